@@ -12,8 +12,14 @@ pub fn small() -> Vec<Event> {
     let (scenario, hazard) = ("scenarios/undo.toml".into(), "submodule".into());
     let mut events = vec![
         start(10),
-        Event::Warning { message: "a damaged checkpoint was set aside; every unit ran".into() },
-        Event::Excepted(Excepted { scenario, hazard, reason: "Submodules are out of scope".into() }),
+        Event::Warning {
+            message: "a damaged checkpoint was set aside; every unit ran".into(),
+        },
+        Event::Excepted(Excepted {
+            scenario,
+            hazard,
+            reason: "Submodules are out of scope".into(),
+        }),
     ];
     for (git, start_ms) in GITS.into_iter().zip([0, 4_000]) {
         let unit = |name: &str, status, after: u64| UnitReport {
@@ -32,7 +38,11 @@ pub fn small() -> Vec<Event> {
             duration_ms: if code.is_some() { 1_000 } else { 240 },
             wait_ms: if code.is_some() { 300 } else { 0 },
         };
-        let attempts = [attempt(1, Some(TIMEOUT)), attempt(2, Some(TIMEOUT)), attempt(3, None)];
+        let attempts = [
+            attempt(1, Some(TIMEOUT)),
+            attempt(2, Some(TIMEOUT)),
+            attempt(3, None),
+        ];
         events.extend(attempts.map(Event::Attempt));
         let flaky = unit("pipeline::notes", Status::Flaky, 0);
         let met = |name, recovery, after| UnitReport {
@@ -40,7 +50,11 @@ pub fn small() -> Vec<Event> {
             ..unit(name, Status::Passed, after)
         };
         let units = [
-            UnitReport { code: Some(TIMEOUT.into()), duration_ms: 2_840, ..flaky },
+            UnitReport {
+                code: Some(TIMEOUT.into()),
+                duration_ms: 2_840,
+                ..flaky
+            },
             met("undo::clean", Recovery::Restored, 900),
             met("undo::pushed", Recovery::Refused, 1_800),
             if git == GITS[0] {
@@ -58,21 +72,39 @@ pub fn small() -> Vec<Event> {
         events.extend(units.map(|unit| Event::Unit(Box::new(unit))));
     }
     events.extend(document(&["undo::clean".into(), "undo::untracked".into()]));
-    events.push(Event::Summary(Summary { duration_ms: 7_600, ..Summary::default() }));
+    events.push(Event::Summary(Summary {
+        duration_ms: 7_600,
+        ..Summary::default()
+    }));
     events
 }
 
 /// A run of 10,000 units that was interrupted before its summary.
 pub fn large() -> Vec<Event> {
-    let names: Vec<_> = (0..10_000).map(|number| format!("many::{number:05}")).collect();
+    let names: Vec<_> = (0..10_000)
+        .map(|number| format!("many::{number:05}"))
+        .collect();
     let mut events = vec![start(12_000)];
     for (number, name) in (0..).zip(&names) {
         let failure = (number % 100 == 0).then(failure);
-        let status = if failure.is_some() { Status::Failed } else { Status::Passed };
+        let status = if failure.is_some() {
+            Status::Failed
+        } else {
+            Status::Passed
+        };
         let (unit, start_ms) = (name.clone(), number * 30);
-        let attempt = Attempt { unit, number: 1, start_ms, duration_ms: 820, ..Attempt::default() };
+        let attempt = Attempt {
+            unit,
+            number: 1,
+            start_ms,
+            duration_ms: 820,
+            ..Attempt::default()
+        };
         events.push(Event::Attempt(attempt));
-        events.push(Event::Unit(Box::new(UnitReport { failure, ..report(name, status, start_ms) })));
+        events.push(Event::Unit(Box::new(UnitReport {
+            failure,
+            ..report(name, status, start_ms)
+        })));
     }
     events.extend(document(&names[9_999..]));
     events
@@ -80,12 +112,22 @@ pub fn large() -> Vec<Event> {
 
 pub fn log() -> Excerpt {
     let head = format!("== step undo\n$ git stash\nNo local changes to save\n{HOSTILE}");
-    Excerpt { head, omitted: 48_211, tail: "== expect\nsame-as start: no\n".into() }
+    Excerpt {
+        head,
+        omitted: 48_211,
+        tail: "== expect\nsame-as start: no\n".into(),
+    }
 }
 
 fn start(units: usize) -> Event {
     let (time, gits) = ("2026-03-01T09:30:00Z".into(), GITS.map(Into::into).into());
-    Event::Start(Start { version: 1, samrun: "0.1.0".into(), time, units, gits })
+    Event::Start(Start {
+        version: 1,
+        samrun: "0.1.0".into(),
+        time,
+        units,
+        gits,
+    })
 }
 
 fn report(name: &str, status: Status, start_ms: u64) -> UnitReport {
@@ -116,12 +158,22 @@ fn failure() -> Failure {
         lost,
     };
     let before = vec![
-        commit("9f2c", &["41be", "c07d"], "Merge the review", &["HEAD", "main"]),
+        commit(
+            "9f2c",
+            &["41be", "c07d"],
+            "Merge the review",
+            &["HEAD", "main"],
+        ),
         commit("41be", &["7a10"], "Write the notes", &[]),
         commit("c07d", &["7a10"], HOSTILE, &[]),
         commit("7a10", &["02e6"], "Add the plan", &["baseline"]),
     ];
-    let after = vec![commit("7a10", &["02e6"], "Add the plan", &["HEAD", "main", "baseline"])];
+    let after = vec![commit(
+        "7a10",
+        &["02e6"],
+        "Add the plan",
+        &["HEAD", "main", "baseline"],
+    )];
     let (doc, text) = ("RUNBOOK.md".into(), "git stash pop".into());
     Failure {
         code: "expect.failed".into(),
@@ -129,8 +181,17 @@ fn failure() -> Failure {
         file: "scenarios/undo.toml".into(),
         line: 18,
         command: Some("git reset --hard \"$BASE\" && git clean -fd".into()),
-        output: Excerpt { head: "Removing draft.md".into(), ..Excerpt::default() },
-        faults: vec![Fault { doc, line: 7, text, exit: 1, said: "No stash entries found.".into() }],
+        output: Excerpt {
+            head: "Removing draft.md".into(),
+            ..Excerpt::default()
+        },
+        faults: vec![Fault {
+            doc,
+            line: 7,
+            text,
+            exit: 1,
+            said: "No stash entries found.".into(),
+        }],
         differences: vec![
             difference("index", HOSTILE, "was staged, and is not", false),
             difference("files", "draft.md", "is missing, and under no ref", true),
@@ -149,13 +210,32 @@ fn document(units: &[String]) -> Vec<Event> {
     let commands = [
         (6, "git reset --hard \"$BASE\"", Proof::Proven, None),
         (6, "git clean -fd", Proof::Proven, None),
-        (7, "git stash pop", Proof::Failed, Some("it ran only in units that failed")),
-        (19, "git status --short", Proof::Unproven, Some("no unit runs it")),
-        (20, "git push", Proof::Waived, Some("needs the team's server")),
+        (
+            7,
+            "git stash pop",
+            Proof::Failed,
+            Some("it ran only in units that failed"),
+        ),
+        (
+            19,
+            "git status --short",
+            Proof::Unproven,
+            Some("no unit runs it"),
+        ),
+        (
+            20,
+            "git push",
+            Proof::Waived,
+            Some("needs the team's server"),
+        ),
     ];
     let mut events = vec![Event::Document(DocumentText { doc: doc(), text })];
     events.extend(commands.map(|(line, text, status, reason)| {
-        let newer = if status == Proof::Failed { Proof::Proven } else { status };
+        let newer = if status == Proof::Failed {
+            Proof::Proven
+        } else {
+            status
+        };
         Event::Command(CommandReport {
             doc: doc(),
             line,
@@ -167,6 +247,13 @@ fn document(units: &[String]) -> Vec<Event> {
         })
     }));
     let (text, status, git) = ("git clean -fd".into(), Fate::Survived, GITS[1].into());
-    events.push(Event::Mutant(MutantReport { doc: doc(), line: 6, text, status, unit: None, git }));
+    events.push(Event::Mutant(MutantReport {
+        doc: doc(),
+        line: 6,
+        text,
+        status,
+        unit: None,
+        git,
+    }));
     events
 }

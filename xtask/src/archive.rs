@@ -9,7 +9,11 @@ use std::process::Command;
 pub fn check() -> Result<()> {
     let user = Stranger::new()?;
     let archive = ["nextest", "archive", "--workspace", "--archive-file"];
-    project::run(project::cargo().args(archive).arg(user.home.join("tests.tar.zst")))?;
+    project::run(
+        project::cargo()
+            .args(archive)
+            .arg(user.home.join("tests.tar.zst")),
+    )?;
     let nextest = project::find("cargo-nextest").context("cargo-nextest is not on PATH")?;
     std::fs::copy(nextest, user.home.join("bin/cargo-nextest"))?;
     let list = user.home.join("files");
@@ -30,11 +34,18 @@ pub fn check() -> Result<()> {
     )?)?;
 
     // Each unit that ran is in the checkpoint, under the identity that the binary gives it.
-    let after = project::output(&mut user.script("copy", "../target/debug/samrun run --format json")?)?;
+    let after =
+        project::output(&mut user.script("copy", "../target/debug/samrun run --format json")?)?;
     let units = project::events(&after, "unit")?;
-    let missed: Vec<_> =
-        units.iter().filter(|unit| unit["status"] != "resumed").map(|unit| &unit["name"]).collect();
-    ensure!(!units.is_empty() && missed.is_empty(), "the partitions missed {missed:?}");
+    let missed: Vec<_> = units
+        .iter()
+        .filter(|unit| unit["status"] != "resumed")
+        .map(|unit| &unit["name"])
+        .collect();
+    ensure!(
+        !units.is_empty() && missed.is_empty(),
+        "the partitions missed {missed:?}"
+    );
     let resumed = format!("SAMRUN_RESUME=1 {run} -E 'binary(scenarios)' --no-tests pass 2>&1");
     let said = project::output(&mut user.script("copy", &resumed)?)?;
     ensure!(

@@ -18,7 +18,12 @@ pub fn check() -> Result<()> {
     fs::create_dir_all(&out)?;
     let drive = |suite: &str| {
         let mut node = Command::new("node");
-        project::run(node.arg(tools.join("drive.mjs")).arg(&chromium).arg(&out).arg(suite))
+        project::run(
+            node.arg(tools.join("drive.mjs"))
+                .arg(&chromium)
+                .arg(&out)
+                .arg(suite),
+        )
     };
     for (suite, events) in [("small", samples::small()), ("large", samples::large())] {
         let page = samrun_report::html(&events, &|_| Some(samples::log()));
@@ -35,7 +40,9 @@ fn chromium() -> Result<PathBuf> {
     let path = env::var_os("PATH").unwrap_or_default();
     let names = ["chromium", "chromium-browser", "google-chrome"];
     let mut programs = env::split_paths(&path).flat_map(|dir| names.map(|name| dir.join(name)));
-    programs.find(|program| program.is_file()).context("chromium is not on PATH; install it")
+    programs
+        .find(|program| program.is_file())
+        .context("chromium is not on PATH; install it")
 }
 
 /// Copies the scripts to the target folder and installs their packages there, so that the checkout
@@ -62,7 +69,8 @@ fn install_tools() -> Result<PathBuf> {
 fn lint(tools: &Path) -> Result<()> {
     let tool = |script: &str| {
         let mut node = Command::new("node");
-        node.arg(tools.join("node_modules").join(script)).current_dir(project::root());
+        node.arg(tools.join("node_modules").join(script))
+            .current_dir(project::root());
         node
     };
     project::run(
@@ -89,7 +97,11 @@ fn report_real_run(page: &Path) -> Result<()> {
     fs::create_dir(&scenarios)?;
     let once = r#"[ "$SAMRUN_ATTEMPT" != 1 ] ||
         { echo coding_cli.timeout > "$SAMRUN_ERROR_FILE"; exit 1; }"#;
-    let tasks = [("passing", "true"), ("flaky", once), ("failing", "echo '<b>broken</b>'; exit 1")];
+    let tasks = [
+        ("passing", "true"),
+        ("flaky", once),
+        ("failing", "echo '<b>broken</b>'; exit 1"),
+    ];
     for (name, script) in tasks {
         let scenario = format!(
             "[retry]\nbackoff = '10ms'\n[[phase]]\nid = 'work'\n\
@@ -98,7 +110,18 @@ fn report_real_run(page: &Path) -> Result<()> {
         );
         fs::write(scenarios.join(format!("{name}.toml")), scenario)?;
     }
-    let run = Command::new(&binary).arg("run").current_dir(root.path()).output()?;
-    ensure!(run.status.code() == Some(1), "one scenario should have failed: {run:?}");
-    project::run(Command::new(&binary).args(["report", "--out"]).arg(page).current_dir(root.path()))
+    let run = Command::new(&binary)
+        .arg("run")
+        .current_dir(root.path())
+        .output()?;
+    ensure!(
+        run.status.code() == Some(1),
+        "one scenario should have failed: {run:?}"
+    );
+    project::run(
+        Command::new(&binary)
+            .args(["report", "--out"])
+            .arg(page)
+            .current_dir(root.path()),
+    )
 }

@@ -56,14 +56,22 @@ enum Chore {
 fn main() -> anyhow::Result<()> {
     match Chore::parse() {
         Chore::Archive => archive::check(),
-        Chore::Bench { filter, rounds } => bench::run(filter.as_deref().unwrap_or_default(), rounds),
+        Chore::Bench { filter, rounds } => {
+            bench::run(filter.as_deref().unwrap_or_default(), rounds)
+        }
         Chore::Browser => browser::check(),
         Chore::Generate { check } => generate::run(check),
         Chore::Gits => gits::check(),
         Chore::Install => install::check(),
         Chore::Lint => lint::check(),
         Chore::Soak { cases } => {
-            let test = ["test", "--release", "--test", "cli", "rollback_is_exact_or_refused_for_a_reason"];
+            let test = [
+                "test",
+                "--release",
+                "--test",
+                "cli",
+                "rollback_is_exact_or_refused_for_a_reason",
+            ];
             project::run(
                 project::cargo()
                     .args(test)

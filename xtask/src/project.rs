@@ -39,7 +39,11 @@ pub fn output(command: &mut Command) -> Result<String> {
     let output = command.stderr(Stdio::inherit()).output();
     let output = output.with_context(|| cannot_start(command))?;
     let text = String::from_utf8_lossy(&output.stdout).into_owned();
-    ensure!(output.status.success(), "{command:?} ended with {}\n{text}", output.status);
+    ensure!(
+        output.status.success(),
+        "{command:?} ended with {}\n{text}",
+        output.status
+    );
     Ok(text)
 }
 
@@ -49,18 +53,30 @@ fn cannot_start(command: &Command) -> String {
 
 /// The program of that name on PATH.
 pub fn find(program: &str) -> Option<PathBuf> {
-    std::env::split_paths(&std::env::var_os("PATH")?).map(|dir| dir.join(program)).find(|path| path.is_file())
+    std::env::split_paths(&std::env::var_os("PATH")?)
+        .map(|dir| dir.join(program))
+        .find(|path| path.is_file())
 }
 
 /// A program from conda-forge, installed under the target folder once.
 pub fn conda_forge(program: &str, version: Option<&str>) -> Result<PathBuf> {
-    let prefix = target().join("tools").join(format!("{program}-{}", version.unwrap_or("newest")));
+    let prefix = target()
+        .join("tools")
+        .join(format!("{program}-{}", version.unwrap_or("newest")));
     let path = prefix.join("bin").join(program);
     if !path.exists() {
         let package = version.map_or(program.to_owned(), |version| format!("{program}={version}"));
         let mut create = Command::new("micromamba");
         run(create
-            .args(["create", "--yes", "--quiet", "--channel", "conda-forge", &package, "--prefix"])
+            .args([
+                "create",
+                "--yes",
+                "--quiet",
+                "--channel",
+                "conda-forge",
+                &package,
+                "--prefix",
+            ])
             .arg(&prefix))?;
     }
     Ok(path)
@@ -69,7 +85,14 @@ pub fn conda_forge(program: &str, version: Option<&str>) -> Result<PathBuf> {
 /// The files that git tracks or would track, from the top of the checkout.
 pub fn files(patterns: &[&str]) -> Result<Vec<String>> {
     let mut git = Command::new("git");
-    git.current_dir(root()).args(["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--"]);
+    git.current_dir(root()).args([
+        "ls-files",
+        "-z",
+        "--cached",
+        "--others",
+        "--exclude-standard",
+        "--",
+    ]);
     let listed = output(git.args(patterns))?;
     Ok(listed
         .split_terminator('\0')
@@ -80,13 +103,19 @@ pub fn files(patterns: &[&str]) -> Result<Vec<String>> {
 
 /// Writes a file, and the folders that lead to it.
 pub fn write(file: &Path, text: impl AsRef<[u8]>) -> Result<()> {
-    let written = std::fs::create_dir_all(file.with_file_name("")).and_then(|()| std::fs::write(file, text));
+    let written =
+        std::fs::create_dir_all(file.with_file_name("")).and_then(|()| std::fs::write(file, text));
     written.with_context(|| format!("cannot write {}", file.display()))
 }
 
 /// The events of one kind in samrun's JSON output.
 pub fn events(output: &str, kind: &str) -> Result<Vec<serde_json::Value>> {
-    let events: Vec<serde_json::Value> =
-        output.lines().map(serde_json::from_str).collect::<Result<_, _>>()?;
-    Ok(events.into_iter().filter(|event| event["event"] == kind).collect())
+    let events: Vec<serde_json::Value> = output
+        .lines()
+        .map(serde_json::from_str)
+        .collect::<Result<_, _>>()?;
+    Ok(events
+        .into_iter()
+        .filter(|event| event["event"] == kind)
+        .collect())
 }

@@ -28,8 +28,12 @@ fn patch(dir: &Path, appendix: &str) -> Result<String> {
     let appendix = Appendix::new(appendix)?;
     let name = find_document(dir)?;
     let changes = git(dir, &["status", "--porcelain", "--", &name])?;
-    ensure!(changes.is_empty(), "{name} has uncommitted changes; commit or discard them first");
-    let original = fs::read_to_string(dir.join(&name)).with_context(|| format!("cannot read {name}"))?;
+    ensure!(
+        changes.is_empty(),
+        "{name} has uncommitted changes; commit or discard them first"
+    );
+    let original =
+        fs::read_to_string(dir.join(&name)).with_context(|| format!("cannot read {name}"))?;
     let cited = citations::check(appendix.text, &original)?;
 
     let letter = if let Some(letter) = appendix.letter_in(&original) {
@@ -54,13 +58,18 @@ fn patch(dir: &Path, appendix: &str) -> Result<String> {
 /// The document's path from `dir`: the one at the top, or else the only one.
 fn find_document(dir: &Path) -> Result<String> {
     let files = git(dir, &["ls-files", "-z", "--deduplicate"])?;
-    let named = files.split('\0').filter(|file| file.rsplit('/').next() == Some(DOCUMENT));
+    let named = files
+        .split('\0')
+        .filter(|file| file.rsplit('/').next() == Some(DOCUMENT));
     let found: Vec<&str> = named.filter(|file| !dir.join(file).is_symlink()).collect();
     match found[..] {
         [] => bail!("git tracks no {DOCUMENT} in {}", dir.display()),
         [only] => Ok(only.to_owned()),
         _ if found.contains(&DOCUMENT) => Ok(DOCUMENT.to_owned()),
-        _ => bail!("there are several copies ({}); name the folder of one", found.join(", ")),
+        _ => bail!(
+            "there are several copies ({}); name the folder of one",
+            found.join(", ")
+        ),
     }
 }
 
@@ -68,11 +77,20 @@ fn find_document(dir: &Path) -> Result<String> {
 fn commit(dir: &Path, name: &str, original: &str, patched: &str, subject: &str) -> Result<()> {
     git(dir, &["switch", "--quiet", "--create", BRANCH])?;
     let written = fs::write(dir.join(name), patched).map_err(anyhow::Error::from);
-    let arguments = ["commit", "--quiet", "--only", "--message", subject, "--", name];
+    let arguments = [
+        "commit",
+        "--quiet",
+        "--only",
+        "--message",
+        subject,
+        "--",
+        name,
+    ];
     let Err(error) = written.and_then(|()| git(dir, &arguments)) else {
         return Ok(());
     };
-    fs::write(dir.join(name), original).with_context(|| format!("{error}; cannot restore {name}"))?;
+    fs::write(dir.join(name), original)
+        .with_context(|| format!("{error}; cannot restore {name}"))?;
     git(dir, &["checkout", "--quiet", "-"])?;
     git(dir, &["branch", "--quiet", "--delete", "--force", BRANCH])?;
     Err(error.context("the commit failed, and the clone is as it was"))
@@ -81,14 +99,27 @@ fn commit(dir: &Path, name: &str, original: &str, patched: &str, subject: &str) 
 fn git(dir: &Path, arguments: &[&str]) -> Result<String> {
     let mut git = Command::new("git");
     // Inherited from a hook, these would send the commit to another repository.
-    for variable in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"] {
+    for variable in [
+        "GIT_DIR",
+        "GIT_WORK_TREE",
+        "GIT_INDEX_FILE",
+        "GIT_COMMON_DIR",
+    ] {
         git.env_remove(variable);
     }
-    project::output(git.arg("-C").arg(dir).arg("--literal-pathspecs").args(arguments))
+    project::output(
+        git.arg("-C")
+            .arg(dir)
+            .arg("--literal-pathspecs")
+            .args(arguments),
+    )
 }
 
 fn body(letter: char, title: &str, name: &str, cited: &[citations::Cited]) -> String {
-    let sections: String = cited.iter().map(|cited| format!("- {}\n", cited.heading)).collect();
+    let sections: String = cited
+        .iter()
+        .map(|cited| format!("- {}\n", cited.heading))
+        .collect();
     let relettered = match letter {
         'B' => "",
         _ => " The plan calls it Appendix B; it takes the next free letter here.",

@@ -21,7 +21,9 @@ fn is_root() -> bool {
 
 impl Stranger {
     pub fn new() -> Result<Self> {
-        let temp = tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o755)).tempdir()?;
+        let temp = tempfile::Builder::new()
+            .permissions(PermissionsExt::from_mode(0o755))
+            .tempdir()?;
         let home = temp.path().canonicalize()?.join("new user");
         std::fs::create_dir_all(home.join("bin"))?;
         Ok(Self { home, _temp: temp })
@@ -32,14 +34,23 @@ impl Stranger {
         let dir = self.home.join(folder);
         std::fs::create_dir_all(&dir)?;
         let git = project::find("git").unwrap_or_default();
-        let path =
-            [&self.home.join("bin"), &git.with_file_name(""), Path::new("/usr/bin"), Path::new("/bin")];
+        let path = [
+            &self.home.join("bin"),
+            &git.with_file_name(""),
+            Path::new("/usr/bin"),
+            Path::new("/bin"),
+        ];
         let mut bash = Command::new("bash");
-        bash.args(["-e", "-o", "pipefail", "-c", script]).current_dir(dir).env_clear();
-        bash.env("HOME", &self.home).env("PATH", std::env::join_paths(path)?);
+        bash.args(["-e", "-o", "pipefail", "-c", script])
+            .current_dir(dir)
+            .env_clear();
+        bash.env("HOME", &self.home)
+            .env("PATH", std::env::join_paths(path)?);
         if is_root() {
             project::run(
-                Command::new("chown").args(["-R", "-h", &format!("{NOBODY}:{NOBODY}")]).arg(&self.home),
+                Command::new("chown")
+                    .args(["-R", "-h", &format!("{NOBODY}:{NOBODY}")])
+                    .arg(&self.home),
             )?;
             bash.uid(NOBODY).gid(NOBODY);
         }

@@ -13,8 +13,16 @@ const STORY: &str = "STORY-42";
 pub fn check() -> Result<()> {
     let (script, samrun) = (install()?, project::samrun()?);
     let folder = tempfile::tempdir()?;
-    let real = Tool { program: "node".as_ref(), first: &script, folder: folder.path() };
-    let ours = Tool { program: &samrun, first: "attempt".as_ref(), folder: folder.path() };
+    let real = Tool {
+        program: "node".as_ref(),
+        first: &script,
+        folder: folder.path(),
+    };
+    let ours = Tool {
+        program: &samrun,
+        first: "attempt".as_ref(),
+        folder: folder.path(),
+    };
     take_turns([&real, &ours], "1.1")?;
     take_turns([&ours, &real], "1.2")?;
     start_at_once(&ours, &real)?;
@@ -28,7 +36,13 @@ fn install() -> Result<PathBuf> {
     let script = prefix.join(SCRIPT);
     if !script.exists() {
         std::fs::create_dir_all(&prefix)?;
-        let flags = ["install", "--ignore-scripts", "--no-audit", "--no-fund", "--prefix"];
+        let flags = [
+            "install",
+            "--ignore-scripts",
+            "--no-audit",
+            "--no-fund",
+            "--prefix",
+        ];
         project::run(Command::new("npm").args(flags).arg(&prefix).arg(PACKAGE))?;
     }
     Ok(script)
@@ -51,14 +65,30 @@ impl Tool<'_> {
     /// The value of `key` in each attempt, as this tool reads it.
     fn column(&self, subtask: &str, key: &str) -> Result<Value> {
         let file: Value = serde_json::from_str(&self.run("json", &[subtask])?)?;
-        let attempts = file["attempts"].as_array().context("the file has no attempts")?;
-        Ok(attempts.iter().map(|attempt| attempt[key].clone()).collect())
+        let attempts = file["attempts"]
+            .as_array()
+            .context("the file has no attempts")?;
+        Ok(attempts
+            .iter()
+            .map(|attempt| attempt[key].clone())
+            .collect())
     }
 }
 
 /// Each tool ends attempts that the other started, and both must then see them all.
 fn take_turns(tools @ [one, other]: [&Tool; 2], subtask: &str) -> Result<()> {
-    one.run("start", &[subtask, "-a", "first idea", "-c", "a.js, b.js", "-n", "a note"])?;
+    one.run(
+        "start",
+        &[
+            subtask,
+            "-a",
+            "first idea",
+            "-c",
+            "a.js, b.js",
+            "-n",
+            "a note",
+        ],
+    )?;
     other.run("complete", &[subtask, "--fail", "-e", "it crashed"])?;
     other.run("start", &[subtask, "--approach", "second idea"])?;
     one.run("abandon", &[subtask, "-e", "a dead end"])?;
@@ -74,24 +104,47 @@ fn take_turns(tools @ [one, other]: [&Tool; 2], subtask: &str) -> Result<()> {
             ("changes", json!([["a.js", "b.js"], [], []])),
         ] {
             let found = tool.column(subtask, key)?;
-            ensure!(found == expected, "{name} reads `{key}` as {found}, not {expected}");
+            ensure!(
+                found == expected,
+                "{name} reads `{key}` as {found}, not {expected}"
+            );
         }
         let history = tool.run("history", &[subtask])?;
-        for text in ["first idea", "a note", "it crashed", "second idea", "a dead end", "third idea"] {
-            ensure!(history.contains(text), "{name} leaves `{text}` out of:\n{history}");
+        for text in [
+            "first idea",
+            "a note",
+            "it crashed",
+            "second idea",
+            "a dead end",
+            "third idea",
+        ] {
+            ensure!(
+                history.contains(text),
+                "{name} leaves `{text}` out of:\n{history}"
+            );
         }
-        ensure!(tool.run("summary", &[])?.contains(subtask), "{name} leaves {subtask} out of its summary");
+        ensure!(
+            tool.run("summary", &[])?.contains(subtask),
+            "{name} leaves {subtask} out of its summary"
+        );
     }
     Ok(())
 }
 
 fn start_at_once(ours: &Tool, real: &Tool) -> Result<()> {
     let start = || ours.run("start", &["2.1", "-a", "race"]);
-    let ended = std::thread::scope(|scope| [(); 20].map(|()| scope.spawn(start)).map(|thread| thread.join()));
+    let ended = std::thread::scope(|scope| {
+        [(); 20]
+            .map(|()| scope.spawn(start))
+            .map(|thread| thread.join())
+    });
     for result in ended {
         result.ok().context("a thread panicked")??;
     }
     let numbers = real.column("2.1", "number")?;
-    ensure!(numbers == Value::from_iter(1..=20), "twenty starts at once were numbered {numbers}");
+    ensure!(
+        numbers == Value::from_iter(1..=20),
+        "twenty starts at once were numbered {numbers}"
+    );
     Ok(())
 }

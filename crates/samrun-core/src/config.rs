@@ -95,7 +95,10 @@ impl Config {
             }
         }
         default_to(&mut scenario.timeout, &self.timeout);
-        default_to(&mut scenario.retry.extra_attempts, &self.retry.extra_attempts);
+        default_to(
+            &mut scenario.retry.extra_attempts,
+            &self.retry.extra_attempts,
+        );
         default_to(&mut scenario.retry.on, &self.retry.on);
         default_to(&mut scenario.retry.backoff, &self.retry.backoff);
         scenario.classify.extend_from_slice(&self.classify);
@@ -103,7 +106,10 @@ impl Config {
         if scenario.step.is_empty() {
             default_to(&mut scenario.state_file, &self.state_file);
             default_to(&mut scenario.gate.strict, &self.gate.strict);
-            scenario.gate.commands.extend_from_slice(&self.gate.commands);
+            scenario
+                .gate
+                .commands
+                .extend_from_slice(&self.gate.commands);
             scenario.gate.rule.extend_from_slice(&self.gate.rule);
             scenario.protect.extend_from_slice(&self.protect);
         }

@@ -29,7 +29,13 @@ pub struct Error {
 
 impl Error {
     fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), file: None, line: None, hint: None }
+        Self {
+            kind,
+            message: message.into(),
+            file: None,
+            line: None,
+            hint: None,
+        }
     }
 
     pub fn input(message: impl Into<String>) -> Self {
@@ -93,6 +99,11 @@ pub trait Cannot<T> {
 
 impl<T, E: fmt::Display> Cannot<T> for Result<T, E> {
     fn cannot(self, action: &str, path: impl AsRef<Path>) -> Result<T> {
-        self.map_err(|cause| Error::system(format!("cannot {action} {}: {cause}", path.as_ref().display())))
+        self.map_err(|cause| {
+            Error::system(format!(
+                "cannot {action} {}: {cause}",
+                path.as_ref().display()
+            ))
+        })
     }
 }

@@ -77,7 +77,10 @@ const GROUPS: [&str; 4] = ["all", "T-2", "T-3", "hard"];
 impl Hazard {
     pub fn is_among(&self, names: &Names) -> bool {
         names.0.iter().any(|name| {
-            name == "all" || *name == self.name || name == self.tier.word() || (name == "hard" && self.hard)
+            name == "all"
+                || *name == self.name
+                || name == self.tier.word()
+                || (name == "hard" && self.hard)
         })
     }
 }
@@ -85,7 +88,11 @@ impl Hazard {
 /// Fails on a name that is neither a hazard nor a group of them.
 pub fn check_names(names: &At<Names>, library: &Library, source: &Source) -> Result<()> {
     let known = || library.keys().map(String::as_str).chain(GROUPS);
-    match names.0.iter().find(|name| !known().any(|known| known == *name)) {
+    match names
+        .0
+        .iter()
+        .find(|name| !known().any(|known| known == *name))
+    {
         Some(name) => Err(source
             .error(names.offset, format!("there is no hazard `{name}`"))
             .hint(suggest(name, known()))),

@@ -29,7 +29,11 @@ pub fn hash_value(value: &impl Serialize) -> blake3::Hash {
 }
 
 fn hash_listing(listing: &Listing) -> blake3::Hash {
-    hash_fields(listing.iter().flat_map(|(name, hash)| [name.as_bytes(), hash.as_bytes()]))
+    hash_fields(
+        listing
+            .iter()
+            .flat_map(|(name, hash)| [name.as_bytes(), hash.as_bytes()]),
+    )
 }
 
 /// A listing that many units share, hashed once.
@@ -41,7 +45,10 @@ pub struct Group {
 
 impl Group {
     pub fn new(listing: Listing) -> Arc<Self> {
-        Arc::new(Self { hash: short(hash_listing(&listing)), listing })
+        Arc::new(Self {
+            hash: short(hash_listing(&listing)),
+            listing,
+        })
     }
 }
 
@@ -64,7 +71,9 @@ impl Identity {
 
     /// The identity of the unit `name`, whose commands can read that name.
     pub fn hex(&self, name: &str) -> String {
-        hash_fields([name.as_bytes(), hash_listing(&self.parts).as_bytes()]).to_hex().to_string()
+        hash_fields([name.as_bytes(), hash_listing(&self.parts).as_bytes()])
+            .to_hex()
+            .to_string()
     }
 }
 
@@ -75,7 +84,9 @@ pub fn changes<'a>(old: &'a Listing, new: &'a Listing) -> Vec<(&'a str, &'static
         None => Some((name.as_str(), "added")),
         Some(was) => (was != hash).then_some((name.as_str(), "changed")),
     });
-    others.chain(gone.map(|name| (name.as_str(), "removed"))).collect()
+    others
+        .chain(gone.map(|name| (name.as_str(), "removed")))
+        .collect()
 }
 
 #[cfg(test)]
@@ -84,6 +95,9 @@ mod tests {
 
     #[test]
     fn moving_a_byte_between_fields_changes_the_hash() {
-        assert_ne!(hash_fields([&b"ab"[..], b"c"]), hash_fields([&b"a"[..], b"bc"]));
+        assert_ne!(
+            hash_fields([&b"ab"[..], b"c"]),
+            hash_fields([&b"a"[..], b"bc"])
+        );
     }
 }

@@ -15,8 +15,12 @@ pub const EXPECT_FAILED: &str = "expect.failed";
 /// A fixture's script, `setup` or a hazard failed: the unit never reached what it tests.
 pub const SETUP_FAILED: &str = "setup.failed";
 
-pub const DEFAULT_ALLOWLIST: [&str; 4] =
-    [TIMEOUT, "coding_cli.generation_failed", "coding_cli.generated_metadata_invalid", GATE_FAILED];
+pub const DEFAULT_ALLOWLIST: [&str; 4] = [
+    TIMEOUT,
+    "coding_cli.generation_failed",
+    "coding_cli.generated_metadata_invalid",
+    GATE_FAILED,
+];
 pub const EXTRA_ATTEMPTS_LIMIT: u32 = 10;
 pub const DEFAULT_MAX_FAILURES: u32 = 5;
 pub const TASK_TIME: Duration = Duration::from_secs(15 * 60);
@@ -71,17 +75,30 @@ pub enum Decision {
 impl Retry {
     pub fn allows(&self, code: &str) -> bool {
         let listed = |codes: &Vec<At<String>>| codes.iter().any(|listed| listed.value == code);
-        code != EXPECT_FAILED && self.on.as_ref().map_or_else(|| DEFAULT_ALLOWLIST.contains(&code), listed)
+        code != EXPECT_FAILED
+            && self
+                .on
+                .as_ref()
+                .map_or_else(|| DEFAULT_ALLOWLIST.contains(&code), listed)
     }
 
     pub fn decide(&self, situation: Situation) -> Decision {
         let extra = self.extra_attempts.as_ref().map_or(2, |extra| extra.value);
         let stops = [
             (!situation.time_left, "the phase ran past max-runtime"),
-            (!self.allows(situation.code), "its code is not in the retry allowlist"),
+            (
+                !self.allows(situation.code),
+                "its code is not in the retry allowlist",
+            ),
             (situation.attempt > extra, "no attempt is left"),
-            (situation.failures_left == 0, "the phase reached max-failures"),
-            (!situation.retries_left, "the run's --max-retries budget is spent"),
+            (
+                situation.failures_left == 0,
+                "the phase reached max-failures",
+            ),
+            (
+                !situation.retries_left,
+                "the run's --max-retries budget is spent",
+            ),
         ];
         match stops.iter().find(|(holds, _)| *holds) {
             _ if situation.needs_person => Decision::Escalate,
@@ -129,12 +146,49 @@ mod tests {
             (base, "Retry"),
             (Situation { attempt: 2, ..base }, "Retry"),
             (Situation { attempt: 3, ..base }, "no attempt is left"),
-            (Situation { code: EMPTY_GENERATION, ..base }, "allowlist"),
-            (Situation { code: "coding_cli", ..base }, "allowlist"),
-            (Situation { failures_left: 0, ..base }, "max-failures"),
-            (Situation { time_left: false, ..base }, "max-runtime"),
-            (Situation { retries_left: false, ..base }, "--max-retries"),
-            (Situation { needs_person: true, attempt: 3, ..base }, "Escalate"),
+            (
+                Situation {
+                    code: EMPTY_GENERATION,
+                    ..base
+                },
+                "allowlist",
+            ),
+            (
+                Situation {
+                    code: "coding_cli",
+                    ..base
+                },
+                "allowlist",
+            ),
+            (
+                Situation {
+                    failures_left: 0,
+                    ..base
+                },
+                "max-failures",
+            ),
+            (
+                Situation {
+                    time_left: false,
+                    ..base
+                },
+                "max-runtime",
+            ),
+            (
+                Situation {
+                    retries_left: false,
+                    ..base
+                },
+                "--max-retries",
+            ),
+            (
+                Situation {
+                    needs_person: true,
+                    attempt: 3,
+                    ..base
+                },
+                "Escalate",
+            ),
         ] {
             let decision = format!("{:?}", Retry::default().decide(situation));
             assert!(decision.contains(expected), "{situation:?} gave {decision}");
@@ -165,6 +219,11 @@ mod tests {
         let delays: Vec<_> = (0..12).map(|_| next().as_secs_f64()).collect();
         assert!((0.74..1.26).contains(&delays[0]), "{delays:?}");
         assert!(delays[..5].is_sorted(), "{delays:?}");
-        assert!(delays[7..].iter().all(|delay| (44.0..=60.0).contains(delay)), "{delays:?}");
+        assert!(
+            delays[7..]
+                .iter()
+                .all(|delay| (44.0..=60.0).contains(delay)),
+            "{delays:?}"
+        );
     }
 }

@@ -99,7 +99,9 @@ pub struct Phase {
     pub task: Vec<At<Task>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema,
+)]
 pub enum Stage {
     S1,
     S2,
@@ -239,7 +241,10 @@ impl Scenario {
     pub fn ids(&self) -> Vec<String> {
         let tasks = self.phase.iter().flat_map(|phase| &phase.task);
         let steps = (0..self.step.len()).map(|index| self.step_id(index));
-        tasks.map(|task| task.id.value.clone()).chain(steps).collect()
+        tasks
+            .map(|task| task.id.value.clone())
+            .chain(steps)
+            .collect()
     }
 
     /// Whether a pass says more than "the commands exited 0".

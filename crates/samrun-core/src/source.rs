@@ -26,20 +26,30 @@ impl Source {
     pub fn blame(&self, offset: usize) -> impl Fn(Error) -> Error {
         move |error| match error.line {
             Some(_) => error,
-            None => Error { hint: error.hint.clone(), ..self.error(offset, error.to_string()) },
+            None => Error {
+                hint: error.hint.clone(),
+                ..self.error(offset, error.to_string())
+            },
         }
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         let table = DeTable::parse(&self.text).map_err(|error| self.syntax_error(&error))?;
-        if let Some(offset) = table.get_ref().values().find_map(|value| too_deep(value, 1)) {
+        if let Some(offset) = table
+            .get_ref()
+            .values()
+            .find_map(|value| too_deep(value, 1))
+        {
             return Err(self.nesting_error(offset));
         }
         T::deserialize(Deserializer::from(table)).map_err(|error| self.shape_error(&error))
     }
 
     fn nesting_error(&self, offset: usize) -> Error {
-        self.error(offset, format!("nested deeper than the limit of {NESTING_LIMIT} levels"))
+        self.error(
+            offset,
+            format!("nested deeper than the limit of {NESTING_LIMIT} levels"),
+        )
     }
 
     fn syntax_error(&self, error: &toml::de::Error) -> Error {
@@ -77,10 +87,19 @@ impl Source {
             other if other == "a map" || other.starts_with("struct ") => "a table of keys",
             other => other,
         };
-        let line = self.text.lines().nth(self.line(offset) - 1).unwrap_or_default();
-        let key = line.split_once('=').map(|(key, _)| format!("`{}`: ", key.trim()));
-        let found = found.replace("sequence", "list").replace("type: map", "type: table");
-        self.error(offset, key.unwrap_or_default() + &found).hint(format!("expected {expected}"))
+        let line = self
+            .text
+            .lines()
+            .nth(self.line(offset) - 1)
+            .unwrap_or_default();
+        let key = line
+            .split_once('=')
+            .map(|(key, _)| format!("`{}`: ", key.trim()));
+        let found = found
+            .replace("sequence", "list")
+            .replace("type: map", "type: table");
+        self.error(offset, key.unwrap_or_default() + &found)
+            .hint(format!("expected {expected}"))
     }
 }
 

@@ -41,7 +41,11 @@ fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String> {
     for letter in char::decode_utf16(pairs.iter().copied().map(unit)) {
         text.push(letter.map_err(|_| broken(&text))?);
     }
-    if odd.is_empty() { Ok(text) } else { Err(broken(&text)) }
+    if odd.is_empty() {
+        Ok(text)
+    } else {
+        Err(broken(&text))
+    }
 }
 
 fn not_text(line: usize, cause: &str) -> Error {
@@ -52,7 +56,11 @@ fn not_text(line: usize, cause: &str) -> Error {
 
 /// The line, from 1, that holds the byte at `offset`.
 pub fn line_at(bytes: &[u8], offset: usize) -> usize {
-    1 + bytes.iter().take(offset).filter(|&&byte| byte == b'\n').count()
+    1 + bytes
+        .iter()
+        .take(offset)
+        .filter(|&&byte| byte == b'\n')
+        .count()
 }
 
 /// The text on one line, with control characters written as escapes.
@@ -62,7 +70,9 @@ pub fn one_line(text: &str) -> String {
 
 /// The text with control characters other than newline and tab written as escapes.
 pub fn printable(text: &str) -> String {
-    escape(text, |letter| letter.is_control() && !matches!(letter, '\n' | '\t'))
+    escape(text, |letter| {
+        letter.is_control() && !matches!(letter, '\n' | '\t')
+    })
 }
 
 fn escape(text: &str, unsafe_letter: fn(char) -> bool) -> String {
@@ -105,7 +115,10 @@ pub fn suggest<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> Str
         None if known.is_empty() => "there is none yet: add one".to_owned(),
         None => {
             let more = if known.len() > SHOWN { ", …" } else { "" };
-            format!("use one of `{}`{more}", known[..known.len().min(SHOWN)].join("`, `"))
+            format!(
+                "use one of `{}`{more}",
+                known[..known.len().min(SHOWN)].join("`, `")
+            )
         }
     }
 }
@@ -134,12 +147,18 @@ mod tests {
     #[test]
     fn a_legacy_encoding_is_refused_on_its_line() {
         let error = decode(b"a\ncaf\xE9\n").unwrap_err();
-        assert_eq!(error.to_string(), "line 2: the text is not UTF-8 (byte 0xE9)");
+        assert_eq!(
+            error.to_string(),
+            "line 2: the text is not UTF-8 (byte 0xE9)"
+        );
     }
 
     #[test]
     fn suggestions_name_the_nearest_or_all() {
-        assert_eq!(suggest("fixtrue", ["setup", "fixture"]), "did you mean `fixture`?");
+        assert_eq!(
+            suggest("fixtrue", ["setup", "fixture"]),
+            "did you mean `fixture`?"
+        );
         assert_eq!(suggest("zzz", ["a", "b"]), "use one of `a`, `b`");
     }
 

@@ -30,7 +30,8 @@ pub fn path_set<'a>(patterns: impl IntoIterator<Item = &'a str>) -> Result<GlobS
 
 /// Whether a relative path stays below the folder that it starts from.
 pub fn stays_inside(path: &Path) -> bool {
-    path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+    path.components()
+        .all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
         && path.file_name().is_some()
 }
 
@@ -42,7 +43,12 @@ pub fn config(source: &Source) -> Result<Config> {
     check.globs(&config.protect)?;
     for waiver in &config.waive {
         let explained = !waiver.reason.trim().is_empty();
-        check.that(explained, waiver, "a waiver needs a reason", "say why it cannot be proven")?;
+        check.that(
+            explained,
+            waiver,
+            "a waiver needs a reason",
+            "say why it cannot be proven",
+        )?;
     }
     Ok(config)
 }
@@ -65,9 +71,21 @@ pub fn scenario(source: &Source) -> Result<Scenario> {
     check.policy(&scenario.retry, &scenario.classify, &scenario.gate)?;
     check.variables(&scenario)?;
     check.expectations(&scenario)?;
-    check.paths(scenario.fixture.iter().chain(&scenario.state_file).chain(&scenario.story))?;
+    check.paths(
+        scenario
+            .fixture
+            .iter()
+            .chain(&scenario.state_file)
+            .chain(&scenario.story),
+    )?;
     check.paths(&scenario.inputs)?;
-    check.globs(scenario.inputs.iter().chain(&scenario.protect).chain(&scenario.expect.except))?;
+    check.globs(
+        scenario
+            .inputs
+            .iter()
+            .chain(&scenario.protect)
+            .chain(&scenario.expect.except),
+    )?;
     Ok(scenario)
 }
 
@@ -75,14 +93,20 @@ struct Check<'a>(&'a Source);
 
 impl Check<'_> {
     fn that<T>(&self, holds: bool, at: &At<T>, message: &str, hint: &str) -> Result<()> {
-        if holds { Ok(()) } else { Err(self.0.error(at.offset, message).hint(hint)) }
+        if holds {
+            Ok(())
+        } else {
+            Err(self.0.error(at.offset, message).hint(hint))
+        }
     }
 
     fn known<T>(&self, name: &str, at: &At<T>, noun: &str, known: &[String]) -> Result<()> {
         if known.iter().any(|known| known == name) {
             return Ok(());
         }
-        let error = self.0.error(at.offset, format!("there is no {noun} `{name}`"));
+        let error = self
+            .0
+            .error(at.offset, format!("there is no {noun} `{name}`"));
         Err(error.hint(suggest(name, known.iter().map(String::as_str))))
     }
 
@@ -90,7 +114,12 @@ impl Check<'_> {
         let mut seen = HashSet::new();
         for name in names {
             let usable = !name.trim().is_empty() && !name.contains('\0');
-            self.that(usable, name, "the name is empty or holds a NUL", "give it a name")?;
+            self.that(
+                usable,
+                name,
+                "the name is empty or holds a NUL",
+                "give it a name",
+            )?;
             let twice = format!("two {noun}s are named `{}`", name.value);
             self.that(seen.insert(&name.value), name, &twice, "rename one of them")?;
         }
@@ -99,8 +128,18 @@ impl Check<'_> {
 
     fn scripts<'a>(&self, scripts: impl IntoIterator<Item = &'a At<String>>) -> Result<()> {
         scripts.into_iter().try_for_each(|script| {
-            self.that(!script.trim().is_empty(), script, "the script is empty", "write a command")?;
-            self.that(!script.contains('\0'), script, "the script holds a NUL", "use printf '\\0'")
+            self.that(
+                !script.trim().is_empty(),
+                script,
+                "the script is empty",
+                "write a command",
+            )?;
+            self.that(
+                !script.contains('\0'),
+                script,
+                "the script holds a NUL",
+                "use printf '\\0'",
+            )
         })
     }
 
@@ -115,7 +154,9 @@ impl Check<'_> {
     fn globs<'a>(&self, globs: impl IntoIterator<Item = &'a At<String>>) -> Result<()> {
         for pattern in globs {
             glob(pattern).map_err(|error| {
-                self.0.error(pattern.offset, error.message).hint("write a glob such as `dir/**`")
+                self.0
+                    .error(pattern.offset, error.message)
+                    .hint("write a glob such as `dir/**`")
             })?;
         }
         Ok(())
@@ -124,43 +165,84 @@ impl Check<'_> {
     fn policy(&self, retry: &Retry, rules: &[At<Classify>], gate: &Gate) -> Result<()> {
         if let Some(extra) = &retry.extra_attempts {
             let message = format!("`extra-attempts` is over the limit of {EXTRA_ATTEMPTS_LIMIT}");
-            self.that(extra.value <= EXTRA_ATTEMPTS_LIMIT, extra, &message, "use fewer")?;
+            self.that(
+                extra.value <= EXTRA_ATTEMPTS_LIMIT,
+                extra,
+                &message,
+                "use fewer",
+            )?;
         }
-        for code in retry.on.iter().flatten().chain(rules.iter().map(|rule| &rule.code)) {
+        for code in retry
+            .on
+            .iter()
+            .flatten()
+            .chain(rules.iter().map(|rule| &rule.code))
+        {
             let message = format!("`{}` is not an error code", code.value);
             let hint = "write an exact code such as `net.reset`; there are no wildcards";
             self.that(is_code(code), code, &message, hint)?;
         }
         for code in retry.on.iter().flatten() {
             let message = "`expect.failed` is never retried";
-            self.that(code.value != EXPECT_FAILED, code, message, "remove it from the list")?;
+            self.that(
+                code.value != EXPECT_FAILED,
+                code,
+                message,
+                "remove it from the list",
+            )?;
         }
         for rule in rules {
             let narrow = rule.exit.is_some() || rule.output.is_some();
-            self.that(narrow, rule, "the rule matches every failure", "add `exit` or `output`")?;
+            self.that(
+                narrow,
+                rule,
+                "the rule matches every failure",
+                "add `exit` or `output`",
+            )?;
         }
         self.globs(gate.rule.iter().map(|rule| &rule.glob))
     }
 
     fn variables(&self, scenario: &Scenario) -> Result<()> {
-        let set = scenario.env.iter().map(|(name, value)| (name, value.offset));
-        let varied = scenario.matrix.iter().map(|(name, values)| (name, values.offset));
+        let set = scenario
+            .env
+            .iter()
+            .map(|(name, value)| (name, value.offset));
+        let varied = scenario
+            .matrix
+            .iter()
+            .map(|(name, values)| (name, values.offset));
         let passed = scenario.pass_env.iter().chain(&scenario.secret_env);
         let mut seen = HashSet::new();
-        for (name, offset) in set.chain(varied).chain(passed.map(|at| (&at.value, at.offset))) {
+        for (name, offset) in set
+            .chain(varied)
+            .chain(passed.map(|at| (&at.value, at.offset)))
+        {
             let at = At { value: (), offset };
             let valid = name.starts_with(|first: char| !first.is_ascii_digit())
-                && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
+                && name
+                    .chars()
+                    .all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
             let message = format!("`{name}` is not a variable's name");
             self.that(valid, &at, &message, "use letters, digits and `_`")?;
             let message = format!("the variable `{name}` is given twice");
             self.that(seen.insert(name), &at, &message, "keep one of them")?;
         }
         for value in scenario.env.values() {
-            self.that(!value.contains('\0'), value, "the value holds a NUL", "remove it")?;
+            self.that(
+                !value.contains('\0'),
+                value,
+                "the value holds a NUL",
+                "remove it",
+            )?;
         }
         for values in scenario.matrix.values() {
-            self.that(!values.is_empty(), values, "the matrix list is empty", "add a value")?;
+            self.that(
+                !values.is_empty(),
+                values,
+                "the matrix list is empty",
+                "add a value",
+            )?;
             let clean = values.iter().all(|word| !word.0.contains('\0'));
             self.that(clean, values, "a value holds a NUL", "remove it")?;
         }
@@ -174,12 +256,20 @@ impl Check<'_> {
             self.known(id, count, "task or step", &scenario.ids())?;
         }
         if let Some(name) = &expect.same_as {
-            let snapshots = scenario.step.iter().filter_map(|step| step.snapshot.as_ref());
+            let snapshots = scenario
+                .step
+                .iter()
+                .filter_map(|step| step.snapshot.as_ref());
             let snapshots: Vec<_> = snapshots.map(|name| name.value.clone()).collect();
             self.known(name, name, "snapshot step", &snapshots)?;
         }
         expect.compare.iter().try_for_each(|aspects| {
-            self.that(!aspects.is_empty(), aspects, "`compare` is empty", "name what to compare")
+            self.that(
+                !aspects.is_empty(),
+                aspects,
+                "`compare` is empty",
+                "name what to compare",
+            )
         })
     }
 
@@ -196,14 +286,31 @@ impl Check<'_> {
             }
             if phase.stage.is_some() {
                 let hint = "give each stage once, from S1 to S7";
-                self.that(phase.stage > last_stage, phase, "the stage is out of order", hint)?;
+                self.that(
+                    phase.stage > last_stage,
+                    phase,
+                    "the stage is out of order",
+                    hint,
+                )?;
                 last_stage = phase.stage;
             }
         }
-        let ids: Vec<_> = scenario.phase.iter().map(|phase| phase.id.value.clone()).collect();
-        scenario.approve.iter().try_for_each(|id| self.known(id, id, "phase", &ids))?;
+        let ids: Vec<_> = scenario
+            .phase
+            .iter()
+            .map(|phase| phase.id.value.clone())
+            .collect();
+        scenario
+            .approve
+            .iter()
+            .try_for_each(|id| self.known(id, id, "phase", &ids))?;
         scenario.hazards.iter().try_for_each(|hazards| {
-            self.that(false, hazards, "hazards need steps", "use [[step]] with `hazard = …`")
+            self.that(
+                false,
+                hazards,
+                "hazards need steps",
+                "use [[step]] with `hazard = …`",
+            )
         })
     }
 
@@ -211,21 +318,42 @@ impl Check<'_> {
         let steps = &scenario.step;
         steps.iter().try_for_each(|step| self.step(step))?;
         self.names("step", steps.iter().filter_map(|step| step.id.as_ref()))?;
-        self.names("snapshot", steps.iter().filter_map(|step| step.snapshot.as_ref()))?;
+        self.names(
+            "snapshot",
+            steps.iter().filter_map(|step| step.snapshot.as_ref()),
+        )?;
         self.scripts(steps.iter().filter_map(|step| step.run.as_ref()))?;
         if let Some(outcome) = &scenario.expect.outcome {
-            self.that(false, outcome, "only phases have an `outcome`", "use `same-as` or `check`")?;
+            self.that(
+                false,
+                outcome,
+                "only phases have an `outcome`",
+                "use `same-as` or `check`",
+            )?;
         }
-        let parts: Vec<_> = steps.iter().filter_map(|step| step.hazard.as_ref()).collect();
+        let parts: Vec<_> = steps
+            .iter()
+            .filter_map(|step| step.hazard.as_ref())
+            .collect();
         if let Some(hazards) = &scenario.hazards {
             let order: Vec<_> = parts.iter().map(|part| part.value).collect();
             let sound = matches!(order[..], [_] | [HazardPart::Before, HazardPart::During]);
             let hint = "add a step with hazard = \"before\", and after it one with \"during\"";
-            return self.that(sound, hazards, "the steps do not run the hazard once and in order", hint);
+            return self.that(
+                sound,
+                hazards,
+                "the steps do not run the hazard once and in order",
+                hint,
+            );
         }
         let lists = [&scenario.refuses, &scenario.may_refuse];
         let mut uses = (parts.iter().map(|part| part.offset))
-            .chain(lists.iter().filter(|list| !list.0.is_empty()).map(|list| list.offset))
+            .chain(
+                lists
+                    .iter()
+                    .filter(|list| !list.0.is_empty())
+                    .map(|list| list.offset),
+            )
             .chain(scenario.except_hazards.values().map(|reason| reason.offset));
         uses.next().map_or(Ok(()), |offset| {
             let error = self.0.error(offset, "the scenario names no hazards");
@@ -245,7 +373,12 @@ impl Check<'_> {
         self.that(doc || !pasted, step, message, "remove them from this step")?;
         let judged = step.exit.is_some() || step.output.is_some();
         let message = "`exit` and `output` need `run` or `doc`";
-        self.that(run || doc || !judged, step, message, "remove them from this step")
+        self.that(
+            run || doc || !judged,
+            step,
+            message,
+            "remove them from this step",
+        )
     }
 }
 
@@ -254,7 +387,10 @@ mod tests {
     use super::*;
 
     fn complaint(text: &str) -> String {
-        let source = Source { file: "s.toml".into(), text: text.into() };
+        let source = Source {
+            file: "s.toml".into(),
+            text: text.into(),
+        };
         let error = scenario(&source).unwrap_err();
         format!("{error}; {}", error.hint.as_deref().unwrap_or_default())
     }
@@ -263,7 +399,10 @@ mod tests {
     fn each_mistake_names_its_line_and_a_way_out() {
         let step = "[[step]]\nrun = 'true'\n";
         for (text, expected) in [
-            (format!("\nfixtur = 'a'\n{step}"), "s.toml:2: unknown key `fixtur`; did you mean `fixture`?"),
+            (
+                format!("\nfixtur = 'a'\n{step}"),
+                "s.toml:2: unknown key `fixtur`; did you mean `fixture`?",
+            ),
             (
                 format!("timeout = 5\n{step}"),
                 "s.toml:1: `timeout`: invalid value: integer `5`; expected a duration",
@@ -272,31 +411,64 @@ mod tests {
                 format!("inputs = 'a'\n{step}"),
                 "s.toml:1: `inputs`: invalid type: string \"a\"; expected a list",
             ),
-            (format!("{step}output = '('\n"), "s.toml:3: `output`: bad regex (unclosed group)"),
-            (format!("{step}exit = 'no'\n"), "s.toml:3: `exit`: invalid value"),
-            (format!("{step}{step}doc = 'a#b'\n"), "s.toml:3: a step needs exactly one"),
-            (format!("[retry]\non = ['net.*']\n{step}"), "s.toml:2: `net.*` is not an error code"),
-            (format!("[retry]\non = ['expect.failed']\n{step}"), "s.toml:2: `expect.failed` is never"),
+            (
+                format!("{step}output = '('\n"),
+                "s.toml:3: `output`: bad regex (unclosed group)",
+            ),
+            (
+                format!("{step}exit = 'no'\n"),
+                "s.toml:3: `exit`: invalid value",
+            ),
+            (
+                format!("{step}{step}doc = 'a#b'\n"),
+                "s.toml:3: a step needs exactly one",
+            ),
+            (
+                format!("[retry]\non = ['net.*']\n{step}"),
+                "s.toml:2: `net.*` is not an error code",
+            ),
+            (
+                format!("[retry]\non = ['expect.failed']\n{step}"),
+                "s.toml:2: `expect.failed` is never",
+            ),
             (
                 format!("[retry]\nextra-attempts = 11\n{step}"),
                 "s.toml:2: `extra-attempts` is over the limit of 10",
             ),
-            (format!("{step}[expect]\nsame-as = 'x'\n"), "s.toml:4: there is no snapshot step `x`"),
+            (
+                format!("{step}[expect]\nsame-as = 'x'\n"),
+                "s.toml:4: there is no snapshot step `x`",
+            ),
             (
                 format!("{step}[expect]\noutcome = 'complete'\n"),
                 "s.toml:4: unknown value `complete`; did you mean `completed`?",
             ),
-            (format!("inputs = ['../x']\n{step}"), "s.toml:1: `../x` leads out"),
+            (
+                format!("inputs = ['../x']\n{step}"),
+                "s.toml:1: `../x` leads out",
+            ),
             (
                 format!("a = {}{}", "[".repeat(70), "]".repeat(70)),
                 "s.toml:1: nested deeper than the limit of 64",
             ),
-            (format!("a = {}", "[".repeat(100_000)), "s.toml:1: nested deeper than the limit of 64"),
-            ("[[phase]]\nid = 'p'\n[[phase.task]]\nid = 't'\n".into(), "s.toml:3: the key `run` is missing"),
-            (String::new(), "s.toml:1: the scenario has no phase and no step"),
+            (
+                format!("a = {}", "[".repeat(100_000)),
+                "s.toml:1: nested deeper than the limit of 64",
+            ),
+            (
+                "[[phase]]\nid = 'p'\n[[phase.task]]\nid = 't'\n".into(),
+                "s.toml:3: the key `run` is missing",
+            ),
+            (
+                String::new(),
+                "s.toml:1: the scenario has no phase and no step",
+            ),
         ] {
             let found = complaint(&text);
-            assert!(found.starts_with(expected), "{found:?} should start with {expected:?}");
+            assert!(
+                found.starts_with(expected),
+                "{found:?} should start with {expected:?}"
+            );
         }
     }
 }

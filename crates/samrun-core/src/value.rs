@@ -29,7 +29,10 @@ impl<T> Deref for At<T> {
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for At<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let spanned = toml::Spanned::<T>::deserialize(deserializer)?;
-        Ok(Self { offset: spanned.span().start, value: spanned.into_inner() })
+        Ok(Self {
+            offset: spanned.span().start,
+            value: spanned.into_inner(),
+        })
     }
 }
 
@@ -100,7 +103,9 @@ impl Loose for Period {
     fn from_text(text: &str) -> Option<Self> {
         // Anything longer would overflow a deadline.
         let century = Duration::from_secs(100 * 366 * 86_400);
-        humantime::parse_duration(text.trim()).ok().map(|time| Self(time.min(century)))
+        humantime::parse_duration(text.trim())
+            .ok()
+            .map(|time| Self(time.min(century)))
     }
 }
 loose!(Period, { "type": "string", "format": "duration-with-unit", "pattern": "^\\s*[0-9]" });
@@ -138,7 +143,9 @@ impl Loose for Exit {
         (text == "nonzero").then_some(Self::Nonzero)
     }
     fn from_number(number: i64) -> Option<Self> {
-        u8::try_from(number).ok().map(|code| Self::Code(code.into()))
+        u8::try_from(number)
+            .ok()
+            .map(|code| Self::Code(code.into()))
     }
 }
 loose!(Exit, { "anyOf": [{ "type": "integer", "minimum": 0, "maximum": 255 }, { "const": "nonzero" }] });

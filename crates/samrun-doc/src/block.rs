@@ -3,7 +3,8 @@
 use crate::{Line, Snippet, SnippetKind, git, prompt, shell, snippet};
 
 const SHELLS: &str = "sh bash shell zsh ksh dash ash posix shellscript shell-script";
-const SESSIONS: &str = "console terminal shell-session shellsession sh-session bash-session shell_session";
+const SESSIONS: &str =
+    "console terminal shell-session shellsession sh-session bash-session shell_session";
 const PLAIN: &str = "text txt plain plaintext none git cli command";
 /// How lines that git prints begin.
 const OUTPUT: [&str; 13] = [
@@ -39,7 +40,10 @@ fn language(tag: &str) -> Language {
         Language::Shell
     } else if among(SESSIONS) {
         Language::Session
-    } else if tag.is_empty() || among(PLAIN) || ["sh", "bash", "shell", "console"].into_iter().any(near) {
+    } else if tag.is_empty()
+        || among(PLAIN)
+        || ["sh", "bash", "shell", "console"].into_iter().any(near)
+    {
         Language::Unsure
     } else {
         Language::Other
@@ -59,7 +63,10 @@ pub(crate) fn block(tag: &str, code: &str, start: usize) -> Option<Snippet> {
         build(&git_lines(&lines))
     } else if prompt::is_transcript(&lines) {
         // Nothing has run before the first prompt, so a git line there is not output.
-        let first = lines.iter().take_while(|line| prompt::strip(line.1).is_none()).count();
+        let first = lines
+            .iter()
+            .take_while(|line| prompt::strip(line.1).is_none())
+            .count();
         build(&[git_lines(&lines[..first]), prompt::typed(&lines[first..])].concat())
     } else if language == Language::Shell {
         build(&lines)
@@ -91,7 +98,11 @@ pub(crate) fn inline(code: &str, line: usize, in_sentence: bool) -> Option<Snipp
         let is_pair = command.words.len() == 2 && command.text == code;
         command.bare = in_sentence && is_pair && command.verb.is_some();
     }
-    found.commands.iter().any(|command| command.words.len() > 1).then_some(found)
+    found
+        .commands
+        .iter()
+        .any(|command| command.words.len() > 1)
+        .then_some(found)
 }
 
 /// Whether a line is git's output, other than in a heredoc or a quote.
@@ -99,7 +110,10 @@ fn has_output(code: &str) -> bool {
     let script = shell::lex(code, 0..code.len());
     let is_output = |text: &str| OUTPUT.iter().any(|start| text.starts_with(start));
     match script.error {
-        None => script.lists[0].items.iter().any(|item| is_output(&code[item.span.start..])),
+        None => script.lists[0]
+            .items
+            .iter()
+            .any(|item| is_output(&code[item.span.start..])),
         Some(_) => code.lines().any(|line| is_output(line.trim_start())),
     }
 }
@@ -112,7 +126,9 @@ fn runs_git_plainly(code: &str) -> bool {
 }
 
 fn runs_git(text: &str, item: &shell::Item) -> bool {
-    git::calls(text, item).iter().any(|call| call.words.len() > 1)
+    git::calls(text, item)
+        .iter()
+        .any(|call| call.words.len() > 1)
 }
 
 /// The lines that start with a git command, with their continuations.
@@ -121,7 +137,11 @@ fn git_lines<'a>(lines: &[Line<'a>]) -> Vec<Line<'a>> {
     let (mut continued, mut in_usage) = (false, false);
     for &(number, text) in lines {
         in_usage = text.starts_with("usage: ") || in_usage && text.starts_with([' ', '\t']);
-        let code = if continued { text } else { prompt::strip(text).unwrap_or(text).trim_start() };
+        let code = if continued {
+            text
+        } else {
+            prompt::strip(text).unwrap_or(text).trim_start()
+        };
         if continued || !in_usage && starts_with_git(code) {
             kept.push((number, code));
             continued = code.ends_with('\\');
@@ -137,5 +157,8 @@ fn starts_with_git(line: &str) -> bool {
     let script = shell::lex(line, 0..line.len());
     // `git = "…"` is a key in TOML or a variable in most languages.
     let is_key = line.starts_with("git =");
-    script.lists[0].items.first().is_some_and(|item| !is_key && runs_git(line, item))
+    script.lists[0]
+        .items
+        .first()
+        .is_some_and(|item| !is_key && runs_git(line, item))
 }

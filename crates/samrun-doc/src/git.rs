@@ -17,7 +17,10 @@ const WRAPPERS: [(&str, &str); 13] = [
     ("sudo", "-u -g -C -D -h -p -r -t -T --user --group --chdir"),
     ("time", "-f -o --format --output"),
     ("timeout", "-k -s --kill-after --signal"),
-    ("xargs", "-a -d -E -I -J -L -n -P -s --arg-file --delimiter --max-args --max-procs"),
+    (
+        "xargs",
+        "-a -d -E -I -J -L -n -P -s --arg-file --delimiter --max-args --max-procs",
+    ),
 ];
 const GLOBAL_OPTIONS_WITH_VALUE: [&str; 8] = [
     "-C",
@@ -42,7 +45,11 @@ pub(crate) struct Call {
 
 /// There is at most one, except under `find`.
 pub(crate) fn calls(text: &str, item: &Item) -> Vec<Call> {
-    let word = |index: usize| item.words.get(index).map(|span| unquote(&text[span.clone()]));
+    let word = |index: usize| {
+        item.words
+            .get(index)
+            .map(|span| unquote(&text[span.clone()]))
+    };
     let Some((at, tag)) = program(&word, 0) else {
         return Vec::new();
     };
@@ -50,8 +57,16 @@ pub(crate) fn calls(text: &str, item: &Item) -> Vec<Call> {
     if is(&word, at, "git") {
         let prints_version = word(at + 1).as_deref() == Some("version")
             && word(at + 2).is_some_and(|w| w.starts_with(|c: char| c.is_ascii_digit()));
-        let call = Call { words: at..end, tag: tag.unwrap_or(0), needs_env: false };
-        return if prints_version { Vec::new() } else { vec![call] };
+        let call = Call {
+            words: at..end,
+            tag: tag.unwrap_or(0),
+            needs_env: false,
+        };
+        return if prints_version {
+            Vec::new()
+        } else {
+            vec![call]
+        };
     }
     let mut calls = Vec::new();
     let mut next = if is(&word, at, "find") { at } else { end };
@@ -61,11 +76,16 @@ pub(crate) fn calls(text: &str, item: &Item) -> Vec<Call> {
             let stop = (next..end).find(|&i| matches!(word(i).as_deref(), Some(";" | "+")));
             let stop = stop.unwrap_or(end);
             let inside = |index| word(index).filter(|_| index < stop);
-            if let Some((at, own)) = program(&inside, next).filter(|&(at, _)| is(&word, at, "git")) {
+            if let Some((at, own)) = program(&inside, next).filter(|&(at, _)| is(&word, at, "git"))
+            {
                 // The first action inherits the tag in front of `find`; later ones override it.
                 let needs_env = own.is_none() && !calls.is_empty();
                 let tag = own.unwrap_or(if needs_env { next } else { tag.unwrap_or(0) });
-                calls.push(Call { words: at..stop, tag, needs_env });
+                calls.push(Call {
+                    words: at..stop,
+                    tag,
+                    needs_env,
+                });
             }
             next = stop;
         }
@@ -87,7 +107,10 @@ fn program_name(word: &str) -> &str {
 
 /// Skips wrappers. Returns the index of the program that runs and, if a wrapper clears the
 /// environment, the index at which that wrapper takes assignments.
-fn program(word: &impl Fn(usize) -> Option<String>, mut at: usize) -> Option<(usize, Option<usize>)> {
+fn program(
+    word: &impl Fn(usize) -> Option<String>,
+    mut at: usize,
+) -> Option<(usize, Option<usize>)> {
     let mut tag = None;
     loop {
         let name = word(at)?;

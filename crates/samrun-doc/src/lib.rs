@@ -21,7 +21,10 @@ pub static SOURCE: include_dir::Dir = include_dir::include_dir!("$CARGO_MANIFEST
 /// Reads decoded Markdown (no BOM, LF line ends). Any text is a document, so this cannot fail.
 pub fn parse(markdown: &str) -> Document {
     let mut document = markdown::read(markdown);
-    for section in document.snippets.chunk_by_mut(|a, b| a.section == b.section) {
+    for section in document
+        .snippets
+        .chunk_by_mut(|a, b| a.section == b.section)
+    {
         render::share_names(section);
     }
     document

@@ -38,7 +38,10 @@ pub(crate) fn candidate(text: &[u8], at: usize, quoted: bool) -> Option<Candidat
     };
     // In quotes, other programs have their own use for all of these, unless it is all there is.
     let whole = matches!(before.last(), Some(b'"' | b'\'')) && rest.get(length) == before.last();
-    Some(Candidate { span: at..at + length, certain: certain && (whole || !quoted) })
+    Some(Candidate {
+        span: at..at + length,
+        certain: certain && (whole || !quoted),
+    })
 }
 
 impl Candidate {
@@ -51,7 +54,13 @@ impl Candidate {
             let options = &item.words[..item.words.len().min(8)];
             let declared = options.windows(2).any(|pair| {
                 let name = word(&pair[0]).strip_prefix("-I");
-                name.map(|name| if name.is_empty() { word(&pair[1]) } else { name }) == Some(written)
+                name.map(|name| {
+                    if name.is_empty() {
+                        word(&pair[1])
+                    } else {
+                        name
+                    }
+                }) == Some(written)
             });
             if declared {
                 return false;
@@ -61,7 +70,10 @@ impl Candidate {
             let quoted = text[..self.span.start].ends_with(['\'', '"']);
             return self.certain && !quoted;
         }
-        let is_argument = item.words.first().is_some_and(|first| first.end <= self.span.start);
+        let is_argument = item
+            .words
+            .first()
+            .is_some_and(|first| first.end <= self.span.start);
         self.certain || is_argument && (runs_git || program == Some("cd"))
     }
 }
@@ -80,7 +92,9 @@ fn starts_name(byte: u8) -> bool {
 
 /// `<sha>`, but not `<in >out`, `<in 2>&1`, `<%ae>`, `<a@b.c>` in quotes, or markup.
 fn angles(before: &[u8], rest: &[u8], quoted: bool) -> Option<usize> {
-    let close = 1 + rest[1..].iter().position(|b| b"<>\n;&$`\"'\\%=".contains(b))?;
+    let close = 1 + rest[1..]
+        .iter()
+        .position(|b| b"<>\n;&$`\"'\\%=".contains(b))?;
     let (inner, after) = (&rest[1..close], &rest[close + 1..]);
     let has = |bytes: &[u8], part: &[u8]| bytes.windows(part.len()).any(|window| window == part);
     if rest[close] != b'>' || !starts_name(*inner.first()?) || inner.ends_with(b" ") {
@@ -88,7 +102,9 @@ fn angles(before: &[u8], rest: &[u8], quoted: bool) -> Option<usize> {
     }
     let other = if quoted {
         inner.contains(&b'@') && !has(inner, b"@{")
-            || before.last().is_some_and(|&b| b.is_ascii_alphanumeric() || b"\\?".contains(&b))
+            || before
+                .last()
+                .is_some_and(|&b| b.is_ascii_alphanumeric() || b"\\?".contains(&b))
             || has(inner, b"://")
             || has(after, b"</")
     } else {
@@ -112,7 +128,9 @@ fn double_braces(rest: &[u8]) -> Option<usize> {
         depth == 0 || depth > 3
     })?;
     let inner = rest[2..=close].strip_suffix(b"}}")?.trim_ascii();
-    let template = inner.windows(2).any(|pair| pair[0] == b' ' && pair[1] == b'.')
+    let template = inner
+        .windows(2)
+        .any(|pair| pair[0] == b' ' && pair[1] == b'.')
         && !inner.ends_with(b"...")
         || matches!(inner, [b'.', b'A'..=b'Z', ..] | b"." | b"end" | b"");
     (!template && !inner.contains(&b'$') && !inner.starts_with(b"{")).then_some(close + 1)
@@ -120,7 +138,10 @@ fn double_braces(rest: &[u8]) -> Option<usize> {
 
 /// `{N}`, but not `{a,b}`, `{1..3}`, `@{u}` or `^{tree}`.
 fn braces(before: &[u8], rest: &[u8]) -> Option<usize> {
-    let length = rest[1..].iter().take_while(|&&b| is_name_byte(b) || b == b'-').count();
+    let length = rest[1..]
+        .iter()
+        .take_while(|&&b| is_name_byte(b) || b == b'-')
+        .count();
     let named = length > 0 && starts_name(rest[1]) && rest.get(1 + length) == Some(&b'}');
     let syntax = before.last().is_some_and(|b| b"@^$%{".contains(b));
     (named && !syntax).then_some(length + 2)
@@ -134,13 +155,17 @@ fn brackets(before: &[u8], rest: &[u8]) -> Option<usize> {
         return None;
     }
     let mut depth = 0;
-    let close = rest.iter().take_while(|b| !b"\n;&$`\"'".contains(b)).position(|&byte| {
-        depth += i32::from(byte == b'[') - i32::from(byte == b']');
-        depth == 0
-    })?;
+    let close = rest
+        .iter()
+        .take_while(|b| !b"\n;&$`\"'".contains(b))
+        .position(|&byte| {
+            depth += i32::from(byte == b'[') - i32::from(byte == b']');
+            depth == 0
+        })?;
     let (inner, after) = (&rest[1..close], &rest[close + 1..]);
     let ranges = inner.len() % 3 == 0 && inner.chunks(3).all(|range| range[1] == b'-');
-    let ends = after.first().is_none_or(|b| b" \t\n;&|)`:/~^".contains(b)) || after.starts_with(b"..");
+    let ends =
+        after.first().is_none_or(|b| b" \t\n;&|)`:/~^".contains(b)) || after.starts_with(b"..");
     (ends && !ranges).then_some(close + 1)
 }
 
@@ -157,9 +182,13 @@ fn capitals(before: &[u8], rest: &[u8]) -> Option<usize> {
     if !before.last().is_some_and(|b| b" \t\n=/:~".contains(b)) && !before.ends_with(b"..") {
         return None;
     }
-    let length = rest.iter().take_while(|b| matches!(b, b'A'..=b'Z' | b'0'..=b'9' | b'_')).count();
+    let length = rest
+        .iter()
+        .take_while(|b| matches!(b, b'A'..=b'Z' | b'0'..=b'9' | b'_'))
+        .count();
     let (word, after) = (str::from_utf8(&rest[..length]).ok()?, &rest[length..]);
-    let ends = after.first().is_none_or(|b| b" \t\n;&|)`:/~^".contains(b)) || after.starts_with(b"..");
+    let ends =
+        after.first().is_none_or(|b| b" \t\n;&|)`:/~^".contains(b)) || after.starts_with(b"..");
     let stem = word.trim_end_matches(|c: char| c.is_ascii_digit() || c == '_');
     let last = stem.rsplit('_').next()?;
     let known = ends && !word.starts_with("GIT_") && CAPITALS.split(' ').any(|name| name == last);

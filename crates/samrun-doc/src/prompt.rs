@@ -9,7 +9,10 @@ pub(crate) fn strip(line: &str) -> Option<&str> {
     let line = line.trim_start();
     let (at, sign) = line.char_indices().take(MAX_PROMPT).find(|&(at, c)| {
         matches!(c, '$' | '%' | '#' | '>' | '❯' | '➜')
-            && matches!(line[at + c.len_utf8()..].chars().next(), None | Some(' ' | '\u{a0}'))
+            && matches!(
+                line[at + c.len_utf8()..].chars().next(),
+                None | Some(' ' | '\u{a0}')
+            )
     })?;
     let (prefix, rest) = (&line[..at], &line[at + sign.len_utf8()..]);
     let has_host = prefix.split(' ').take(2).any(is_user_at_host) && !prefix.starts_with("git ");
@@ -58,11 +61,16 @@ pub(crate) fn is_transcript(lines: &[Line]) -> bool {
     let text = snippet::join(lines);
     let script = shell::lex(&text, 0..text.len());
     let newlines = crate::Newlines::of(&text);
-    let mut starts: Vec<_> =
-        script.lists[0].items.iter().map(|item| newlines.index(item.span.start)).collect();
+    let mut starts: Vec<_> = script.lists[0]
+        .items
+        .iter()
+        .map(|item| newlines.index(item.span.start))
+        .collect();
     starts.dedup();
     script.error.is_some()
-        || starts.iter().any(|&index| lines.get(index).is_some_and(|l| strip(l.1).is_some()))
+        || starts
+            .iter()
+            .any(|&index| lines.get(index).is_some_and(|l| strip(l.1).is_some()))
 }
 
 /// The lines that were typed.
@@ -87,15 +95,27 @@ fn command<'a>(lines: &[Line<'a>]) -> Vec<Line<'a>> {
     let unindent = |text: &'a str| text.strip_prefix(indent).unwrap_or(text);
     let secondary = |text: &'a str| {
         let (name, rest) = unindent(text).split_once('>')?;
-        let named = matches!(name, "" | "quote" | "dquote" | "heredoc" | "for" | "then" | "pipe");
-        if rest.is_empty() { Some(rest) } else { rest.strip_prefix(' ') }.filter(|_| named)
+        let named = matches!(
+            name,
+            "" | "quote" | "dquote" | "heredoc" | "for" | "then" | "pipe"
+        );
+        if rest.is_empty() {
+            Some(rest)
+        } else {
+            rest.strip_prefix(' ')
+        }
+        .filter(|_| named)
     };
     let second = lines.get(1).map_or("", |line| line.1);
     let has_secondary = secondary(second).is_some();
     // Without a heredoc, whose body may hold anything, a later `$ ` is a prompt too.
     let keeps_prompts = first.contains("<<");
     let clean = |(index, &(number, text)): (usize, &Line<'a>)| {
-        let stripped = if index > 0 && has_secondary { secondary(text) } else { None };
+        let stripped = if index > 0 && has_secondary {
+            secondary(text)
+        } else {
+            None
+        };
         let prompted = || strip(text).filter(|_| index == 0 || !keeps_prompts);
         (number, stripped.or_else(prompted).unwrap_or(unindent(text)))
     };
@@ -110,7 +130,10 @@ fn command<'a>(lines: &[Line<'a>]) -> Vec<Line<'a>> {
         }
         if count >= lines.len() {
             // It never ends, which is reported. The commands after it must still be found.
-            return lines.iter().map(|&(n, text)| (n, strip(text).unwrap_or(text))).collect();
+            return lines
+                .iter()
+                .map(|&(n, text)| (n, strip(text).unwrap_or(text)))
+                .collect();
         }
         count *= 2;
     }

@@ -57,7 +57,10 @@ impl Layout {
 /// One `vars` serves a whole section, so the key `commit`, meant for the `{{commit}}` of one
 /// block, must leave the `git commit` of the next alone.
 pub(crate) fn share_names(section: &mut [Snippet]) {
-    let texts = section.iter().flat_map(|snippet| &snippet.placeholders).map(|p| &*p.text);
+    let texts = section
+        .iter()
+        .flat_map(|snippet| &snippet.placeholders)
+        .map(|p| &*p.text);
     let names = texts.filter_map(|text| Some(placeholder::name(text)).filter(|name| *name != text));
     let names = Arc::new(names.map(str::to_owned).collect());
     for snippet in section {
@@ -91,7 +94,10 @@ impl Snippet {
         let whole = site.map_or(0..self.script.len(), |site| site.span.clone());
         let heredocs = site.into_iter().flat_map(|site| &site.heredocs);
         let edits = self.edits(vars, first_site);
-        let mut output = Output { snippet: self, rendered: Rendered::default() };
+        let mut output = Output {
+            snippet: self,
+            rendered: Rendered::default(),
+        };
         for piece in std::iter::once(&whole).chain(heredocs.filter(|h| h.start >= whole.end)) {
             let mut at = piece.start;
             for (span, edit) in &edits {
@@ -137,14 +143,19 @@ impl Snippet {
         }
         for (span, found) in self.layout.placeholders.iter().zip(&self.placeholders) {
             let text = found.text.as_str();
-            let optional = text.strip_prefix('[').and_then(|text| text.strip_suffix(']'));
+            let optional = text
+                .strip_prefix('[')
+                .and_then(|text| text.strip_suffix(']'));
             let keys = [text, optional.unwrap_or(text), placeholder::name(text)];
             let var = keys.into_iter().find_map(|key| vars.get_key_value(key));
             let edit = var.map_or(Edit::Unfilled(found), |(key, value)| Edit::Bind(key, value));
             edits.push((span.clone(), edit));
         }
         for (key, value) in vars.iter().filter(|(key, _)| self.is_literal(key)) {
-            let spans = self.script.match_indices(key).map(|(at, _)| at..at + key.len());
+            let spans = self
+                .script
+                .match_indices(key)
+                .map(|(at, _)| at..at + key.len());
             let whole = spans.filter(|span| self.is_whole_word(span));
             edits.extend(whole.map(|span| (span, Edit::Bind(key, value))));
         }
@@ -154,10 +165,15 @@ impl Snippet {
 
     /// Whether a key stands for its own text wherever that is, as a sample hash does.
     fn is_literal(&self, key: &str) -> bool {
-        let is_name = self.layout.names.as_ref().is_some_and(|names| names.contains(key));
+        let is_name = self
+            .layout
+            .names
+            .as_ref()
+            .is_some_and(|names| names.contains(key));
         // `<base>` is safe to replace even where it was not recognised, as in a heredoc.
         let bracketed = placeholder::name(key) != key;
-        !key.is_empty() && (bracketed || !is_name && self.placeholders.iter().all(|found| found.text != key))
+        !key.is_empty()
+            && (bracketed || !is_name && self.placeholders.iter().all(|found| found.text != key))
     }
 
     fn is_whole_word(&self, span: &Span) -> bool {
@@ -167,7 +183,9 @@ impl Snippet {
         };
         let key = &self.script[span.clone()];
         let (before, after) = (&self.script[..span.start], &self.script[span.end..]);
-        let variable = ["$", "${", "${#", "${!"].iter().any(|sign| before.ends_with(sign));
+        let variable = ["$", "${", "${#", "${!"]
+            .iter()
+            .any(|sign| before.ends_with(sign));
         let assigned = (after.starts_with('=') || after.starts_with("+=")) && !key.starts_with('-');
         let joined = key.starts_with(is_word_char) && (continues(before.chars().rev()))
             || key.ends_with(is_word_char) && (assigned || continues(after.chars()));

@@ -18,7 +18,11 @@ pub(crate) fn build(kind: SnippetKind, lines: &[Line], start: usize) -> Snippet 
         text.pop();
     }
     let layout = Layout::new(Newlines::of(&text), lines, start);
-    let mut found = Found { text: &text, layout, commands: Vec::new() };
+    let mut found = Found {
+        text: &text,
+        layout,
+        commands: Vec::new(),
+    };
     let script = shell::lex(&text, 0..text.len());
     let usage = shell::usage(&text, &script);
     if script.error.is_none() {
@@ -30,10 +34,16 @@ pub(crate) fn build(kind: SnippetKind, lines: &[Line], start: usize) -> Snippet 
             found.add(&script, &shell::usage(&text, &script));
         }
     }
-    let Found { mut layout, mut commands, .. } = found;
+    let Found {
+        mut layout,
+        mut commands,
+        ..
+    } = found;
     commands.sort_by_key(|(at, ..)| *at);
-    let (mut commands, sites): (Vec<Command>, _) =
-        commands.into_iter().map(|(_, command, site)| (command, site)).unzip();
+    let (mut commands, sites): (Vec<Command>, _) = commands
+        .into_iter()
+        .map(|(_, command, site)| (command, site))
+        .unzip();
     layout.sites = sites;
     // Most snippets hold one command, and spare room for three more is most of a long document's memory.
     commands.shrink_to_fit();
@@ -42,19 +52,23 @@ pub(crate) fn build(kind: SnippetKind, lines: &[Line], start: usize) -> Snippet 
     layout.status_read = usage.status_read;
     layout.placeholders.sort_by_key(|span| span.start);
     layout.comments.sort_by_key(|span| span.start);
-    let placeholders = layout
-        .placeholders
-        .iter()
-        .map(|span| Placeholder { text: text[span.clone()].to_owned(), line: layout.line(span.start) });
+    let placeholders = layout.placeholders.iter().map(|span| Placeholder {
+        text: text[span.clone()].to_owned(),
+        line: layout.line(span.start),
+    });
     Snippet {
         section: None,
         kind,
-        line: lines.iter().find(|(_, text)| !text.trim().is_empty()).map_or(start, |line| line.0),
+        line: lines
+            .iter()
+            .find(|(_, text)| !text.trim().is_empty())
+            .map_or(start, |line| line.0),
         commands,
         placeholders: placeholders.collect(),
-        problem: usage
-            .error
-            .map(|error| Problem { line: layout.line(error.at), message: error.message.to_owned() }),
+        problem: usage.error.map(|error| Problem {
+            line: layout.line(error.at),
+            message: error.message.to_owned(),
+        }),
         script: text,
         layout,
     }
@@ -98,8 +112,14 @@ impl Found<'_> {
         let spans = &item.words[call.words.clone()];
         let git = &spans[0];
         let is_last = call.words.end == item.words.len();
-        let end = if is_last { item.span.end } else { spans[spans.len() - 1].end };
-        let arguments = spans[1..].iter().map(|span| one_line(&self.text[span.clone()]));
+        let end = if is_last {
+            item.span.end
+        } else {
+            spans[spans.len() - 1].end
+        };
+        let arguments = spans[1..]
+            .iter()
+            .map(|span| one_line(&self.text[span.clone()]));
         let words: Vec<String> = std::iter::once("git".to_owned()).chain(arguments).collect();
         let command = Command {
             line: self.layout.line(git.start),

@@ -41,7 +41,11 @@ pub fn take(repo: Repo, settings: Settings) -> Result<Recovery> {
 }
 
 pub fn apply(root: &Root, repo: Repo, request: Request, emit: Emit) -> Result<Applied> {
-    let file = request.file.canonicalize().cannot("open", request.file).map_err(Error::into_input)?;
+    let file = request
+        .file
+        .canonicalize()
+        .cannot("open", request.file)
+        .map_err(Error::into_input)?;
     let spec = Loader::new(root).spec(root.source(&root.relative(&file))?, false)?;
     let (scenario, source) = (&spec.scenario, &spec.source);
     if let Some(step) = scenario.step.first() {
@@ -55,9 +59,14 @@ pub fn apply(root: &Root, repo: Repo, request: Request, emit: Emit) -> Result<Ap
             .hint("use `env`"));
     }
     let ids = || scenario.phase.iter().map(|phase| phase.id.as_str());
-    if let Some(unknown) = request.approvals.iter().find(|approval| !ids().any(|id| id == *approval)) {
+    if let Some(unknown) = request
+        .approvals
+        .iter()
+        .find(|approval| !ids().any(|id| id == *approval))
+    {
         return Err(
-            Error::input(format!("there is no phase `{unknown}` to approve")).hint(suggest(unknown, ids()))
+            Error::input(format!("there is no phase `{unknown}` to approve"))
+                .hint(suggest(unknown, ids())),
         );
     }
     let bash = find_bash()?;
@@ -65,8 +74,10 @@ pub fn apply(root: &Root, repo: Repo, request: Request, emit: Emit) -> Result<Ap
     // A pipeline inside the repository is known by its place there, and no rollback undoes an edit to it.
     let inside = file.strip_prefix(&repo.top).ok();
     let key = inside.unwrap_or(&file).to_string_lossy().into_owned();
-    let settings =
-        Settings { keep: inside.map(Path::to_owned).into_iter().collect(), ..pipeline::settings(scenario) };
+    let settings = Settings {
+        keep: inside.map(Path::to_owned).into_iter().collect(),
+        ..pipeline::settings(scenario)
+    };
     let area = Area::new(None)?;
     let (recovery, log) = if request.dry_run {
         (Recovery::look(repo, settings)?, None)
@@ -81,8 +92,14 @@ pub fn apply(root: &Root, repo: Repo, request: Request, emit: Emit) -> Result<Ap
     shell.add_scenario(&name, &spec);
     let inputs = area.dir.join("inputs");
     std::fs::create_dir(&inputs).cannot("create", &inputs)?;
-    spec.inputs.iter().try_for_each(|files| files.tree.write(&inputs, None))?;
-    let launcher = Launcher::new(&if request.dry_run { area.dir.clone() } else { recovery.folder("")? })?;
+    spec.inputs
+        .iter()
+        .try_for_each(|files| files.tree.write(&inputs, None))?;
+    let launcher = Launcher::new(&if request.dry_run {
+        area.dir.clone()
+    } else {
+        recovery.folder("")?
+    })?;
     let shared = Shared::new(emit, None);
     let output = Log::create(
         &log.clone().unwrap_or_else(|| area.dir.join("log")),
@@ -100,18 +117,42 @@ pub fn apply(root: &Root, repo: Repo, request: Request, emit: Emit) -> Result<Ap
         attempts: Vec::new(),
         failures: Vec::new(),
     };
-    let Request { approvals, fresh, reuse, dry_run, .. } = request;
+    let Request {
+        approvals,
+        fresh,
+        reuse,
+        dry_run,
+        ..
+    } = request;
     let ending = Pipeline::apply(
         &mut runner,
         recovery,
-        Options { approvals, until: None, fresh, reuse, dry_run },
+        Options {
+            approvals,
+            until: None,
+            fresh,
+            reuse,
+            dry_run,
+        },
         &key,
         &mut |_, _| (),
     );
-    let ending = ending.map_err(|error| crate::process::signals::check_settled().err().unwrap_or(error))?;
-    let failure =
-        runner.failures.pop().filter(|_| runner.attempts.last().is_some_and(|last| last.code.is_some()));
-    Ok(Applied { ending: ending.expect("only `until` ends a pipeline early"), failure, log })
+    let ending = ending.map_err(|error| {
+        crate::process::signals::check_settled()
+            .err()
+            .unwrap_or(error)
+    })?;
+    let failure = runner.failures.pop().filter(|_| {
+        runner
+            .attempts
+            .last()
+            .is_some_and(|last| last.code.is_some())
+    });
+    Ok(Applied {
+        ending: ending.expect("only `until` ends a pipeline early"),
+        failure,
+        log,
+    })
 }
 
 /// Runs one of the gate's commands for `phase commit` or `gate`, and says why it failed, if it did.
@@ -125,7 +166,12 @@ pub fn gate_command(
     let slot = area.slot()?;
     let command = Shell::users_own(find_bash()?, &area.dir).script(script, dir)?;
     let mut log = Log::create(&area.dir.join("log"), Secrets::default(), Some(echo))?;
-    let ran = slot.launcher.run(command, limit.unwrap_or(TASK_TIME), &mut log)?;
-    ran.survivors.as_deref().map(unkillable).map_or(Ok(()), Err)?;
+    let ran = slot
+        .launcher
+        .run(command, limit.unwrap_or(TASK_TIME), &mut log)?;
+    ran.survivors
+        .as_deref()
+        .map(unkillable)
+        .map_or(Ok(()), Err)?;
     Ok((ran.end != End::Exit(0)).then(|| format!("`{}` {}", script.trim(), ran.end)))
 }

@@ -33,5 +33,7 @@ static SOURCE: include_dir::Dir = include_dir::include_dir!("$CARGO_MANIFEST_DIR
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 fn warn(emit: Emit, message: impl Into<String>) {
-    emit(Event::Warning { message: message.into() });
+    emit(Event::Warning {
+        message: message.into(),
+    });
 }

@@ -26,16 +26,24 @@ pub struct Root {
 impl Root {
     /// The nearest root at or above `start`.
     pub fn nearest(start: &Path) -> Option<&Path> {
-        start.ancestors().find(|dir| dir.join(CONFIG).is_file() || dir.join("scenarios").is_dir())
+        start
+            .ancestors()
+            .find(|dir| dir.join(CONFIG).is_file() || dir.join("scenarios").is_dir())
     }
 
     /// A folder that stands in for a root, with no configuration.
     pub fn bare(dir: PathBuf) -> Self {
-        Self { dir, ..Self::default() }
+        Self {
+            dir,
+            ..Self::default()
+        }
     }
 
     pub fn open(dir: &Path) -> Result<Self> {
-        let dir = dir.canonicalize().cannot("open the root", dir).map_err(Error::into_input)?;
+        let dir = dir
+            .canonicalize()
+            .cannot("open the root", dir)
+            .map_err(Error::into_input)?;
         let mut root = Self::bare(dir);
         if root.dir.join(CONFIG).symlink_metadata().is_ok() {
             root.config_source = root.source(CONFIG)?;
@@ -53,7 +61,10 @@ impl Root {
     }
 
     pub(crate) fn source(&self, file: &str) -> Result<Source> {
-        Ok(Source { file: file.to_owned(), text: self.read(file, DATA_LIMIT)? })
+        Ok(Source {
+            file: file.to_owned(),
+            text: self.read(file, DATA_LIMIT)?,
+        })
     }
 
     pub(crate) fn variable(&self, name: &str) -> Option<OsString> {
@@ -72,8 +83,19 @@ impl Root {
                 part => full.push(part),
             }
         }
-        let shared = full.components().zip(self.dir.components()).take_while(|(a, b)| a == b).count();
-        let up = self.dir.components().skip(shared).map(|_| Component::ParentDir);
-        up.chain(full.components().skip(shared)).collect::<PathBuf>().to_string_lossy().into_owned()
+        let shared = full
+            .components()
+            .zip(self.dir.components())
+            .take_while(|(a, b)| a == b)
+            .count();
+        let up = self
+            .dir
+            .components()
+            .skip(shared)
+            .map(|_| Component::ParentDir);
+        up.chain(full.components().skip(shared))
+            .collect::<PathBuf>()
+            .to_string_lossy()
+            .into_owned()
     }
 }

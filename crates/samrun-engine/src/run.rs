@@ -48,10 +48,18 @@ pub(crate) struct Workshop<'a> {
 }
 
 impl<'a> Workshop<'a> {
-    pub fn new(root: &'a Root, toolchains: &[Arc<Toolchain>], work_dir: Option<&Path>) -> Result<Self> {
+    pub fn new(
+        root: &'a Root,
+        toolchains: &[Arc<Toolchain>],
+        work_dir: Option<&Path>,
+    ) -> Result<Self> {
         let area = Area::new(work_dir)?;
         area.install(toolchains)?;
-        Ok(Self { root, area, templates: Templates::default() })
+        Ok(Self {
+            root,
+            area,
+            templates: Templates::default(),
+        })
     }
 
     /// Gives each item to `work` on one of `jobs` threads, until it fails or answers false.
@@ -61,12 +69,17 @@ impl<'a> Workshop<'a> {
         jobs: usize,
         work: impl Fn(&Slot, &T) -> Result<bool> + Sync,
     ) -> Result<()> {
-        let jobs = if jobs == 0 { std::thread::available_parallelism().map_or(1, usize::from) } else { jobs };
+        let jobs = if jobs == 0 {
+            std::thread::available_parallelism().map_or(1, usize::from)
+        } else {
+            jobs
+        };
         let (next, stop) = (AtomicUsize::new(0), AtomicBool::new(false));
         let worker = || -> Result<()> {
             let mut slot = self.area.slot()?;
-            while let Some(item) =
-                items.get(next.fetch_add(1, Ordering::Relaxed)).filter(|_| !stop.load(Ordering::Relaxed))
+            while let Some(item) = items
+                .get(next.fetch_add(1, Ordering::Relaxed))
+                .filter(|_| !stop.load(Ordering::Relaxed))
             {
                 let go_on = signals::check().and_then(|()| work(&slot, item));
                 stop.fetch_or(!matches!(go_on, Ok(true)), Ordering::Relaxed);
@@ -83,7 +96,11 @@ impl<'a> Workshop<'a> {
             let own = worker();
             helpers
                 .into_iter()
-                .map(|helper| helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+                .map(|helper| {
+                    helper
+                        .join()
+                        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+                })
                 .fold(own, Result::and)
         })
     }
@@ -110,7 +127,12 @@ impl<'a> Executor<'a> {
 
     pub fn run_alone(&self, unit: &Unit, emit: Emit) -> Result<UnitReport> {
         let slot = self.workshop.area.slot()?;
-        let ran = self.run(&Shared::new(emit, None), &slot, unit, &Checkpoint::default());
+        let ran = self.run(
+            &Shared::new(emit, None),
+            &slot,
+            unit,
+            &Checkpoint::default(),
+        );
         // The area goes at the end anyway; this only gives the room back sooner.
         let _ = samrun_recovery::remove_tree(&slot.dir);
         ran.map(|(report, _)| report)
@@ -127,9 +149,17 @@ impl<'a> Executor<'a> {
         unit: &Unit,
         known: &Checkpoint,
     ) -> Result<(UnitReport, Vec<Sighting>)> {
-        let Workshop { root, templates, .. } = &self.workshop;
-        (shared.emit)(Event::Running { unit: unit.name.clone() });
-        let log = Log::create(&self.folder.log(unit), Secrets::new(&unit.spec.secrets), None)?;
+        let Workshop {
+            root, templates, ..
+        } = &self.workshop;
+        (shared.emit)(Event::Running {
+            unit: unit.name.clone(),
+        });
+        let log = Log::create(
+            &self.folder.log(unit),
+            Secrets::new(&unit.spec.secrets),
+            None,
+        )?;
         let mut session = Session::new(shared, root, templates, slot, unit, log);
         let mut report = session.execute()?;
         report.log = Some(root.relative(&session.runner.log.path));
@@ -164,7 +194,10 @@ impl<'a> Executor<'a> {
                     ));
                     report.bundle = Some(root.relative(&path));
                 }
-                Err(error) => warn(shared.emit, format!("{}: there is no bundle: {error}", unit.name)),
+                Err(error) => warn(
+                    shared.emit,
+                    format!("{}: there is no bundle: {error}", unit.name),
+                ),
             }
         }
         Ok((report, sightings))
@@ -191,11 +224,16 @@ pub fn run<'a>(
     emit: Emit,
 ) -> Result<Run<'a>> {
     signals::watch()?;
-    let (units, store, shared) =
-        (plan.units.as_slice(), Store::of(root), Shared::new(emit, options.max_retries));
+    let (units, store, shared) = (
+        plan.units.as_slice(),
+        Store::of(root),
+        Shared::new(emit, options.max_retries),
+    );
     let known = store.open(emit)?;
     let resumed = |unit: &Unit| known.pass(&unit.identity).filter(|_| !options.fresh);
-    let mut pending: Vec<_> = (0..units.len()).filter(|&at| resumed(&units[at]).is_none()).collect();
+    let mut pending: Vec<_> = (0..units.len())
+        .filter(|&at| resumed(&units[at]).is_none())
+        .collect();
     let prepare = || {
         Ok(Executor {
             workshop: Workshop::new(root, toolchains, options.work_dir.as_deref())?,
@@ -208,7 +246,10 @@ pub fn run<'a>(
         Area::clear_leftovers(options.work_dir.as_deref());
     }
     runs::clear_drafts(root);
-    let gits = toolchains.iter().map(|toolchain| toolchain.git_version.clone()).collect();
+    let gits = toolchains
+        .iter()
+        .map(|toolchain| toolchain.git_version.clone())
+        .collect();
     emit(Event::Start(Start {
         version: EVENTS_VERSION,
         samrun: crate::VERSION.into(),
@@ -216,7 +257,11 @@ pub fn run<'a>(
         units: units.len(),
         gits,
     }));
-    plan.excepted.iter().cloned().map(Event::Excepted).for_each(emit);
+    plan.excepted
+        .iter()
+        .cloned()
+        .map(Event::Excepted)
+        .for_each(emit);
 
     let verdicts: Vec<OnceLock<Verdict>> = units.iter().map(|_| OnceLock::new()).collect();
     let settle = |at: usize, report: UnitReport, sightings| {
@@ -228,12 +273,18 @@ pub fn run<'a>(
         });
         emit(Event::Unit(Box::new(report)));
     };
-    for (at, (unit, pass)) in
-        units.iter().enumerate().filter_map(|(at, unit)| Some((at, (unit, resumed(unit)?))))
+    for (at, (unit, pass)) in units
+        .iter()
+        .enumerate()
+        .filter_map(|(at, unit)| Some((at, (unit, resumed(unit)?))))
     {
         settle(
             at,
-            UnitReport { recovery: pass.recovery, was_flaky: pass.flaky, ..unit.report(Status::Resumed) },
+            UnitReport {
+                recovery: pass.recovery,
+                was_flaky: pass.flaky,
+                ..unit.report(Status::Resumed)
+            },
             pass.commands.clone(),
         );
     }
@@ -241,35 +292,64 @@ pub fn run<'a>(
     if let Some(executor) = executor {
         if options.jobs != 1 {
             // The longest first, so that none is left to run alone at the end.
-            let took: HashMap<_, _> =
-                known.passes().into_iter().map(|pass| (&pass.name, pass.duration_ms)).collect();
-            pending
-                .sort_by_key(|&at| std::cmp::Reverse(took.get(&units[at].name).copied().unwrap_or(u64::MAX)));
+            let took: HashMap<_, _> = known
+                .passes()
+                .into_iter()
+                .map(|pass| (&pass.name, pass.duration_ms))
+                .collect();
+            pending.sort_by_key(|&at| {
+                std::cmp::Reverse(took.get(&units[at].name).copied().unwrap_or(u64::MAX))
+            });
         }
-        let worked = executor.workshop.share_out(&pending, options.jobs, |slot, &at| {
-            let (report, sightings) = executor.run(&shared, slot, &units[at], &known)?;
-            if let Some(failure) = report.failure.as_ref().filter(|failure| failure.code == INTERNAL) {
-                unfinished.get_or_init(|| {
-                    Error::system(format!("{} could not be finished: {}", report.name, failure.message))
-                });
-            }
-            let go_on = !options.fail_fast || report.status != Status::Failed;
-            settle(at, report, sightings);
-            Ok(go_on)
-        });
+        let worked = executor
+            .workshop
+            .share_out(&pending, options.jobs, |slot, &at| {
+                let (report, sightings) = executor.run(&shared, slot, &units[at], &known)?;
+                if let Some(failure) = report
+                    .failure
+                    .as_ref()
+                    .filter(|failure| failure.code == INTERNAL)
+                {
+                    unfinished.get_or_init(|| {
+                        Error::system(format!(
+                            "{} could not be finished: {}",
+                            report.name, failure.message
+                        ))
+                    });
+                }
+                let go_on = !options.fail_fast || report.status != Status::Failed;
+                settle(at, report, sightings);
+                Ok(go_on)
+            });
         error = worked.err().or(unfinished.into_inner());
     }
     drop(known);
     error = error.or(store.fold(false, emit).err());
-    for (at, unit) in units.iter().enumerate().filter(|(at, _)| verdicts[*at].get().is_none()) {
+    for (at, unit) in units
+        .iter()
+        .enumerate()
+        .filter(|(at, _)| verdicts[*at].get().is_none())
+    {
         settle(at, unit.report(Status::NotRun), Vec::new());
     }
-    let verdicts: Vec<_> = verdicts.into_iter().filter_map(OnceLock::into_inner).collect();
-    Ok(Run { root, units, toolchains, options, summary: summarise(&verdicts), verdicts, error })
+    let verdicts: Vec<_> = verdicts
+        .into_iter()
+        .filter_map(OnceLock::into_inner)
+        .collect();
+    Ok(Run {
+        root,
+        units,
+        toolchains,
+        options,
+        summary: summarise(&verdicts),
+        verdicts,
+        error,
+    })
 }
 
 fn summarise(verdicts: &[Verdict]) -> Summary {
-    let count = |holds: &dyn Fn(&Verdict) -> bool| verdicts.iter().filter(|verdict| holds(verdict)).count();
+    let count =
+        |holds: &dyn Fn(&Verdict) -> bool| verdicts.iter().filter(|verdict| holds(verdict)).count();
     let with = |status| count(&|verdict| verdict.status == status);
     Summary {
         passed: with(Status::Passed),

@@ -22,7 +22,11 @@ pub(crate) struct Shared<'a> {
 
 impl<'a> Shared<'a> {
     pub fn new(emit: Emit<'a>, max_retries: Option<u64>) -> Self {
-        Self { emit, started: Instant::now(), retries: AtomicU64::new(max_retries.unwrap_or(u64::MAX)) }
+        Self {
+            emit,
+            started: Instant::now(),
+            retries: AtomicU64::new(max_retries.unwrap_or(u64::MAX)),
+        }
     }
 
     pub fn now_ms(&self) -> u64 {
@@ -73,8 +77,10 @@ impl Runner<'_> {
     pub fn code_of(&mut self, ran: &Ran, otherwise: &str, timeout: &str) -> Result<String> {
         let named = read_limited(&self.shell.error_file(), 1 << 20).unwrap_or_default();
         if !named.trim_ascii().is_empty() {
-            let text = samrun_core::text::decode(&self.log.secrets.mask(&named)).unwrap_or_default();
-            self.log.note(&format!("the command's error file says: {}", text.trim()))?;
+            let text =
+                samrun_core::text::decode(&self.log.secrets.mask(&named)).unwrap_or_default();
+            self.log
+                .note(&format!("the command's error file says: {}", text.trim()))?;
             let first = text.lines().next().unwrap_or_default().trim();
             if policy::is_code(first) {
                 return Ok(first.to_owned());
@@ -84,8 +90,9 @@ impl Runner<'_> {
             return Ok(timeout.to_owned());
         }
         let rules = &self.spec.scenario.classify;
-        let code =
-            policy::classify(rules, ran.end.status(), |pattern| self.log.matches(&ran.output, pattern))?;
+        let code = policy::classify(rules, ran.end.status(), |pattern| {
+            self.log.matches(&ran.output, pattern)
+        })?;
         Ok(code.unwrap_or(otherwise).to_owned())
     }
 
@@ -93,12 +100,17 @@ impl Runner<'_> {
     pub fn decide(&self, situation: Situation) -> Decision {
         let retry = &self.spec.scenario.retry;
         let take = || {
-            self.shared.retries.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(1))
+            self.shared
+                .retries
+                .fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| {
+                    left.checked_sub(1)
+                })
         };
         match retry.decide(situation) {
-            Decision::Retry if take().is_err() => {
-                retry.decide(Situation { retries_left: false, ..situation })
-            }
+            Decision::Retry if take().is_err() => retry.decide(Situation {
+                retries_left: false,
+                ..situation
+            }),
             decision => decision,
         }
     }
@@ -125,7 +137,10 @@ impl Runner<'_> {
             wait_ms: wait.unwrap_or_default().as_millis() as u64,
         };
         if let Some(failure) = failure {
-            self.log.note(&format!("attempt {number} failed with {}: {}", failure.code, failure.message))?;
+            self.log.note(&format!(
+                "attempt {number} failed with {}: {}",
+                failure.code, failure.message
+            ))?;
             self.failures.push(failure.clone());
         }
         (self.shared.emit)(Event::Attempt(attempt.clone()));
@@ -135,7 +150,11 @@ impl Runner<'_> {
 
     /// Whether the last attempt failed just as the retries before it did.
     pub fn failed_alike(&self) -> bool {
-        let Some(last) = self.attempts.last().filter(|last| last.code.is_some() && last.number > 1) else {
+        let Some(last) = self
+            .attempts
+            .last()
+            .filter(|last| last.code.is_some() && last.number > 1)
+        else {
             return false;
         };
         let tries = &self.failures[self.failures.len().saturating_sub(last.number as usize)..];

@@ -21,7 +21,9 @@ pub(crate) fn folder(root: &Root) -> PathBuf {
 
 /// A name that sorts by time and that no other process has.
 pub(crate) fn new_name() -> String {
-    let time = humantime::format_rfc3339_micros(SystemTime::now()).to_string().replace(['-', ':'], "");
+    let time = humantime::format_rfc3339_micros(SystemTime::now())
+        .to_string()
+        .replace(['-', ':'], "");
     format!("{time}-{}", std::process::id())
 }
 
@@ -43,17 +45,25 @@ pub(crate) fn keep_newest(dir: &Path, kept: usize) {
     for path in names.iter().rev().skip(kept).map(|name| dir.join(name)) {
         let in_use = fs::File::open(path.join("lock")).is_ok_and(|lock| lock.try_lock().is_err());
         // What cannot be removed now is tried again by the next run.
-        let _ = if in_use { Ok(()) } else { fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path)) };
+        let _ = if in_use {
+            Ok(())
+        } else {
+            fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path))
+        };
     }
 }
 
 /// Removes the half-written files of killed runs.
 pub(crate) fn clear_drafts(root: &Root) {
-    for (dir, prefix) in [(root.build(), ".samrun-"), (root.build().join("samrun"), "last-run.")] {
+    for (dir, prefix) in [
+        (root.build(), ".samrun-"),
+        (root.build().join("samrun"), "last-run."),
+    ] {
         for entry in fs::read_dir(dir).into_iter().flatten().flatten() {
             let name = entry.file_name();
-            let is_draft =
-                name.to_str().is_some_and(|name| name.starts_with(prefix) && name.ends_with(".tmp"));
+            let is_draft = name
+                .to_str()
+                .is_some_and(|name| name.starts_with(prefix) && name.ends_with(".tmp"));
             let age = || entry.metadata().ok()?.modified().ok()?.elapsed().ok();
             if is_draft && age().is_some_and(|age| age > DRAFT_TIME) {
                 let _ = fs::remove_file(entry.path());
@@ -71,7 +81,9 @@ impl RunFolder {
     pub fn create(root: &Root, harness: bool) -> Result<Self> {
         let dir = folder(root).join(if harness { HARNESS.into() } else { new_name() });
         fs::create_dir_all(&dir).cannot("create", &dir)?;
-        let lock = (!harness).then(|| Lock::wait(&dir.join("lock"))).transpose()?;
+        let lock = (!harness)
+            .then(|| Lock::wait(&dir.join("lock")))
+            .transpose()?;
         if !harness {
             keep_newest(&folder(root), RUNS_KEPT);
         }
@@ -79,27 +91,38 @@ impl RunFolder {
     }
 
     pub fn log(&self, unit: &Unit) -> PathBuf {
-        self.dir.join(format!("{}{}.log", stem(&unit.name), git_suffix(unit)))
+        self.dir
+            .join(format!("{}{}.log", stem(&unit.name), git_suffix(unit)))
     }
 
     pub fn bundle(&self, unit: &Unit) -> PathBuf {
-        self.dir.join(format!("{}{}{BUNDLE}", stem(&unit.name), git_suffix(unit)))
+        self.dir
+            .join(format!("{}{}{BUNDLE}", stem(&unit.name), git_suffix(unit)))
     }
 }
 
 const BUNDLE: &str = ".samrun.tar.gz";
 
 fn git_suffix(unit: &Unit) -> String {
-    if unit.toolchain.number == 0 { String::new() } else { format!(".git-{}", unit.toolchain.number + 1) }
+    if unit.toolchain.number == 0 {
+        String::new()
+    } else {
+        format!(".git-{}", unit.toolchain.number + 1)
+    }
 }
 
 /// A file name that any file system takes, and that no other unit has.
 fn stem(name: &str) -> String {
-    let plain = name
-        .replace("::", ".")
-        .replace(|letter: char| !letter.is_ascii_alphanumeric() && !"._-".contains(letter), "_");
+    let plain = name.replace("::", ".").replace(
+        |letter: char| !letter.is_ascii_alphanumeric() && !"._-".contains(letter),
+        "_",
+    );
     let plain = plain.trim_start_matches(['.', '-']);
-    format!("{}-{}", &plain[..plain.len().min(100)], &blake3::hash(name.as_bytes()).to_hex()[..12])
+    format!(
+        "{}-{}",
+        &plain[..plain.len().min(100)],
+        &blake3::hash(name.as_bytes()).to_hex()[..12]
+    )
 }
 
 /// The bundle that was written last for a unit.

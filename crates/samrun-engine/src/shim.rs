@@ -46,10 +46,16 @@ impl Orders {
     /// A command that is out of the shim's sight, with all that it starts: those are not the document's.
     fn unwatched(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let path = std::env::var_os("PATH").unwrap_or_default();
-        let path = std::env::join_paths(std::env::split_paths(&path).filter(|dir| *dir != self.dir));
+        let path =
+            std::env::join_paths(std::env::split_paths(&path).filter(|dir| *dir != self.dir));
         let mut command = Command::new(program);
-        command.args(std::env::args_os().skip(1)).env("PATH", path.unwrap_or_default());
-        command.env_remove(ORDERS).env_remove(SITE).env_remove(AUDIT);
+        command
+            .args(std::env::args_os().skip(1))
+            .env("PATH", path.unwrap_or_default());
+        command
+            .env_remove(ORDERS)
+            .env_remove(SITE)
+            .env_remove(AUDIT);
         command
     }
 }
@@ -57,7 +63,10 @@ impl Orders {
 /// Called as `samrun` from a document's block: starts again out of the shim's sight.
 pub fn step_aside() -> io::Result<()> {
     match Orders::current() {
-        Some(orders) => Err(orders.unwatched(std::env::current_exe()?).arg0("samrun").exec()),
+        Some(orders) => Err(orders
+            .unwatched(std::env::current_exe()?)
+            .arg0("samrun")
+            .exec()),
         None => Ok(()),
     }
 }
@@ -67,8 +76,17 @@ pub fn act() -> io::Result<i32> {
     let orders = Orders::current()
         .ok_or_else(|| io::Error::other("this `git` is samrun's, and works only in a doc step"))?;
     let site = std::env::var(SITE).ok().and_then(|site| site.parse().ok());
-    let args = std::env::args_os().skip(1).map(|arg: OsString| arg.to_string_lossy().into_owned()).collect();
-    let mut call = Call { site, args, status: 0, said: String::new(), rejected: false };
+    let args = std::env::args_os()
+        .skip(1)
+        .map(|arg: OsString| arg.to_string_lossy().into_owned())
+        .collect();
+    let mut call = Call {
+        site,
+        args,
+        status: 0,
+        said: String::new(),
+        rejected: false,
+    };
     match orders.mutant.filter(|(mutant, _)| Some(*mutant) == site) {
         // With no output, `"$(git rev-parse --git-dir)/x"` would be `/x`.
         Some((_, true)) => drop(writeln!(io::stdout(), "samrun-mutant")),
@@ -76,9 +94,16 @@ pub fn act() -> io::Result<i32> {
         None => run_git(&orders, &mut call)?,
     }
     let line = serde_json::to_string(&call)? + "\n";
-    std::fs::File::options().append(true).create(true).open(&orders.calls)?.write_all(line.as_bytes())?;
+    std::fs::File::options()
+        .append(true)
+        .create(true)
+        .open(&orders.calls)?
+        .write_all(line.as_bytes())?;
     if let Some(stop) = orders.stop_after
-        && std::fs::read_to_string(&orders.calls)?.lines().filter(|line| line.starts_with('{')).count()
+        && std::fs::read_to_string(&orders.calls)?
+            .lines()
+            .filter(|line| line.starts_with('{'))
+            .count()
             >= stop
     {
         rustix::process::kill_current_process_group(rustix::process::Signal::KILL)?;
@@ -114,12 +139,25 @@ fn run_git(orders: &Orders, call: &mut Call) -> io::Result<()> {
     let printed = child.stdout.take().map(|stdout| tee(stdout, io::stdout()));
     let said = child.stderr.take().map(|stderr| tee(stderr, io::stderr()));
     let status = child.wait()?;
-    call.status = status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0));
+    call.status = status
+        .code()
+        .unwrap_or_else(|| 128 + status.signal().unwrap_or(0));
     // A hook's background child may keep the stream open.
-    call.said = said.and_then(|said| said.recv_timeout(Duration::from_secs(1)).ok()).unwrap_or_default();
-    let printed = printed.and_then(|printed| printed.recv().ok()).unwrap_or_default();
-    let flags = call.args.iter().take_while(|arg| *arg != "--").filter(|arg| arg.starts_with('-'));
-    if let Some(flag) = flags.into_iter().find(|flag| printed.lines().any(|line| line == *flag)) {
+    call.said = said
+        .and_then(|said| said.recv_timeout(Duration::from_secs(1)).ok())
+        .unwrap_or_default();
+    let printed = printed
+        .and_then(|printed| printed.recv().ok())
+        .unwrap_or_default();
+    let flags = call
+        .args
+        .iter()
+        .take_while(|arg| *arg != "--")
+        .filter(|arg| arg.starts_with('-'));
+    if let Some(flag) = flags
+        .into_iter()
+        .find(|flag| printed.lines().any(|line| line == *flag))
+    {
         call.said = format!("git rev-parse does not know `{flag}`, and printed it");
         call.rejected = true;
     }

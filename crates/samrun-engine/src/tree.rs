@@ -34,11 +34,21 @@ pub(crate) struct Tree(pub Vec<Node>);
 
 impl Node {
     pub fn file(path: impl Into<PathBuf>, bytes: impl Into<Arc<[u8]>>) -> Self {
-        Self { path: path.into(), kind: Kind::File, mode: 0o644, bytes: bytes.into() }
+        Self {
+            path: path.into(),
+            kind: Kind::File,
+            mode: 0o644,
+            bytes: bytes.into(),
+        }
     }
 
     fn dir(path: &Path) -> Self {
-        Self { path: path.to_owned(), kind: Kind::Dir, mode: 0o755, bytes: Arc::default() }
+        Self {
+            path: path.to_owned(),
+            kind: Kind::Dir,
+            mode: 0o755,
+            bytes: Arc::default(),
+        }
     }
 
     /// `None` for a socket, a pipe or a device.
@@ -47,13 +57,19 @@ impl Node {
         let (kind, bytes) = match facts.file_type() {
             kind if kind.is_dir() => (Kind::Dir, Vec::new()),
             kind if kind.is_file() => (Kind::File, fs::read(full)?),
-            kind if kind.is_symlink() => {
-                (Kind::Link, fs::read_link(full)?.into_os_string().into_encoded_bytes())
-            }
+            kind if kind.is_symlink() => (
+                Kind::Link,
+                fs::read_link(full)?.into_os_string().into_encoded_bytes(),
+            ),
             _ => return Ok(None),
         };
         let path = full.strip_prefix(base).unwrap_or(full).to_owned();
-        Ok(Some(Self { path, kind, mode: facts.permissions().mode() & 0o777, bytes: bytes.into() }))
+        Ok(Some(Self {
+            path,
+            kind,
+            mode: facts.permissions().mode() & 0o777,
+            bytes: bytes.into(),
+        }))
     }
 }
 
@@ -83,7 +99,9 @@ impl Tree {
             .par_iter()
             .with_min_len(64)
             .map(|entry| Node::read(base, entry).cannot("read", entry.path()));
-        Ok(Self(nodes.filter_map(Result::transpose).collect::<Result<_>>()?))
+        Ok(Self(
+            nodes.filter_map(Result::transpose).collect::<Result<_>>()?,
+        ))
     }
 
     /// A tree of these nodes, with whatever folders they need.
@@ -101,7 +119,11 @@ impl Tree {
     /// Keeps only the exec bit, as git does: the rest depends on who checked the project out.
     pub fn with_plain_modes(mut self) -> Self {
         for node in &mut self.0 {
-            node.mode = if node.kind == Kind::File && node.mode & 0o100 == 0 { 0o644 } else { 0o755 };
+            node.mode = if node.kind == Kind::File && node.mode & 0o100 == 0 {
+                0o644
+            } else {
+                0o755
+            };
         }
         self
     }
@@ -109,14 +131,24 @@ impl Tree {
     /// The nodes under `dir`, with paths from there.
     pub fn under(&self, dir: &Path) -> Self {
         let inside = self.0.iter().filter_map(|node| {
-            let path = node.path.strip_prefix(dir).ok().filter(|path| *path != "")?;
-            Some(Node { path: path.to_owned(), ..node.clone() })
+            let path = node
+                .path
+                .strip_prefix(dir)
+                .ok()
+                .filter(|path| *path != "")?;
+            Some(Node {
+                path: path.to_owned(),
+                ..node.clone()
+            })
         });
         Self(inside.collect())
     }
 
     pub fn nested_in(&self, dir: &Path) -> impl Iterator<Item = Node> {
-        self.0.iter().map(move |node| Node { path: dir.join(&node.path), ..node.clone() })
+        self.0.iter().map(move |node| Node {
+            path: dir.join(&node.path),
+            ..node.clone()
+        })
     }
 
     pub fn listing(&self) -> Listing {
@@ -125,7 +157,10 @@ impl Tree {
             let hash = hash_fields([node.path.as_os_str().as_bytes(), &facts, &node.bytes]);
             let slash = if node.kind == Kind::Dir { "/" } else { "" };
             // Debug keeps apart the names that are not UTF-8.
-            let name = node.path.to_str().map_or_else(|| format!("{:?}", node.path), str::to_owned);
+            let name = node
+                .path
+                .to_str()
+                .map_or_else(|| format!("{:?}", node.path), str::to_owned);
             (name + slash, short(hash))
         });
         hashed.collect()
@@ -138,12 +173,18 @@ impl Tree {
         let mut seen = HashSet::new();
         for node in &self.0 {
             if !seen.insert(&node.path) {
-                return Err(Error::input(format!("the path {:?} is there twice", node.path)));
+                return Err(Error::input(format!(
+                    "the path {:?} is there twice",
+                    node.path
+                )));
             }
             if !samrun_core::validate::stays_inside(&node.path)
                 || !node.path.parent().is_some_and(|dir| dirs.contains(dir))
             {
-                return Err(Error::input(format!("the path {:?} leads out of its folder", node.path)));
+                return Err(Error::input(format!(
+                    "the path {:?} leads out of its folder",
+                    node.path
+                )));
             }
             if node.kind == Kind::Dir {
                 dirs.insert(&node.path);
@@ -165,18 +206,23 @@ impl Tree {
         origin: Option<&Path>,
         spared: impl Fn(&Path) -> bool,
     ) -> Result<()> {
-        let origin = origin.filter(|origin| *origin != to).map(|origin| origin.as_os_str().as_bytes());
+        let origin = origin
+            .filter(|origin| *origin != to)
+            .map(|origin| origin.as_os_str().as_bytes());
         let finder = origin.map(memchr::memmem::Finder::new);
         for node in &self.0 {
             let names_origin = |finder: &&memchr::memmem::Finder| {
-                finder.find(&node.bytes).is_some() && !node.bytes.contains(&0) && !spared(&node.path)
+                finder.find(&node.bytes).is_some()
+                    && !node.bytes.contains(&0)
+                    && !spared(&node.path)
             };
             let moved = finder
                 .as_ref()
                 .filter(names_origin)
                 .map(|finder| replace_all(&node.bytes, finder.needle(), to.as_os_str().as_bytes()));
             let path = to.join(&node.path);
-            write_node(&path, node, moved.as_deref().unwrap_or(&node.bytes)).cannot("write", &path)?;
+            write_node(&path, node, moved.as_deref().unwrap_or(&node.bytes))
+                .cannot("write", &path)?;
         }
         let dirs = self.0.iter().rev().filter(|node| node.kind == Kind::Dir);
         for dir in dirs.filter(|dir| dir.mode != 0o777 & !umask()) {
@@ -192,7 +238,11 @@ fn write_node(path: &Path, node: &Node, bytes: &[u8]) -> io::Result<()> {
         Kind::Dir => fs::create_dir(path),
         Kind::Link => std::os::unix::fs::symlink(std::ffi::OsStr::from_bytes(bytes), path),
         Kind::File => {
-            let mut file = OpenOptions::new().write(true).create_new(true).mode(node.mode).open(path)?;
+            let mut file = OpenOptions::new()
+                .write(true)
+                .create_new(true)
+                .mode(node.mode)
+                .open(path)?;
             if node.mode & umask() != 0 {
                 file.set_permissions(Permissions::from_mode(node.mode))?;
             }

@@ -15,14 +15,28 @@ use std::path::Path;
 pub(crate) fn export(repo: &Repo, index: &Path, head: Option<&str>, copy: &Path) -> Result<()> {
     let mut prefix = std::ffi::OsString::from("--prefix=");
     prefix.extend([copy.as_os_str(), "/".as_ref()]);
-    repo.call(&["checkout-index", "--all"]).arg(prefix).index(index).run()?;
+    repo.call(&["checkout-index", "--all"])
+        .arg(prefix)
+        .index(index)
+        .run()?;
     let format = repo.call(&["rev-parse", "--show-object-format"]).text()?;
-    repo.git.call(copy, &["init", "--quiet", "--template="]).env("GIT_DEFAULT_HASH", format).run()?;
+    repo.git
+        .call(copy, &["init", "--quiet", "--template="])
+        .env("GIT_DEFAULT_HASH", format)
+        .run()?;
     let alternates = copy.join(".git/objects/info/alternates");
-    fs::write(&alternates, repo.common_dir.join("objects").as_os_str().as_encoded_bytes())
-        .cannot("write", &alternates)?;
+    fs::write(
+        &alternates,
+        repo.common_dir
+            .join("objects")
+            .as_os_str()
+            .as_encoded_bytes(),
+    )
+    .cannot("write", &alternates)?;
     if let Some(head) = head {
-        repo.git.call(copy, &["update-ref", "--no-deref", "HEAD", head]).run()?;
+        repo.git
+            .call(copy, &["update-ref", "--no-deref", "HEAD", head])
+            .run()?;
     }
     let tree = {
         // `write-tree` updates the index that it reads, and that one may be the user's.
@@ -48,7 +62,9 @@ fn add_ignored(repo: &Repo, copy: &Path) -> Result<()> {
         {
             continue;
         }
-        let mut entries = walkdir::WalkDir::new(repo.top.join(&path)).follow_root_links(false).into_iter();
+        let mut entries = walkdir::WalkDir::new(repo.top.join(&path))
+            .follow_root_links(false)
+            .into_iter();
         while let Some(entry) = entries.next() {
             // What cannot be read here, a command could not read in the original either.
             let Ok(entry) = entry else { continue };
@@ -70,7 +86,11 @@ fn add_ignored(repo: &Repo, copy: &Path) -> Result<()> {
                 continue;
             };
             match made {
-                Err(cause) if matches!(cause.kind(), ErrorKind::PermissionDenied | ErrorKind::NotFound) => {}
+                Err(cause)
+                    if matches!(
+                        cause.kind(),
+                        ErrorKind::PermissionDenied | ErrorKind::NotFound
+                    ) => {}
                 made => made.cannot("copy", from)?,
             }
         }
@@ -79,7 +99,8 @@ fn add_ignored(repo: &Repo, copy: &Path) -> Result<()> {
 }
 
 fn leads_through_link(copy: &Path, name: &Path) -> bool {
-    name.ancestors().any(|part| part != "" && copy.join(part).is_symlink())
+    name.ancestors()
+        .any(|part| part != "" && copy.join(part).is_symlink())
 }
 
 /// Copies a file into the copy, unless a link there already leads to the original.

@@ -37,7 +37,10 @@ pub struct Git {
 
 impl Default for Git {
     fn default() -> Self {
-        Self { program: "git".into(), env: None }
+        Self {
+            program: "git".into(),
+            env: None,
+        }
     }
 }
 
@@ -46,9 +49,18 @@ impl Git {
     /// samrun cannot stop it halfway and leave a lock file behind.
     pub fn call(&self, dir: &Path, args: &[&str]) -> Call {
         let mut command = self.command(dir);
-        command.args(["-c", "core.hooksPath=/dev/null"]).args(args).process_group(0);
-        command.env("GIT_OPTIONAL_LOCKS", "0").env("GIT_NO_REPLACE_OBJECTS", "1");
-        Call { command, name: args.first().copied().unwrap_or_default().into(), input: Vec::new() }
+        command
+            .args(["-c", "core.hooksPath=/dev/null"])
+            .args(args)
+            .process_group(0);
+        command
+            .env("GIT_OPTIONAL_LOCKS", "0")
+            .env("GIT_NO_REPLACE_OBJECTS", "1");
+        Call {
+            command,
+            name: args.first().copied().unwrap_or_default().into(),
+            input: Vec::new(),
+        }
     }
 
     /// Git as the user would start it in `dir`, with hooks and the terminal.
@@ -56,7 +68,9 @@ impl Git {
         let mut command = Command::new(&self.program);
         command.current_dir(dir);
         if let Some(env) = &self.env {
-            command.env_clear().envs(env.iter().map(|(name, value)| (name, value)));
+            command
+                .env_clear()
+                .envs(env.iter().map(|(name, value)| (name, value)));
         }
         for name in LOCATION_VARIABLES {
             command.env_remove(name);
@@ -67,24 +81,36 @@ impl Git {
     /// The version, as in "2.47.3". A git that is missing or too old is bad input.
     pub fn version(&self) -> Result<String> {
         // Asked plainly, since a wrapper script may answer only that.
-        let call =
-            Call { command: self.command(Path::new("/")), name: "--version".into(), input: Vec::new() };
+        let call = Call {
+            command: self.command(Path::new("/")),
+            name: "--version".into(),
+            input: Vec::new(),
+        };
         let said = call.arg("--version").text().map_err(Error::into_input)?;
-        let version = said.strip_prefix("git version ").and_then(|rest| rest.split(' ').next());
+        let version = said
+            .strip_prefix("git version ")
+            .and_then(|rest| rest.split(' ').next());
         let version = version.unwrap_or_default();
         let mut numbers = version.split('.').map_while(|number| number.parse().ok());
         let program = self.program.display();
         match numbers.next().zip(numbers.next()) {
             Some(found) if found >= OLDEST => Ok(version.to_owned()),
-            Some(_) => Err(Error::input(format!("{program} is version {version}, which is too old"))),
-            None => Err(Error::input(format!("{program} does not answer `--version` as git does"))),
+            Some(_) => Err(Error::input(format!(
+                "{program} is version {version}, which is too old"
+            ))),
+            None => Err(Error::input(format!(
+                "{program} does not answer `--version` as git does"
+            ))),
         }
         .map_err(|error| error.hint(install_hint()))
     }
 }
 
 fn install_hint() -> String {
-    format!("install git {}.{} or newer, and put it on PATH", OLDEST.0, OLDEST.1)
+    format!(
+        "install git {}.{} or newer, and put it on PATH",
+        OLDEST.0, OLDEST.1
+    )
 }
 
 pub struct Call {
@@ -116,8 +142,15 @@ impl Call {
 
     /// Runs it, whatever its exit status.
     pub fn output(mut self) -> Result<Output> {
-        let stdin = if self.input.is_empty() { Stdio::null() } else { Stdio::piped() };
-        self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let stdin = if self.input.is_empty() {
+            Stdio::null()
+        } else {
+            Stdio::piped()
+        };
+        self.command
+            .stdin(stdin)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         let program = Path::new(self.command.get_program()).display().to_string();
         let cannot = |cause: std::io::Error| match cause.kind() {
             ErrorKind::NotFound => {
@@ -148,7 +181,11 @@ impl Call {
             return Ok(output.stdout);
         }
         let said = String::from_utf8_lossy(&output.stderr);
-        Err(Error::system(format!("git {name} failed ({}): {}", output.status, said.trim_end())))
+        Err(Error::system(format!(
+            "git {name} failed ({}): {}",
+            output.status,
+            said.trim_end()
+        )))
     }
 
     pub fn text(self) -> Result<String> {
@@ -158,7 +195,9 @@ impl Call {
 
 /// The fields of `-z` output.
 pub(crate) fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
-    output.split(|&byte| byte == 0).filter(|field| !field.is_empty())
+    output
+        .split(|&byte| byte == 0)
+        .filter(|field| !field.is_empty())
 }
 
 /// Input for `-z --stdin`.

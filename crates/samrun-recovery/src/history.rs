@@ -18,7 +18,11 @@ pub(crate) struct Obstacle {
 
 impl Obstacle {
     pub fn undetermined(found: impl Into<String>, advice: impl Into<String>) -> Self {
-        Self { cause: Cause::Undetermined, found: found.into(), advice: advice.into() }
+        Self {
+            cause: Cause::Undetermined,
+            found: found.into(),
+            advice: advice.into(),
+        }
     }
 }
 
@@ -44,8 +48,18 @@ impl<'a> Journey<'a> {
         if ours.len() >= base.head_log {
             ours.drain(..base.head_log);
         }
-        let theirs = repo.siblings().into_iter().flat_map(|other| other.read_log("HEAD")).flatten();
-        Ok(Self { repo, base, now, ours, theirs: theirs.collect() })
+        let theirs = repo
+            .siblings()
+            .into_iter()
+            .flat_map(|other| other.read_log("HEAD"))
+            .flatten();
+        Ok(Self {
+            repo,
+            base,
+            now,
+            ours,
+            theirs: theirs.collect(),
+        })
     }
 
     fn alone(&self) -> bool {
@@ -53,15 +67,21 @@ impl<'a> Journey<'a> {
     }
 
     fn checked_out_elsewhere(snapshot: &Snapshot, name: &str) -> bool {
-        snapshot.sibling_heads.iter().any(|head| head.strip_prefix("ref: ") == Some(name))
+        snapshot
+            .sibling_heads
+            .iter()
+            .any(|head| head.strip_prefix("ref: ") == Some(name))
     }
 
     fn visited(&self, name: &str) -> bool {
         let short = name.trim_start_matches("refs/heads/");
         let switched = |entry: &LogEntry| {
-            entry.message.starts_with("checkout: ") && entry.message.split(' ').any(|word| word == short)
+            entry.message.starts_with("checkout: ")
+                && entry.message.split(' ').any(|word| word == short)
         };
-        [self.base, self.now].iter().any(|state| state.refs.branch() == Some(name))
+        [self.base, self.now]
+            .iter()
+            .any(|state| state.refs.branch() == Some(name))
             || self.ours.iter().any(switched)
     }
 
@@ -76,7 +96,10 @@ impl<'a> Journey<'a> {
         if self.alone() || is_per_worktree(name) || self.base.refs.branch() == Some(name) {
             return true;
         }
-        if [self.base, self.now].iter().any(|state| Self::checked_out_elsewhere(state, name)) {
+        if [self.base, self.now]
+            .iter()
+            .any(|state| Self::checked_out_elsewhere(state, name))
+        {
             return false;
         }
         let made_here = seen(&self.ours) && !seen(&self.theirs);
@@ -85,10 +108,18 @@ impl<'a> Journey<'a> {
 
     /// All work trees share one stash; an entry names the branch that it was made on.
     fn owns_stash(&self, entry: &LogEntry) -> bool {
-        let made_on = ["WIP on ", "On "].iter().find_map(|lead| entry.message.strip_prefix(lead));
-        let branch = made_on.and_then(|rest| rest.split_once(':')).map(|(branch, _)| branch);
-        let all_attached =
-            |state: &Snapshot| state.sibling_heads.iter().all(|head| head.starts_with("ref: "));
+        let made_on = ["WIP on ", "On "]
+            .iter()
+            .find_map(|lead| entry.message.strip_prefix(lead));
+        let branch = made_on
+            .and_then(|rest| rest.split_once(':'))
+            .map(|(branch, _)| branch);
+        let all_attached = |state: &Snapshot| {
+            state
+                .sibling_heads
+                .iter()
+                .all(|head| head.starts_with("ref: "))
+        };
         self.alone()
             || match branch {
                 Some("(no branch)") => all_attached(self.base) && all_attached(self.now),
@@ -102,10 +133,16 @@ impl<'a> Journey<'a> {
         let (base, now) = (&self.base.refs, &self.now.refs);
         let changed = base.differing(now).filter(|name| self.owns(name));
         let is_new = |entry: &&LogEntry| base.stash.iter().all(|old| old.id != entry.id);
-        let others = now.stash.iter().filter(is_new).filter(|entry| !self.owns_stash(entry));
+        let others = now
+            .stash
+            .iter()
+            .filter(is_new)
+            .filter(|entry| !self.owns_stash(entry));
         Wanted {
             head: base.head.clone(),
-            refs: changed.map(|name| (name.clone(), base.all.get(name).cloned())).collect(),
+            refs: changed
+                .map(|name| (name.clone(), base.all.get(name).cloned()))
+                .collect(),
             stash: base.stash.iter().chain(others).cloned().collect(),
         }
     }
@@ -119,12 +156,20 @@ impl<'a> Journey<'a> {
             return Ok(Vec::new());
         }
         input.extend(known.iter().map(|tip| format!("^{tip}\n")));
-        let call = self.repo.call(&["rev-list", "--ignore-missing", "--format=%H %ce", "--stdin"]);
+        let call = self
+            .repo
+            .call(&["rev-list", "--ignore-missing", "--format=%H %ce", "--stdin"]);
         let listed = call.input(input).text()?;
-        let commits = listed.lines().filter(|line| !line.starts_with("commit ")).map(|line| {
-            let (id, committer) = line.split_once(' ').unwrap_or((line, ""));
-            Commit { id: id.to_owned(), committer: committer.to_owned() }
-        });
+        let commits = listed
+            .lines()
+            .filter(|line| !line.starts_with("commit "))
+            .map(|line| {
+                let (id, committer) = line.split_once(' ').unwrap_or((line, ""));
+                Commit {
+                    id: id.to_owned(),
+                    committer: committer.to_owned(),
+                }
+            });
         Ok(commits.collect())
     }
 
@@ -133,27 +178,34 @@ impl<'a> Journey<'a> {
         let now = &self.now.refs;
         let moved = self.base.refs.differing(now);
         let branches = moved.filter(|name| name.starts_with("refs/heads/") && self.owns(name));
-        let tips = branches.filter_map(|name| now.all.get(name)).map(String::as_str);
+        let tips = branches
+            .filter_map(|name| now.all.get(name))
+            .map(String::as_str);
         self.new_commits(tips.chain(now.commit()))
     }
 
     /// What forbids going back, if anything. `email` is that of whoever began the phase.
     pub fn obstacle(&self, commits: &[Commit], email: Option<&str>) -> Result<Option<Obstacle>> {
-        let pushed = |found| Obstacle {
+        let pushed = |found| {
+            Obstacle {
             cause: Cause::Pushed,
             found,
             advice:
                 "others may have it: undo it with `git revert` or fix forward, then run `samrun phase end`"
                     .into(),
+        }
         };
         if let Some(found) = self.pushed(commits)? {
             return Ok(Some(pushed(found)));
         }
         if let Some(log) = self.pushed_inside()? {
-            return Ok(Some(pushed(format!("a submodule or nested repository was pushed (see {log})"))));
+            return Ok(Some(pushed(format!(
+                "a submodule or nested repository was pushed (see {log})"
+            ))));
         }
-        let foreign =
-            |commit: &&Commit| email.is_some_and(|own| !own.eq_ignore_ascii_case(&commit.committer));
+        let foreign = |commit: &&Commit| {
+            email.is_some_and(|own| !own.eq_ignore_ascii_case(&commit.committer))
+        };
         if let Some(commit) = commits.iter().find(foreign) {
             return Ok(Some(Obstacle {
                 cause: Cause::ForeignCommit,
@@ -164,34 +216,60 @@ impl<'a> Journey<'a> {
             }));
         }
         let taken = self.base.refs.branch().filter(|branch| {
-            Self::checked_out_elsewhere(self.now, branch) && !Self::checked_out_elsewhere(self.base, branch)
+            Self::checked_out_elsewhere(self.now, branch)
+                && !Self::checked_out_elsewhere(self.base, branch)
         });
         Ok(taken.map(|branch| {
             let found = format!("another work tree has checked out {branch}");
-            Obstacle::undetermined(found, "switch that work tree to another branch, then try again")
+            Obstacle::undetermined(
+                found,
+                "switch that work tree to another branch, then try again",
+            )
         }))
     }
 
     fn pushed(&self, commits: &[Commit]) -> Result<Option<String>> {
         let now = &self.now.refs;
-        let remotes = self.base.refs.differing(now).filter(|name| name.starts_with("refs/remotes/"));
-        let remotes: Vec<_> = remotes.filter_map(|name| Some((name, now.all.get(name)?))).collect();
+        let remotes = self
+            .base
+            .refs
+            .differing(now)
+            .filter(|name| name.starts_with("refs/remotes/"));
+        let remotes: Vec<_> = remotes
+            .filter_map(|name| Some((name, now.all.get(name)?)))
+            .collect();
         let published = self.new_commits(remotes.iter().map(|(_, tip)| tip.as_str()))?;
         // HEAD's log also knows the commits that were pushed and then amended or reset away.
-        let made = commits.iter().map(|commit| &commit.id).chain(self.ours.iter().map(|entry| &entry.id));
+        let made = commits
+            .iter()
+            .map(|commit| &commit.id)
+            .chain(self.ours.iter().map(|entry| &entry.id));
         // That log can be expired. With no other work tree, whatever was pushed from here is the phase's.
-        let logs = remotes.iter().filter(|_| self.alone() && !published.is_empty());
-        let logs: Vec<_> = logs.map(|(name, _)| self.repo.read_log(name)).collect::<Result<_>>()?;
-        let pushes = logs.iter().flatten().filter(|entry| entry.message == "update by push");
+        let logs = remotes
+            .iter()
+            .filter(|_| self.alone() && !published.is_empty());
+        let logs: Vec<_> = logs
+            .map(|(name, _)| self.repo.read_log(name))
+            .collect::<Result<_>>()?;
+        let pushes = logs
+            .iter()
+            .flatten()
+            .filter(|entry| entry.message == "update by push");
         let made: HashSet<_> = made.chain(pushes.map(|entry| &entry.id)).collect();
-        Ok(published.iter().find(|commit| made.contains(&commit.id)).map(|commit| {
-            let names = remotes.iter().take(3).map(|(name, _)| name.trim_start_matches("refs/remotes/"));
-            format!(
-                "commit {:.12} of the phase is pushed ({})",
-                commit.id,
-                names.collect::<Vec<_>>().join(", ")
-            )
-        }))
+        Ok(published
+            .iter()
+            .find(|commit| made.contains(&commit.id))
+            .map(|commit| {
+                let names = remotes
+                    .iter()
+                    .take(3)
+                    .map(|(name, _)| name.trim_start_matches("refs/remotes/"));
+                format!(
+                    "commit {:.12} of the phase is pushed ({})",
+                    commit.id,
+                    names.collect::<Vec<_>>().join(", ")
+                )
+            }))
     }
 
     /// Inner repositories are saved as plain files, so their pushes show in their logs.
@@ -204,7 +282,9 @@ impl<'a> Journey<'a> {
                     // From the disk, since a dry run stores no bytes.
                     let file = area.base(self.repo).join(as_path(change.path));
                     let log = std::fs::read(&file).cannot("read", &file)?;
-                    let added = log.get(change.old.map_or(0, |old| old.blob.len as usize)..).unwrap_or(&log);
+                    let added = log
+                        .get(change.old.map_or(0, |old| old.blob.len as usize)..)
+                        .unwrap_or(&log);
                     if String::from_utf8_lossy(added).contains("\tupdate by push") {
                         return Ok(Some(path));
                     }

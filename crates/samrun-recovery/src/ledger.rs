@@ -30,14 +30,25 @@ impl Recovery {
     /// The file that records go to, from the top of the user's work tree.
     pub fn state_file(&self) -> PathBuf {
         let planning = Path::new(".planning/STATE.md");
-        let usual = if self.home.top.join(planning).exists() { planning } else { Path::new("STATE.md") };
-        self.settings.state_file.clone().unwrap_or_else(|| usual.to_owned())
+        let usual = if self.home.top.join(planning).exists() {
+            planning
+        } else {
+            Path::new("STATE.md")
+        };
+        self.settings
+            .state_file
+            .clone()
+            .unwrap_or_else(|| usual.to_owned())
     }
 
     /// Appends a record, once however often it is given, and returns the file that holds it.
     pub fn record(&self, record: Record) -> Result<PathBuf> {
         let mut ledger = self.ledger()?;
-        if !ledger.records.iter().any(|known| known.render() == record.render()) {
+        if !ledger
+            .records
+            .iter()
+            .any(|known| known.render() == record.render())
+        {
             ledger.records.push(record.clone());
             self.store.write_json(LEDGER, &ledger)?;
         }
@@ -55,7 +66,9 @@ impl Recovery {
     /// A state file that is a link, or cannot be written, must not cost the record.
     fn append(&self, records: &[Record]) -> Result<PathBuf> {
         let name = self.state_file();
-        let through_link = name.ancestors().any(|part| part != "" && self.home.top.join(part).is_symlink());
+        let through_link = name
+            .ancestors()
+            .any(|part| part != "" && self.home.top.join(part).is_symlink());
         if !through_link && self.append_to(&self.home.top.join(&name), records).is_ok() {
             return Ok(name);
         }
@@ -66,12 +79,18 @@ impl Recovery {
     fn append_to(&self, file: &Path, records: &[Record]) -> Result<()> {
         let mut bytes = match fs::metadata(file) {
             Err(cause) if cause.kind() == ErrorKind::NotFound => Vec::new(),
-            Ok(facts) if !facts.is_file() => return Err(Error::system("not a file").in_file(file.display())),
+            Ok(facts) if !facts.is_file() => {
+                return Err(Error::system("not a file").in_file(file.display()));
+            }
             _ => fs::read(file).cannot("read", file)?,
         };
-        let text = decode(&bytes).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).replace("\r\n", "\n"));
+        let text = decode(&bytes)
+            .unwrap_or_else(|_| String::from_utf8_lossy(&bytes).replace("\r\n", "\n"));
         let known = bytes.len();
-        for record in records.iter().filter(|record| !text.contains(record.render().trim())) {
+        for record in records
+            .iter()
+            .filter(|record| !text.contains(record.render().trim()))
+        {
             bytes.extend(appendix_for(&bytes, record));
         }
         if bytes.len() == known {

@@ -20,7 +20,8 @@ use std::rc::Rc;
 const OPEN: &str = "phase.json";
 /// Beside the store, so that a lost store is told from a phase that never began.
 const MARKER: &str = "samrun-phase";
-pub(crate) const BY_HAND: &str = "compare with `git reflog`, repair by hand, then run `samrun phase end`";
+pub(crate) const BY_HAND: &str =
+    "compare with `git reflog`, repair by hand, then run `samrun phase end`";
 
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
@@ -80,12 +81,17 @@ impl Open {
     }
 
     pub(crate) fn snapshots(&self) -> impl Iterator<Item = u64> {
-        self.done.iter().flat_map(|done| [done.before, done.after]).chain([self.baseline])
+        self.done
+            .iter()
+            .flat_map(|done| [done.before, done.after])
+            .chain([self.baseline])
     }
 
     /// The reason of a rollback that was stopped halfway.
     pub fn unfinished_rollback(&self) -> Option<&str> {
-        self.pending.as_ref().map(|pending| pending.record.reason.as_str())
+        self.pending
+            .as_ref()
+            .map(|pending| pending.record.reason.as_str())
     }
 }
 
@@ -105,9 +111,18 @@ impl Recovery {
     /// For queries: takes no lock and writes nothing.
     pub fn look(home: Repo, settings: Settings) -> Result<Self> {
         let store = Store::of(&home, !settings.rehearsal);
-        let mut recovery =
-            Self { repo: home.clone(), home, store, settings, loaded: RefCell::default(), _lock: None };
-        if recovery.phase().is_ok_and(|open| open.is_some_and(|open| open.staged)) {
+        let mut recovery = Self {
+            repo: home.clone(),
+            home,
+            store,
+            settings,
+            loaded: RefCell::default(),
+            _lock: None,
+        };
+        if recovery
+            .phase()
+            .is_ok_and(|open| open.is_some_and(|open| open.staged))
+        {
             recovery.enter_stage();
         }
         Ok(recovery)
@@ -116,7 +131,10 @@ impl Recovery {
     /// Takes the work tree for this process; a second is refused.
     pub fn lock(home: Repo, settings: Settings) -> Result<Self> {
         let lock = Store::of(&home, false).lock()?;
-        Ok(Self { _lock: Some(lock), ..Self::look(home, settings)? })
+        Ok(Self {
+            _lock: Some(lock),
+            ..Self::look(home, settings)?
+        })
     }
 
     /// A folder in the git directory for the caller's own files.
@@ -139,10 +157,13 @@ impl Recovery {
 
     pub(crate) fn open_phase(&self) -> Result<Open> {
         self.phase()?.ok_or_else(|| match self.lost_phase() {
-            Some(name) => {
-                Error::refused(format!("the phase `{name}` began, but its files were removed")).hint(BY_HAND)
+            Some(name) => Error::refused(format!(
+                "the phase `{name}` began, but its files were removed"
+            ))
+            .hint(BY_HAND),
+            None => {
+                Error::input("no phase is open").hint("start one with `samrun phase begin NAME`")
             }
-            None => Error::input("no phase is open").hint("start one with `samrun phase begin NAME`"),
         })
     }
 
@@ -167,7 +188,11 @@ impl Recovery {
         // There is none after a `begin` that was killed late.
         let _ = fs::remove_file(self.home.git_dir.join(MARKER));
         self.store.remove(OPEN)?;
-        if self.settings.rehearsal { Ok(()) } else { self.forget_unused() }
+        if self.settings.rehearsal {
+            Ok(())
+        } else {
+            self.forget_unused()
+        }
     }
 
     pub(crate) fn snapshot(&self, id: u64) -> Result<Rc<Snapshot>> {
@@ -182,7 +207,10 @@ impl Recovery {
         if loaded.len() >= 4 {
             loaded.retain(|_, known| Rc::strong_count(known) > 1);
         }
-        loaded.entry(snapshot.id).or_insert(Rc::new(snapshot)).clone()
+        loaded
+            .entry(snapshot.id)
+            .or_insert(Rc::new(snapshot))
+            .clone()
     }
 
     /// Writes a snapshot to the store, for good.
@@ -192,22 +220,46 @@ impl Recovery {
     }
 
     /// The state now, over the same paths as `like`. Files unchanged since `earlier` go unread.
-    pub(crate) fn capture(&self, purpose: Purpose, like: &Snapshot, earlier: &Snapshot) -> Result<Snapshot> {
+    pub(crate) fn capture(
+        &self,
+        purpose: Purpose,
+        like: &Snapshot,
+        earlier: &Snapshot,
+    ) -> Result<Snapshot> {
         let (repo, store) = (&self.repo, &self.store);
-        let capture =
-            Capture { repo, store, purpose, earlier, uncovered: &like.uncovered, nested: &like.nested };
-        Ok(Snapshot { records: self.record_count()?, ..capture.take()? })
+        let capture = Capture {
+            repo,
+            store,
+            purpose,
+            earlier,
+            uncovered: &like.uncovered,
+            nested: &like.nested,
+        };
+        Ok(Snapshot {
+            records: self.record_count()?,
+            ..capture.take()?
+        })
     }
 
     /// The newest snapshot, as a cache of what files hold. One that is damaged is no cache.
     pub(crate) fn newest(&self) -> Rc<Snapshot> {
-        let newest = self.store.newest_snapshot().and_then(|id| self.snapshot(id).ok());
+        let newest = self
+            .store
+            .newest_snapshot()
+            .and_then(|id| self.snapshot(id).ok());
         let has_pack = |pack: &u64| self.store.dir.join(format!("packs/{pack}")).exists();
-        newest.filter(|newest| newest.packs().iter().all(has_pack)).unwrap_or_default()
+        newest
+            .filter(|newest| newest.packs().iter().all(has_pack))
+            .unwrap_or_default()
     }
 
     /// Takes the baseline and opens the phase. Returns the paths that are too large to cover.
-    pub fn begin(&mut self, name: &str, pipeline: Option<&str>, staged: bool) -> Result<Vec<String>> {
+    pub fn begin(
+        &mut self,
+        name: &str,
+        pipeline: Option<&str>,
+        staged: bool,
+    ) -> Result<Vec<String>> {
         let open = self.phase()?;
         if let Some(open) = open.as_ref().filter(|open| !open.reopened) {
             return self.begin_again(name, open);
@@ -231,7 +283,9 @@ impl Recovery {
             ..Snapshot::default()
         };
         let baseline = self.capture(Purpose::Baseline, &like, &self.newest());
-        let baseline = baseline.and_then(|baseline| self.keep(baseline)).map_err(not_whole)?;
+        let baseline = baseline
+            .and_then(|baseline| self.keep(baseline))
+            .map_err(not_whole)?;
         self.open(&Open {
             name: name.to_owned(),
             began: record::now(),
@@ -240,7 +294,11 @@ impl Recovery {
             pipeline: pipeline.map(str::to_owned),
             staged,
             reopened: false,
-            email: self.settings.email.clone().or_else(|| self.committer_email()),
+            email: self
+                .settings
+                .email
+                .clone()
+                .or_else(|| self.committer_email()),
             baseline: baseline.id,
             pending: None,
         })?;
@@ -252,33 +310,47 @@ impl Recovery {
         if let Ok(baseline) = self.snapshot(open.baseline)
             && open.name == name
             && open.pending.is_none()
-            && self.capture(Purpose::Look, &baseline, &baseline)?.same_state(&baseline)
+            && self
+                .capture(Purpose::Look, &baseline, &baseline)?
+                .same_state(&baseline)
         {
             self.open(open)?;
             return Ok(baseline.uncovered.iter().map(|path| shown(path)).collect());
         }
-        Err(Error::refused(format!("the phase `{}` is still open", open.name))
-            .hint("keep its work with `samrun phase end`, or undo it with `samrun phase rollback`"))
+        Err(
+            Error::refused(format!("the phase `{}` is still open", open.name)).hint(
+                "keep its work with `samrun phase end`, or undo it with `samrun phase rollback`",
+            ),
+        )
     }
 
     fn check_settled(&self) -> Result<()> {
         let refs = self.home.read_refs()?;
         if let Some(operation) = self.home.operation(&refs) {
-            return Err(Error::refused(format!("a {operation} is in progress, so the phase did not start"))
-                .hint("finish or abort it first; `git status` says how"));
+            return Err(Error::refused(format!(
+                "a {operation} is in progress, so the phase did not start"
+            ))
+            .hint("finish or abort it first; `git status` says how"));
         }
         self.check_unlocked(refs.branch())
     }
 
     pub(crate) fn check_unlocked(&self, branch: Option<&str>) -> Result<()> {
         self.repo.held_lock(branch).map_or(Ok(()), |lock| {
-            Err(Error::refused(format!("{} exists: a git is running, or crashed", lock.display()))
-                .hint("when no git is running, remove that file and try again"))
+            Err(Error::refused(format!(
+                "{} exists: a git is running, or crashed",
+                lock.display()
+            ))
+            .hint("when no git is running, remove that file and try again"))
         })
     }
 
     fn committer_email(&self) -> Option<String> {
-        let ident = self.repo.call(&["var", "GIT_COMMITTER_IDENT"]).text().ok()?;
+        let ident = self
+            .repo
+            .call(&["var", "GIT_COMMITTER_IDENT"])
+            .text()
+            .ok()?;
         Some(ident.split_once('<')?.1.split_once('>')?.0.to_owned())
     }
 
@@ -287,7 +359,9 @@ impl Recovery {
     pub fn end(&mut self) -> Result<String> {
         let open = match (self.open_phase(), self.lost_phase()) {
             // Bad input here is a newer samrun's phase, which is not ours to drop.
-            (Err(error), Some(lost)) if error.kind != ErrorKind::Input => return self.close().map(|()| lost),
+            (Err(error), Some(lost)) if error.kind != ErrorKind::Input => {
+                return self.close().map(|()| lost);
+            }
             (open, _) => open?,
         };
         if let Ok(baseline) = self.snapshot(open.baseline)

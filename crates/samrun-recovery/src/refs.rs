@@ -53,9 +53,13 @@ impl Refs {
 
     /// HEAD's commit; `None` on an unborn branch.
     pub fn commit(&self) -> Option<&str> {
-        let targets =
-            std::iter::successors(Some(&self.head), |value| self.all.get(value.strip_prefix(SYMBOLIC)?));
-        targets.take(6).map(String::as_str).find(|value| !value.starts_with(SYMBOLIC))
+        let targets = std::iter::successors(Some(&self.head), |value| {
+            self.all.get(value.strip_prefix(SYMBOLIC)?)
+        });
+        targets
+            .take(6)
+            .map(String::as_str)
+            .find(|value| !value.starts_with(SYMBOLIC))
     }
 
     /// Every object that something here points at.
@@ -66,7 +70,10 @@ impl Refs {
 
     /// The refs, but for the stash, whose value is another in `other`.
     pub fn differing<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a String> {
-        let only_there = other.all.keys().filter(|name| !self.all.contains_key(*name));
+        let only_there = other
+            .all
+            .keys()
+            .filter(|name| !self.all.contains_key(*name));
         (self.all.keys().chain(only_there))
             .filter(|name| *name != STASH && self.all.get(*name) != other.all.get(*name))
     }
@@ -77,7 +84,10 @@ impl Wanted {
     pub fn unmet(&self, now: &Refs) -> Vec<String> {
         let mut unmet = Vec::new();
         if now.head != self.head {
-            unmet.push(format!("move HEAD to {}", self.head.trim_start_matches(SYMBOLIC)));
+            unmet.push(format!(
+                "move HEAD to {}",
+                self.head.trim_start_matches(SYMBOLIC)
+            ));
         }
         for (name, value) in self.pending(now) {
             unmet.push(match value {
@@ -92,8 +102,11 @@ impl Wanted {
     }
 
     fn pending<'a>(&'a self, now: &'a Refs) -> impl Iterator<Item = (&'a str, Option<&'a str>)> {
-        (self.refs.iter().filter(|(name, value)| now.all.get(*name) != value.as_ref()))
-            .map(|(name, value)| (name.as_str(), value.as_deref()))
+        (self
+            .refs
+            .iter()
+            .filter(|(name, value)| now.all.get(*name) != value.as_ref()))
+        .map(|(name, value)| (name.as_str(), value.as_deref()))
     }
 
     fn stash_differs(&self, now: &Refs) -> bool {
@@ -121,11 +134,16 @@ fn read_loose(base: &Path, dir: &str, found: &mut BTreeMap<String, String>) -> R
     };
     for entry in entries {
         let entry = entry.cannot("list", base.join(dir))?;
-        let name = format!("{dir}/{}", exact_text(entry.file_name().into_encoded_bytes())?);
+        let name = format!(
+            "{dir}/{}",
+            exact_text(entry.file_name().into_encoded_bytes())?
+        );
         if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
             read_loose(base, &name, found)?;
         } else if !name.ends_with(".lock") {
-            let value = exact_text(read_optional(&entry.path())?)?.trim_end().to_owned();
+            let value = exact_text(read_optional(&entry.path())?)?
+                .trim_end()
+                .to_owned();
             // Git too ignores a file that holds no ref, such as a `.DS_Store`.
             let is_id = value.len() >= 40 && value.bytes().all(|byte| byte.is_ascii_hexdigit());
             if is_id || value.starts_with(SYMBOLIC) {
@@ -158,25 +176,43 @@ impl Repo {
     }
 
     pub(crate) fn read_refs(&self) -> Result<Refs> {
-        let all = if self.has_reftable() { self.ask_refs()? } else { self.read_ref_files()? };
+        let all = if self.has_reftable() {
+            self.ask_refs()?
+        } else {
+            self.read_ref_files()?
+        };
         let mut stash = Vec::new();
         if let Some(top) = all.get(STASH) {
             stash = self.read_log(STASH)?;
             // An expired log leaves the ref, which is then the one entry that can be saved.
             if stash.is_empty() {
                 let who = UNLOGGED.to_owned();
-                stash.push(LogEntry { id: top.clone(), who, message: "stash".to_owned() });
+                stash.push(LogEntry {
+                    id: top.clone(),
+                    who,
+                    message: "stash".to_owned(),
+                });
             }
         }
-        Ok(Refs { head: self.read_head()?, all, stash })
+        Ok(Refs {
+            head: self.read_head()?,
+            all,
+            stash,
+        })
     }
 
     fn ask_refs(&self) -> Result<BTreeMap<String, String>> {
-        let format = "--format=%(refname) %(if)%(symref)%(then)ref: %(symref)%(else)%(objectname)%(end)";
-        let listed = exact_text(self.call(&["for-each-ref", "--include-root-refs", format]).run()?)?;
+        let format =
+            "--format=%(refname) %(if)%(symref)%(then)ref: %(symref)%(else)%(objectname)%(end)";
+        let listed = exact_text(
+            self.call(&["for-each-ref", "--include-root-refs", format])
+                .run()?,
+        )?;
         let pairs = listed.lines().filter_map(|line| line.split_once(' '));
         let pairs = pairs.filter(|(name, _)| *name != "HEAD");
-        Ok(pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect())
+        Ok(pairs
+            .map(|(name, value)| (name.to_owned(), value.to_owned()))
+            .collect())
     }
 
     fn read_ref_files(&self) -> Result<BTreeMap<String, String>> {
@@ -200,17 +236,35 @@ impl Repo {
         let entry = |line: &str| {
             let (facts, message) = line.split_once('\t').unwrap_or((line, ""));
             let (id, who) = facts.split_once(' ')?.1.split_once(' ')?;
-            Some(LogEntry { id: id.to_owned(), who: who.to_owned(), message: message.to_owned() })
+            Some(LogEntry {
+                id: id.to_owned(),
+                who: who.to_owned(),
+                message: message.to_owned(),
+            })
         };
         if self.has_reftable() {
             let format = "--format=- %H %gn <%ge> %ct +0000%x09%gs";
             // An unborn HEAD has no log to walk.
-            let log = self.call(&["log", "-g", "--no-show-signature", format, name, "--"]).text();
-            return Ok(log.unwrap_or_default().lines().rev().filter_map(entry).collect());
+            let log = self
+                .call(&["log", "-g", "--no-show-signature", format, name, "--"])
+                .text();
+            return Ok(log
+                .unwrap_or_default()
+                .lines()
+                .rev()
+                .filter_map(entry)
+                .collect());
         }
-        let base = if is_per_worktree(name) { &self.git_dir } else { &self.common_dir };
+        let base = if is_per_worktree(name) {
+            &self.git_dir
+        } else {
+            &self.common_dir
+        };
         let log = read_optional(&base.join("logs").join(name))?;
-        Ok(String::from_utf8_lossy(&log).lines().filter_map(entry).collect())
+        Ok(String::from_utf8_lossy(&log)
+            .lines()
+            .filter_map(entry)
+            .collect())
     }
 
     /// Moves HEAD, the refs and the stash from `now` to `wanted`. Safe to repeat.
@@ -225,17 +279,26 @@ impl Repo {
             }
         }
         // Apart, and deletions first: `a/b` must go before `a` can come.
-        for commands in [deletions, updates].into_iter().filter(|text| !text.is_empty()) {
-            self.call(&["update-ref", "-m", why, "--stdin"]).input(commands).run()?;
+        for commands in [deletions, updates]
+            .into_iter()
+            .filter(|text| !text.is_empty())
+        {
+            self.call(&["update-ref", "-m", why, "--stdin"])
+                .input(commands)
+                .run()?;
         }
         if let Some((name, Some(value))) = head {
             match value.strip_prefix(SYMBOLIC) {
                 Some(target) => links.push((name, target)),
-                None => drop(self.call(&["update-ref", "-m", why, "--no-deref", name, value]).run()?),
+                None => drop(
+                    self.call(&["update-ref", "-m", why, "--no-deref", name, value])
+                        .run()?,
+                ),
             }
         }
         for (name, target) in links {
-            self.call(&["symbolic-ref", "-m", why, name, target]).run()?;
+            self.call(&["symbolic-ref", "-m", why, name, target])
+                .run()?;
         }
         if wanted.stash_differs(now) {
             self.write_stash(&wanted.stash)?;
@@ -259,7 +322,9 @@ impl Repo {
             if let Some((name, (email, date))) =
                 who.and_then(|(name, rest)| Some((name, rest.split_once("> ")?)))
             {
-                call = call.env("GIT_COMMITTER_NAME", name).env("GIT_COMMITTER_EMAIL", email);
+                call = call
+                    .env("GIT_COMMITTER_NAME", name)
+                    .env("GIT_COMMITTER_EMAIL", email);
                 call = call.env("GIT_COMMITTER_DATE", format!("@{date}"));
             }
             call.arg(STASH).arg(&entry.id).run()?;

@@ -65,24 +65,37 @@ impl Recovery {
             .collect();
         let taken = self.store.list("saved");
         let is_free = |id: &String| !taken.contains(&format!("{id}.json"));
-        let id = (1..).map(|number| format!("{stem}-{number}")).find(is_free).unwrap_or(stem);
+        let id = (1..)
+            .map(|number| format!("{stem}-{number}"))
+            .find(is_free)
+            .unwrap_or(stem);
         let saved = Saved {
             id: id.clone(),
             reason,
             time,
             task: task.map(str::to_owned),
             head: state.refs.commit().map(str::to_owned),
-            phase: Open { pending: None, ..phase.clone() },
+            phase: Open {
+                pending: None,
+                ..phase.clone()
+            },
             snapshot: state.id,
             successor,
         };
-        self.store.write_json(&format!("saved/{id}.json"), &saved).map(|()| id)
+        self.store
+            .write_json(&format!("saved/{id}.json"), &saved)
+            .map(|()| id)
     }
 
     /// Oldest first.
     pub fn saved(&self) -> Result<Vec<Saved>> {
-        let names = self.store.list("saved").into_iter().filter(|name| name.ends_with(".json"));
-        let states = names.filter_map(|name| self.store.read_json(&format!("saved/{name}")).transpose());
+        let names = self
+            .store
+            .list("saved")
+            .into_iter()
+            .filter(|name| name.ends_with(".json"));
+        let states =
+            names.filter_map(|name| self.store.read_json(&format!("saved/{name}")).transpose());
         let mut states: Vec<Saved> = states.collect::<Result<_>>()?;
         states.sort_by_key(|saved| saved.snapshot);
         Ok(states)
@@ -91,10 +104,15 @@ impl Recovery {
     /// The state of that id; without one, what the last rollback saved.
     pub fn find_saved(&self, id: Option<&str>) -> Result<Saved> {
         let states = self.saved()?;
-        let fits = |saved: &&Saved| id.map_or(saved.reason == Reason::Rollback, |id| saved.id == id);
+        let fits =
+            |saved: &&Saved| id.map_or(saved.reason == Reason::Rollback, |id| saved.id == id);
         states.iter().rfind(fits).cloned().ok_or_else(|| match id {
-            Some(id) if !states.is_empty() => Error::input(format!("there is no saved state `{id}`"))
-                .hint(suggest(id, states.iter().rev().map(|saved| saved.id.as_str()))),
+            Some(id) if !states.is_empty() => {
+                Error::input(format!("there is no saved state `{id}`")).hint(suggest(
+                    id,
+                    states.iter().rev().map(|saved| saved.id.as_str()),
+                ))
+            }
             _ => Error::input("no rollback has saved a state here")
                 .hint("`samrun phase saved` lists all states"),
         })
@@ -102,37 +120,60 @@ impl Recovery {
 
     /// Brings a saved state back, and returns the id under which the present one was saved.
     pub fn restore(&mut self, saved: &Saved) -> Result<String> {
-        let (state, successor) = (self.snapshot(saved.snapshot)?, self.snapshot(saved.successor)?);
+        let (state, successor) = (
+            self.snapshot(saved.snapshot)?,
+            self.snapshot(saved.successor)?,
+        );
         let open = self.phase()?;
         match (&open, saved.phase.staged) {
             (Some(open), staged) if open.staged != staged => {
-                let error = Error::refused(format!("the phase `{}` is open in another work tree", open.name));
+                let error = Error::refused(format!(
+                    "the phase `{}` is open in another work tree",
+                    open.name
+                ));
                 return Err(error.hint("end it or roll it back first"));
             }
             (None, true) => self.make_stage()?,
             _ => {}
         }
         self.check_unlocked(state.refs.branch())?;
-        let now = self.keep(self.capture(Purpose::Save, &self.reach_of(&state), &self.newest())?)?;
+        let now =
+            self.keep(self.capture(Purpose::Save, &self.reach_of(&state), &self.newest())?)?;
         if let Some(path) = state.damaged(&now, &self.store) {
-            return Err(Error::system(format!("the saved bytes of {path} are damaged; nothing was changed")));
+            return Err(Error::system(format!(
+                "the saved bytes of {path} are damaged; nothing was changed"
+            )));
         }
         if now.sibling_heads.contains(&state.refs.head)
             && state.refs.branch().is_some()
             && now.refs.head != state.refs.head
         {
-            let error = Error::refused("another work tree has checked out the saved state's branch");
+            let error =
+                Error::refused("another work tree has checked out the saved state's branch");
             return Err(error.hint("switch that work tree to another branch, then try again"));
         }
         let replaced = self.save(&now, Reason::Restore, &saved.phase, state.id, None)?;
-        self.store.return_objects(&self.repo, &state.objects, &now.objects)?;
-        let left = self.replace(&now, &state, &way_forward(&state, &successor, &now, saved.reason))?;
+        self.store
+            .return_objects(&self.repo, &state.objects, &now.objects)?;
+        let left = self.replace(
+            &now,
+            &state,
+            &way_forward(&state, &successor, &now, saved.reason),
+        )?;
         if !left.is_empty() {
-            let error = Error::system(format!("could not restore everything:\n{}", left.join("\n")));
+            let error = Error::system(format!(
+                "could not restore everything:\n{}",
+                left.join("\n")
+            ));
             return Err(error.hint(format!("what was here before is saved as {replaced}")));
         }
-        if (saved.reason == Reason::Rollback || saved.phase.staged) && open.is_none_or(|open| open.reopened) {
-            self.open(&Open { reopened: true, ..saved.phase.clone() })?;
+        if (saved.reason == Reason::Rollback || saved.phase.staged)
+            && open.is_none_or(|open| open.reopened)
+        {
+            self.open(&Open {
+                reopened: true,
+                ..saved.phase.clone()
+            })?;
         }
         Ok(replaced)
     }
@@ -143,21 +184,42 @@ impl Recovery {
             let held = |part: &Path| state.find(Area::Work, part.as_os_str().as_encoded_bytes());
             let path = as_path(path);
             held(path).is_none()
-                && path.ancestors().filter_map(held).all(|parent| parent.kind == Kind::Dir)
-                && !state.uncovered.iter().any(|known| path.starts_with(as_path(known)))
+                && path
+                    .ancestors()
+                    .filter_map(held)
+                    .all(|parent| parent.kind == Kind::Dir)
+                && !state
+                    .uncovered
+                    .iter()
+                    .any(|known| path.starts_with(as_path(known)))
         };
         // Where git cannot list them, they are saved like any other path.
         let large = uncovered(&self.repo, &self.settings.protect).unwrap_or_default();
-        let uncovered = state.uncovered.iter().cloned().chain(large.into_iter().filter(is_unrelated));
-        Snapshot { uncovered: uncovered.collect(), nested: state.nested.clone(), ..Snapshot::default() }
+        let uncovered = state
+            .uncovered
+            .iter()
+            .cloned()
+            .chain(large.into_iter().filter(is_unrelated));
+        Snapshot {
+            uncovered: uncovered.collect(),
+            nested: state.nested.clone(),
+            ..Snapshot::default()
+        }
     }
 
     /// Deletes saved states for good, but for one that an unfinished rollback still needs.
     pub fn prune(&self, doomed: &[Saved]) -> Result<Vec<String>> {
-        let needed = self.phase()?.and_then(|open| open.pending).map(|pending| pending.saved);
-        let ids = doomed.iter().map(|saved| saved.id.clone()).filter(|id| Some(id) != needed.as_ref());
+        let needed = self
+            .phase()?
+            .and_then(|open| open.pending)
+            .map(|pending| pending.saved);
+        let ids = doomed
+            .iter()
+            .map(|saved| saved.id.clone())
+            .filter(|id| Some(id) != needed.as_ref());
         let ids: Vec<_> = ids.collect();
-        ids.iter().try_for_each(|id| self.store.remove(&format!("saved/{id}.json")))?;
+        ids.iter()
+            .try_for_each(|id| self.store.remove(&format!("saved/{id}.json")))?;
         // The cache goes too: it holds the bytes that the user wants gone.
         self.store.retain_snapshots(&self.used_snapshots()?)?;
         self.store.sweep().map(|()| ids)
@@ -177,7 +239,9 @@ impl Recovery {
     /// Drops the snapshots that nothing names, but for the newest, which is the stat cache.
     pub(crate) fn forget_unused(&self) -> Result<()> {
         // With a damaged list it is unknown what is unused, so everything stays.
-        let Ok(mut used) = self.used_snapshots() else { return Ok(()) };
+        let Ok(mut used) = self.used_snapshots() else {
+            return Ok(());
+        };
         used.extend(self.store.newest_snapshot());
         self.store.retain_snapshots(&used)
     }
@@ -185,9 +249,16 @@ impl Recovery {
 
 /// Undoes only the step from `state` to `successor`: branches and stash entries made since stay.
 fn way_forward(state: &Snapshot, successor: &Snapshot, now: &Snapshot, reason: Reason) -> Wanted {
-    let names = state.refs.differing(&successor.refs).map(String::as_str).chain(state.refs.branch());
-    let elsewhere =
-        |name: &str| [state, now].iter().any(|any| any.sibling_heads.contains(&format!("ref: {name}")));
+    let names = state
+        .refs
+        .differing(&successor.refs)
+        .map(String::as_str)
+        .chain(state.refs.branch());
+    let elsewhere = |name: &str| {
+        [state, now]
+            .iter()
+            .any(|any| any.sibling_heads.contains(&format!("ref: {name}")))
+    };
     // What a remote holds is a fact; only a ref that samrun itself put back or took away is ours.
     let is_fact = |name: &str| {
         let [then, next, is] = [state, successor, now].map(|any| any.refs.all.get(name));
@@ -196,11 +267,18 @@ fn way_forward(state: &Snapshot, successor: &Snapshot, now: &Snapshot, reason: R
     };
     let names = names.filter(|name| !is_fact(name) && !elsewhere(name));
     let known = |entry: &&LogEntry| {
-        state.refs.stash.iter().chain(&successor.refs.stash).any(|old| old.id == entry.id)
+        state
+            .refs
+            .stash
+            .iter()
+            .chain(&successor.refs.stash)
+            .any(|old| old.id == entry.id)
     };
     Wanted {
         head: state.refs.head.clone(),
-        refs: names.map(|name| (name.to_owned(), state.refs.all.get(name).cloned())).collect(),
+        refs: names
+            .map(|name| (name.to_owned(), state.refs.all.get(name).cloned()))
+            .collect(),
         stash: state
             .refs
             .stash

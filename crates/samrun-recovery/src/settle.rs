@@ -18,7 +18,9 @@ pub(crate) fn again<T, E>(
     let (start, mut tries) = (Instant::now(), 1);
     loop {
         match work() {
-            Err(cause) if disturbed(&cause) && (tries < LEAST_TRIES || start.elapsed() < PATIENCE) => {
+            Err(cause)
+                if disturbed(&cause) && (tries < LEAST_TRIES || start.elapsed() < PATIENCE) =>
+            {
                 tries += 1;
                 std::thread::sleep(PAUSE);
             }
@@ -35,7 +37,8 @@ pub(crate) struct Vanished(AtomicBool);
 impl Vanished {
     pub fn watch<T>(&self, result: io::Result<T>) -> io::Result<T> {
         result.inspect_err(|cause| {
-            self.0.fetch_or(cause.kind() == io::ErrorKind::NotFound, Ordering::Relaxed);
+            self.0
+                .fetch_or(cause.kind() == io::ErrorKind::NotFound, Ordering::Relaxed);
         })
     }
 
@@ -46,7 +49,8 @@ impl Vanished {
             work(&vanished).map_err(|error| (error, vanished.0.into_inner()))
         };
         again(attempt, |(_, vanished)| *vanished).map_err(|(error, vanished)| match vanished {
-            true => error.hint("another process keeps removing files here; let it finish, then try again"),
+            true => error
+                .hint("another process keeps removing files here; let it finish, then try again"),
             false => error,
         })
     }

@@ -25,7 +25,9 @@ impl Recovery {
             return Err(error.hint("make a first commit, or remove `isolation`"));
         }
         self.drop_stage(None)?;
-        let add = self.home.call(&["worktree", "add", "--force", "--quiet", "--detach"]);
+        let add = self
+            .home
+            .call(&["worktree", "add", "--force", "--quiet", "--detach"]);
         add.arg(self.stage_dir()).arg("HEAD").run()?;
         self.repo = Repo::at(&self.stage_dir(), self.home.git.clone())?;
         Ok(())
@@ -51,18 +53,33 @@ impl Recovery {
     /// Fast-forwards the user's work tree to the staged phase. It overwrites nothing, not even an
     /// ignored file; where it would have to, it is refused and the stage stays.
     pub fn promote(&self) -> Result<()> {
-        let Some(commit) = self.repo.head_commit()? else { return Ok(()) };
-        let merge = ["-c", "merge.autoStash=false", "merge", "--quiet", "--ff-only", "--no-overwrite-ignore"];
+        let Some(commit) = self.repo.head_commit()? else {
+            return Ok(());
+        };
+        let merge = [
+            "-c",
+            "merge.autoStash=false",
+            "merge",
+            "--quiet",
+            "--ff-only",
+            "--no-overwrite-ignore",
+        ];
         let merged = self.home.call(&merge).arg(&commit).output()?;
         if merged.status.success() {
             return Ok(());
         }
         let said = String::from_utf8_lossy(&merged.stderr);
-        let said: Vec<_> = said.lines().filter(|line| !line.starts_with("hint:")).map(str::trim).collect();
+        let said: Vec<_> = said
+            .lines()
+            .filter(|line| !line.starts_with("hint:"))
+            .map(str::trim)
+            .collect();
         Err(Error::refused(format!(
             "the staged commit {commit:.12} cannot be fast-forwarded: {}",
             said.join(" ")
         ))
-        .hint(format!("move what is in its way or run `git merge {commit:.12}`, then apply again")))
+        .hint(format!(
+            "move what is in its way or run `git merge {commit:.12}`, then apply again"
+        )))
     }
 }

@@ -18,20 +18,34 @@ pub fn junit(events: &[Event]) -> String {
         let cases = scenarios.entry(scenario.unwrap_or("samrun")).or_default();
         cases.push(unit_case(unit, run.several_gits));
     }
-    if run.summary.is_some_and(|summary| summary.fail_flaky && summary.flaky + summary.resumed_flaky > 0) {
+    if run
+        .summary
+        .is_some_and(|summary| summary.fail_flaky && summary.flaky + summary.resumed_flaky > 0)
+    {
         let status = failure("flaky", "a unit is flaky, and --fail-flaky was given", "");
-        scenarios.entry("samrun").or_default().push(TestCase::new("no unit is flaky", status));
+        scenarios
+            .entry("samrun")
+            .or_default()
+            .push(TestCase::new("no unit is flaky", status));
     }
     if run.was_stopped() {
         let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
         status.set_type("interrupted").set_message(INTERRUPTED);
-        scenarios.entry("samrun").or_default().push(TestCase::new("the run finished", status));
+        scenarios
+            .entry("samrun")
+            .or_default()
+            .push(TestCase::new("the run finished", status));
     }
-    let documents = run.documents.iter().map(|(name, document)| (*name, document_cases(document)));
+    let documents = run
+        .documents
+        .iter()
+        .map(|(name, document)| (*name, document_cases(document)));
 
     let mut report = Report::new("samrun");
     report.timestamp = run.start.and_then(|start| start.time.parse().ok());
-    report.time = run.summary.map(|summary| Duration::from_millis(summary.duration_ms));
+    report.time = run
+        .summary
+        .map(|summary| Duration::from_millis(summary.duration_ms));
     for (name, cases) in scenarios.into_iter().chain(documents) {
         if cases.is_empty() {
             continue;
@@ -39,7 +53,10 @@ pub fn junit(events: &[Event]) -> String {
         let mut suite = TestSuite::new(attribute(name));
         suite.set_time(cases.iter().filter_map(|case| case.time).sum());
         for left in run.excepted.iter().filter(|left| left.scenario == name) {
-            suite.add_property((attribute(&format!("left out: {}", left.hazard)), attribute(&left.reason)));
+            suite.add_property((
+                attribute(&format!("left out: {}", left.hazard)),
+                attribute(&left.reason),
+            ));
         }
         for mut case in cases {
             case.set_classname(attribute(name));
@@ -47,23 +64,34 @@ pub fn junit(events: &[Event]) -> String {
         }
         report.add_test_suite(suite);
     }
-    report.to_string().expect("writing text to memory cannot fail")
+    report
+        .to_string()
+        .expect("writing text to memory cannot fail")
 }
 
 fn unit_case(unit: &Unit, several_gits: bool) -> TestCase {
     let report = &*unit.report;
-    let failed_attempts = unit.attempts.iter().filter(|attempt| attempt.code.is_some());
+    let failed_attempts = unit
+        .attempts
+        .iter()
+        .filter(|attempt| attempt.code.is_some());
     let status = match report.status {
         Status::Passed => TestCaseStatus::success(),
         Status::Flaky => {
             let mut flaky_runs: Vec<_> = failed_attempts.map(|attempt| rerun(attempt)).collect();
             if flaky_runs.is_empty() {
-                flaky_runs.push(rerun(&Attempt { code: report.code.clone(), ..Attempt::default() }));
+                flaky_runs.push(rerun(&Attempt {
+                    code: report.code.clone(),
+                    ..Attempt::default()
+                }));
             }
             TestCaseStatus::Success { flaky_runs }
         }
         Status::Failed => {
-            let message = report.failure.as_ref().map_or("failed", |failure| &failure.message);
+            let message = report
+                .failure
+                .as_ref()
+                .map_or("failed", |failure| &failure.message);
             let code = report.code.as_deref().unwrap_or("failed");
             let mut status = failure(code, message, &explain(report));
             // The attempt that was not retried is the failure itself.
@@ -71,12 +99,18 @@ fn unit_case(unit: &Unit, several_gits: bool) -> TestCase {
             status.add_reruns(retried.map(|attempt| rerun(attempt)));
             status
         }
-        Status::Resumed if report.was_flaky => skipped("resumed from a flaky pass in the checkpoint"),
+        Status::Resumed if report.was_flaky => {
+            skipped("resumed from a flaky pass in the checkpoint")
+        }
         Status::Resumed => skipped("resumed from the checkpoint"),
         Status::NotRun if unit.unfinished => skipped("interrupted before its verdict"),
         Status::NotRun => skipped("not run"),
     };
-    let name = if several_gits { under_git(&report.name, &report.git) } else { report.name.clone() };
+    let name = if several_gits {
+        under_git(&report.name, &report.git)
+    } else {
+        report.name.clone()
+    };
     let mut case = TestCase::new(attribute(&name), status);
     case.set_time(Duration::from_millis(report.duration_ms));
     if report.status == Status::Flaky {
@@ -86,8 +120,11 @@ fn unit_case(unit: &Unit, several_gits: bool) -> TestCase {
         Recovery::Restored => "restored",
         Recovery::Refused => "refused",
     });
-    let properties =
-        [("recovery", recovery), ("log", report.log.as_deref()), ("bundle", report.bundle.as_deref())];
+    let properties = [
+        ("recovery", recovery),
+        ("log", report.log.as_deref()),
+        ("bundle", report.bundle.as_deref()),
+    ];
     for (name, value) in properties {
         case.add_properties(value.map(|value| (name.to_owned(), attribute(value))));
     }
@@ -97,7 +134,11 @@ fn unit_case(unit: &Unit, several_gits: bool) -> TestCase {
 fn rerun(attempt: &Attempt) -> TestRerun {
     let mut rerun = TestRerun::new(NonSuccessKind::Failure);
     let code = attempt.code.as_deref().unwrap_or("failed");
-    let task = attempt.task.as_ref().map(|task| format!(" of {task}")).unwrap_or_default();
+    let task = attempt
+        .task
+        .as_ref()
+        .map(|task| format!(" of {task}"))
+        .unwrap_or_default();
     rerun
         .set_type(attribute(code))
         .set_message(attribute(attempt.message.as_deref().unwrap_or(code)))
@@ -110,21 +151,40 @@ fn rerun(attempt: &Attempt) -> TestRerun {
 fn explain(report: &UnitReport) -> String {
     let mut lines = Vec::new();
     if let Some(failure) = &report.failure {
-        lines.push(format!("{}:{}: {}", failure.file, failure.line, failure.message));
-        lines.extend(failure.command.iter().map(|command| format!("$ {}", command.trim_end())));
+        lines.push(format!(
+            "{}:{}: {}",
+            failure.file, failure.line, failure.message
+        ));
+        lines.extend(
+            failure
+                .command
+                .iter()
+                .map(|command| format!("$ {}", command.trim_end())),
+        );
         lines.push(joined(&failure.output));
         for fault in &failure.faults {
             let place = format!("{}:{}", fault.doc, fault.line);
-            lines.push(format!("{place}: `{}` exited {}\n{}", fault.text, fault.exit, fault.said));
+            lines.push(format!(
+                "{place}: `{}` exited {}\n{}",
+                fault.text, fault.exit, fault.said
+            ));
         }
         for difference in &failure.differences {
             let lost = if difference.lost { "LOST " } else { "" };
             let path = one_line(&difference.path);
-            lines.push(format!("{lost}{} {path}: {}", difference.aspect, difference.detail));
+            lines.push(format!(
+                "{lost}{} {path}: {}",
+                difference.aspect, difference.detail
+            ));
         }
     }
     lines.extend(report.same_failure.then(|| SAME_FAILURE.to_owned()));
-    lines.extend(report.replay.iter().map(|replay| format!("Replay: {replay}")));
+    lines.extend(
+        report
+            .replay
+            .iter()
+            .map(|replay| format!("Replay: {replay}")),
+    );
     lines.retain(|line| !line.is_empty());
     lines.join("\n")
 }
@@ -137,25 +197,42 @@ fn document_cases(document: &Document) -> Vec<TestCase> {
             let word = command.status.word();
             let reason = command.reason.as_deref().unwrap_or(word);
             let name = format!("{}:{}: {}", command.doc, command.line, command.text);
-            let status = failure(&format!("command.{word}"), reason, &format!("{name}\n{reason}"));
+            let status = failure(
+                &format!("command.{word}"),
+                reason,
+                &format!("{name}\n{reason}"),
+            );
             cases.push(TestCase::new(attribute(&name), status));
         }
     }
-    for mutant in document.mutants.iter().filter(|mutant| mutant.status == Fate::Survived) {
+    for mutant in document
+        .mutants
+        .iter()
+        .filter(|mutant| mutant.status == Fate::Survived)
+    {
         let name = format!("{}:{}: mutant of {}", mutant.doc, mutant.line, mutant.text);
         let status = failure("mutant.survived", SURVIVED, &format!("{name}\n{SURVIVED}"));
-        cases.push(TestCase::new(attribute(&under_git(&name, &mutant.git)), status));
+        cases.push(TestCase::new(
+            attribute(&under_git(&name, &mutant.git)),
+            status,
+        ));
     }
     cases
 }
 
 fn under_git(name: &str, git: &str) -> String {
-    if git.is_empty() { name.to_owned() } else { format!("{name} (git {git})") }
+    if git.is_empty() {
+        name.to_owned()
+    } else {
+        format!("{name} (git {git})")
+    }
 }
 
 fn failure(code: &str, message: &str, description: &str) -> TestCaseStatus {
     let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
-    status.set_type(attribute(code)).set_message(attribute(message));
+    status
+        .set_type(attribute(code))
+        .set_message(attribute(message));
     status.set_description(content(description));
     status
 }

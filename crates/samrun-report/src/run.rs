@@ -1,7 +1,8 @@
 //! The event stream regrouped: attempts under their unit, commands under their document.
 
 use samrun_core::event::{
-    Attempt, CommandReport, Event, Excepted, Fate, MutantReport, Proof, Start, Status, Summary, UnitReport,
+    Attempt, CommandReport, Event, Excepted, Fate, MutantReport, Proof, Start, Status, Summary,
+    UnitReport,
 };
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -59,7 +60,11 @@ impl<'a> Run<'a> {
                 Event::Warning { message } => run.warnings.push(message),
                 Event::Running { unit } => pending.entry(unit).or_default().running += 1,
                 Event::Attempt(attempt) => {
-                    pending.entry(&attempt.unit).or_default().attempts.push(attempt);
+                    pending
+                        .entry(&attempt.unit)
+                        .or_default()
+                        .attempts
+                        .push(attempt);
                 }
                 Event::Unit(report) => {
                     let mut unit = Unit::new(Cow::Borrowed(report));
@@ -77,14 +82,19 @@ impl<'a> Run<'a> {
             }
         }
         if run.summary.is_none() {
-            pending.into_iter().for_each(|(name, pending)| run.add_unfinished(name, pending));
+            pending
+                .into_iter()
+                .for_each(|(name, pending)| run.add_unfinished(name, pending));
         }
         run.units.sort_by(|a, b| a.key().cmp(&b.key()));
         for document in run.documents.values_mut() {
             document.commands.sort_by_key(|command| command.line);
         }
         run.several_gits = run.start.is_some_and(|start| start.gits.len() > 1)
-            || run.units.windows(2).any(|pair| pair[0].report.name == pair[1].report.name);
+            || run
+                .units
+                .windows(2)
+                .any(|pair| pair[0].report.name == pair[1].report.name);
         run
     }
 
@@ -94,21 +104,38 @@ impl<'a> Run<'a> {
 
     fn add_unfinished(&mut self, name: &str, mut pending: Pending<'a>) {
         while pending.running > 0 || !pending.attempts.is_empty() {
-            let git = pending.attempts.first().and_then(|attempt| attempt.git.clone());
+            let git = pending
+                .attempts
+                .first()
+                .and_then(|attempt| attempt.git.clone());
             let git = git.unwrap_or_default();
             let attempts = pending.take(&git);
-            let report = UnitReport { name: name.to_owned(), git, ..UnitReport::default() };
-            self.units.push(Unit { report: Cow::Owned(report), attempts, unfinished: true });
+            let report = UnitReport {
+                name: name.to_owned(),
+                git,
+                ..UnitReport::default()
+            };
+            self.units.push(Unit {
+                report: Cow::Owned(report),
+                attempts,
+                unfinished: true,
+            });
         }
     }
 
     pub fn commands(&self, status: Proof) -> usize {
-        let commands = self.documents.values().flat_map(|document| &document.commands);
+        let commands = self
+            .documents
+            .values()
+            .flat_map(|document| &document.commands);
         commands.filter(|command| command.status == status).count()
     }
 
     pub fn mutants(&self, fate: Fate) -> usize {
-        let mutants = self.documents.values().flat_map(|document| &document.mutants);
+        let mutants = self
+            .documents
+            .values()
+            .flat_map(|document| &document.mutants);
         mutants.filter(|mutant| mutant.status == fate).count()
     }
 
@@ -128,7 +155,11 @@ impl<'a> Pending<'a> {
 
 impl<'a> Unit<'a> {
     fn new(report: Cow<'a, UnitReport>) -> Self {
-        Self { report, attempts: Vec::new(), unfinished: false }
+        Self {
+            report,
+            attempts: Vec::new(),
+            unfinished: false,
+        }
     }
 
     fn key(&self) -> (&str, &str) {

@@ -20,7 +20,13 @@ pub fn visible(text: &str) -> String {
 }
 
 /// Both ends of some output, with the gap between them named.
-pub fn joined(Excerpt { head, omitted, tail }: &Excerpt) -> String {
+pub fn joined(
+    Excerpt {
+        head,
+        omitted,
+        tail,
+    }: &Excerpt,
+) -> String {
     match usize::try_from(*omitted).unwrap_or(usize::MAX) {
         0 => head.clone(),
         bytes => format!("{head}\n[… {} omitted …]\n{tail}", count(bytes, "byte")),

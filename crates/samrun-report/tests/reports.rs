@@ -8,7 +8,13 @@ const SHOWN: &str = r#"</script><!--<img src=x>"'&]]>\u{0}\u{1b}[31m\r\u{fffe}\u
 
 fn report(name: &str, git: &str, status: Status) -> UnitReport {
     let log = Some(format!("{name}.log"));
-    UnitReport { name: name.into(), git: git.into(), status, log, ..Default::default() }
+    UnitReport {
+        name: name.into(),
+        git: git.into(),
+        status,
+        log,
+        ..Default::default()
+    }
 }
 
 fn unit(name: &str, status: Status) -> Event {
@@ -17,21 +23,44 @@ fn unit(name: &str, status: Status) -> Event {
 
 fn attempt(unit: &str, git: &str, code: Option<&str>, retry: bool) -> Event {
     let (git, code) = (Some(git.into()), code.map(Into::into));
-    Event::Attempt(Attempt { unit: unit.into(), git, code, retry, ..Default::default() })
+    Event::Attempt(Attempt {
+        unit: unit.into(),
+        git,
+        code,
+        retry,
+        ..Default::default()
+    })
 }
 
 fn command(line: usize, text: &str, status: Proof) -> Event {
     let (doc, text, units) = ("R.md".into(), text.into(), vec!["a".into()]);
-    Event::Command(CommandReport { doc, line, text, status, units, ..Default::default() })
+    Event::Command(CommandReport {
+        doc,
+        line,
+        text,
+        status,
+        units,
+        ..Default::default()
+    })
 }
 
 fn mutant(status: Fate) -> Event {
     let (doc, text, git) = ("R.md".into(), "git a".into(), "2.47".into());
-    Event::Mutant(MutantReport { doc, line: 1, text, status, unit: None, git })
+    Event::Mutant(MutantReport {
+        doc,
+        line: 1,
+        text,
+        status,
+        unit: None,
+        git,
+    })
 }
 
 fn finished(events: impl IntoIterator<Item = Event>) -> Vec<Event> {
-    events.into_iter().chain([Event::Summary(Summary::default())]).collect()
+    events
+        .into_iter()
+        .chain([Event::Summary(Summary::default())])
+        .collect()
 }
 
 /// Each test case as `name: child(type) child(type)`.
@@ -40,32 +69,70 @@ fn cases(events: &[Event]) -> Vec<String> {
     let document = Document::parse(&xml).unwrap();
     let verdict = |node: &Node| !["", "properties", "system-out"].contains(&node.tag_name().name());
     let describe = |case: Node| {
-        let children = case
-            .children()
-            .filter(verdict)
-            .map(|child| format!(" {}({})", child.tag_name().name(), child.attribute("type").unwrap_or("")));
-        format!("{}:{}", case.attribute("name").unwrap(), children.collect::<String>())
+        let children = case.children().filter(verdict).map(|child| {
+            format!(
+                " {}({})",
+                child.tag_name().name(),
+                child.attribute("type").unwrap_or("")
+            )
+        });
+        format!(
+            "{}:{}",
+            case.attribute("name").unwrap(),
+            children.collect::<String>()
+        )
     };
-    document.descendants().filter(|node| node.has_tag_name("testcase")).map(describe).collect()
+    document
+        .descendants()
+        .filter(|node| node.has_tag_name("testcase"))
+        .map(describe)
+        .collect()
 }
 
 fn hostile() -> Vec<Event> {
     let text = || HOSTILE.to_owned();
-    let commit = Commit { id: text(), parents: vec![], subject: text(), refs: vec![text()] };
+    let commit = Commit {
+        id: text(),
+        parents: vec![],
+        subject: text(),
+        refs: vec![text()],
+    };
     let failure = Failure {
         code: text(),
         message: text(),
         file: text(),
         line: 1,
         command: Some(text()),
-        output: Excerpt { head: text(), omitted: 1, tail: text() },
-        faults: vec![Fault { doc: text(), line: 1, text: text(), exit: 1, said: text() }],
-        differences: vec![Difference { aspect: text(), path: text(), detail: text(), lost: true }],
-        history: Some(History { before: vec![commit], after: vec![] }),
+        output: Excerpt {
+            head: text(),
+            omitted: 1,
+            tail: text(),
+        },
+        faults: vec![Fault {
+            doc: text(),
+            line: 1,
+            text: text(),
+            exit: 1,
+            said: text(),
+        }],
+        differences: vec![Difference {
+            aspect: text(),
+            path: text(),
+            detail: text(),
+            lost: true,
+        }],
+        history: Some(History {
+            before: vec![commit],
+            after: vec![],
+        }),
     };
     finished([
         Event::Warning { message: text() },
-        Event::Excepted(Excepted { scenario: text(), hazard: text(), reason: text() }),
+        Event::Excepted(Excepted {
+            scenario: text(),
+            hazard: text(),
+            reason: text(),
+        }),
         attempt(HOSTILE, HOSTILE, Some(HOSTILE), true),
         Event::Unit(Box::new(UnitReport {
             scenario: text(),
@@ -74,7 +141,10 @@ fn hostile() -> Vec<Event> {
             failure: Some(failure),
             ..report(HOSTILE, HOSTILE, Status::Failed)
         })),
-        Event::Document(DocumentText { doc: "R.md".into(), text: format!("{HOSTILE}\n{HOSTILE}") }),
+        Event::Document(DocumentText {
+            doc: "R.md".into(),
+            text: format!("{HOSTILE}\n{HOSTILE}"),
+        }),
         command(2, HOSTILE, Proof::Unproven),
     ])
 }
@@ -112,15 +182,30 @@ fn attempts_stay_with_their_version_of_git() {
         unit("a", Status::Flaky),
         Event::Unit(Box::new(report("a", "2.25", Status::Flaky))),
     ]);
-    let expected = ["a (git 2.25): flakyFailure(old)", "a (git 2.47): flakyFailure(new)"];
+    let expected = [
+        "a (git 2.25): flakyFailure(old)",
+        "a (git 2.47): flakyFailure(new)",
+    ];
     assert_eq!(cases(&events), expected);
 }
 
 #[test]
 fn a_failed_proof_is_red_although_every_unit_passed() {
-    let proofs = [Proof::Proven, Proof::Failed, Proof::Unproven, Proof::Waived, Proof::Mentioned];
-    let commands = (1..).zip(proofs).map(|(line, proof)| command(line, "git a", proof));
-    let rest = [unit("a", Status::Passed), mutant(Fate::Killed), mutant(Fate::Survived)];
+    let proofs = [
+        Proof::Proven,
+        Proof::Failed,
+        Proof::Unproven,
+        Proof::Waived,
+        Proof::Mentioned,
+    ];
+    let commands = (1..)
+        .zip(proofs)
+        .map(|(line, proof)| command(line, "git a", proof));
+    let rest = [
+        unit("a", Status::Passed),
+        mutant(Fate::Killed),
+        mutant(Fate::Survived),
+    ];
     let events = finished(commands.chain(rest));
     let expected = [
         "a:",
@@ -137,7 +222,10 @@ fn a_failed_proof_is_red_although_every_unit_passed() {
 fn an_interrupted_run_says_so_and_names_what_was_running() {
     let running = |unit: &str| Event::Running { unit: unit.into() };
     let events = [running("a"), running("b"), unit("a", Status::Passed)];
-    assert_eq!(cases(&events), ["a:", "b: skipped()", "the run finished: error(interrupted)"]);
+    assert_eq!(
+        cases(&events),
+        ["a:", "b: skipped()", "the run finished: error(interrupted)"]
+    );
     assert!(html(&events, &|_| None).contains("The run was interrupted"));
     assert!(html(&[], &|_| None).contains("The run was interrupted"));
 }
@@ -146,29 +234,55 @@ fn an_interrupted_run_says_so_and_names_what_was_running() {
 fn hostile_text_stays_text_in_xml() {
     let xml = junit(&hostile());
     let document = Document::parse(&xml).unwrap();
-    let first = |tag| document.descendants().find(|node| node.has_tag_name(tag)).unwrap();
+    let first = |tag| {
+        document
+            .descendants()
+            .find(|node| node.has_tag_name(tag))
+            .unwrap()
+    };
     assert_eq!(first("testcase").attribute("name"), Some(SHOWN));
     assert_eq!(first("failure").attribute("message"), Some(SHOWN));
-    assert!(first("failure").text().unwrap().contains(&format!("LOST {SHOWN}")));
+    assert!(
+        first("failure")
+            .text()
+            .unwrap()
+            .contains(&format!("LOST {SHOWN}"))
+    );
 }
 
 #[test]
 fn hostile_text_stays_text_in_html() {
-    let page = html(&hostile(), &|_| Some(Excerpt { head: HOSTILE.into(), ..Default::default() }));
+    let page = html(&hostile(), &|_| {
+        Some(Excerpt {
+            head: HOSTILE.into(),
+            ..Default::default()
+        })
+    });
     assert_eq!(page.matches("</script>").count(), 1);
-    for raw in ["<!--", "<img", "\"'&", "\0", "\u{1b}", "\r", "\u{FFFE}", "\u{202E}"] {
+    for raw in [
+        "<!--", "<img", "\"'&", "\0", "\u{1b}", "\r", "\u{FFFE}", "\u{202E}",
+    ] {
         assert!(!page.contains(raw), "{raw:?}");
     }
 }
 
 #[test]
 fn logs_are_read_only_for_failed_and_flaky_units() {
-    let statuses = [Status::Passed, Status::Flaky, Status::Failed, Status::Resumed, Status::NotRun];
+    let statuses = [
+        Status::Passed,
+        Status::Flaky,
+        Status::Failed,
+        Status::Resumed,
+        Status::NotRun,
+    ];
     let asked = RefCell::new(Vec::new());
-    let page = html(&finished(statuses.map(|status| unit(status.word(), status))), &|path| {
-        asked.borrow_mut().push(path.to_owned());
-        None
-    });
+    let page = html(
+        &finished(statuses.map(|status| unit(status.word(), status))),
+        &|path| {
+            asked.borrow_mut().push(path.to_owned());
+            None
+        },
+    );
     assert_eq!(asked.into_inner(), ["failed.log", "flaky.log"]);
     assert!(page.contains("The log has been pruned."));
 }
@@ -177,7 +291,10 @@ fn logs_are_read_only_for_failed_and_flaky_units() {
 fn commands_may_share_a_line_span_lines_or_lie_outside_the_text() {
     let text = "intro\ngit a && git b\ngit c \\\n  --flag\noutro".into();
     let events = finished([
-        Event::Document(DocumentText { doc: "R.md".into(), text }),
+        Event::Document(DocumentText {
+            doc: "R.md".into(),
+            text,
+        }),
         unit("a", Status::Passed),
         command(2, "git a", Proof::Proven),
         command(2, "git b", Proof::Proven),
@@ -189,13 +306,29 @@ fn commands_may_share_a_line_span_lines_or_lie_outside_the_text() {
     assert!(page.contains("<mark>git c \\\n  --flag</mark>"));
     assert_eq!(page.matches("<mark>").count(), 5);
     assert_eq!(page.matches(r##"<a href="#u0">"##).count(), 5);
-    assert_eq!((page.matches("intro").count(), page.matches("outro").count()), (1, 1));
+    assert_eq!(
+        (page.matches("intro").count(), page.matches("outro").count()),
+        (1, 1)
+    );
 }
 
 #[test]
 fn junit_lists_the_hazards_left_out() {
-    let left = Excepted { scenario: "s.toml".into(), hazard: "staged".into(), reason: "not yet".into() };
-    let unit = UnitReport { scenario: "s.toml".into(), ..report("s::clean", "2.47", Status::Passed) };
-    let xml = junit(&finished([Event::Excepted(left), Event::Unit(Box::new(unit))]));
-    assert!(xml.contains(r#"<property name="left out: staged" value="not yet"/>"#), "{xml}");
+    let left = Excepted {
+        scenario: "s.toml".into(),
+        hazard: "staged".into(),
+        reason: "not yet".into(),
+    };
+    let unit = UnitReport {
+        scenario: "s.toml".into(),
+        ..report("s::clean", "2.47", Status::Passed)
+    };
+    let xml = junit(&finished([
+        Event::Excepted(left),
+        Event::Unit(Box::new(unit)),
+    ]));
+    assert!(
+        xml.contains(r#"<property name="left out: staged" value="not yet"/>"#),
+        "{xml}"
+    );
 }

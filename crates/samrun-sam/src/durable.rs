@@ -18,8 +18,12 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
 fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let folder = folder_of(path);
     fs::create_dir_all(folder)?;
-    let existing = fs::symlink_metadata(path).ok().filter(fs::Metadata::is_file);
-    let mode = existing.as_ref().map_or(0o666, |file| file.permissions().mode() & 0o777);
+    let existing = fs::symlink_metadata(path)
+        .ok()
+        .filter(fs::Metadata::is_file);
+    let mode = existing
+        .as_ref()
+        .map_or(0o666, |file| file.permissions().mode() & 0o777);
     let mut temporary = tempfile::Builder::new()
         .prefix(".samrun-")
         .suffix(".tmp")
@@ -28,19 +32,30 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     temporary.as_file_mut().write_all(bytes)?;
     if let Some(existing) = existing {
         // Creation applied the umask.
-        temporary.as_file().set_permissions(existing.permissions())?;
+        temporary
+            .as_file()
+            .set_permissions(existing.permissions())?;
     }
     temporary.as_file().sync_all()?;
     temporary.persist(path)?;
     match File::open(folder)?.sync_all() {
         // Some network and shared-folder file systems cannot sync a folder.
-        Err(error) if matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::Unsupported) => Ok(()),
+        Err(error)
+            if matches!(
+                error.kind(),
+                ErrorKind::InvalidInput | ErrorKind::Unsupported
+            ) =>
+        {
+            Ok(())
+        }
         synced => synced,
     }
 }
 
 fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    path.parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
 }
 
 /// An exclusive lock, held until it is dropped or its process dies.
@@ -67,7 +82,9 @@ impl Lock {
 
     /// Waits for the lock on a folder itself, for places where a sidecar would be litter.
     pub(crate) fn wait_for_folder(path: &Path) -> Result<Lock> {
-        File::open(path).and_then(Self::block_on).cannot("lock", path)
+        File::open(path)
+            .and_then(Self::block_on)
+            .cannot("lock", path)
     }
 
     fn block_on(file: File) -> io::Result<Lock> {
@@ -89,7 +106,12 @@ impl Drop for Lock {
 
 fn sidecar(path: &Path) -> io::Result<File> {
     fs::create_dir_all(folder_of(path))?;
-    File::options().read(true).write(true).create(true).truncate(false).open(path)
+    File::options()
+        .read(true)
+        .write(true)
+        .create(true)
+        .truncate(false)
+        .open(path)
 }
 
 /// Reads a regular file of at most `limit` bytes. Every failure is bad input.
@@ -100,17 +122,28 @@ pub fn read_limited(path: &Path, limit: u64) -> Result<Vec<u8>> {
 
     // Opening a FIFO would otherwise wait for a writer.
     let flags = (OFlags::NONBLOCK | OFlags::NOCTTY).bits().cast_signed();
-    let file = File::options().read(true).custom_flags(flags).open(path).map_err(unreadable)?;
+    let file = File::options()
+        .read(true)
+        .custom_flags(flags)
+        .open(path)
+        .map_err(unreadable)?;
     let metadata = file.metadata().map_err(unreadable)?;
     if !metadata.is_file() {
-        let kind = if metadata.is_dir() { "a folder" } else { "a pipe or a device" };
+        let kind = if metadata.is_dir() {
+            "a folder"
+        } else {
+            "a pipe or a device"
+        };
         return Err(refuse(format!("this is {kind}, not a regular file")));
     }
     if metadata.len() > limit {
         return Err(too_large());
     }
     let mut bytes = Vec::with_capacity(metadata.len() as usize);
-    (&file).take(limit).read_to_end(&mut bytes).map_err(unreadable)?;
+    (&file)
+        .take(limit)
+        .read_to_end(&mut bytes)
+        .map_err(unreadable)?;
     // It may have grown meanwhile.
     if bytes.len() as u64 == limit && file.metadata().map_err(unreadable)?.len() > limit {
         return Err(too_large());

@@ -34,19 +34,33 @@ pub struct Fault {
 impl From<serde_json::Error> for Fault {
     fn from(error: serde_json::Error) -> Self {
         let message = error.to_string();
-        let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
-        Self { line: error.line().max(1), message: cause.to_owned(), too_deep: false }
+        let cause = message
+            .rsplit_once(" at line ")
+            .map_or(&*message, |(cause, _)| cause);
+        Self {
+            line: error.line().max(1),
+            message: cause.to_owned(),
+            too_deep: false,
+        }
     }
 }
 
 pub fn parse(source: &str) -> Result<Parsed, Fault> {
     let repeats = scan(source)?;
-    Ok(Parsed { value: serde_json::from_str(source)?, repeats })
+    Ok(Parsed {
+        value: serde_json::from_str(source)?,
+        repeats,
+    })
 }
 
 enum Open {
-    Object { keys: HashSet<String>, key: Option<String> },
-    Array { index: usize },
+    Object {
+        keys: HashSet<String>,
+        key: Option<String>,
+    },
+    Array {
+        index: usize,
+    },
 }
 
 /// Follows brackets and keys only; whether the text is JSON at all is the parser's question.
@@ -55,7 +69,10 @@ fn scan(source: &str) -> Result<Vec<Repeat>, Fault> {
     let (mut open, mut repeats, mut at) = (Vec::new(), Vec::new(), 0);
     while let Some(&byte) = bytes.get(at) {
         match (byte, open.last_mut()) {
-            (b'{', _) => open.push(Open::Object { keys: HashSet::new(), key: None }),
+            (b'{', _) => open.push(Open::Object {
+                keys: HashSet::new(),
+                key: None,
+            }),
             (b'[', _) => open.push(Open::Array { index: 0 }),
             (b'}' | b']', _) => drop(open.pop()),
             (b',', Some(Open::Array { index })) => *index += 1,
@@ -66,19 +83,29 @@ fn scan(source: &str) -> Result<Vec<Repeat>, Fault> {
                 while bytes.get(at).is_some_and(|&byte| byte != b'"') {
                     at += if bytes[at] == b'\\' { 2 } else { 1 };
                 }
-                if let Some(Open::Object { keys, key: key @ None }) = innermost
+                if let Some(Open::Object {
+                    keys,
+                    key: key @ None,
+                }) = innermost
                     && let Some(Ok(name)) = source.get(start..=at).map(serde_json::from_str)
                     && !keys.insert(String::clone(key.insert(name)))
                     && repeats.len() < MOST_REPEATS
                 {
-                    repeats.push(Repeat { path: path(&open), line: text::line_at(bytes, start) });
+                    repeats.push(Repeat {
+                        path: path(&open),
+                        line: text::line_at(bytes, start),
+                    });
                 }
             }
             _ => {}
         }
         if open.len() > NESTING_LIMIT {
             let message = format!("the nesting is over the limit of {NESTING_LIMIT}");
-            return Err(Fault { line: text::line_at(bytes, at), message, too_deep: true });
+            return Err(Fault {
+                line: text::line_at(bytes, at),
+                message,
+                too_deep: true,
+            });
         }
         at += 1;
     }

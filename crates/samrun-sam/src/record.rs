@@ -32,13 +32,18 @@ impl Record {
             ("Failure reason", inline(&joined(&self.reason))),
             ("Recovery action", inline(&joined(&self.action))),
         ];
-        let mut section = format!("## Failure record\n\n<!-- samrun record, format {FORMAT_VERSION} -->\n\n");
+        let mut section =
+            format!("## Failure record\n\n<!-- samrun record, format {FORMAT_VERSION} -->\n\n");
         section.extend(items.map(|(label, value)| format!("- {label}: {value}\n")));
         section
     }
 
     fn artifact_list(&self) -> String {
-        let shown = self.artifacts.iter().take(MOST_ARTIFACTS).map(|path| code_span(path));
+        let shown = self
+            .artifacts
+            .iter()
+            .take(MOST_ARTIFACTS)
+            .map(|path| code_span(path));
         let list = shown.collect::<Vec<_>>().join(", ");
         match self.artifacts.len() {
             0 => "none".to_owned(),
@@ -49,7 +54,12 @@ impl Record {
 }
 
 fn joined(prose: &str) -> String {
-    prose.lines().map(str::trim).filter(|line| !line.is_empty()).collect::<Vec<_>>().join(" ")
+    prose
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty())
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// The text as it is where Markdown gives it no meaning, and else as a code span.
@@ -69,10 +79,20 @@ fn inline(value: &str) -> String {
 
 fn code_span(value: &str) -> String {
     // Editors break lines at these two, which are not control characters.
-    let value = text::one_line(value).replace('\u{2028}', r"\u{2028}").replace('\u{2029}', r"\u{2029}");
-    let longest_run = value.split(|letter| letter != '`').map(str::len).max().unwrap_or(0);
+    let value = text::one_line(value)
+        .replace('\u{2028}', r"\u{2028}")
+        .replace('\u{2029}', r"\u{2029}");
+    let longest_run = value
+        .split(|letter| letter != '`')
+        .map(str::len)
+        .max()
+        .unwrap_or(0);
     let fence = "`".repeat(longest_run + 1);
-    let pad = if longest_run > 0 || value.is_empty() { " " } else { "" };
+    let pad = if longest_run > 0 || value.is_empty() {
+        " "
+    } else {
+        ""
+    };
     format!("{fence}{pad}{value}{pad}{fence}")
 }
 
@@ -85,7 +105,10 @@ pub fn appendix_for(existing: &[u8], record: &Record) -> Vec<u8> {
         None if before.contains('\r') => "\r",
         _ => "\n",
     };
-    let before = before.trim_start_matches('\u{FEFF}').replace("\r\n", "\n").replace('\r', "\n");
+    let before = before
+        .trim_start_matches('\u{FEFF}')
+        .replace("\r\n", "\n")
+        .replace('\r', "\n");
 
     let mut added = String::new();
     if !before.is_empty() && !before.ends_with('\n') {
@@ -146,9 +169,17 @@ impl Encoding {
         let Self::Utf16 { big_endian } = self else {
             return String::from_utf8_lossy(bytes).into_owned();
         };
-        let unit = if big_endian { u16::from_be_bytes } else { u16::from_le_bytes };
+        let unit = if big_endian {
+            u16::from_be_bytes
+        } else {
+            u16::from_le_bytes
+        };
         let (pairs, odd) = bytes.as_chunks();
-        let units = pairs.iter().copied().map(unit).chain(odd.iter().map(|_| 0xFFFD));
+        let units = pairs
+            .iter()
+            .copied()
+            .map(unit)
+            .chain(odd.iter().map(|_| 0xFFFD));
         String::from_utf16_lossy(&units.collect::<Vec<_>>())
     }
 
@@ -157,7 +188,11 @@ impl Encoding {
         let Self::Utf16 { big_endian } = self else {
             return added.as_bytes().to_vec();
         };
-        let pair = if big_endian { u16::to_be_bytes } else { u16::to_le_bytes };
+        let pair = if big_endian {
+            u16::to_be_bytes
+        } else {
+            u16::to_le_bytes
+        };
         let padding = std::iter::repeat_n(0, offset % 2);
         padding.chain(added.encode_utf16().flat_map(pair)).collect()
     }

@@ -12,13 +12,30 @@ use std::process::ExitCode;
 #[command(name = "samrun", version, after_help = AFTER_HELP)]
 pub struct Cli {
     /// The folder with scenarios/ and fixtures/ [default: found upward from here]
-    #[arg(long, global = true, value_name = "DIR", help_heading = "Global options")]
+    #[arg(
+        long,
+        global = true,
+        value_name = "DIR",
+        help_heading = "Global options"
+    )]
     root: Option<PathBuf>,
     /// With json, standard output is one object a line
-    #[arg(long, global = true, value_enum, default_value_t, help_heading = "Global options")]
+    #[arg(
+        long,
+        global = true,
+        value_enum,
+        default_value_t,
+        help_heading = "Global options"
+    )]
     format: Format,
     /// With auto, colour needs a terminal and no NO_COLOR
-    #[arg(long, global = true, value_enum, default_value_t, help_heading = "Global options")]
+    #[arg(
+        long,
+        global = true,
+        value_enum,
+        default_value_t,
+        help_heading = "Global options"
+    )]
     color: Color,
     #[command(subcommand)]
     verb: Verb,
@@ -43,7 +60,9 @@ enum Verb {
     #[command(after_help = "Example:\n  samrun prove RUNBOOK.md --mutate")]
     Prove(commands::prove::Prove),
     /// Run one unit again, from the root or from a bundle
-    #[command(after_help = "Example:\n  samrun replay failure.samrun.tar.gz --recorded --into scene")]
+    #[command(
+        after_help = "Example:\n  samrun replay failure.samrun.tar.gz --recorded --into scene"
+    )]
     Replay(commands::replay::Replay),
     /// Write the last run as one HTML file
     #[command(after_help = "Example:\n  samrun report --out report.html")]
@@ -113,7 +132,10 @@ pub fn exit_code(error: &Error) -> ExitCode {
 
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
-    let context = Context { root: cli.root, out: Output::new(cli.format, cli.color) };
+    let context = Context {
+        root: cli.root,
+        out: Output::new(cli.format, cli.color),
+    };
     let ended = dispatch(cli.verb, &context);
     // Output that was lost must not pass for success.
     match ended.and_then(|exit| context.out.finish().map(|()| exit)) {

@@ -54,8 +54,11 @@ fn root() -> Result<Root> {
     let package = std::env::var_os("CARGO_MANIFEST_DIR")
         .map_or_else(crate::commands::here, |dir| Ok(PathBuf::from(dir)))?;
     let none = || {
-        Error::input(format!("there is no scenarios/ folder at or above {}", package.display()))
-            .hint("run `samrun init`, or set SAMRUN_ROOT")
+        Error::input(format!(
+            "there is no scenarios/ folder at or above {}",
+            package.display()
+        ))
+        .hint("run `samrun init`, or set SAMRUN_ROOT")
     };
     Root::open(Root::nearest(&package).ok_or_else(none)?)
 }
@@ -66,24 +69,37 @@ fn run(arguments: &Arguments) -> Result<ExitCode> {
     let (loader, toolchains) = (Loader::new(root), Toolchain::probe(&[])?);
     let exact = arguments.filter.clone().filter(|_| arguments.exact);
     // A name that is no unit's is another test program's, and no error here.
-    let one = exact.clone().and_then(|name| Plan::load(&loader, &toolchains, &[name], true).ok());
+    let one = exact
+        .clone()
+        .and_then(|name| Plan::load(&loader, &toolchains, &[name], true).ok());
     let plan = one.map_or_else(|| Plan::load(&loader, &toolchains, &[], false), Ok)?;
     // nextest shows a skip made while running as a pass, so there only the listing decides.
     let decided = std::env::var_os("NEXTEST").is_some() && !arguments.list;
     let resume = std::env::var_os("SAMRUN_RESUME").is_some_and(|value| value == "1") && !decided;
-    let checkpoint = if resume { Store::of(root).read(&show_warnings)? } else { Checkpoint::default() };
-    let executor =
-        (!arguments.list).then(|| Executor::for_harness(root, &toolchains, &show_warnings)).transpose()?;
+    let checkpoint = if resume {
+        Store::of(root).read(&show_warnings)?
+    } else {
+        Checkpoint::default()
+    };
+    let executor = (!arguments.list)
+        .then(|| Executor::for_harness(root, &toolchains, &show_warnings))
+        .transpose()?;
     let executor = Arc::new(executor);
     let trials = plan.units.into_iter().map(|unit| {
         let (resumed, executor) = (checkpoint.pass(&unit.identity).is_some(), executor.clone());
-        Trial::test(unit.name.clone(), move || executor.iter().try_for_each(|executor| test(executor, &unit)))
-            .with_ignored_flag(resumed)
+        Trial::test(unit.name.clone(), move || {
+            executor
+                .iter()
+                .try_for_each(|executor| test(executor, &unit))
+        })
+        .with_ignored_flag(resumed)
     });
     let conclusion = libtest_mimic::run(arguments, trials.collect());
     Arc::into_inner(executor)
         .flatten()
-        .map_or(Ok(()), |executor| executor.finish(exact.is_some(), &show_warnings))?;
+        .map_or(Ok(()), |executor| {
+            executor.finish(exact.is_some(), &show_warnings)
+        })?;
     signals::check().map(|()| conclusion.exit_code())
 }
 
@@ -94,7 +110,10 @@ fn test(executor: &Executor, unit: &Unit) -> Result<(), libtest_mimic::Failed> {
         Status::Flaky => {
             let code = report.code.unwrap_or_default();
             show_warnings(Event::Warning {
-                message: format!("{} is flaky: it passed after failing with {code}", unit.name),
+                message: format!(
+                    "{} is flaky: it passed after failing with {code}",
+                    unit.name
+                ),
             });
             Ok(())
         }

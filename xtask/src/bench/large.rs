@@ -8,9 +8,13 @@ pub fn repository(bench: &Bench) -> Result<()> {
     let (repo, mut random) = (bench.dir.join("repo"), fastrand::Rng::with_seed(1));
     for n in 0..50_000 {
         // From 200 bytes to 4 KiB, as source files are.
-        let text: String =
-            std::iter::repeat_with(|| random.alphanumeric()).take(200 + n * 37 % 3900).collect();
-        project::write(&repo.join(format!("src/{}/{}/file-{n}.txt", n / 2500, n / 50)), text)?;
+        let text: String = std::iter::repeat_with(|| random.alphanumeric())
+            .take(200 + n * 37 % 3900)
+            .collect();
+        project::write(
+            &repo.join(format!("src/{}/{}/file-{n}.txt", n / 2500, n / 50)),
+            text,
+        )?;
         project::write(&repo.join(format!("build/{}/file-{n}.o", n / 50)), "built")?;
     }
     // The pause lets the index become newer than every file, as it is in a settled repository.
@@ -21,9 +25,15 @@ pub fn repository(bench: &Bench) -> Result<()> {
     let [first, cat, rollback, status, again] = bench.time([
         contender("The very first `phase begin`, 50,000 files", begin)
             .after("rm -rf .git/samrun .git/samrun-phase"),
-        contender("`cat` of the tracked files", "git ls-files -z | xargs -0 cat"),
-        contender("`phase rollback` of 10 files", "exec samrun phase rollback --reason bench 2>/dev/null")
-            .after("for n in 0 1 2 3 4 5 6 7 8 9; do echo changed >> src/0/0/file-$n.txt; done"),
+        contender(
+            "`cat` of the tracked files",
+            "git ls-files -z | xargs -0 cat",
+        ),
+        contender(
+            "`phase rollback` of 10 files",
+            "exec samrun phase rollback --reason bench 2>/dev/null",
+        )
+        .after("for n in 0 1 2 3 4 5 6 7 8 9; do echo changed >> src/0/0/file-$n.txt; done"),
         contender("`git status`", "exec git status").after("rm STATE.md; sleep 1; git status"),
         contender("`phase begin`", begin),
     ])?;
@@ -39,9 +49,12 @@ pub fn output(bench: &Bench) -> Result<()> {
                     run = 'yes a line of output | head -c 1073741824 || true; echo connection reset; exit 1'\n\
                     [expect]\noutcome = 'rolled-back'\ncode = 'net.reset'\n";
     project::write(&bench.dir.join("scenarios/loud.toml"), scenario)?;
-    let [loud] =
-        bench.time([Contender::new("A command that prints 1 GiB", &bench.dir, "exec samrun run")
-            .after("rm -rf _build")])?;
+    let [loud] = bench.time([Contender::new(
+        "A command that prints 1 GiB",
+        &bench.dir,
+        "exec samrun run",
+    )
+    .after("rm -rf _build")])?;
     bench.memory(&loud, 64.0);
     Ok(())
 }

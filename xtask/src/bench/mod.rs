@@ -38,11 +38,19 @@ struct Bench {
 
 impl Contender {
     fn new(name: &str, dir: &Path, script: &str) -> Self {
-        Self { name: name.into(), dir: dir.into(), script: script.into(), prepare: String::new() }
+        Self {
+            name: name.into(),
+            dir: dir.into(),
+            script: script.into(),
+            prepare: String::new(),
+        }
     }
 
     fn after(self, prepare: &str) -> Self {
-        Self { prepare: prepare.into(), ..self }
+        Self {
+            prepare: prepare.into(),
+            ..self
+        }
     }
 }
 
@@ -61,54 +69,91 @@ impl Bench {
     /// A shell with samrun on PATH, a git identity and no other configuration.
     fn sh(&self, dir: &Path, script: &str) -> Command {
         let inherited = std::env::var_os("PATH").unwrap_or_default();
-        let path =
-            std::env::join_paths([self.bin.clone()].into_iter().chain(std::env::split_paths(&inherited)));
+        let path = std::env::join_paths(
+            [self.bin.clone()]
+                .into_iter()
+                .chain(std::env::split_paths(&inherited)),
+        );
         let mut sh = Command::new("sh");
-        sh.args(["-e", "-c", script]).current_dir(dir).stdin(Stdio::null()).env_clear();
-        sh.env("PATH", path.unwrap_or_default()).env("HOME", &self.dir).env("BENCH", &self.dir);
+        sh.args(["-e", "-c", script])
+            .current_dir(dir)
+            .stdin(Stdio::null())
+            .env_clear();
+        sh.env("PATH", path.unwrap_or_default())
+            .env("HOME", &self.dir)
+            .env("BENCH", &self.dir);
         sh
     }
 
     fn time<const N: usize>(&self, contenders: [Contender; N]) -> Result<[Timed; N]> {
-        Ok(self.time_all(&contenders)?.try_into().ok().expect("there is a result for each"))
+        Ok(self
+            .time_all(&contenders)?
+            .try_into()
+            .ok()
+            .expect("there is a result for each"))
     }
 
     /// The first round only warms the caches.
     fn time_all(&self, contenders: &[Contender]) -> Result<Vec<Timed>> {
-        let mut timed: Vec<_> =
-            contenders.iter().map(|contender| Timed(contender.name.clone(), Vec::new())).collect();
+        let mut timed: Vec<_> = contenders
+            .iter()
+            .map(|contender| Timed(contender.name.clone(), Vec::new()))
+            .collect();
         for round in 0..=self.rounds {
             for (contender, Timed(_, samples)) in contenders.iter().zip(&mut timed) {
                 // The sync keeps one contender from paying for another's writes.
-                project::output(&mut self.sh(&contender.dir, &format!("{}\nsync", contender.prepare)))?;
+                project::output(
+                    &mut self.sh(&contender.dir, &format!("{}\nsync", contender.prepare)),
+                )?;
                 let started = Instant::now();
-                let used =
-                    self.sh(&contender.dir, &contender.script).stdout(Stdio::null()).spawn()?.wait4()?;
+                let used = self
+                    .sh(&contender.dir, &contender.script)
+                    .stdout(Stdio::null())
+                    .spawn()?
+                    .wait4()?;
                 let wall = started.elapsed().as_secs_f64();
-                ensure!(used.status.success(), "{} ended with {}", contender.name, used.status);
+                ensure!(
+                    used.status.success(),
+                    "{} ended with {}",
+                    contender.name,
+                    used.status
+                );
                 let (cpu, memory_mib) = (
                     (used.rusage.utime + used.rusage.stime).as_secs_f64(),
                     used.rusage.maxrss as f64 / 1048576.0,
                 );
-                samples.extend((round > 0).then_some(Sample { wall, cpu, memory_mib }));
+                samples.extend((round > 0).then_some(Sample {
+                    wall,
+                    cpu,
+                    memory_mib,
+                }));
             }
         }
         Ok(timed)
     }
 
     fn verdict(&self, value: f64, most: Option<f64>) -> String {
-        let Some(most) = most else { return " | ".into() };
-        self.missed.set(self.missed.get() + usize::from(value > most));
+        let Some(most) = most else {
+            return " | ".into();
+        };
+        self.missed
+            .set(self.missed.get() + usize::from(value > most));
         format!("{most} | {}", if value <= most { "met" } else { "MISSED" })
     }
 
     /// Ratios are taken within each round: the median, and the least and greatest.
     fn compare(&self, ours: &Timed, baseline: &Timed, most: Option<f64>) {
         let ratios = |of: fn(&Sample) -> f64| {
-            let ratios: Vec<_> =
-                ours.1.iter().zip(&baseline.1).map(|(ours, theirs)| of(ours) / of(theirs)).collect();
-            let (least, greatest) =
-                (ratios.iter().copied().fold(f64::MAX, f64::min), ratios.iter().copied().fold(0.0, f64::max));
+            let ratios: Vec<_> = ours
+                .1
+                .iter()
+                .zip(&baseline.1)
+                .map(|(ours, theirs)| of(ours) / of(theirs))
+                .collect();
+            let (least, greatest) = (
+                ratios.iter().copied().fold(f64::MAX, f64::min),
+                ratios.iter().copied().fold(0.0, f64::max),
+            );
             let median = median(ratios);
             (median, format!("{median:.2} ({least:.2}–{greatest:.2})"))
         };
@@ -124,8 +169,16 @@ impl Bench {
     }
 
     fn memory(&self, ours: &Timed, most: f64) {
-        let peak = ours.1.iter().map(|sample| sample.memory_mib).fold(0.0, f64::max);
-        println!("| {}: peak memory, MiB | {peak:.0} | | | | | {} |", ours.0, self.verdict(peak, Some(most)));
+        let peak = ours
+            .1
+            .iter()
+            .map(|sample| sample.memory_mib)
+            .fold(0.0, f64::max);
+        println!(
+            "| {}: peak memory, MiB | {peak:.0} | | | | | {} |",
+            ours.0,
+            self.verdict(peak, Some(most))
+        );
     }
 }
 
@@ -140,8 +193,15 @@ pub fn run(filter: &str, rounds: u32) -> Result<()> {
         ("large", large::repository),
         ("output", large::output),
     ];
-    let chosen: Vec<_> = workloads.iter().filter(|(name, _)| name.contains(filter)).collect();
-    ensure!(!chosen.is_empty(), "the workloads are {:?}", workloads.map(|(name, _)| name));
+    let chosen: Vec<_> = workloads
+        .iter()
+        .filter(|(name, _)| name.contains(filter))
+        .collect();
+    ensure!(
+        !chosen.is_empty(),
+        "the workloads are {:?}",
+        workloads.map(|(name, _)| name)
+    );
     let (bin, mut missed) = (project::samrun()?.with_file_name(""), 0);
     println!("{}", project::output(Command::new("git").arg("--version"))?);
     println!(
@@ -153,7 +213,12 @@ pub fn run(filter: &str, rounds: u32) -> Result<()> {
             &dir.path().join(".gitconfig"),
             "[user]\nname = Bench\nemail = bench@example.invalid\n[init]\ndefaultBranch = main\n",
         )?;
-        let bench = Bench { dir: dir.path().to_owned(), bin: bin.clone(), rounds, missed: 0.into() };
+        let bench = Bench {
+            dir: dir.path().to_owned(),
+            bin: bin.clone(),
+            rounds,
+            missed: 0.into(),
+        };
         workload(&bench)?;
         missed += bench.missed.get();
     }

@@ -7,11 +7,17 @@ use anyhow::Result;
 
 pub fn installed(bench: &Bench) -> Result<Vec<Contender>> {
     let body = [COMMITS, RESET, CHECKS].join("\n");
-    let indented = |prefix: &str| body.lines().map(|line| format!("{prefix}{line}\n")).collect::<String>();
+    let indented = |prefix: &str| {
+        body.lines()
+            .map(|line| format!("{prefix}{line}\n"))
+            .collect::<String>()
+    };
     let copy = "cp -r \"$BENCH/template\" repo; cd repo";
     let commits: String = (1..=3)
         .map(|n| {
-            format!("cp ../text task-{n}.txt\nexec git add task-{n}.txt\nexec git commit -qm task-{n}\n")
+            format!(
+                "cp ../text task-{n}.txt\nexec git add task-{n}.txt\nexec git commit -qm task-{n}\n"
+            )
         })
         .collect();
     let testscript = format!(
@@ -24,7 +30,12 @@ pub fn installed(bench: &Bench) -> Result<Vec<Contender>> {
          subprocess.run(['sh', '-ec', {body:?}], cwd=tmp_path / 'repo', check=True)\n"
     );
     let bats: String = (0..COUNT / 2)
-        .map(|n| format!("@test \"case {n}\" {{\n  cd \"$BATS_TEST_TMPDIR\"; {copy}\n{}}}\n", indented("  ")))
+        .map(|n| {
+            format!(
+                "@test \"case {n}\" {{\n  cd \"$BATS_TEST_TMPDIR\"; {copy}\n{}}}\n",
+                indented("  ")
+            )
+        })
         .collect();
     // Two of them have no jobs of their own, so each job gets half of the files. So does bats, whose
     // jobs within one file wait on each other and are far slower.
@@ -46,7 +57,14 @@ pub fn installed(bench: &Bench) -> Result<Vec<Contender>> {
             format!("  $ {copy}\n{}", indented("  $ ")),
             halves("prysk"),
         ),
-        ("testscript", "echo testscript", "txtar", COUNT, testscript, halves("testscript")),
+        (
+            "testscript",
+            "echo testscript",
+            "txtar",
+            COUNT,
+            testscript,
+            halves("testscript"),
+        ),
         (
             "pytest",
             "pytest -VV 2>&1 | grep -o 'pytest-xdist-[0-9.]*' | head -n 1",
@@ -57,11 +75,13 @@ pub fn installed(bench: &Bench) -> Result<Vec<Contender>> {
         ),
     ];
     let mut contenders = Vec::new();
-    for (program, version, extension, files, text, script) in
-        peers.into_iter().filter(|peer| project::find(peer.0).is_some())
+    for (program, version, extension, files, text, script) in peers
+        .into_iter()
+        .filter(|peer| project::find(peer.0).is_some())
     {
         let dir = bench.dir.join(program);
-        (0..files).try_for_each(|n| project::write(&dir.join(format!("test_{n}.{extension}")), &text))?;
+        (0..files)
+            .try_for_each(|n| project::write(&dir.join(format!("test_{n}.{extension}")), &text))?;
         let version = project::output(&mut bench.sh(&dir, version))?;
         let name = if version.to_lowercase().contains(program) {
             version.trim().to_owned()

@@ -31,13 +31,20 @@ fn root(bench: &Bench, name: &str, count: usize, scenario: &str) -> Result<PathB
 }
 
 fn fresh_run(bench: &Bench, name: &str, count: usize, scenario: &str) -> Result<Contender> {
-    let dir = root(bench, &name.replace(|letter: char| !letter.is_alphanumeric(), "-"), count, scenario)?;
+    let dir = root(
+        bench,
+        &name.replace(|letter: char| !letter.is_alphanumeric(), "-"),
+        count,
+        scenario,
+    )?;
     Ok(Contender::new(name, &dir, "exec samrun run -j2").after("rm -rf _build"))
 }
 
 fn shell_loop(bench: &Bench, name: &str, case: &str) -> Result<Contender> {
     let dir = tempfile::tempdir_in(&bench.dir)?.keep();
-    (0..COUNT).try_for_each(|n| project::write(&dir.join(format!("{n}.sh")), format!("set -e\n{case}\n")))?;
+    (0..COUNT).try_for_each(|n| {
+        project::write(&dir.join(format!("{n}.sh")), format!("set -e\n{case}\n"))
+    })?;
     Ok(Contender::new(name, &dir, "ls | xargs -P2 -n1 sh"))
 }
 
@@ -56,14 +63,23 @@ pub fn scenarios(bench: &Bench) -> Result<()> {
     );
     let mut contenders = vec![
         fresh_run(bench, "200 step scenarios", COUNT, &steps)?,
-        fresh_run(bench, "The same, with the commits and the reset in one step", COUNT, &one_step)?,
+        fresh_run(
+            bench,
+            "The same, with the commits and the reset in one step",
+            COUNT,
+            &one_step,
+        )?,
         fresh_run(bench, "200 phase scenarios", COUNT, &phases)?,
     ];
-    let memory = tempfile::tempdir_in("/dev/shm").context("the tuned floor needs a tmpfs at /dev/shm")?;
+    let memory =
+        tempfile::tempdir_in("/dev/shm").context("the tuned floor needs a tmpfs at /dev/shm")?;
     let prepare = "cp -r 200-step-scenarios/fixtures/twenty template; cd template; git init -q; git add .; git commit -qm first\n\
                    cp -r . \"$0/template\"; git -C \"$0/template\" config maintenance.auto false";
     project::run(bench.sh(&bench.dir, prepare).arg(memory.path()))?;
-    for (name, base) in [("the tuned floor", memory.path()), ("`xargs -P2 sh` with `cp -r`", &bench.dir)] {
+    for (name, base) in [
+        ("the tuned floor", memory.path()),
+        ("`xargs -P2 sh` with `cp -r`", &bench.dir),
+    ] {
         let base = base.display();
         let case = format!(
             "cp -r {base}/template {base}/work-$$; cd {base}/work-$$\n{COMMITS}\n{RESET}\n{CHECKS}\ncd /; rm -rf {base}/work-$$"
@@ -76,7 +92,9 @@ pub fn scenarios(bench: &Bench) -> Result<()> {
         unreachable!("there are five and the peers")
     };
     // At least 1.6 times faster than the fastest is that for each.
-    others.iter().for_each(|other| bench.compare(steps, other, Some(0.625)));
+    others
+        .iter()
+        .for_each(|other| bench.compare(steps, other, Some(0.625)));
     bench.compare(steps, tuned, Some(0.95));
     bench.compare(one_step, tuned, Some(0.95));
     bench.compare(phases, tuned, Some(2.5));
@@ -89,18 +107,32 @@ pub fn trivial(bench: &Bench) -> Result<()> {
         "`xargs -P2 sh`, a folder each",
         "mkdir \"$BENCH/work-$$\"; cd \"$BENCH/work-$$\"; true; cd /; rm -rf \"$BENCH/work-$$\"",
     )?;
-    let [ours, floor] =
-        bench.time([fresh_run(bench, "200 scenarios that run `true`", COUNT, TRIVIAL)?, floor])?;
+    let [ours, floor] = bench.time([
+        fresh_run(bench, "200 scenarios that run `true`", COUNT, TRIVIAL)?,
+        floor,
+    ])?;
     bench.compare(&ours, &floor, Some(1.0));
     Ok(())
 }
 
 pub fn many(bench: &Bench) -> Result<()> {
     let large = fresh_run(bench, "10,000 trivial units", 10_000, TRIVIAL)?;
-    let resumed = Contender::new("10,000 scenario files, all resumed", &large.dir, "exec samrun run -j2");
-    let cat = Contender::new("`find -exec cat`", &large.dir, "find scenarios -name '*.toml' -exec cat {} +");
-    let [large, small, resumed, cat] =
-        bench.time([large, fresh_run(bench, "1,000 of them", 1000, TRIVIAL)?, resumed, cat])?;
+    let resumed = Contender::new(
+        "10,000 scenario files, all resumed",
+        &large.dir,
+        "exec samrun run -j2",
+    );
+    let cat = Contender::new(
+        "`find -exec cat`",
+        &large.dir,
+        "find scenarios -name '*.toml' -exec cat {} +",
+    );
+    let [large, small, resumed, cat] = bench.time([
+        large,
+        fresh_run(bench, "1,000 of them", 1000, TRIVIAL)?,
+        resumed,
+        cat,
+    ])?;
     bench.compare(&resumed, &cat, Some(5.0));
     bench.compare(&large, &small, Some(11.0));
     bench.memory(&large, 150.0);
@@ -118,7 +150,9 @@ pub fn harness(bench: &Bench) -> Result<()> {
         "--message-format",
         "json",
     ]))?;
-    let artifacts = built.lines().filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok());
+    let artifacts = built
+        .lines()
+        .filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok());
     let program = artifacts
         .filter(|artifact| artifact["target"]["name"] == "scenarios")
         .find_map(|artifact| Some(artifact["executable"].as_str()?.to_owned()));
@@ -131,8 +165,10 @@ pub fn harness(bench: &Bench) -> Result<()> {
         project::output(&mut bench.sh(&dir, "samrun run"))?;
         Ok(Contender::new(name, &dir, &script))
     };
-    let [large, small] = bench
-        .time([contender("The harness, one unit of 10,000", 10_000)?, contender("one unit of 10", 10)?])?;
+    let [large, small] = bench.time([
+        contender("The harness, one unit of 10,000", 10_000)?,
+        contender("one unit of 10", 10)?,
+    ])?;
     bench.compare(&large, &small, Some(1.5));
     Ok(())
 }

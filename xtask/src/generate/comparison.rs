@@ -10,21 +10,39 @@ const RECIPES: [(&str, &str); 7] = [
     ("soft-reset", "`git reset --soft HEAD~N`"),
     ("stash", "`git stash`"),
     ("soft-reset-stash", "A soft reset, then `git stash -u`"),
-    ("hard-reset-clean", "`git reset --hard BASE`, then `git clean -fd`"),
-    ("spare-index", "A baseline made with `git add -A` in a spare index"),
+    (
+        "hard-reset-clean",
+        "`git reset --hard BASE`, then `git clean -fd`",
+    ),
+    (
+        "spare-index",
+        "A baseline made with `git add -A` in a spare index",
+    ),
     ("appendix-b", "[Appendix B](appendix-b.md)"),
     ("samrun-phase", "[`samrun phase`](recovery.md)"),
 ];
 
 pub fn page(samrun: &Path) -> Result<String> {
     let root = tempfile::tempdir()?;
-    let sources =
-        RECIPES.map(|(name, _)| (format!("fixtures/recipes/{name}.toml"), format!("scenarios/{name}.toml")));
-    for (from, to) in sources.into_iter().chain([("docs/appendix-b.md".into(), "docs/appendix-b.md".into())])
+    let sources = RECIPES.map(|(name, _)| {
+        (
+            format!("fixtures/recipes/{name}.toml"),
+            format!("scenarios/{name}.toml"),
+        )
+    });
+    for (from, to) in sources
+        .into_iter()
+        .chain([("docs/appendix-b.md".into(), "docs/appendix-b.md".into())])
     {
-        project::write(&root.path().join(to), std::fs::read(project::root().join(from))?)?;
+        project::write(
+            &root.path().join(to),
+            std::fs::read(project::root().join(from))?,
+        )?;
     }
-    let ran = Command::new(samrun).current_dir(root.path()).args(["run", "--format", "json"]).output()?;
+    let ran = Command::new(samrun)
+        .current_dir(root.path())
+        .args(["run", "--format", "json"])
+        .output()?;
     ensure!(
         ran.status.code() == Some(1),
         "the recipes did not run: {}",
@@ -36,10 +54,14 @@ pub fn page(samrun: &Path) -> Result<String> {
         "--format",
         "json",
     ]))?;
-    let (units, hazards) =
-        (project::events(&String::from_utf8(ran.stdout)?, "unit")?, project::events(&hazards, "hazard")?);
+    let (units, hazards) = (
+        project::events(&String::from_utf8(ran.stdout)?, "unit")?,
+        project::events(&hazards, "hazard")?,
+    );
     let must_refuse = |unit: &Value| {
-        hazards.iter().any(|hazard| hazard["name"] == unit["hazard"] && hazard["tier"] == "T-3")
+        hazards
+            .iter()
+            .any(|hazard| hazard["name"] == unit["hazard"] && hazard["tier"] == "T-3")
     };
     let loses = |unit: &Value| {
         unit["failure"]["differences"]
@@ -50,26 +72,42 @@ pub fn page(samrun: &Path) -> Result<String> {
     };
     let (mut table, mut losses) = (String::new(), String::new());
     for (name, title) in RECIPES {
-        let mut own: Vec<_> =
-            units.iter().filter(|unit| unit["scenario"] == format!("scenarios/{name}.toml")).collect();
+        let mut own: Vec<_> = units
+            .iter()
+            .filter(|unit| unit["scenario"] == format!("scenarios/{name}.toml"))
+            .collect();
         own.sort_by_key(|unit| unit["hazard"].to_string());
         let count = |holds: &dyn Fn(&Value) -> bool| own.iter().filter(|unit| holds(unit)).count();
-        ensure!(count(&|unit| unit["code"] == "setup.failed") == 0, "a hazard failed under {name}");
+        ensure!(
+            count(&|unit| unit["code"] == "setup.failed") == 0,
+            "a hazard failed under {name}"
+        );
         let counts = [
             count(&|unit| unit["recovery"] == "restored" && !must_refuse(unit)),
             count(&|unit| unit["recovery"] == "refused"),
             count(&|unit| {
-                unit["code"] == "expect.failed" || (unit["recovery"] == "restored" && must_refuse(unit))
+                unit["code"] == "expect.failed"
+                    || (unit["recovery"] == "restored" && must_refuse(unit))
             }),
             count(&|unit| unit["code"] == "step.failed"),
             count(&loses),
         ];
-        table += &format!("| {title} | {} |\n", counts.map(|count| count.to_string()).join(" | "));
-        let lossy: Vec<_> =
-            own.iter().filter(|unit| loses(unit)).filter_map(|unit| unit["hazard"].as_str()).collect();
+        table += &format!(
+            "| {title} | {} |\n",
+            counts.map(|count| count.to_string()).join(" | ")
+        );
+        let lossy: Vec<_> = own
+            .iter()
+            .filter(|unit| loses(unit))
+            .filter_map(|unit| unit["hazard"].as_str())
+            .collect();
         losses += &format!(
             "| {title} | {} |\n",
-            if lossy.is_empty() { "none".into() } else { format!("`{}`", lossy.join("`, `")) }
+            if lossy.is_empty() {
+                "none".into()
+            } else {
+                format!("`{}`", lossy.join("`, `"))
+            }
         );
     }
     Ok(format!(

@@ -13,7 +13,10 @@ pub fn run(check: bool) -> Result<()> {
     let files = [
         ("docs/schemas/scenario.json", ask(&["schema", "scenario"])?),
         ("docs/schemas/config.json", ask(&["schema", "config"])?),
-        ("docs/schemas/rollback-packet.json", ask(&["schema", "packet"])?),
+        (
+            "docs/schemas/rollback-packet.json",
+            ask(&["schema", "packet"])?,
+        ),
         ("docs/reference.md", reference::page(&ask)?),
         ("docs/comparison.md", comparison::page(&samrun)?),
     ];

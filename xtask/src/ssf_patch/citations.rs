@@ -16,7 +16,10 @@ pub struct Cited {
 /// A number is a citation after "section", "SSF" or "§", also in a list, or before a capitalised
 /// title. The title must then be the section's own.
 pub fn check(appendix: &str, framework: &str) -> Result<Vec<Cited>> {
-    ensure!(!appendix.contains("[TODO"), "the appendix still has a [TODO] placeholder");
+    ensure!(
+        !appendix.contains("[TODO"),
+        "the appendix still has a [TODO] placeholder"
+    );
     let number = Regex::new(r"\b\d+(?:\.\d+)+\b")?;
     let keyword = Regex::new(r"(?i)(?:\bsections?|\bSSF|§)\s*(?:[\d.]+(?:[\s,–-]|and|or|to)+)*$")?;
     let title = Regex::new(r"^(?: \(?|\s*\|\s*)(\p{Lu}.*)")?;
@@ -32,11 +35,17 @@ pub fn check(appendix: &str, framework: &str) -> Result<Vec<Cited>> {
             continue;
         }
         let prefix = format!("{} ", found.as_str());
-        let Some(section) = sections.iter().find(|section| section.title.starts_with(&prefix)) else {
+        let Some(section) = sections
+            .iter()
+            .find(|section| section.title.starts_with(&prefix))
+        else {
             wrong.push(format!("there is no section {}", found.as_str()));
             continue;
         };
-        let name = section.title[prefix.len()..].split(" (").next().unwrap_or_default();
+        let name = section.title[prefix.len()..]
+            .split(" (")
+            .next()
+            .unwrap_or_default();
         // The next cell of a table may say anything.
         let next_cell = after.trim_start().starts_with('|');
         if !next_cell && titled.is_some_and(|titled| !titled.as_str().starts_with(name)) {
@@ -44,8 +53,15 @@ pub fn check(appendix: &str, framework: &str) -> Result<Vec<Cited>> {
         }
         cited.insert(section.line, section.title.clone());
     }
-    ensure!(wrong.is_empty(), "the appendix cites the framework wrongly: {}", wrong.join("; "));
-    Ok(cited.into_iter().map(|(line, heading)| Cited { heading, line }).collect())
+    ensure!(
+        wrong.is_empty(),
+        "the appendix cites the framework wrongly: {}",
+        wrong.join("; ")
+    );
+    Ok(cited
+        .into_iter()
+        .map(|(line, heading)| Cited { heading, line })
+        .collect())
 }
 
 /// The words outside code, without emphasis, a paragraph to a line.

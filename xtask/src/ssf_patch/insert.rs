@@ -19,7 +19,9 @@ pub struct Appendix<'a> {
 fn lettered(section: &Section) -> Option<(char, &str)> {
     let mut rest = section.title.strip_prefix("Appendix ")?.chars();
     let letter = rest.next().filter(char::is_ascii_uppercase)?;
-    let title = rest.as_str().trim_start_matches([':', '.', ' ', '—', '–', '-']);
+    let title = rest
+        .as_str()
+        .trim_start_matches([':', '.', ' ', '—', '–', '-']);
     (!rest.as_str().starts_with(char::is_alphanumeric)).then_some((letter, title))
 }
 
@@ -28,38 +30,55 @@ impl<'a> Appendix<'a> {
         let sections = parse(text).sections;
         let heading = sections.first().and_then(lettered);
         let (_, title) = heading.context("the appendix must start with \"Appendix B: TITLE\"")?;
-        Ok(Self { text, title: title.to_owned(), sections })
+        Ok(Self {
+            text,
+            title: title.to_owned(),
+            sections,
+        })
     }
 
     /// The letter under which the framework has this appendix already.
     pub fn letter_in(&self, framework: &str) -> Option<char> {
         let sections = parse(framework).sections;
         let mut appendices = sections.iter().filter_map(lettered);
-        appendices.find(|(_, title)| *title == self.title).map(|(letter, _)| letter)
+        appendices
+            .find(|(_, title)| *title == self.title)
+            .map(|(letter, _)| letter)
     }
 
     /// The appendix's letter, and the framework with it and a link to it in each cited section.
     pub fn insert(&self, framework: &str, cited: &[Cited]) -> Result<(char, String)> {
-        ensure!(cited.len() >= 3, "the appendix must cite at least three sections to link from");
+        ensure!(
+            cited.len() >= 3,
+            "the appendix must cite at least three sections to link from"
+        );
         let sections = parse(framework).sections;
         let appendices = || sections.iter().filter_map(|s| Some((lettered(s)?.0, s)));
         let level = appendices().map(|(_, section)| section.level).min();
         let level = level.context("the framework has no appendix to follow")?;
-        let (letters, peers): (Vec<_>, Vec<_>) = appendices().filter(|(_, s)| s.level == level).unzip();
+        let (letters, peers): (Vec<_>, Vec<_>) =
+            appendices().filter(|(_, s)| s.level == level).unzip();
         let letter = ('A'..='Z').find(|free| letters.iter().all(|taken| taken < free));
         let letter = letter.context("no letter is free")?;
 
         let lines: Vec<&str> = framework.split_inclusive('\n').collect();
         // The number of lines up to the end of a section's text, before any closing rule.
         let end_of = |line: usize, level: u8| {
-            let next = sections.iter().find(|next| next.line > line && next.level <= level);
+            let next = sections
+                .iter()
+                .find(|next| next.line > line && next.level <= level);
             let text = &lines[..next.map_or(lines.len(), |next| next.line - 1)];
-            let last = text.iter().rposition(|line| !matches!(line.trim(), "" | "---"));
+            let last = text
+                .iter()
+                .rposition(|line| !matches!(line.trim(), "" | "---"));
             last.map_or(0, |last| last + 1)
         };
         let last = peers[peers.len() - 1].line;
         let place = end_of(last, level);
-        let above = lines[..last - 1].iter().map(|line| line.trim()).rfind(|line| !line.is_empty());
+        let above = lines[..last - 1]
+            .iter()
+            .map(|line| line.trim())
+            .rfind(|line| !line.is_empty());
         let rule = if above == Some("---") { "\n---\n" } else { "" };
 
         let restyled = self.restyle(letter, level)?;
@@ -69,8 +88,13 @@ impl<'a> Appendix<'a> {
         let anchors = zip(&self.sections, placed).map(|(old, new)| (&*old.slug, &*new.slug));
         let appendix = relink(&restyled, &anchors.collect())?;
 
-        let link = format!("\n→ See [Appendix {letter}: {}](#{})\n", self.title, placed[0].slug);
-        let links = cited.iter().map(|cited| (end_of(cited.line, u8::MAX), link.clone()));
+        let link = format!(
+            "\n→ See [Appendix {letter}: {}](#{})\n",
+            self.title, placed[0].slug
+        );
+        let links = cited
+            .iter()
+            .map(|cited| (end_of(cited.line, u8::MAX), link.clone()));
         let mut additions: BTreeMap<usize, String> = links.collect();
         *additions.entry(place).or_default() += &format!("{rule}\n{}\n", appendix.trim());
         let patched = splice(&lines, &additions);
@@ -95,7 +119,9 @@ impl<'a> Appendix<'a> {
         };
         Ok(edit_lines(self.text, |line| {
             let line = heading.replace(line, demote);
-            edit_words(&line, |words| mention.replace_all(words, reletter).into_owned())
+            edit_words(&line, |words| {
+                mention.replace_all(words, reletter).into_owned()
+            })
         }))
     }
 
@@ -103,14 +129,26 @@ impl<'a> Appendix<'a> {
     fn verify(&self, framework: &str, patched: &str, place: usize) -> Result<()> {
         let code = |text: &str| -> Vec<(String, Vec<String>)> {
             let snippets = parse(text).snippets.into_iter();
-            snippets.map(|s| (s.script, s.commands.into_iter().map(|c| c.text).collect())).collect()
+            snippets
+                .map(|s| (s.script, s.commands.into_iter().map(|c| c.text).collect()))
+                .collect()
         };
         let own = code(self.text);
-        ensure!(own.iter().any(|(_, commands)| !commands.is_empty()), "the appendix has no command");
-        let earlier = parse(framework).snippets.iter().filter(|s| s.line <= place).count();
+        ensure!(
+            own.iter().any(|(_, commands)| !commands.is_empty()),
+            "the appendix has no command"
+        );
+        let earlier = parse(framework)
+            .snippets
+            .iter()
+            .filter(|s| s.line <= place)
+            .count();
         let mut expected = code(framework);
         expected.splice(earlier..earlier, own);
-        ensure!(code(patched) == expected, "inserting the appendix would change its commands");
+        ensure!(
+            code(patched) == expected,
+            "inserting the appendix would change its commands"
+        );
         Ok(())
     }
 }
@@ -140,7 +178,11 @@ fn relink(text: &str, anchors: &HashMap<&str, &str>) -> Result<String> {
         });
         edited.into_owned()
     });
-    ensure!(broken.is_empty(), "the appendix has no heading for {}", broken.join(", "));
+    ensure!(
+        broken.is_empty(),
+        "the appendix has no heading for {}",
+        broken.join(", ")
+    );
     Ok(edited)
 }
 

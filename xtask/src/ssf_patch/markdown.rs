@@ -6,8 +6,12 @@ use samrun_doc::SnippetKind;
 pub fn edit_lines(text: &str, mut edit: impl FnMut(&str) -> String) -> String {
     // Fences are found below; the parser adds the indented blocks that hold commands.
     let snippets = samrun_doc::parse(text).snippets;
-    let blocks = snippets.iter().filter(|snippet| snippet.kind == SnippetKind::Block);
-    let blocks: Vec<_> = blocks.map(|b| b.line..b.line + b.script.lines().count()).collect();
+    let blocks = snippets
+        .iter()
+        .filter(|snippet| snippet.kind == SnippetKind::Block);
+    let blocks: Vec<_> = blocks
+        .map(|b| b.line..b.line + b.script.lines().count())
+        .collect();
     let mut fence: Option<&str> = None;
     let mut edited = String::new();
     for (number, line) in (1..).zip(text.lines()) {
@@ -30,7 +34,10 @@ pub fn edit_lines(text: &str, mut edit: impl FnMut(&str) -> String) -> String {
 /// The run of backticks or tildes that makes a line a fence, and what follows it.
 fn fence_marker(line: &str) -> Option<(&str, &str)> {
     let line = line.trim_start_matches([' ', '\t', '>']);
-    let sign = line.chars().next().filter(|sign| matches!(sign, '`' | '~'))?;
+    let sign = line
+        .chars()
+        .next()
+        .filter(|sign| matches!(sign, '`' | '~'))?;
     let (marker, rest) = line.split_at(line.len() - line.trim_start_matches(sign).len());
     (marker.len() >= 3 && !rest.contains('`')).then_some((marker, rest.trim()))
 }
@@ -42,7 +49,9 @@ pub fn edit_words(line: &str, mut edit: impl FnMut(&str) -> String) -> String {
     while let Some(start) = rest.find('`') {
         let (words, span) = rest.split_at(start);
         let ticks = span.len() - span.trim_start_matches('`').len();
-        let end = span[ticks..].find(&span[..ticks]).map_or(ticks, |at| at + 2 * ticks);
+        let end = span[ticks..]
+            .find(&span[..ticks])
+            .map_or(ticks, |at| at + 2 * ticks);
         edited += &edit(words);
         edited += &span[..end];
         rest = &span[end..];

@@ -85,11 +85,17 @@ struct Repository {
 
 impl Repository {
     fn new(folder: &str, framework: &str) -> Self {
-        let repo = Self { dir: TempDir::new().unwrap(), name: format!("{folder}{DOCUMENT}") };
+        let repo = Self {
+            dir: TempDir::new().unwrap(),
+            name: format!("{folder}{DOCUMENT}"),
+        };
         repo.git("init --quiet --initial-branch=main");
-        for setting in
-            ["user.name Test", "user.email test@example.com", "commit.gpgsign false", "core.autocrlf false"]
-        {
+        for setting in [
+            "user.name Test",
+            "user.email test@example.com",
+            "commit.gpgsign false",
+            "core.autocrlf false",
+        ] {
             repo.git(&format!("config {setting}"));
         }
         fs::create_dir_all(repo.dir.path().join(folder)).unwrap();
@@ -112,7 +118,11 @@ impl Repository {
     }
 
     fn state(&self) -> [String; 3] {
-        [self.text(), self.git("status --porcelain --branch"), self.git("for-each-ref")]
+        [
+            self.text(),
+            self.git("status --porcelain --branch"),
+            self.git("for-each-ref"),
+        ]
     }
 
     fn patch(&self) -> String {
@@ -130,9 +140,13 @@ impl Repository {
 
 fn expected() -> String {
     let ends = ["template\n```\n", "--stat`.\n", "Closes.\n"];
-    ends.iter().fold(FRAMEWORK.replace("Text.\n", INSERTED), |text, end| {
-        text.replace(end, &format!("{end}\n→ See [Appendix C: Recovery](#appendix-c-recovery)\n"))
-    })
+    ends.iter()
+        .fold(FRAMEWORK.replace("Text.\n", INSERTED), |text, end| {
+            text.replace(
+                end,
+                &format!("{end}\n→ See [Appendix C: Recovery](#appendix-c-recovery)\n"),
+            )
+        })
 }
 
 #[test]
@@ -150,8 +164,14 @@ fn only_the_document_is_committed_and_only_on_the_branch() {
     repo.git("add staged.txt");
     repo.patch();
     let commits = repo.git("log --format=%s --name-only main..HEAD");
-    assert_eq!(commits, format!("docs(ssf): add Appendix C — Recovery\n\n{}\n", repo.name));
-    assert_eq!(repo.git("status --porcelain --branch"), format!("## {BRANCH}\nA  staged.txt\n"));
+    assert_eq!(
+        commits,
+        format!("docs(ssf): add Appendix C — Recovery\n\n{}\n", repo.name)
+    );
+    assert_eq!(
+        repo.git("status --porcelain --branch"),
+        format!("## {BRANCH}\nA  staged.txt\n")
+    );
 }
 
 #[test]
@@ -187,11 +207,19 @@ fn a_wrong_appendix_is_refused() {
     let repo = Repository::new("", FRAMEWORK);
     for (right, wrong, cause) in [
         ("and 3.2", "and\n3.7", "there is no section 3.7"),
-        ("3.3 Closer", "3.3 Opener", "section 3.3 is titled \"Closer\""),
+        (
+            "3.3 Closer",
+            "3.3 Opener",
+            "section 3.3 is titled \"Closer\"",
+        ),
         (", and 3.3 Closer", "", "at least three"),
         ("3.3 Closer", "[TODO: confirm section N.N]", "placeholder"),
         ("(#sources)", "(#gone)", "no heading for #gone"),
-        ("`git tag B.1`", "`git tag\nB.1`", "would change its commands"),
+        (
+            "`git tag B.1`",
+            "`git tag\nB.1`",
+            "would change its commands",
+        ),
     ] {
         repo.refuses(&APPENDIX.replace(right, wrong), cause);
     }

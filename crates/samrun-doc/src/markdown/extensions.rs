@@ -19,7 +19,9 @@ pub(super) fn split_front_matter(markdown: &str) -> (&str, &str) {
             return markdown.split_at(length);
         }
         // Otherwise the first line was a rule, and what follows it must not be hidden.
-        let is_key = line.split_once(':').is_some_and(|(key, _)| !key.contains(['`', ' ']));
+        let is_key = line
+            .split_once(':')
+            .is_some_and(|(key, _)| !key.contains(['`', ' ']));
         let is_comment = line.starts_with('#') || line.trim().is_empty();
         if !(has_key || is_key || is_comment) || line.starts_with("```") {
             break;
@@ -49,7 +51,10 @@ pub(super) fn flatten(source: &str) -> String {
             }
         } else if run.is_some() {
             fence = run;
-        } else if ["!!! ", "??? ", "???+ ", "=== \"", "===+ \""].iter().any(|m| text.starts_with(m)) {
+        } else if ["!!! ", "??? ", "???+ ", "=== \"", "===+ \""]
+            .iter()
+            .any(|m| text.starts_with(m))
+        {
             open.push(indent);
             if !text.contains('`') {
                 flat.push('\n');
@@ -77,7 +82,9 @@ fn fence_run(text: &str) -> Option<&str> {
 }
 
 fn is_container(text: &str) -> bool {
-    let name = text.strip_prefix('<').and_then(|t| t.trim_start_matches('/').split([' ', '>']).next());
+    let name = text
+        .strip_prefix('<')
+        .and_then(|t| t.trim_start_matches('/').split([' ', '>']).next());
     name.is_some_and(|name| CONTAINER_TAGS.contains(&name))
         && text.trim_end().ends_with('>')
         && !text.contains("<pre")
@@ -92,7 +99,9 @@ pub(super) enum Fence<'a> {
 
 pub(super) fn fence<'a>(info: &str, content: &'a str) -> Fence<'a> {
     let info = info.to_lowercase();
-    let mut words = info.split([' ', '\t', ',', '{', '}', ':']).filter(|word| !word.is_empty());
+    let mut words = info
+        .split([' ', '\t', ',', '{', '}', ':'])
+        .filter(|word| !word.is_empty());
     let mut language = words.next().unwrap_or_default().trim_start_matches('.');
     let mut code = content;
     if info.starts_with('{') {
@@ -100,12 +109,17 @@ pub(super) fn fence<'a>(info: &str, content: &'a str) -> Fence<'a> {
             language = words.next().unwrap_or_default();
             code = past_options(content);
         } else if PROSE_DIRECTIVES.split(' ').any(|name| name == language)
-            || content.lines().any(|line| line.trim_start().starts_with("```"))
+            || content
+                .lines()
+                .any(|line| line.trim_start().starts_with("```"))
         {
             return Fence::Markdown;
         }
     }
-    Fence::Code { language: language.to_owned(), code }
+    Fence::Code {
+        language: language.to_owned(),
+        code,
+    }
 }
 
 fn past_options(content: &str) -> &str {

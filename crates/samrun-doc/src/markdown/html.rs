@@ -3,7 +3,9 @@
 use crate::{Newlines, Snippet, block};
 
 /// Tags that style code. Any other, such as `<sha>`, is the code's own text.
-const STYLES: [&str; 10] = ["code", "span", "a", "b", "i", "em", "strong", "kbd", "samp", "var"];
+const STYLES: [&str; 10] = [
+    "code", "span", "a", "b", "i", "em", "strong", "kbd", "samp", "var",
+];
 const ENTITIES: [(&str, &str); 8] = [
     ("&lt;", "<"),
     ("&gt;", ">"),
@@ -42,15 +44,23 @@ pub(super) fn snippets(html: &str, first_line: usize) -> Vec<Snippet> {
 
 fn pre(element: &str, code: &str, line: usize) -> Option<Snippet> {
     let tags = element.lines().next().unwrap_or_default();
-    let tagged = ["language-", "lang=\""].iter().find_map(|key| tags.split_once(key));
+    let tagged = ["language-", "lang=\""]
+        .iter()
+        .find_map(|key| tags.split_once(key));
     let language = tagged.and_then(|(_, rest)| rest.split(['"', '\'', ' ', '>']).next());
     let rest = code.strip_prefix('\n');
     let line = line + usize::from(rest.is_some());
-    block::block(&language.unwrap_or_default().to_lowercase(), rest.unwrap_or(code), line)
+    block::block(
+        &language.unwrap_or_default().to_lowercase(),
+        rest.unwrap_or(code),
+        line,
+    )
 }
 
 fn name(tag: &str) -> &str {
-    &tag[..tag.find(|c: char| !c.is_ascii_alphanumeric() && c != '-').unwrap_or(tag.len())]
+    &tag[..tag
+        .find(|c: char| !c.is_ascii_alphanumeric() && c != '-')
+        .unwrap_or(tag.len())]
 }
 
 /// What a browser shows, on the same lines.
@@ -65,5 +75,7 @@ pub(super) fn text(html: &str) -> String {
             _ => text.extend(["<", part]),
         }
     }
-    ENTITIES.iter().fold(text, |text, (entity, plain)| text.replace(entity, plain))
+    ENTITIES
+        .iter()
+        .fold(text, |text, (entity, plain)| text.replace(entity, plain))
 }

@@ -101,7 +101,12 @@ impl Reader {
     fn heading(&mut self, level: u8, line: usize) {
         let title = self.text.trim().to_owned();
         let slug = self.slugs.next(&title);
-        self.document.sections.push(Section { slug, title, level, line });
+        self.document.sections.push(Section {
+            slug,
+            title,
+            level,
+            line,
+        });
     }
 
     fn fence(&mut self, info: &str, content: &str, line: usize, depth: usize) {
@@ -125,11 +130,16 @@ impl Reader {
 
     fn add(&mut self, snippets: impl IntoIterator<Item = Snippet>) {
         let section = self.document.sections.len().checked_sub(1);
-        let placed = snippets.into_iter().map(|snippet| Snippet { section, ..snippet });
+        let placed = snippets
+            .into_iter()
+            .map(|snippet| Snippet { section, ..snippet });
         self.document.snippets.extend(placed);
     }
 }
 
 fn is_inline(tag: TagEnd) -> bool {
-    matches!(tag, TagEnd::Emphasis | TagEnd::Strong | TagEnd::Link | TagEnd::Image)
+    matches!(
+        tag,
+        TagEnd::Emphasis | TagEnd::Strong | TagEnd::Link | TagEnd::Image
+    )
 }

@@ -8,8 +8,14 @@ use tree_sitter::{Node, Parser, Tree};
 use super::{Item, ItemId, Script, SyntaxError, order};
 use crate::Span;
 
-const COMPOUNDS: [&str; 6] =
-    ["if_statement", "while_statement", "for_statement", "case_statement", "subshell", "compound_statement"];
+const COMPOUNDS: [&str; 6] = [
+    "if_statement",
+    "while_statement",
+    "for_statement",
+    "case_statement",
+    "subshell",
+    "compound_statement",
+];
 /// How many functions deep a caller's test or capture is followed.
 const MAX_CALL_DEPTH: usize = 16;
 
@@ -41,9 +47,14 @@ impl Usage {
 }
 
 pub(crate) fn usage(text: &str, script: &Script) -> Usage {
-    let mut usage = Usage { error: script.error, ..Usage::default() };
+    let mut usage = Usage {
+        error: script.error,
+        ..Usage::default()
+    };
     for (number, list) in script.lists.iter().enumerate() {
-        let mut outer = list.owner.map_or_else(Context::default, |(l, i)| usage.contexts[l][i]);
+        let mut outer = list
+            .owner
+            .map_or_else(Context::default, |(l, i)| usage.contexts[l][i]);
         if list.captures {
             outer.captured = Some(true);
         }
@@ -117,7 +128,11 @@ impl Walk<'_> {
                 }
             }
         }
-        if tree.root_node().has_error() { Err(0) } else { Ok(()) }
+        if tree.root_node().has_error() {
+            Err(0)
+        } else {
+            Ok(())
+        }
     }
 
     fn outline(&mut self) -> String {
@@ -137,13 +152,18 @@ impl Walk<'_> {
     }
 
     fn item_at(&self, offset: usize) -> usize {
-        self.starts.partition_point(|&start| start <= offset).saturating_sub(1)
+        self.starts
+            .partition_point(|&start| start <= offset)
+            .saturating_sub(1)
     }
 
     /// The context inside a node that covers the items `first..=last`.
     fn enter(&mut self, mut context: Context, kind: &str, first: usize, last: usize) -> Context {
         if kind == "function_definition" {
-            return Context { function: Some((self.list, first)), ..Context::default() };
+            return Context {
+                function: Some((self.list, first)),
+                ..Context::default()
+            };
         }
         let command = kind == "command" || COMPOUNDS.contains(&kind);
         if command {
@@ -151,12 +171,16 @@ impl Walk<'_> {
         }
         if command || kind == "pipeline" {
             context.tested |= self.items[first].negated;
-            let next = self.items[last + 1..]
-                .iter()
-                .find(|item| !matches!(item.shape, ";" | "&&" | "||" | "if" | "while" | "until" | "{" | "("));
+            let next = self.items[last + 1..].iter().find(|item| {
+                !matches!(
+                    item.shape,
+                    ";" | "&&" | "||" | "if" | "while" | "until" | "{" | "("
+                )
+            });
             if next.is_some_and(|item| item.reads_status) {
                 context.tested = true;
-                self.status_read.push(self.items[first].span.start..self.items[last].span.end);
+                self.status_read
+                    .push(self.items[first].span.start..self.items[last].span.end);
             }
         }
         context
@@ -165,16 +189,30 @@ impl Walk<'_> {
 
 fn parse(outline: &str) -> Tree {
     let mut parser = Parser::new();
-    parser.set_language(&tree_sitter_bash::LANGUAGE.into()).expect("the grammar matches the library");
-    parser.parse(outline, None).expect("nothing cancels the parser")
+    parser
+        .set_language(&tree_sitter_bash::LANGUAGE.into())
+        .expect("the grammar matches the library");
+    parser
+        .parse(outline, None)
+        .expect("nothing cancels the parser")
 }
 
 /// A function's commands are tested if every call of it is, and captured if any call is.
 fn follow_calls(text: &str, script: &Script, contexts: &mut [Vec<Context>]) {
-    if contexts.iter().flatten().all(|context| context.function.is_none()) {
+    if contexts
+        .iter()
+        .flatten()
+        .all(|context| context.function.is_none())
+    {
         return;
     }
-    let name = |id| script.item(id).words.first().map(|word| &text[word.clone()]);
+    let name = |id| {
+        script
+            .item(id)
+            .words
+            .first()
+            .map(|word| &text[word.clone()])
+    };
     for _ in 0..MAX_CALL_DEPTH {
         let mut calls = HashMap::new();
         for (id, _) in script.simple_commands() {
@@ -185,7 +223,8 @@ fn follow_calls(text: &str, script: &Script, contexts: &mut [Vec<Context>]) {
         }
         let mut changed = false;
         for context in contexts.iter_mut().flatten() {
-            if let Some(&(tested, captured)) = context.function.and_then(|id| calls.get(&name(id))) {
+            if let Some(&(tested, captured)) = context.function.and_then(|id| calls.get(&name(id)))
+            {
                 changed |= tested && !context.tested || captured && context.captured.is_none();
                 context.tested |= tested;
                 context.captured = context.captured.or(captured.then_some(true));

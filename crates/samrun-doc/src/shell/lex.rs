@@ -9,8 +9,9 @@ const MAX_DEPTH: usize = 32;
 const MAX_ITEMS: usize = 200_000;
 
 const OPERATORS: [&str; 11] = [";;&", ";;", ";&", "&&", "||", "|&", "|", ";", "&", "(", ")"];
-const KEYWORDS: [&str; 12] =
-    ["if", "then", "elif", "else", "fi", "while", "until", "do", "done", "esac", "{", "}"];
+const KEYWORDS: [&str; 12] = [
+    "if", "then", "elif", "else", "fi", "while", "until", "do", "done", "esac", "{", "}",
+];
 
 /// Reads `text[span]`. Offsets in the result are into `text`.
 pub(crate) fn lex(text: &str, span: Span) -> Script {
@@ -92,7 +93,10 @@ impl<'a> Lexer<'a> {
     /// Runs `read` one level down, or gives up on the rest of the text.
     pub fn nested(&mut self, read: impl FnOnce(&mut Self)) {
         if self.depth == MAX_DEPTH {
-            self.fail(self.at, "substitutions and quotes are nested more than 32 deep");
+            self.fail(
+                self.at,
+                "substitutions and quotes are nested more than 32 deep",
+            );
             self.at = self.end;
             return;
         }
@@ -147,7 +151,10 @@ impl<'a> Lexer<'a> {
             self.skip_blanks();
             self.skip_comment();
             if self.items == MAX_ITEMS {
-                self.fail(self.at, "the block has more than 200,000 commands and operators");
+                self.fail(
+                    self.at,
+                    "the block has more than 200,000 commands and operators",
+                );
                 self.at = self.end;
             }
             if self.at == self.end {
@@ -192,7 +199,11 @@ impl<'a> Lexer<'a> {
         let items = &mut self.script.lists[list].items;
         self.current = (list, items.len());
         self.items = (self.items + 1).min(MAX_ITEMS);
-        items.push(Item { shape, span: start..start, ..Item::default() });
+        items.push(Item {
+            shape,
+            span: start..start,
+            ..Item::default()
+        });
     }
 
     /// Reads the current item, and returns its shape.
@@ -216,7 +227,10 @@ impl<'a> Lexer<'a> {
                 other => other,
             };
         }
-        if let Some(keyword) = KEYWORDS.into_iter().find(|keyword| self.eat_keyword(keyword)) {
+        if let Some(keyword) = KEYWORDS
+            .into_iter()
+            .find(|keyword| self.eat_keyword(keyword))
+        {
             keyword
         } else if self.eat_keyword("[[") {
             self.words_until("]]", "`[[` is not closed");

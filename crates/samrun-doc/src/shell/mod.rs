@@ -44,7 +44,10 @@ impl Item {
     }
 
     fn opens(&self) -> bool {
-        matches!(self.shape, "if" | "while" | "until" | FOR | "case w in" | "{" | "(")
+        matches!(
+            self.shape,
+            "if" | "while" | "until" | FOR | "case w in" | "{" | "("
+        )
     }
 
     fn closes(&self) -> bool {
@@ -91,7 +94,11 @@ impl Script {
 
     pub fn simple_commands(&self) -> impl Iterator<Item = (ItemId, &Item)> {
         self.lists.iter().enumerate().flat_map(|(number, list)| {
-            let simple = list.items.iter().enumerate().filter(|(_, item)| item.is_simple());
+            let simple = list
+                .items
+                .iter()
+                .enumerate()
+                .filter(|(_, item)| item.is_simple());
             simple.map(move |(index, item)| ((number, index), item))
         })
     }

@@ -3,7 +3,9 @@
 use super::lex::Lexer;
 use super::{ItemId, unquote};
 
-const OPERATORS: [&str; 12] = ["<<<", "<<-", "<<", "<&", "<>", "<", "&>>", "&>", ">>", ">&", ">|", ">"];
+const OPERATORS: [&str; 12] = [
+    "<<<", "<<-", "<<", "<&", "<>", "<", "&>>", "&>", ">>", ">&", ">|", ">",
+];
 const NOT_KEPT: [&str; 5] = ["/dev/null", "/dev/stderr", "/dev/tty", "&2", "&-"];
 
 /// A heredoc whose body starts on the next line.
@@ -27,11 +29,17 @@ impl Lexer<'_> {
 
     pub fn redirection(&mut self) -> bool {
         let start = self.at;
-        self.at += self.rest().iter().take_while(|b| b.is_ascii_digit()).count();
+        self.at += self
+            .rest()
+            .iter()
+            .take_while(|b| b.is_ascii_digit())
+            .count();
         let descriptor = &self.text.as_bytes()[start..self.at];
-        let is_word =
-            matches!(self.rest(), [b'<' | b'>', b'(', ..]) || self.placeholder_here(false).is_some();
-        let operator = OPERATORS.into_iter().find(|operator| !is_word && self.eat(operator));
+        let is_word = matches!(self.rest(), [b'<' | b'>', b'(', ..])
+            || self.placeholder_here(false).is_some();
+        let operator = OPERATORS
+            .into_iter()
+            .find(|operator| !is_word && self.eat(operator));
         let Some(operator) = operator else {
             self.at = start;
             return false;

@@ -92,7 +92,11 @@ impl Lexer<'_> {
                 self.advance(2);
                 self.nested(|lexer| lexer.parameter(start));
             }
-            [b'$', special @ (b'?' | b'$' | b'#' | b'*' | b'@' | b'!'), ..] => {
+            [
+                b'$',
+                special @ (b'?' | b'$' | b'#' | b'*' | b'@' | b'!'),
+                ..,
+            ] => {
                 self.item().reads_status |= *special == b'?';
                 self.advance(2);
             }

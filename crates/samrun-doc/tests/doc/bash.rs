@@ -14,7 +14,10 @@ fn calls(folder: &Path, script: &str) -> Vec<(String, String)> {
     let output = Command::new("bash")
         .arg("script")
         .current_dir(folder)
-        .env("PATH", format!("{}:{}", folder.display(), std::env::var("PATH").unwrap()))
+        .env(
+            "PATH",
+            format!("{}:{}", folder.display(), std::env::var("PATH").unwrap()),
+        )
         .env_remove("SAMRUN_SITE")
         .stdin(Stdio::null())
         .output()
@@ -22,7 +25,9 @@ fn calls(folder: &Path, script: &str) -> Vec<(String, String)> {
     assert!(output.status.success(), "{script}\n{output:?}");
     let log = fs::read_to_string(folder.join("calls")).unwrap();
     let pairs = log.lines().map(|line| line.split_once(' ').unwrap());
-    let mut calls: Vec<_> = pairs.map(|(verb, site)| (verb.into(), site.into())).collect();
+    let mut calls: Vec<_> = pairs
+        .map(|(verb, site)| (verb.into(), site.into()))
+        .collect();
     calls.sort();
     calls
 }
@@ -51,7 +56,14 @@ fn every_call_carries_its_own_site() {
         "case x in\n # it's\n x)\n git a\n ;;\n *)\n ;;\nesac\nf() if git b; then :; fi; f",
     ];
     // macOS has no `timeout`, and its bash is too old for the rest.
-    let holds = |test| Command::new("bash").args(["-c", test]).output().unwrap().status.success();
+    let holds = |test| {
+        Command::new("bash")
+            .args(["-c", test])
+            .output()
+            .unwrap()
+            .status
+            .success()
+    };
     if holds("timeout 9 true") {
         codes.push("timeout -k 1 9 git a");
     }
@@ -65,7 +77,10 @@ fn every_call_carries_its_own_site() {
     for code in codes {
         let snippet = shell(code);
         assert_eq!(snippet.problem, None, "{code}");
-        let verbs = snippet.commands.iter().map(|command| command.verb.clone().unwrap());
+        let verbs = snippet
+            .commands
+            .iter()
+            .map(|command| command.verb.clone().unwrap());
         let mut expected: Vec<_> = verbs.zip((7..).map(|site| site.to_string())).collect();
         expected.sort();
         let tagged = snippet.render(None, &vars(&[]), Some(7)).unwrap();

@@ -6,7 +6,12 @@ use crate::{listed, shell, vars};
 fn verbs(code: &str, flag: fn(&Command) -> bool) -> String {
     let snippet = shell(code);
     assert_eq!(snippet.problem, None, "{code}");
-    snippet.commands.into_iter().filter(flag).filter_map(|command| command.verb).collect()
+    snippet
+        .commands
+        .into_iter()
+        .filter(flag)
+        .filter_map(|command| command.verb)
+        .collect()
 }
 
 #[test]
@@ -15,13 +20,22 @@ fn a_command_has_its_line_text_words_and_verb() {
     let command = &snippet.commands[0];
     assert_eq!(command.line, 3);
     assert_eq!(command.text, "git -C d -c k=v --no-pager log 'a b' 2>&1");
-    assert_eq!(command.words, ["git", "-C", "d", "-c", "k=v", "--no-pager", "log", "'a b'"]);
+    assert_eq!(
+        command.words,
+        ["git", "-C", "d", "-c", "k=v", "--no-pager", "log", "'a b'"]
+    );
     assert_eq!(command.verb.as_deref(), Some("log"));
 }
 
 #[test]
 fn git_is_told_from_its_name() {
-    assert_eq!(verbs("sudo -u git git a; /usr/bin/git b; xargs -0n 1 git c", |_| true), "abc");
+    assert_eq!(
+        verbs(
+            "sudo -u git git a; /usr/bin/git b; xargs -0n 1 git c",
+            |_| true
+        ),
+        "abc"
+    );
     let names = "command -v git; echo git a '$(git b)'; which git # git c\ncat <<'E'\n$(git d)\nE";
     assert!(shell(names).commands.is_empty());
 }
@@ -29,8 +43,14 @@ fn git_is_told_from_its_name() {
 #[test]
 fn a_tested_status() {
     for (code, tested) in [
-        ("if git a; git b; then git c; elif git d; then git e; else git f; fi", "abd"),
-        ("while git a; do git b; done; until git c; do git d; done", "ac"),
+        (
+            "if git a; git b; then git c; elif git d; then git e; else git f; fi",
+            "abd",
+        ),
+        (
+            "while git a; do git b; done; until git c; do git d; done",
+            "ac",
+        ),
         ("git a && git b || git c; git d", "ab"),
         ("git a | git b && git c | git d", "ab"),
         ("! git a | git b; ! { git c; } && git d", "abc"),
@@ -49,10 +69,16 @@ fn a_captured_output() {
     for (code, captured) in [
         ("x=$(git a) y=`git b`; cat <(git c); git d", "abc"),
         ("git a | git b | git c; git d && git e | cat", "abe"),
-        ("git a >f; git b >/dev/null; git c 2>f; git d >&2; git e &>>f", "ae"),
+        (
+            "git a >f; git b >/dev/null; git c 2>f; git d >&2; git e &>>f",
+            "ae",
+        ),
         ("git a && git b >f", "b"),
         ("x=$(git a >/dev/null 2>&1)", ""),
-        ("{ git a; } >f; for x in y; do git b; done | cat; (git c)", "ab"),
+        (
+            "{ git a; } >f; for x in y; do git b; done | cat; (git c)",
+            "ab",
+        ),
         ("f() { git a; }; g() { f; }; h() { git b; }; x=$(g); h", "a"),
     ] {
         assert_eq!(verbs(code, |command| command.captured), captured, "{code}");
@@ -61,10 +87,23 @@ fn a_captured_output() {
 
 #[test]
 fn a_broken_block_is_reported_and_still_listed() {
-    for broken in ["echo 'a", "if true; then", "fi", "cat <<E", "x=$(", "echo (a)", "a >", "a ;;"] {
+    for broken in [
+        "echo 'a",
+        "if true; then",
+        "fi",
+        "cat <<E",
+        "x=$(",
+        "echo (a)",
+        "a >",
+        "a ;;",
+    ] {
         let code = format!("git a\n{broken}\ngit b");
         assert!(shell(&code).problem.is_some(), "{broken}");
-        assert_eq!(listed(&format!("```sh\n{code}\n```")), ["2 git a", "4 git b"], "{broken}");
+        assert_eq!(
+            listed(&format!("```sh\n{code}\n```")),
+            ["2 git a", "4 git b"],
+            "{broken}"
+        );
     }
     assert_eq!(shell("git a\necho 'a").problem.unwrap().line, 3);
     assert_eq!(listed("```sh\n$ echo 'a\n$ git b\n```"), ["3 git b"]);
@@ -74,7 +113,8 @@ fn a_broken_block_is_reported_and_still_listed() {
 fn one_command_renders_with_what_is_nested_in_it() {
     let snippet = shell("git a <x>\nif A=1 git b $(git c) <<E; then :; fi\n$(git d)\nE\ngit e");
     let rendered = snippet.render(Some(1), &vars(&[]), Some(10)).unwrap();
-    let script = "A=1 SAMRUN_SITE=11 git b $(SAMRUN_SITE=12 git c) <<E\n$(SAMRUN_SITE=13 git d)\nE\n";
+    let script =
+        "A=1 SAMRUN_SITE=11 git b $(SAMRUN_SITE=12 git c) <<E\n$(SAMRUN_SITE=13 git d)\nE\n";
     assert_eq!(rendered.script, script);
     assert_eq!(rendered.lines, [3, 4, 5]);
 }

@@ -15,14 +15,29 @@ fn check(markdown: &str) {
     let last_line = markdown.matches(['\n', '\r']).count() + 2;
     for snippet in parse(markdown).snippets {
         assert!(snippet.commands.is_sorted_by_key(|command| command.line));
-        assert!(snippet.commands.iter().all(|c| c.words[0] == "git" && c.line <= last_line));
-        let same: Vec<_> = snippet.placeholders.iter().map(|p| (&*p.text, &*p.text)).collect();
+        assert!(
+            snippet
+                .commands
+                .iter()
+                .all(|c| c.words[0] == "git" && c.line <= last_line)
+        );
+        let same: Vec<_> = snippet
+            .placeholders
+            .iter()
+            .map(|p| (&*p.text, &*p.text))
+            .collect();
         let same = vars(&same);
         let tagged = snippet.render(None, &same, Some(0)).unwrap();
         assert_eq!(tagged.lines.len(), tagged.script.matches('\n').count());
-        assert_eq!(tagged.script.matches("SAMRUN_SITE=").count(), snippet.commands.len());
+        assert_eq!(
+            tagged.script.matches("SAMRUN_SITE=").count(),
+            snippet.commands.len()
+        );
         let plain = snippet.render(None, &same, None).unwrap();
-        assert_eq!(plain.script.trim_end_matches('\n'), snippet.script.trim_end_matches('\n'));
+        assert_eq!(
+            plain.script.trim_end_matches('\n'),
+            snippet.script.trim_end_matches('\n')
+        );
         for index in 0..snippet.commands.len() {
             let one = snippet.render(Some(index), &same, Some(0)).unwrap();
             assert!(one.script.contains(&format!("SAMRUN_SITE={index} ")));
@@ -37,7 +52,10 @@ fn random_documents_keep_the_invariants() {
     let pieces: Vec<&str> = PIECES.split('¦').collect();
     for seed in (0..).take_while(|&seed| seed < 3000 || Instant::now() < deadline) {
         let mut rng = fastrand::Rng::with_seed(seed);
-        let mut markdown = rng.choice(["", "```sh\n", "```\n", "```sh\n$ "]).unwrap().to_owned();
+        let mut markdown = rng
+            .choice(["", "```sh\n", "```\n", "```sh\n$ "])
+            .unwrap()
+            .to_owned();
         markdown.extend((0..rng.usize(..40)).map(|_| rng.choice(&pieces).copied().unwrap()));
         let outcome = std::panic::catch_unwind(|| check(&markdown));
         assert!(outcome.is_ok(), "seed {seed}: {markdown:?}");
@@ -46,14 +64,26 @@ fn random_documents_keep_the_invariants() {
 
 #[test]
 fn extreme_repetition_is_quick() {
-    let more =
-        ["git a|", "a && ) | ( then ", "git a&&", "if a; then ", "( ", "{ ", "$ a &&\n", "`git a` ", "# a\n"];
+    let more = [
+        "git a|",
+        "a && ) | ( then ",
+        "git a&&",
+        "if a; then ",
+        "( ",
+        "{ ",
+        "$ a &&\n",
+        "`git a` ",
+        "# a\n",
+    ];
     for piece in PIECES.split('¦').chain(more) {
         for opening in ["", "```sh\ngit a\n"] {
             let markdown = format!("{opening}{}git b\n", piece.repeat(10_000));
             let start = Instant::now();
             parse(&markdown);
-            assert!(start.elapsed() < Duration::from_secs(20), "{opening:?} {piece:?}");
+            assert!(
+                start.elapsed() < Duration::from_secs(20),
+                "{opening:?} {piece:?}"
+            );
         }
     }
 }

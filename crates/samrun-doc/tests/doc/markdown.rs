@@ -12,13 +12,25 @@ fn code_is_found_in_every_container() {
         ("```\ncd x && git add .\n```\n", 2),
         ("```yaml\nrun: |\n  git add .\n```\n", 3),
         ("```{bash, echo=FALSE}\ngit add .\n```\n", 2),
-        ("```{code-block} bash\n:caption: It's\n\ngit add .\n```\n", 4),
+        (
+            "```{code-block} bash\n:caption: It's\n\ngit add .\n```\n",
+            4,
+        ),
         ("````{tab} One\nText.\n```sh\ngit add .\n```\n````\n", 4),
         ("::: note\n```sh\ngit add .\n```\n:::\n", 3),
         ("!!! note\n    ```sh\n    git add .\n    ```\n", 3),
-        ("=== \"A\"\n\n    !!! tip\n\n        Run `git add .` now.\n", 5),
-        ("<details>\n<summary>A</summary>\n```sh\n\ngit add .\n```\n</details>\n", 5),
-        ("<pre><code class=\"language-sh\">true &amp;&amp;\n<b>git</b> add .\n</code></pre>\n", 2),
+        (
+            "=== \"A\"\n\n    !!! tip\n\n        Run `git add .` now.\n",
+            5,
+        ),
+        (
+            "<details>\n<summary>A</summary>\n```sh\n\ngit add .\n```\n</details>\n",
+            5,
+        ),
+        (
+            "<pre><code class=\"language-sh\">true &amp;&amp;\n<b>git</b> add .\n</code></pre>\n",
+            2,
+        ),
         ("Run <code>git add .</code> now.\n", 1),
         ("| a |\n|---|\n| `git add .` |\n", 3),
         ("# `git add .`\n", 1),
@@ -26,8 +38,15 @@ fn code_is_found_in_every_container() {
         ("---\ntitle: x\n---\n```sh\ngit add .", 5),
         ("---\n```sh\ngit add .\n```\n---\n", 3),
     ] {
-        assert_eq!(listed(markdown), [format!("{line} git add .")], "{markdown}");
-        assert!(parse(markdown).snippets.iter().all(|s| s.problem.is_none()), "{markdown}");
+        assert_eq!(
+            listed(markdown),
+            [format!("{line} git add .")],
+            "{markdown}"
+        );
+        assert!(
+            parse(markdown).snippets.iter().all(|s| s.problem.is_none()),
+            "{markdown}"
+        );
     }
 }
 
@@ -56,13 +75,41 @@ fn a_script_is_what_a_person_would_paste() {
         ("bsah", "cd x\ngit a\n", None),
         ("", "git status\nOn branch main\n", Some("git status\n")),
         ("yaml", "a: b\n  git a \\\n  -b\n", Some("git a \\\n  -b\n")),
-        ("sh", "# it's\n$ git a\ngit b\nit's\n% ls\n", Some("git a\nls\n")),
-        ("console", "(main)$ git a\nme@pc:~/d$ git b\n[me@pc d]# git c\n", Some("git a\ngit b\ngit c\n")),
-        ("console", "me@pc MINGW64 ~/d (main)\n$ git a\n100% done\n", Some("git a\n")),
-        ("console", "$ git a \\\n  -b\nout\n", Some("git a \\\n  -b\n")),
-        ("console", "$ cat <<E\n$ x\nE\nout\n$ git a\n", Some("cat <<E\n$ x\nE\ngit a\n")),
-        ("console", "$ for a in b\n> do git a\n> done\n> out\n", Some("for a in b\ndo git a\ndone\n")),
-        ("console", "$ git a -m 'b\n>\n> c' &&\n> git d\ne\n", Some("git a -m 'b\n\nc' &&\ngit d\n")),
+        (
+            "sh",
+            "# it's\n$ git a\ngit b\nit's\n% ls\n",
+            Some("git a\nls\n"),
+        ),
+        (
+            "console",
+            "(main)$ git a\nme@pc:~/d$ git b\n[me@pc d]# git c\n",
+            Some("git a\ngit b\ngit c\n"),
+        ),
+        (
+            "console",
+            "me@pc MINGW64 ~/d (main)\n$ git a\n100% done\n",
+            Some("git a\n"),
+        ),
+        (
+            "console",
+            "$ git a \\\n  -b\nout\n",
+            Some("git a \\\n  -b\n"),
+        ),
+        (
+            "console",
+            "$ cat <<E\n$ x\nE\nout\n$ git a\n",
+            Some("cat <<E\n$ x\nE\ngit a\n"),
+        ),
+        (
+            "console",
+            "$ for a in b\n> do git a\n> done\n> out\n",
+            Some("for a in b\ndo git a\ndone\n"),
+        ),
+        (
+            "console",
+            "$ git a -m 'b\n>\n> c' &&\n> git d\ne\n",
+            Some("git a -m 'b\n\nc' &&\ngit d\n"),
+        ),
     ] {
         let snippet = parse(&format!("```{tag}\n{code}```\n")).snippets.remove(0);
         assert_eq!(snippet.script, script.unwrap_or(code));
@@ -72,18 +119,36 @@ fn a_script_is_what_a_person_would_paste() {
 
 #[test]
 fn sections_have_githubs_slugs() {
-    let document =
-        parse("---\na: b\n---\n`git a`\n# B.1 Roll *back*: `it`!\n## Été\nÉté\n---\n# été-1\n`git b`\n");
-    let sections: Vec<_> = document.sections.iter().map(|s| (&*s.slug, s.level, s.line)).collect();
-    let expected = [("b1-roll-back-it", 1, 5), ("été", 2, 6), ("été-1", 2, 7), ("été-1-1", 1, 9)];
+    let document = parse(
+        "---\na: b\n---\n`git a`\n# B.1 Roll *back*: `it`!\n## Été\nÉté\n---\n# été-1\n`git b`\n",
+    );
+    let sections: Vec<_> = document
+        .sections
+        .iter()
+        .map(|s| (&*s.slug, s.level, s.line))
+        .collect();
+    let expected = [
+        ("b1-roll-back-it", 1, 5),
+        ("été", 2, 6),
+        ("été-1", 2, 7),
+        ("été-1-1", 1, 9),
+    ];
     assert_eq!(sections, expected);
-    let owners: Vec<_> = document.snippets.iter().map(|snippet| snippet.section).collect();
+    let owners: Vec<_> = document
+        .snippets
+        .iter()
+        .map(|snippet| snippet.section)
+        .collect();
     assert_eq!(owners, [None, Some(3)]);
 }
 
 #[test]
 fn only_a_verb_inside_a_sentence_is_bare() {
     let document = parse("Use `git revert` or `git reset -q`.\n\n`git reset`\n\n- `git stash`\n");
-    let bare: Vec<_> = document.snippets.iter().map(|s| s.commands[0].bare).collect();
+    let bare: Vec<_> = document
+        .snippets
+        .iter()
+        .map(|s| s.commands[0].bare)
+        .collect();
     assert_eq!(bare, [true, false, false, false]);
 }

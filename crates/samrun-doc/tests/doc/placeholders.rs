@@ -5,15 +5,36 @@ use crate::{shell, vars};
 #[test]
 fn every_spelling_is_found() {
     for (code, expected) in [
-        ("git checkout <sha> -- <a name with spaces>", "<sha>;<a name with spaces>"),
-        ("git show <stash@{n}> <a>..<b> <c>:<d> -<n>", "<stash@{n}>;<a>;<b>;<c>;<d>;<n>"),
-        ("git a [x] [commit ID] [<x>] [-t <tool>]", "[x];[commit ID];[<x>];[-t <tool>]"),
-        ("git a {{x}} {{[-p|--patch]}} {{a/b c ...}}", "{{x}};{{[-p|--patch]}};{{a/b c ...}}"),
+        (
+            "git checkout <sha> -- <a name with spaces>",
+            "<sha>;<a name with spaces>",
+        ),
+        (
+            "git show <stash@{n}> <a>..<b> <c>:<d> -<n>",
+            "<stash@{n}>;<a>;<b>;<c>;<d>;<n>",
+        ),
+        (
+            "git a [x] [commit ID] [<x>] [-t <tool>]",
+            "[x];[commit ID];[<x>];[-t <tool>]",
+        ),
+        (
+            "git a {{x}} {{[-p|--patch]}} {{a/b c ...}}",
+            "{{x}};{{[-p|--patch]}};{{a/b c ...}}",
+        ),
         ("git a HEAD~{N} HEAD~N stash@{N}", "{N};N;N"),
-        ("git a PATH BASE..HEAD origin/BRANCH --x=COMMIT_SHA", "PATH;BASE;BRANCH;COMMIT_SHA"),
-        ("git commit -m 'Revert <sha>' -m \"{{why}}\"", "<sha>;{{why}}"),
+        (
+            "git a PATH BASE..HEAD origin/BRANCH --x=COMMIT_SHA",
+            "PATH;BASE;BRANCH;COMMIT_SHA",
+        ),
+        (
+            "git commit -m 'Revert <sha>' -m \"{{why}}\"",
+            "<sha>;{{why}}",
+        ),
         ("git bisect run <script>", "<script>"),
-        ("cd <repo>; x=\"<y>\"; git var -l | <variable>", "<repo>;<y>;<variable>"),
+        (
+            "cd <repo>; x=\"<y>\"; git var -l | <variable>",
+            "<repo>;<y>;<variable>",
+        ),
     ] {
         let snippet = shell(code);
         let found: Vec<_> = snippet.placeholders.iter().map(|p| &*p.text).collect();
@@ -50,11 +71,17 @@ fn keys_replace_whole_placeholders_and_words() {
         ("git a HEAD~N -N $N", "N", "git a HEAD~V -N $N"),
         ("git a HEAD~N", "HEAD~N", "git a V"),
         ("git add <file>...", "<file>...", "git add V"),
-        ("git a f2..f2~1 f2b a-f2 f2.md # f2", "f2", "git a V..V~1 f2b a-f2 f2.md # f2"),
+        (
+            "git a f2..f2~1 f2b a-f2 f2.md # f2",
+            "f2",
+            "git a V..V~1 f2b a-f2 f2.md # f2",
+        ),
         ("X=1 git a X $X ${X}", "X", "X=1 git a V $X ${X}"),
         ("cat <<E\n<base>\nE", "<base>", "cat <<E\nV\nE"),
     ] {
-        let rendered = shell(code).render(None, &vars(&[(key, "V"), ("zz", "")]), None).unwrap();
+        let rendered = shell(code)
+            .render(None, &vars(&[(key, "V"), ("zz", "")]), None)
+            .unwrap();
         assert_eq!(rendered.script, format!("{expected}\n"));
         assert_eq!(Vec::from_iter(rendered.bound), [key]);
     }
@@ -65,7 +92,9 @@ fn values_are_not_scanned_and_gaps_are_errors() {
     let snippet = shell("git a <a>\ngit b <b>");
     let both = snippet.render(None, &vars(&[("a", "<b>"), ("b", "1")]), None);
     assert_eq!(both.unwrap().script, "git a <b>\ngit b 1\n");
-    let unfilled = snippet.render(None, &vars(&[("a", "1")]), None).unwrap_err();
+    let unfilled = snippet
+        .render(None, &vars(&[("a", "1")]), None)
+        .unwrap_err();
     assert_eq!((&*unfilled.text, unfilled.line), ("<b>", 3));
 }
 

@@ -9,7 +9,10 @@ use std::collections::BTreeMap;
 type Verdict = (u8, u64, bool);
 
 fn line((identity, time, passed): Verdict) -> Vec<u8> {
-    let mut entry = Document { version: VERSION, ..Document::default() };
+    let mut entry = Document {
+        version: VERSION,
+        ..Document::default()
+    };
     if passed {
         entry.units.push(Pass {
             name: format!("é\u{1F600}\"\n\u{1}{identity}"),
@@ -55,7 +58,11 @@ fn the_latest_whole_line_decides_and_damage_never_panics() {
             let own = whole.iter().filter(|verdict| verdict.0 == identity);
             let last = own.max_by_key(|(_, time, passed)| (*time, !passed));
             let expected = last.is_some_and(|verdict| verdict.2);
-            assert_eq!(checkpoint.pass(&identity.to_string()).is_some(), expected, "seed {seed}");
+            assert_eq!(
+                checkpoint.pass(&identity.to_string()).is_some(),
+                expected,
+                "seed {seed}"
+            );
         }
         damage(&mut journal, random);
         match read(&journal) {

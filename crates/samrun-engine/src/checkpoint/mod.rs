@@ -83,7 +83,11 @@ impl Checkpoint {
         self.passes.reserve(document.units.len());
         for (identity, time) in document.cancelled {
             // At the same instant, the failure wins.
-            if self.passes.get(&identity).is_some_and(|pass| pass.time <= time) {
+            if self
+                .passes
+                .get(&identity)
+                .is_some_and(|pass| pass.time <= time)
+            {
                 self.passes.remove(&identity);
             }
             let last = self.cancelled.entry(identity).or_default();
@@ -91,8 +95,16 @@ impl Checkpoint {
         }
         for pass in document.units {
             let rank = |pass: &Pass| (pass.time, pass.flaky, pass.duration_ms);
-            let outlives = self.cancelled.get(&pass.identity).is_none_or(|failed| *failed < pass.time);
-            if outlives && self.passes.get(&pass.identity).is_none_or(|known| rank(known) < rank(&pass)) {
+            let outlives = self
+                .cancelled
+                .get(&pass.identity)
+                .is_none_or(|failed| *failed < pass.time);
+            if outlives
+                && self
+                    .passes
+                    .get(&pass.identity)
+                    .is_none_or(|known| rank(known) < rank(&pass))
+            {
                 self.passes.insert(pass.identity.clone(), pass);
             }
         }
@@ -100,20 +112,38 @@ impl Checkpoint {
     }
 
     fn into_document(mut self) -> Document {
-        let newest = self.passes.values().map(|pass| pass.time).chain(self.cancelled.values().copied()).max();
+        let newest = self
+            .passes
+            .values()
+            .map(|pass| pass.time)
+            .chain(self.cancelled.values().copied())
+            .max();
         // One wrong clock must not expire everything.
         let oldest = newest.unwrap_or(0).min(now()).saturating_sub(LIFETIME);
-        self.cancelled.retain(|identity, time| *time >= oldest && !self.passes.contains_key(identity));
-        let mut units: Vec<_> = self.passes.into_values().filter(|pass| pass.time >= oldest).collect();
+        self.cancelled
+            .retain(|identity, time| *time >= oldest && !self.passes.contains_key(identity));
+        let mut units: Vec<_> = self
+            .passes
+            .into_values()
+            .filter(|pass| pass.time >= oldest)
+            .collect();
         units.sort_by(|a, b| {
             (&a.name, &a.git, b.time, &a.identity).cmp(&(&b.name, &b.git, a.time, &b.identity))
         });
         let versions = units.chunk_by(|a, b| (&a.name, &a.git) == (&b.name, &b.git));
-        let mut ranks = versions.flat_map(|versions| 0..versions.len()).collect::<Vec<_>>().into_iter();
+        let mut ranks = versions
+            .flat_map(|versions| 0..versions.len())
+            .collect::<Vec<_>>()
+            .into_iter();
         units.retain(|_| ranks.next().is_some_and(|rank| rank < IDENTITIES_KEPT));
         let used: HashSet<_> = units.iter().flat_map(|pass| pass.parts.values()).collect();
         self.listings.retain(|hash, _| used.contains(hash));
-        Document { version: VERSION, units, cancelled: self.cancelled, listings: self.listings }
+        Document {
+            version: VERSION,
+            units,
+            cancelled: self.cancelled,
+            listings: self.listings,
+        }
     }
 
     /// The journal line for a unit that ran. `listed` are the listings that need no repeating.
@@ -125,17 +155,27 @@ impl Checkpoint {
         listed: &mut HashSet<String>,
     ) -> Document {
         // Later than all that is known of this identity, even if another machine's clock ran ahead.
-        let known =
-            self.pass(&unit.identity).map(|pass| pass.time).max(self.cancelled.get(&unit.identity).copied());
+        let known = self
+            .pass(&unit.identity)
+            .map(|pass| pass.time)
+            .max(self.cancelled.get(&unit.identity).copied());
         let time = now().max(known.map_or(0, |known| known.saturating_add(1)));
-        let mut entry = Document { version: VERSION, ..Document::default() };
+        let mut entry = Document {
+            version: VERSION,
+            ..Document::default()
+        };
         if report.status == Status::Failed {
             entry.cancelled.insert(unit.identity.clone(), time);
             return entry;
         }
         let identity = unit.parts();
-        let unlisted = identity.groups.iter().filter(|group| listed.insert(group.hash.clone()));
-        entry.listings = unlisted.map(|group| (group.hash.clone(), group.listing.clone())).collect();
+        let unlisted = identity
+            .groups
+            .iter()
+            .filter(|group| listed.insert(group.hash.clone()));
+        entry.listings = unlisted
+            .map(|group| (group.hash.clone(), group.listing.clone()))
+            .collect();
         entry.units.push(Pass {
             name: unit.name.clone(),
             identity: unit.identity.clone(),
@@ -158,36 +198,50 @@ impl Checkpoint {
             return Why::Failed;
         }
         let earlier = self.passes.values().filter(|pass| pass.name == unit.name);
-        let Some(last) = earlier.max_by_key(|pass| (pass.git == unit.toolchain.git_version, pass.time))
+        let Some(last) =
+            earlier.max_by_key(|pass| (pass.git == unit.toolchain.git_version, pass.time))
         else {
             return Why::NeverPassed;
         };
         let (now, empty) = (unit.parts(), Listing::new());
-        let reasons = changes(&last.parts, &now.parts).into_iter().flat_map(|(part, how)| {
-            let old = last.parts.get(part).and_then(|hash| self.listings.get(hash));
-            let new = now
-                .groups
-                .iter()
-                .find(|group| Some(&group.hash) == now.parts.get(part))
-                .map(|group| &group.listing);
-            let files = changes(old.unwrap_or(&empty), new.unwrap_or(&empty));
-            let source = match part {
-                "scenario" | "matrix" => Some(&unit.spec.source),
-                "hazard" => unit.hazard.as_ref().map(|hazard| &hazard.source),
-                _ => None,
-            };
-            let whole =
-                files.is_empty().then(|| (part.to_owned(), source.map(|source| source.file.clone()), how));
-            files
-                .into_iter()
-                .map(|(name, how)| (part.to_owned(), Some(name.to_owned()), how))
-                .chain(whole)
-                .collect::<Vec<_>>()
-        });
+        let reasons = changes(&last.parts, &now.parts)
+            .into_iter()
+            .flat_map(|(part, how)| {
+                let old = last
+                    .parts
+                    .get(part)
+                    .and_then(|hash| self.listings.get(hash));
+                let new = now
+                    .groups
+                    .iter()
+                    .find(|group| Some(&group.hash) == now.parts.get(part))
+                    .map(|group| &group.listing);
+                let files = changes(old.unwrap_or(&empty), new.unwrap_or(&empty));
+                let source = match part {
+                    "scenario" | "matrix" => Some(&unit.spec.source),
+                    "hazard" => unit.hazard.as_ref().map(|hazard| &hazard.source),
+                    _ => None,
+                };
+                let whole = files.is_empty().then(|| {
+                    (
+                        part.to_owned(),
+                        source.map(|source| source.file.clone()),
+                        how,
+                    )
+                });
+                files
+                    .into_iter()
+                    .map(|(name, how)| (part.to_owned(), Some(name.to_owned()), how))
+                    .chain(whole)
+                    .collect::<Vec<_>>()
+            });
         Why::Changed(reasons.collect())
     }
 }
 
 fn now() -> u64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_micros() as u64
+    SystemTime::now()
+        .duration_since(UNIX_EPOCH)
+        .unwrap_or_default()
+        .as_micros() as u64
 }

@@ -72,7 +72,9 @@ fn parse(bytes: &[u8], file: &Path, line: Option<usize>) -> Result<Option<Docume
         (Err(cause), _) if cause.is_eof() && line.is_some() => Ok(None),
         (Err(cause), _) => {
             let error = Error::input(format!("the checkpoint is damaged: {cause}"));
-            Err(Unusable::Damaged(error.at(file.display(), line.unwrap_or(cause.line()))))
+            Err(Unusable::Damaged(
+                error.at(file.display(), line.unwrap_or(cause.line())),
+            ))
         }
     }
 }
@@ -83,7 +85,11 @@ fn absorb_files(checkpoint: &mut Checkpoint, file: &Path) -> Result<(), Unusable
     if let Some(bytes) = read_optional(file)? {
         checkpoint.absorb(parse(&bytes, file, None)?.unwrap_or_default());
     }
-    for (at, line) in journal.split(|&byte| byte == b'\n').enumerate().filter(|(_, line)| !line.is_empty()) {
+    for (at, line) in journal
+        .split(|&byte| byte == b'\n')
+        .enumerate()
+        .filter(|(_, line)| !line.is_empty())
+    {
         checkpoint.absorb(parse(line, &journal_of(file), Some(at + 1))?.unwrap_or_default());
     }
     Ok(())
@@ -106,7 +112,10 @@ impl Store {
             Ok(()) => Ok(checkpoint),
             Err(Unusable::Other(error)) => Err(error),
             Err(Unusable::Damaged(error)) => {
-                warn(emit, format!("{error}; the next run sets it aside and runs everything"));
+                warn(
+                    emit,
+                    format!("{error}; the next run sets it aside and runs everything"),
+                );
                 Ok(Checkpoint::default())
             }
         }
@@ -137,22 +146,28 @@ impl Store {
             Err(Unusable::Other(error)) => return Err(error),
             Err(Unusable::Damaged(error)) => {
                 // Both go: the damaged part may have held the failure that cancels a pass in the other.
-                for (file, aside) in
-                    [(self.file.clone(), "json.damaged"), (journal_of(&self.file), "journal.damaged")]
-                {
+                for (file, aside) in [
+                    (self.file.clone(), "json.damaged"),
+                    (journal_of(&self.file), "journal.damaged"),
+                ] {
                     if file.exists() {
                         fs::rename(&file, file.with_extension(aside)).cannot("set aside", &file)?;
                     }
                 }
                 warn(
                     emit,
-                    format!("{error}; it is set aside as checkpoint.json.damaged, and everything runs"),
+                    format!(
+                        "{error}; it is set aside as checkpoint.json.damaged, and everything runs"
+                    ),
                 );
                 checkpoint = Checkpoint::default();
             }
         }
         if !self.file.exists() {
-            self.write(&Document { version: VERSION, ..Document::default() })?;
+            self.write(&Document {
+                version: VERSION,
+                ..Document::default()
+            })?;
         }
         Ok(checkpoint)
     }
@@ -182,9 +197,16 @@ impl Store {
         let entry = known.entry(unit, report, commands, &mut written.0);
         let path = journal_of(&self.file);
         // The first newline ends whatever a crash or a full disk left unfinished.
-        let line = format!("\n{}\n", serde_json::to_string(&entry).cannot("write", &path)?);
+        let line = format!(
+            "\n{}\n",
+            serde_json::to_string(&entry).cannot("write", &path)?
+        );
         let lock = Lock::wait(&self.lock)?;
-        let mut journal = File::options().append(true).create(true).open(&path).cannot("write", &path)?;
+        let mut journal = File::options()
+            .append(true)
+            .create(true)
+            .open(&path)
+            .cannot("write", &path)?;
         journal.write_all(line.as_bytes()).cannot("write", &path)?;
         drop(lock);
         // A lost pass is only run again, but a lost failure would leave a pass standing.
@@ -213,7 +235,11 @@ impl Store {
     pub fn merge(&self, files: &[PathBuf], emit: Emit) -> Result<usize> {
         let mut others = Checkpoint::default();
         for file in files {
-            let file = if file.is_dir() { file.join("checkpoint.json") } else { file.clone() };
+            let file = if file.is_dir() {
+                file.join("checkpoint.json")
+            } else {
+                file.clone()
+            };
             let file = if file.extension().is_some_and(|kind| kind == "journal") {
                 file.with_extension("json")
             } else {
@@ -231,7 +257,11 @@ impl Store {
         }
         let _lock = Lock::wait(&self.lock)?;
         let mut merged = self.load_locked(emit)?;
-        let Checkpoint { passes, cancelled, listings } = others;
+        let Checkpoint {
+            passes,
+            cancelled,
+            listings,
+        } = others;
         merged.absorb(Document {
             version: VERSION,
             units: passes.into_values().collect(),
@@ -245,7 +275,13 @@ impl Store {
     /// Forgets every pass, and returns how many there were. Failures stay, to cancel merged passes.
     pub fn clear(&self, emit: Emit) -> Result<usize> {
         let _lock = Lock::wait(&self.lock)?;
-        let Checkpoint { passes, cancelled, .. } = self.load_locked(emit)?;
-        self.replace(Checkpoint { cancelled, ..Checkpoint::default() }).map(|()| passes.len())
+        let Checkpoint {
+            passes, cancelled, ..
+        } = self.load_locked(emit)?;
+        self.replace(Checkpoint {
+            cancelled,
+            ..Checkpoint::default()
+        })
+        .map(|()| passes.len())
     }
 }

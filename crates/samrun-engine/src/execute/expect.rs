@@ -17,11 +17,17 @@ impl Session<'_> {
     ) -> Result<Option<Box<Failure>>> {
         let expect = &self.unit.spec.scenario.expect;
         let unmet = |session: &Self, message: String, offset| {
-            Ok(Some(session.runner.failure(EXPECT_FAILED, &message, offset)))
+            Ok(Some(session.runner.failure(
+                EXPECT_FAILED,
+                &message,
+                offset,
+            )))
         };
         if let Some(name) = &expect.same_as {
-            let differences =
-                self.differences(&snapshots[&name.value], expect.compare.as_deref().map(Vec::as_slice))?;
+            let differences = self.differences(
+                &snapshots[&name.value],
+                expect.compare.as_deref().map(Vec::as_slice),
+            )?;
             if !differences.is_empty() {
                 let lost = if differences.iter().any(|difference| difference.lost) {
                     ", and work is lost"
@@ -43,12 +49,20 @@ impl Session<'_> {
             if ran != expected.value {
                 return unmet(
                     self,
-                    format!("`{id}` had {}, not {}", count(ran as usize, "attempt"), expected.value),
+                    format!(
+                        "`{id}` had {}, not {}",
+                        count(ran as usize, "attempt"),
+                        expected.value
+                    ),
                     expected.offset,
                 );
             }
         }
-        let last_code = self.runner.failures.last().map_or("none", |failure| &failure.code);
+        let last_code = self
+            .runner
+            .failures
+            .last()
+            .map_or("none", |failure| &failure.code);
         if let Some(code) = expect.code.as_ref().filter(|code| code.value != last_code) {
             return unmet(
                 self,
@@ -59,9 +73,15 @@ impl Session<'_> {
         if let Some(pattern) = &expect.output {
             let all = self.log_start..self.runner.log.end()?;
             if !self.runner.log.matches(&all, pattern)? {
-                return unmet(self, format!("nothing in the log matches `{}`", pattern.0), pattern.offset);
+                return unmet(
+                    self,
+                    format!("nothing in the log matches `{}`", pattern.0),
+                    pattern.offset,
+                );
             }
         }
-        expect.check.as_ref().map_or(Ok(None), |check| self.must_succeed("check", check, EXPECT_FAILED))
+        expect.check.as_ref().map_or(Ok(None), |check| {
+            self.must_succeed("check", check, EXPECT_FAILED)
+        })
     }
 }

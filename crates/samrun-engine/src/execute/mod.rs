@@ -107,27 +107,52 @@ impl<'a> Session<'a> {
     /// Runs the unit. The only error is an interruption; a unit stopped by `until` is `NotRun`.
     pub fn execute(&mut self) -> Result<UnitReport> {
         let (start_ms, scenario) = (self.runner.shared.now_ms(), &self.unit.spec.scenario);
-        let finish = if scenario.step.is_empty() { self.phases() } else { self.steps() };
+        let finish = if scenario.step.is_empty() {
+            self.phases()
+        } else {
+            self.steps()
+        };
         // A signal also kills the git that samrun is waiting for, which is not the unit's fault.
         crate::process::signals::check()?;
         let finish = finish.unwrap_or_else(|error| {
-            let code = if error.kind == ErrorKind::System { INTERNAL } else { SETUP_FAILED };
+            let code = if error.kind == ErrorKind::System {
+                INTERNAL
+            } else {
+                SETUP_FAILED
+            };
             Finish::Failed(self.runner.failure(code, &error.to_string(), 0))
         });
         let retried = || self.runner.attempts.iter().filter(|attempt| attempt.retry);
         let unforeseen = retried().any(|attempt| {
-            attempt.task.as_ref().is_none_or(|task| !scenario.expect.attempts.contains_key(task))
+            attempt
+                .task
+                .as_ref()
+                .is_none_or(|task| !scenario.expect.attempts.contains_key(task))
         });
-        let mut report =
-            UnitReport { retries: retried().count() as u32, start_ms, ..self.unit.report(Status::NotRun) };
+        let mut report = UnitReport {
+            retries: retried().count() as u32,
+            start_ms,
+            ..self.unit.report(Status::NotRun)
+        };
         match finish {
             Finish::Until => {}
             Finish::Held | Finish::Refused => {
-                report.status = if unforeseen { Status::Flaky } else { Status::Passed };
-                report.failure =
-                    self.runner.failures.last().filter(|_| unforeseen).map(|last| self.masked(last.clone()));
-                let recovery =
-                    if matches!(finish, Finish::Held) { Recovery::Restored } else { Recovery::Refused };
+                report.status = if unforeseen {
+                    Status::Flaky
+                } else {
+                    Status::Passed
+                };
+                report.failure = self
+                    .runner
+                    .failures
+                    .last()
+                    .filter(|_| unforeseen)
+                    .map(|last| self.masked(last.clone()));
+                let recovery = if matches!(finish, Finish::Held) {
+                    Recovery::Restored
+                } else {
+                    Recovery::Refused
+                };
                 report.recovery = self.unit.hazard.as_ref().map(|_| recovery);
             }
             Finish::Failed(failure) => {
@@ -149,7 +174,8 @@ impl<'a> Session<'a> {
             .differences
             .iter_mut()
             .flat_map(|difference| [&mut difference.path, &mut difference.detail]);
-        said.chain(places).for_each(|text| *text = secrets.mask_text(text));
+        said.chain(places)
+            .for_each(|text| *text = secrets.mask_text(text));
         failure
     }
 
@@ -158,14 +184,21 @@ impl<'a> Session<'a> {
         let mut failure = self.masked(failure);
         if self.mutant.is_none() {
             failure.history = self.history();
-            if self.runner.failures.last().is_none_or(|last| last.code != failure.code) {
+            if self
+                .runner
+                .failures
+                .last()
+                .is_none_or(|last| last.code != failure.code)
+            {
                 self.record();
             }
         }
-        let differences = failure
-            .differences
-            .iter()
-            .map(|difference| format!("\n{} {}: {}", difference.aspect, difference.path, difference.detail));
+        let differences = failure.differences.iter().map(|difference| {
+            format!(
+                "\n{} {}: {}",
+                difference.aspect, difference.path, difference.detail
+            )
+        });
         // If the log cannot be written, that is most likely the failure itself.
         let _ = self.runner.log.note(&format!(
             "failed with {}: {}{}",
@@ -190,7 +223,9 @@ impl<'a> Session<'a> {
             .scenario
             .setup
             .as_ref()
-            .map_or(Ok(None), |setup| self.must_succeed("setup", setup, SETUP_FAILED))
+            .map_or(Ok(None), |setup| {
+                self.must_succeed("setup", setup, SETUP_FAILED)
+            })
     }
 
     fn must_succeed(
@@ -202,14 +237,23 @@ impl<'a> Session<'a> {
         if let Some(failure) = self.repository_gone(code, script.offset) {
             return Ok(Some(failure));
         }
-        let limit = self.unit.spec.scenario.timeout.map_or(STEP_TIME, |limit| limit.0);
+        let limit = self
+            .unit
+            .spec
+            .scenario
+            .timeout
+            .map_or(STEP_TIME, |limit| limit.0);
         self.runner.shell.set("SAMRUN_TASK", key);
         let command = self.runner.shell.script(script, &self.top)?;
         let ran = self.runner.run(key, command, limit)?;
         Ok((ran.end != End::Exit(0)).then(|| {
-            let mut failure = self.runner.failure(code, &format!("`{key}` {}", ran.end), script.offset);
-            (failure.command, failure.output) =
-                (Some(script.value.clone()), self.runner.log.excerpt(&ran.output));
+            let mut failure =
+                self.runner
+                    .failure(code, &format!("`{key}` {}", ran.end), script.offset);
+            (failure.command, failure.output) = (
+                Some(script.value.clone()),
+                self.runner.log.excerpt(&ran.output),
+            );
             failure
         }))
     }
@@ -221,18 +265,33 @@ impl<'a> Session<'a> {
     }
 
     pub fn oracle(&self) -> Oracle {
-        Oracle { git: self.runner.shell.git(), top: self.top.clone(), scratch: self.slot.private.clone() }
+        Oracle {
+            git: self.runner.shell.git(),
+            top: self.top.clone(),
+            scratch: self.slot.private.clone(),
+        }
     }
 
     /// How the repository now differs from `then`, outside the scenario's `except`.
     pub fn differences(&self, then: &State, aspects: Option<&[Aspect]>) -> Result<Vec<Difference>> {
-        let except = path_set(self.unit.spec.scenario.expect.except.iter().map(|glob| glob.as_str()))?;
+        let except = path_set(
+            self.unit
+                .spec
+                .scenario
+                .expect
+                .except
+                .iter()
+                .map(|glob| glob.as_str()),
+        )?;
         let oracle = self.oracle();
         Ok(oracle.compare(then, &oracle.observe(), &except, aspects))
     }
 
     pub fn head(&self) -> Option<String> {
-        Repo::at(&self.top, self.runner.shell.git()).ok()?.head_commit().ok()?
+        Repo::at(&self.top, self.runner.shell.git())
+            .ok()?
+            .head_commit()
+            .ok()?
     }
 
     pub fn note_head(&mut self) {
@@ -241,7 +300,8 @@ impl<'a> Session<'a> {
 
     fn record(&mut self) {
         if self.mutant.is_none() {
-            self.recordings.push(Recording::take(self.slot, &self.top, &self.runner));
+            self.recordings
+                .push(Recording::take(self.slot, &self.top, &self.runner));
         }
     }
 }

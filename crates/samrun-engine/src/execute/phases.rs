@@ -22,30 +22,50 @@ impl Session<'_> {
             return Ok(Finish::Failed(failure));
         }
         let (scenario, slot, oracle) = (&self.unit.spec.scenario, self.slot, self.oracle());
-        let expected = scenario.expect.outcome.as_ref().map_or(Outcome::Completed, |outcome| outcome.value);
-        let email =
-            self.runner.shell.get("GIT_COMMITTER_EMAIL").and_then(|email| email.to_str()).unwrap_or(EMAIL);
-        let settings =
-            Settings { email: Some(email.to_owned()), rehearsal: true, ..pipeline::settings(scenario) };
+        let expected = scenario
+            .expect
+            .outcome
+            .as_ref()
+            .map_or(Outcome::Completed, |outcome| outcome.value);
+        let email = self
+            .runner
+            .shell
+            .get("GIT_COMMITTER_EMAIL")
+            .and_then(|email| email.to_str())
+            .unwrap_or(EMAIL);
+        let settings = Settings {
+            email: Some(email.to_owned()),
+            rehearsal: true,
+            ..pipeline::settings(scenario)
+        };
         let recovery = Recovery::lock(Repo::at(&self.top, self.runner.shell.git())?, settings)?;
         let (mut before, top) = (None, self.top.clone());
         let (recordings, heads) = (&mut self.recordings, &mut self.heads);
         let mut watch = |moment: Moment, runner: &Runner| match moment {
-            Moment::PhaseBegins => before = (expected == Outcome::RolledBack).then(|| oracle.observe()),
+            Moment::PhaseBegins => {
+                before = (expected == Outcome::RolledBack).then(|| oracle.observe())
+            }
             Moment::AttemptFailed(repo) => {
                 heads.extend(repo.head_commit().ok().flatten());
                 recordings.push(Recording::take(slot, &top, runner));
             }
         };
         let approvals = scenario.approve.iter().map(|id| id.value.clone()).collect();
-        let options = pipeline::Options { approvals, until: self.until.cloned(), ..Default::default() };
-        let Some(ending) = Pipeline::rehearse(&mut self.runner, recovery, options, &mut watch)? else {
+        let options = pipeline::Options {
+            approvals,
+            until: self.until.cloned(),
+            ..Default::default()
+        };
+        let Some(ending) = Pipeline::rehearse(&mut self.runner, recovery, options, &mut watch)?
+        else {
             return Ok(Finish::Until);
         };
         if ending.outcome != expected {
             return Ok(Finish::Failed(self.wrong_outcome(&ending, expected)));
         }
-        if let Some(failure) = before.map_or(Ok(None), |before| self.verify_rollback(&before, &ending))? {
+        if let Some(failure) =
+            before.map_or(Ok(None), |before| self.verify_rollback(&before, &ending))?
+        {
             return Ok(Finish::Failed(failure));
         }
         let mut runs = HashMap::new();
@@ -54,30 +74,46 @@ impl Session<'_> {
             .iter()
             .filter_map(|attempt| attempt.task.clone())
             .for_each(|task| *runs.entry(task).or_default() += 1);
-        Ok(self.expectations(&HashMap::new(), &runs)?.map_or(Finish::Held, Finish::Failed))
+        Ok(self
+            .expectations(&HashMap::new(), &runs)?
+            .map_or(Finish::Held, Finish::Failed))
     }
 
     fn outcome_offset(&self) -> usize {
         let expect = &self.unit.spec.scenario.expect;
-        expect.outcome.as_ref().map_or(expect.offset, |outcome| outcome.offset)
+        expect
+            .outcome
+            .as_ref()
+            .map_or(expect.offset, |outcome| outcome.offset)
     }
 
     /// Where the phases should have completed, the task's own failure is the cause to show.
     fn wrong_outcome(&self, ending: &Ending, expected: Outcome) -> Box<Failure> {
-        let mut summary = format!("the outcome is {}, not {}", ending.outcome.word(), expected.word());
+        let mut summary = format!(
+            "the outcome is {}, not {}",
+            ending.outcome.word(),
+            expected.word()
+        );
         summary.extend(ending.problems.iter().map(|problem| format!("; {problem}")));
-        let cause = self
+        let cause = self.runner.failures.last().filter(|_| {
+            self.runner
+                .attempts
+                .last()
+                .is_some_and(|last| last.code.is_some())
+        });
+        let mut failure = self
             .runner
-            .failures
-            .last()
-            .filter(|_| self.runner.attempts.last().is_some_and(|last| last.code.is_some()));
-        let mut failure = self.runner.failure(EXPECT_FAILED, &summary, self.outcome_offset());
+            .failure(EXPECT_FAILED, &summary, self.outcome_offset());
         match cause {
             Some(cause) if expected == Outcome::Completed => {
-                *failure =
-                    Failure { message: format!("{}; {}", cause.message, failure.message), ..cause.clone() }
+                *failure = Failure {
+                    message: format!("{}; {}", cause.message, failure.message),
+                    ..cause.clone()
+                }
             }
-            Some(cause) => (failure.command, failure.output) = (cause.command.clone(), cause.output.clone()),
+            Some(cause) => {
+                (failure.command, failure.output) = (cause.command.clone(), cause.output.clone())
+            }
             None => {}
         }
         failure
@@ -86,11 +122,25 @@ impl Session<'_> {
     /// The oracle's word that all is as before the phase, apart from the record and the attempt log.
     fn verify_rollback(&self, before: &State, ending: &Ending) -> Result<Option<Box<Failure>>> {
         let scenario = &self.unit.spec.scenario;
-        let record =
-            globset::escape(&ending.record.as_deref().unwrap_or(Path::new("STATE.md")).to_string_lossy());
-        let logs = scenario.story.as_ref().map(|_| "docs/stories/*/recovery/subtask-*.json");
+        let record = globset::escape(
+            &ending
+                .record
+                .as_deref()
+                .unwrap_or(Path::new("STATE.md"))
+                .to_string_lossy(),
+        );
+        let logs = scenario
+            .story
+            .as_ref()
+            .map(|_| "docs/stories/*/recovery/subtask-*.json");
         let except = path_set(
-            scenario.expect.except.iter().map(|glob| glob.as_str()).chain([record.as_str()]).chain(logs),
+            scenario
+                .expect
+                .except
+                .iter()
+                .map(|glob| glob.as_str())
+                .chain([record.as_str()])
+                .chain(logs),
         )?;
         let oracle = self.oracle();
         let differences = oracle.compare(
@@ -100,10 +150,15 @@ impl Session<'_> {
             scenario.expect.compare.as_deref().map(Vec::as_slice),
         );
         Ok((!differences.is_empty()).then(|| {
-            let message = format!("the rollback left {}", count(differences.len(), "difference"));
+            let message = format!(
+                "the rollback left {}",
+                count(differences.len(), "difference")
+            );
             Box::new(Failure {
                 differences,
-                ..*self.runner.failure(EXPECT_FAILED, &message, self.outcome_offset())
+                ..*self
+                    .runner
+                    .failure(EXPECT_FAILED, &message, self.outcome_offset())
             })
         }))
     }

@@ -22,7 +22,11 @@ impl Session<'_> {
             }
             let stop = pass.run(self, None)?;
             self.sightings = std::mem::take(&mut pass.sightings);
-            let last = if let Stop::Failed(index, _) = stop { index + 1 } else { scenario.step.len() };
+            let last = if let Stop::Failed(index, _) = stop {
+                index + 1
+            } else {
+                scenario.step.len()
+            };
             (0..last)
                 .filter(|_| !scenario.expect.attempts.is_empty())
                 .for_each(|index| *runs.entry(scenario.step_id(index)).or_default() += 1);
@@ -30,8 +34,13 @@ impl Session<'_> {
                 Stop::Until => return Ok(Finish::Until),
                 Stop::Failed(index, failure) => (index, failure),
                 Stop::Refused | Stop::Finished => {
-                    let retried = self.runner.attempts.last().and_then(|last| last.task.clone());
-                    self.runner.attempted(retried.as_deref(), number, start_ms, None, None)?;
+                    let retried = self
+                        .runner
+                        .attempts
+                        .last()
+                        .and_then(|last| last.task.clone());
+                    self.runner
+                        .attempted(retried.as_deref(), number, start_ms, None, None)?;
                     return match stop {
                         Stop::Refused => Ok(Finish::Refused),
                         _ => self.judge_steps(&pass, &runs, number),
@@ -48,7 +57,13 @@ impl Session<'_> {
                 retries_left: true,
             };
             let wait = (self.runner.decide(situation) == Decision::Retry).then(&mut next_delay);
-            self.runner.attempted(Some(&scenario.step_id(index)), number, start_ms, Some(&failure), wait)?;
+            self.runner.attempted(
+                Some(&scenario.step_id(index)),
+                number,
+                start_ms,
+                Some(&failure),
+                wait,
+            )?;
             match wait {
                 Some(wait) => self.runner.launcher.pause(wait)?,
                 None => return self.with_damage(failure, &pass).map(Finish::Failed),
@@ -59,16 +74,26 @@ impl Session<'_> {
     /// A unit that stops early never reaches `same-as`, but may have lost work all the same.
     fn with_damage(&self, mut failure: Box<Failure>, pass: &Pass) -> Result<Box<Failure>> {
         let expect = &self.unit.spec.scenario.expect;
-        let snapshot = expect.same_as.as_ref().and_then(|name| pass.snapshots.get(&name.value));
+        let snapshot = expect
+            .same_as
+            .as_ref()
+            .and_then(|name| pass.snapshots.get(&name.value));
         // What a broken hazard leaves is not the runbook's doing.
-        let wanted = failure.differences.is_empty() && failure.code != SETUP_FAILED && self.mutant.is_none();
+        let wanted =
+            failure.differences.is_empty() && failure.code != SETUP_FAILED && self.mutant.is_none();
         if let Some(snapshot) = snapshot.filter(|_| wanted) {
-            failure.differences = self.differences(snapshot, expect.compare.as_deref().map(Vec::as_slice))?;
+            failure.differences =
+                self.differences(snapshot, expect.compare.as_deref().map(Vec::as_slice))?;
         }
         Ok(failure)
     }
 
-    fn judge_steps(&mut self, pass: &Pass, runs: &HashMap<String, u32>, number: u32) -> Result<Finish> {
+    fn judge_steps(
+        &mut self,
+        pass: &Pass,
+        runs: &HashMap<String, u32>,
+        number: u32,
+    ) -> Result<Finish> {
         // Before the check, which may change things.
         let end = (!pass.interruptions.is_empty()).then(|| self.oracle().observe());
         if let Some(failure) = self.expectations(&pass.snapshots, runs)? {

@@ -65,7 +65,10 @@ impl Oracle {
             // The files inside another repository's `.git` change whenever git looks at it.
             _ if entry.file_name() == ".git" => (
                 "repository",
-                self.git.call(&path.with_file_name(""), &["rev-parse", "HEAD"]).text().unwrap_or_default(),
+                self.git
+                    .call(&path.with_file_name(""), &["rev-parse", "HEAD"])
+                    .text()
+                    .unwrap_or_default(),
             ),
             kind if kind.is_dir() => ("folder", String::new()),
             kind if kind.is_symlink() => {
@@ -80,7 +83,15 @@ impl Oracle {
             ),
             _ => ("special file", String::new()),
         };
-        Ok(Item { kind, id, mode: if kind == "link" { 0 } else { facts.permissions().mode() & 0o7777 } })
+        Ok(Item {
+            kind,
+            id,
+            mode: if kind == "link" {
+                0
+            } else {
+                facts.permissions().mode() & 0o7777
+            },
+        })
     }
 
     pub fn observe(&self) -> State {
@@ -94,7 +105,8 @@ impl Oracle {
                 entries.skip_current_dir();
             }
             if !(is_git && entry.depth() == 1)
-                && let (Ok(item), Ok(path)) = (self.item(&entry), entry.path().strip_prefix(&self.top))
+                && let (Ok(item), Ok(path)) =
+                    (self.item(&entry), entry.path().strip_prefix(&self.top))
             {
                 files.insert(path.to_owned(), item);
             }
@@ -111,11 +123,17 @@ impl Oracle {
             .filter_map(|line| line.split_once(' '))
             .map(|(id, name)| (name.to_owned(), id.to_owned()))
             .collect();
-        let branch = match fs::read_to_string(own.join("HEAD")).unwrap_or_default().strip_prefix("ref: ") {
+        let branch = match fs::read_to_string(own.join("HEAD"))
+            .unwrap_or_default()
+            .strip_prefix("ref: ")
+        {
             _ if shared.join("reftable").exists() => self.ask(&["symbolic-ref", "HEAD"]),
             branch => branch.unwrap_or_default().trim_end().to_owned(),
         };
-        let stopped: Vec<_> = OPERATIONS.into_iter().filter(|sign| own.join(sign).exists()).collect();
+        let stopped: Vec<_> = OPERATIONS
+            .into_iter()
+            .filter(|sign| own.join(sign).exists())
+            .collect();
         let head = [
             ("branch", branch),
             ("commit", refs.remove("HEAD").unwrap_or_default()),
@@ -133,7 +151,11 @@ impl Oracle {
             .map(|(id, message)| (id.to_owned(), message.to_owned()));
         refs.retain(|name, _| name.starts_with("refs/heads/") || name.starts_with("refs/tags/"));
         let read = |file: PathBuf| fs::read(file).unwrap_or_default();
-        let config = [read(shared.join("config")), read(own.join("config.worktree"))].join(&b'\n');
+        let config = [
+            read(shared.join("config")),
+            read(own.join("config.worktree")),
+        ]
+        .join(&b'\n');
         State {
             files,
             head: head.into(),
@@ -154,10 +176,19 @@ impl State {
                 None => self.refs.remove(name),
             };
         }
-        let lasts =
-            |entry: &&(String, String)| lasting.stash.as_ref().is_some_and(|text| entry.1.contains(text));
-        let kept: Vec<_> =
-            after.stash.iter().filter(lasts).filter(|entry| !self.stash.contains(entry)).cloned().collect();
+        let lasts = |entry: &&(String, String)| {
+            lasting
+                .stash
+                .as_ref()
+                .is_some_and(|text| entry.1.contains(text))
+        };
+        let kept: Vec<_> = after
+            .stash
+            .iter()
+            .filter(lasts)
+            .filter(|entry| !self.stash.contains(entry))
+            .cloned()
+            .collect();
         self.stash.extend(kept);
     }
 }

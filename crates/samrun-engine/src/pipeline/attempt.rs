@@ -39,7 +39,8 @@ impl<'a> Work<'a> {
     /// Its name in commits and records.
     pub fn label(&self) -> String {
         let id = &self.task().id.value;
-        self.subject_id().map_or_else(|| id.clone(), |subject| format!("{id} ({subject})"))
+        self.subject_id()
+            .map_or_else(|| id.clone(), |subject| format!("{id} ({subject})"))
     }
 }
 
@@ -51,12 +52,20 @@ pub(super) struct Budget {
 
 impl Budget {
     pub fn of(phase: &Phase) -> Self {
-        let failures = phase.max_failures.as_ref().map_or(DEFAULT_MAX_FAILURES, |most| most.value);
-        Self { failures, deadline: phase.max_runtime.map(|most| Instant::now() + most.0) }
+        let failures = phase
+            .max_failures
+            .as_ref()
+            .map_or(DEFAULT_MAX_FAILURES, |most| most.value);
+        Self {
+            failures,
+            deadline: phase.max_runtime.map(|most| Instant::now() + most.0),
+        }
     }
 
     pub fn time_left(&self) -> Duration {
-        self.deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()))
+        self.deadline.map_or(Duration::MAX, |deadline| {
+            deadline.saturating_duration_since(Instant::now())
+        })
     }
 }
 
@@ -69,14 +78,26 @@ pub(super) struct Setback {
 
 impl From<Box<Failure>> for Setback {
     fn from(failure: Box<Failure>) -> Self {
-        Self { failure, hold: None }
+        Self {
+            failure,
+            hold: None,
+        }
     }
 }
 
 impl Pipeline<'_, '_> {
     /// Runs a task until it is committed, or the phase is over. `earlier` is what its stage has written.
-    pub(super) fn task(&mut self, work: &Work, earlier: &[Artifact], budget: &mut Budget) -> Flow<Job> {
-        let (scenario, id, label) = (&self.runner.spec.scenario, work.task().id.as_str(), work.label());
+    pub(super) fn task(
+        &mut self,
+        work: &Work,
+        earlier: &[Artifact],
+        budget: &mut Budget,
+    ) -> Flow<Job> {
+        let (scenario, id, label) = (
+            &self.runner.spec.scenario,
+            work.task().id.as_str(),
+            work.label(),
+        );
         if self.options.until.as_deref() == Some(id) {
             return Err(Halt::Until);
         }
@@ -84,10 +105,19 @@ impl Pipeline<'_, '_> {
         let tree = self
             .real
             .then(|| {
-                self.recovery.repo.call(&["rev-parse", "--verify", "--quiet", "HEAD^{tree}"]).text().ok()
+                self.recovery
+                    .repo
+                    .call(&["rev-parse", "--verify", "--quiet", "HEAD^{tree}"])
+                    .text()
+                    .ok()
             })
             .flatten();
-        let job = Job { identity: self.identity(work), tree, artifacts: Vec::new(), done: None };
+        let job = Job {
+            identity: self.identity(work),
+            tree,
+            artifacts: Vec::new(),
+            done: None,
+        };
         if let Some(job) = self.reuse(work, earlier, &job, budget)? {
             return Ok(job);
         }
@@ -109,7 +139,8 @@ impl Pipeline<'_, '_> {
             if let Some(lack) = self.brief(work, number, &story)? {
                 // No retry can make what an earlier stage did not.
                 let failure = self.runner.failure(GATE_FAILED, &lack, work.phase.offset);
-                self.runner.attempted(Some(id), number, start_ms, Some(&failure), None)?;
+                self.runner
+                    .attempted(Some(id), number, start_ms, Some(&failure), None)?;
                 return Err(self.give_up(&label, &reason(&failure, "a retry cannot help")));
             }
             story.start(&label)?;
@@ -119,7 +150,8 @@ impl Pipeline<'_, '_> {
                     Err(setback) => setback,
                     Ok(job) => {
                         self.log_end(&mut story, None);
-                        self.runner.attempted(Some(id), number, start_ms, None, None)?;
+                        self.runner
+                            .attempted(Some(id), number, start_ms, None, None)?;
                         self.announce(
                             work,
                             TaskStatus::Committed,
@@ -132,8 +164,12 @@ impl Pipeline<'_, '_> {
             self.log_end(&mut story, Some(&reason(&failure, "")));
             budget.failures -= 1;
             let wait = next_delay();
-            let time_left =
-                budget.time_left() > if scenario.retry.allows(&failure.code) { wait } else { Duration::ZERO };
+            let time_left = budget.time_left()
+                > if scenario.retry.allows(&failure.code) {
+                    wait
+                } else {
+                    Duration::ZERO
+                };
             let situation = Situation {
                 code: &failure.code,
                 attempt: number,
@@ -148,8 +184,20 @@ impl Pipeline<'_, '_> {
                 _ => hold.map_or(Ok(()), Err),
             };
             let retry = decision == Decision::Retry && undone.is_ok();
-            self.runner.attempted(Some(id), number, start_ms, Some(&failure), retry.then_some(wait))?;
-            self.or_escalate(undone, Failed { task: Some(&label), reason: &reason(&failure, "") })?;
+            self.runner.attempted(
+                Some(id),
+                number,
+                start_ms,
+                Some(&failure),
+                retry.then_some(wait),
+            )?;
+            self.or_escalate(
+                undone,
+                Failed {
+                    task: Some(&label),
+                    reason: &reason(&failure, ""),
+                },
+            )?;
             if let Decision::RollBack(why) = decision {
                 return Err(self.give_up(&label, &reason(&failure, why)));
             }
@@ -161,23 +209,43 @@ impl Pipeline<'_, '_> {
     /// A log that the task damaged must not hide how the attempt ended, or stop its rollback.
     fn log_end(&self, story: &mut Story, error: Option<&str>) {
         if let Err(cause) = story.finish(error) {
-            crate::warn(self.runner.shared.emit, format!("the attempt's end is not logged: {cause}"));
+            crate::warn(
+                self.runner.shared.emit,
+                format!("the attempt's end is not logged: {cause}"),
+            );
         }
     }
 
     fn undo(&mut self, label: &str) -> Result<()> {
         let finished = self.recovery.phase()?.map_or(0, |open| open.done.len());
-        self.recovery.rewind(finished, Reason::Attempt, Some(label)).map(drop)
+        self.recovery
+            .rewind(finished, Reason::Attempt, Some(label))
+            .map(drop)
     }
 
     /// Brings a task back from a rolled-back phase; it still has to pass the gate.
-    fn reuse(&mut self, work: &Work, earlier: &[Artifact], job: &Job, budget: &Budget) -> Flow<Option<Job>> {
-        if !self.options.reuse || self.journal.spare(&job.identity, job.tree.as_ref()).is_none() {
+    fn reuse(
+        &mut self,
+        work: &Work,
+        earlier: &[Artifact],
+        job: &Job,
+        budget: &Budget,
+    ) -> Flow<Option<Job>> {
+        if !self.options.reuse
+            || self
+                .journal
+                .spare(&job.identity, job.tree.as_ref())
+                .is_none()
+        {
             return Ok(None);
         }
         match self.try_task(work, earlier, job.clone(), budget, false)? {
             Ok(job) => {
-                self.announce(work, TaskStatus::Reused, job.done.as_ref().map(|done| done.commit.clone()));
+                self.announce(
+                    work,
+                    TaskStatus::Reused,
+                    job.done.as_ref().map(|done| done.commit.clone()),
+                );
                 Ok(Some(job))
             }
             Err(Setback { failure, .. }) => {
@@ -186,8 +254,14 @@ impl Pipeline<'_, '_> {
                     format!("`{}` is not reused: {}", work.label(), failure.message),
                 );
                 let undone = self.undo(&work.label());
-                self.or_escalate(undone, Failed { task: Some(&work.label()), reason: &failure.message })
-                    .map(|()| None)
+                self.or_escalate(
+                    undone,
+                    Failed {
+                        task: Some(&work.label()),
+                        reason: &failure.message,
+                    },
+                )
+                .map(|()| None)
             }
         }
     }
@@ -197,19 +271,34 @@ impl Pipeline<'_, '_> {
         if let Err(interrupted) = signals::check_settled() {
             return Halt::Error(interrupted);
         }
-        let ended = self.recovery.roll_back(Failed { task: Some(label), reason }).inspect(|ending| {
-            let tier = ending.outcome.tier().unwrap_or_default();
-            let problems = ending.problems.iter().map(|problem| format!("; {problem}")).collect::<String>();
-            // A log that cannot be written must not hide that the rollback happened.
-            let _ = self.runner.log.note(&format!("{tier}, {}: {reason}{problems}", ending.outcome.word()));
-        });
+        let ended = self
+            .recovery
+            .roll_back(Failed {
+                task: Some(label),
+                reason,
+            })
+            .inspect(|ending| {
+                let tier = ending.outcome.tier().unwrap_or_default();
+                let problems = ending
+                    .problems
+                    .iter()
+                    .map(|problem| format!("; {problem}"))
+                    .collect::<String>();
+                // A log that cannot be written must not hide that the rollback happened.
+                let _ = self.runner.log.note(&format!(
+                    "{tier}, {}: {reason}{problems}",
+                    ending.outcome.word()
+                ));
+            });
         ended.map_or_else(Halt::Error, Halt::from)
     }
 }
 
 /// The cause in one line: the code, what happened, and the first and last words of the command.
 fn reason(failure: &Failure, why_no_retry: &str) -> String {
-    let output = [&failure.output.head, &failure.output.tail].into_iter().flat_map(|part| part.lines());
+    let output = [&failure.output.head, &failure.output.tail]
+        .into_iter()
+        .flat_map(|part| part.lines());
     let mut lines = output
         .map(str::trim)
         .filter(|line| !line.is_empty())
@@ -218,8 +307,15 @@ fn reason(failure: &Failure, why_no_retry: &str) -> String {
     if let Some(first) = lines.next() {
         reason += &format!(
             "; it said: {first}{}",
-            lines.next_back().map(|last| format!(" … {last}")).unwrap_or_default()
+            lines
+                .next_back()
+                .map(|last| format!(" … {last}"))
+                .unwrap_or_default()
         );
     }
-    if why_no_retry.is_empty() { reason } else { format!("{reason}; not retried, as {why_no_retry}") }
+    if why_no_retry.is_empty() {
+        reason
+    } else {
+        format!("{reason}; not retried, as {why_no_retry}")
+    }
 }

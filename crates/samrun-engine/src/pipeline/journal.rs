@@ -39,8 +39,14 @@ pub(super) struct Journal {
 
 impl Journal {
     /// The next entry, if it is this task's and `holds` accepts or completes it.
-    pub fn replay_job(&mut self, identity: &str, holds: impl FnOnce(&mut Job) -> bool) -> Option<Job> {
-        let Some(Entry::Job(job)) = self.entries.get_mut(self.next) else { return None };
+    pub fn replay_job(
+        &mut self,
+        identity: &str,
+        holds: impl FnOnce(&mut Job) -> bool,
+    ) -> Option<Job> {
+        let Some(Entry::Job(job)) = self.entries.get_mut(self.next) else {
+            return None;
+        };
         (job.identity == identity && holds(job)).then(|| {
             self.next += 1;
             job.clone()
@@ -55,30 +61,40 @@ impl Journal {
 
     /// The commits of all finished tasks.
     pub fn commits(&self) -> Vec<String> {
-        let done = self
-            .entries
-            .iter()
-            .filter_map(|entry| if let Entry::Job(job) = entry { job.done.as_ref() } else { None });
+        let done = self.entries.iter().filter_map(|entry| {
+            if let Entry::Job(job) = entry {
+                job.done.as_ref()
+            } else {
+                None
+            }
+        });
         done.map(|done| done.commit.clone()).collect()
     }
 
     /// Whether what is left reaches past the present phase.
     pub fn outlasts_phase(&self) -> bool {
-        self.entries[self.next..].iter().any(|entry| matches!(entry, Entry::Mark(_)))
+        self.entries[self.next..]
+            .iter()
+            .any(|entry| matches!(entry, Entry::Mark(_)))
     }
 
     /// Drops what was not replayed.
     pub fn cut(&mut self) {
         for entry in self.entries.drain(self.next..) {
             if let Entry::Job(job @ Job { done: Some(_), .. }) = entry {
-                self.spare.retain(|old| (&old.identity, &old.tree) != (&job.identity, &job.tree));
+                self.spare
+                    .retain(|old| (&old.identity, &old.tree) != (&job.identity, &job.tree));
                 self.spare.push(job);
             }
         }
     }
 
     pub fn spare(&self, identity: &str, tree: Option<&String>) -> Option<&Done> {
-        self.spare.iter().find(|job| job.identity == identity && job.tree.as_ref() == tree)?.done.as_ref()
+        self.spare
+            .iter()
+            .find(|job| job.identity == identity && job.tree.as_ref() == tree)?
+            .done
+            .as_ref()
     }
 
     /// A job that is not done yet stays the last entry only until the next is written.
@@ -99,6 +115,8 @@ impl Journal {
     }
 
     pub fn save(&self, recovery: &Recovery) -> Result<()> {
-        self.name.as_ref().map_or(Ok(()), |name| recovery.write_note(name, self))
+        self.name
+            .as_ref()
+            .map_or(Ok(()), |name| recovery.write_note(name, self))
     }
 }

@@ -80,16 +80,28 @@ impl From<Ending> for Halt {
 type Flow<T> = Result<T, Halt>;
 
 pub(crate) fn settings(scenario: &Scenario) -> Settings {
-    let protect = scenario.protect.iter().map(|glob| glob.value.clone()).collect();
+    let protect = scenario
+        .protect
+        .iter()
+        .map(|glob| glob.value.clone())
+        .collect();
     Settings {
-        state_file: scenario.state_file.as_ref().map(|file| file.value.clone().into()),
+        state_file: scenario
+            .state_file
+            .as_ref()
+            .map(|file| file.value.clone().into()),
         protect,
         ..Settings::default()
     }
 }
 
 impl<'a, 'r> Pipeline<'a, 'r> {
-    fn new(runner: &'a mut Runner<'r>, recovery: Recovery, options: Options, watch: Watch<'a>) -> Self {
+    fn new(
+        runner: &'a mut Runner<'r>,
+        recovery: Recovery,
+        options: Options,
+        watch: Watch<'a>,
+    ) -> Self {
         let (journal, rounds, feedback) = Default::default();
         Self {
             key: runner.name.to_owned(),
@@ -123,12 +135,23 @@ impl<'a, 'r> Pipeline<'a, 'r> {
         key: &str,
         watch: Watch<'a>,
     ) -> Result<Option<Ending>> {
-        let name = format!("pipelines/{}.json", samrun_core::identity::short(blake3::hash(key.as_bytes())));
-        let mut journal: Journal =
-            if options.fresh { None } else { recovery.read_note(&name)? }.unwrap_or_default();
+        let name = format!(
+            "pipelines/{}.json",
+            samrun_core::identity::short(blake3::hash(key.as_bytes()))
+        );
+        let mut journal: Journal = if options.fresh {
+            None
+        } else {
+            recovery.read_note(&name)?
+        }
+        .unwrap_or_default();
         journal.name = (!options.dry_run).then_some(name);
-        let mut pipeline =
-            Self { journal, key: key.to_owned(), real: true, ..Self::new(runner, recovery, options, watch) };
+        let mut pipeline = Self {
+            journal,
+            key: key.to_owned(),
+            real: true,
+            ..Self::new(runner, recovery, options, watch)
+        };
         if let Some(open) = pipeline.recovery.phase()? {
             if open.pipeline.as_deref() != Some(key) && !open.reopened {
                 return Err(Error::refused(format!(
@@ -137,8 +160,14 @@ impl<'a, 'r> Pipeline<'a, 'r> {
                 ))
                 .hint("keep its work with `samrun phase end`, or undo it with `samrun phase rollback`"));
             }
-            if let Some(reason) = open.unfinished_rollback().filter(|_| !pipeline.options.dry_run) {
-                return pipeline.recovery.roll_back(Failed { task: None, reason }).map(Some);
+            if let Some(reason) = open
+                .unfinished_rollback()
+                .filter(|_| !pipeline.options.dry_run)
+            {
+                return pipeline
+                    .recovery
+                    .roll_back(Failed { task: None, reason })
+                    .map(Some);
             }
         }
         pipeline.finish()
@@ -152,11 +181,20 @@ impl<'a, 'r> Pipeline<'a, 'r> {
             Err(Halt::Until) => Ok(None),
             Err(Halt::Error(error)) if error.kind == ErrorKind::Refused => {
                 let (problems, advice) = (vec![error.message], error.hint);
-                Ok(Some(Ending { problems, advice, ..Ending::new(Outcome::ManualReview) }))
+                Ok(Some(Ending {
+                    problems,
+                    advice,
+                    ..Ending::new(Outcome::ManualReview)
+                }))
             }
             // Bad input means that nothing ran.
-            Err(Halt::Error(error)) if error.kind == ErrorKind::Input && !self.runner.attempts.is_empty() => {
-                Err(Error { kind: ErrorKind::System, ..error })
+            Err(Halt::Error(error))
+                if error.kind == ErrorKind::Input && !self.runner.attempts.is_empty() =>
+            {
+                Err(Error {
+                    kind: ErrorKind::System,
+                    ..error
+                })
             }
             Err(Halt::Error(error)) => Err(error),
         }
@@ -172,15 +210,24 @@ impl<'a, 'r> Pipeline<'a, 'r> {
             let subjects = match phase.stage {
                 Some(Stage::S5 | Stage::S6) => {
                     let on_disk = || {
-                        Shelf::read(&self.recovery.repo.top).of_kind(ArtifactKind::Task).cloned().collect()
+                        Shelf::read(&self.recovery.repo.top)
+                            .of_kind(ArtifactKind::Task)
+                            .cloned()
+                            .collect()
                     };
-                    todo.clone().unwrap_or_else(|| tasks.get_or_insert_with(on_disk).clone())
+                    todo.clone()
+                        .unwrap_or_else(|| tasks.get_or_insert_with(on_disk).clone())
                 }
                 _ => Vec::new(),
             };
             let written = self.visit(phase, &subjects)?;
-            self.written.extend(written.iter().map(|artifact| artifact.path.clone()));
-            let says = |verdict| written.iter().filter(move |artifact| artifact.verdict == Some(verdict));
+            self.written
+                .extend(written.iter().map(|artifact| artifact.path.clone()));
+            let says = |verdict| {
+                written
+                    .iter()
+                    .filter(move |artifact| artifact.verdict == Some(verdict))
+            };
             let blocker = written.iter().find_map(Artifact::blocker);
             let mut next = at + 1;
             match phase.stage {
@@ -188,18 +235,35 @@ impl<'a, 'r> Pipeline<'a, 'r> {
                 Some(Stage::S4) => (tasks, todo) = (Some(written.clone()), None),
                 Some(Stage::S6) => {
                     let reviews: Vec<_> = says(Verdict::NeedsWork).collect();
-                    self.set_back(phase, &reviews, &mut setbacks, position(Stage::S5).is_some())?;
+                    self.set_back(
+                        phase,
+                        &reviews,
+                        &mut setbacks,
+                        position(Stage::S5).is_some(),
+                    )?;
                     let sent_back = |task: &Artifact| {
-                        reviews.iter().any(|review| review.id.eq_ignore_ascii_case(&task.id))
+                        reviews
+                            .iter()
+                            .any(|review| review.id.eq_ignore_ascii_case(&task.id))
                     };
-                    todo = (!reviews.is_empty()).then(|| subjects.into_iter().filter(sent_back).collect());
-                    next = if reviews.is_empty() { next } else { position(Stage::S5).unwrap_or(at) };
+                    todo = (!reviews.is_empty())
+                        .then(|| subjects.into_iter().filter(sent_back).collect());
+                    next = if reviews.is_empty() {
+                        next
+                    } else {
+                        position(Stage::S5).unwrap_or(at)
+                    };
                 }
                 Some(Stage::S7) => {
                     if let Some(verification) = says(Verdict::NotCertified).next() {
                         self.feedback.clear();
                         setbacks.retain(|id, _| id.is_none());
-                        self.set_back(phase, &[verification], &mut setbacks, position(Stage::S4).is_some())?;
+                        self.set_back(
+                            phase,
+                            &[verification],
+                            &mut setbacks,
+                            position(Stage::S4).is_some(),
+                        )?;
                         next = position(Stage::S4).unwrap_or(at);
                     }
                 }
@@ -235,7 +299,10 @@ impl<'a, 'r> Pipeline<'a, 'r> {
             let times = setbacks.entry(id).or_default();
             *times += 1;
             if *times >= limit || !can_loop {
-                reasons.push(format!("{path} says {word} ({} for {name})", count(*times as usize, "time")));
+                reasons.push(format!(
+                    "{path} says {word} ({} for {name})",
+                    count(*times as usize, "time")
+                ));
             }
         }
         if reasons.is_empty() {
@@ -266,7 +333,9 @@ impl<'a, 'r> Pipeline<'a, 'r> {
         }
         let shelf = Shelf::read(&self.recovery.repo.top);
         let mended = plans.iter().all(|plan| {
-            let now = shelf.of_kind(ArtifactKind::Plan).find(|now| now.path == plan.path);
+            let now = shelf
+                .of_kind(ArtifactKind::Plan)
+                .find(|now| now.path == plan.path);
             now.is_some_and(|now| now.verdict == Some(Verdict::Approved) && now.blocker().is_none())
         });
         if mended {
@@ -277,15 +346,23 @@ impl<'a, 'r> Pipeline<'a, 'r> {
 
     fn human_gate(&mut self, phase: &Phase, blocker: Option<String>) -> Flow<()> {
         let id = &phase.id.value;
-        let reason = blocker.unwrap_or_else(|| format!("the phase `{id}` needs a person's approval"));
-        let advice =
-            format!("review it, then apply again with `--approve {}`", samrun_core::text::shell_quote(id));
+        let reason =
+            blocker.unwrap_or_else(|| format!("the phase `{id}` needs a person's approval"));
+        let advice = format!(
+            "review it, then apply again with `--approve {}`",
+            samrun_core::text::shell_quote(id)
+        );
         let (waiting, approved) = (format!("paused {id}"), format!("approved {id}"));
         let waited = self.journal.replay_mark(&waiting);
         if self.journal.replay_mark(&approved) {
             return Ok(());
         }
-        match self.options.approvals.iter().position(|approval| approval == id) {
+        match self
+            .options
+            .approvals
+            .iter()
+            .position(|approval| approval == id)
+        {
             Some(at) => {
                 // A person approves what they saw, not what a later round makes of it.
                 if self.real {
@@ -310,7 +387,13 @@ impl<'a, 'r> Pipeline<'a, 'r> {
     }
 
     /// Writes why a person is needed. Finished work stays.
-    fn stop(&mut self, phase: &Phase, task: Option<&str>, reason: &str, advice: &str) -> Result<Halt> {
+    fn stop(
+        &mut self,
+        phase: &Phase,
+        task: Option<&str>,
+        reason: &str,
+        advice: &str,
+    ) -> Result<Halt> {
         let (reason, mut record) = (self.runner.log.secrets.mask_text(reason), None);
         if !self.options.dry_run {
             record = Some(self.recovery.record(Record {
@@ -324,7 +407,11 @@ impl<'a, 'r> Pipeline<'a, 'r> {
             })?);
         }
         self.runner.log.note(&format!("paused: {reason}"))?;
-        Ok(Ending { record, ..paused(&reason, advice) }.into())
+        Ok(Ending {
+            record,
+            ..paused(&reason, advice)
+        }
+        .into())
     }
 }
 

@@ -22,7 +22,12 @@ type Tried<T> = Result<Result<T, Setback>>;
 
 impl Pipeline<'_, '_> {
     /// Sets the task's variables. Returns what its stage lacks, if anything.
-    pub(super) fn brief(&mut self, work: &Work, number: u32, story: &Story) -> Result<Option<String>> {
+    pub(super) fn brief(
+        &mut self,
+        work: &Work,
+        number: u32,
+        story: &Story,
+    ) -> Result<Option<String>> {
         let (shell, phase) = (&mut self.runner.shell, work.phase);
         shell.set("SAMRUN_PHASE", &phase.id.value);
         shell.set("SAMRUN_TASK", &work.task().id.value);
@@ -31,19 +36,32 @@ impl Pipeline<'_, '_> {
         std::fs::write(&history, story.history()?).cannot("write", &history)?;
         shell.set("SAMRUN_HISTORY", history);
         let needed = phase.stage.and_then(|stage| stage::kinds(stage).0);
-        let shelf = needed.map(|_| Shelf::read(&self.recovery.repo.top)).unwrap_or_default();
+        let shelf = needed
+            .map(|_| Shelf::read(&self.recovery.repo.top))
+            .unwrap_or_default();
         let input = needed.and_then(|kind| shelf.input(kind, work.subject_id(), &self.written));
         let feedback = self.feedback.get(&work.subject_id().map(str::to_lowercase));
         let variables = [
-            ("SAMRUN_STAGE", phase.stage.map(|stage| format!("{stage:?}"))),
+            (
+                "SAMRUN_STAGE",
+                phase.stage.map(|stage| format!("{stage:?}")),
+            ),
             ("SAMRUN_ROUND", phase.stage.map(|_| work.round.to_string())),
-            ("SAMRUN_ARTIFACT", work.subject.or(input).map(|artifact| artifact.path.clone())),
+            (
+                "SAMRUN_ARTIFACT",
+                work.subject.or(input).map(|artifact| artifact.path.clone()),
+            ),
             ("SAMRUN_ARTIFACT_ID", work.subject_id().map(str::to_owned)),
             (
                 "SAMRUN_EXECUTION",
-                input.filter(|_| phase.stage == Some(Stage::S6)).map(|artifact| artifact.path.clone()),
+                input
+                    .filter(|_| phase.stage == Some(Stage::S6))
+                    .map(|artifact| artifact.path.clone()),
             ),
-            ("SAMRUN_REVIEW", feedback.filter(|_| phase.stage.is_some()).cloned()),
+            (
+                "SAMRUN_REVIEW",
+                feedback.filter(|_| phase.stage.is_some()).cloned(),
+            ),
         ];
         for (name, value) in variables {
             if value.is_some() || shell.get(name).is_some() || phase.stage.is_some() {
@@ -61,13 +79,22 @@ impl Pipeline<'_, '_> {
 
     fn time_limit(&self, work: &Work, budget: &Budget) -> Duration {
         let own = work.task().timeout.or(self.runner.spec.scenario.timeout);
-        own.map_or(TASK_TIME, |limit| limit.0).min(budget.time_left())
+        own.map_or(TASK_TIME, |limit| limit.0)
+            .min(budget.time_left())
     }
 
     fn task_failure(&self, work: &Work, code: &str, what: &str, output: &Excerpt) -> Box<Failure> {
         let run = &work.task().run;
-        let failure = self.runner.failure(code, &format!("the task `{}` {what}", work.label()), run.offset);
-        Box::new(Failure { command: Some(run.value.clone()), output: output.clone(), ..*failure })
+        let failure = self.runner.failure(
+            code,
+            &format!("the task `{}` {what}", work.label()),
+            run.offset,
+        );
+        Box::new(Failure {
+            command: Some(run.value.clone()),
+            output: output.clone(),
+            ..*failure
+        })
     }
 
     /// With `live` false, the task's changes come from the saved state and not from its command.
@@ -80,11 +107,20 @@ impl Pipeline<'_, '_> {
         live: bool,
     ) -> Tried<Job> {
         let top = self.recovery.repo.top.clone();
-        let before = work.phase.stage.map(|_| Shelf::read(&top)).unwrap_or_default();
+        let before = work
+            .phase
+            .stage
+            .map(|_| Shelf::read(&top))
+            .unwrap_or_default();
         let (mut output, mut finished) = (Excerpt::default(), None);
         if live {
             let command = self.runner.shell.script(&work.task().run, &top)?;
-            let attempt = self.runner.shell.get("SAMRUN_ATTEMPT").unwrap_or_default().display();
+            let attempt = self
+                .runner
+                .shell
+                .get("SAMRUN_ATTEMPT")
+                .unwrap_or_default()
+                .display();
             let ran = self.runner.run(
                 &format!("task {}, attempt {attempt}", work.label()),
                 command,
@@ -94,7 +130,10 @@ impl Pipeline<'_, '_> {
             if ran.end != End::Exit(0) || ran.survivors.is_some() {
                 let code = self.runner.code_of(&ran, TASK_FAILED, TIMEOUT)?;
                 let failure = self.task_failure(work, &code, &ran.end.to_string(), &output);
-                return Ok(Err(Setback { failure, hold: ran.survivors.as_deref().map(unkillable) }));
+                return Ok(Err(Setback {
+                    failure,
+                    hold: ran.survivors.as_deref().map(unkillable),
+                }));
             }
             finished = Some(ran);
         } else if !self
@@ -103,7 +142,12 @@ impl Pipeline<'_, '_> {
             .map_or(Ok(false), |done| self.recovery.bring_back(done))?
         {
             return Ok(Err(self
-                .task_failure(work, TASK_FAILED, "was pruned, or its files have changed", &output)
+                .task_failure(
+                    work,
+                    TASK_FAILED,
+                    "was pruned, or its files have changed",
+                    &output,
+                )
                 .into()));
         }
         if let Some(stage) = work.phase.stage
@@ -137,7 +181,8 @@ impl Pipeline<'_, '_> {
         job: &mut Job,
     ) -> Result<Option<String>> {
         let shelf = Shelf::read(&self.recovery.repo.top);
-        job.artifacts = shelf.written_since(before, earlier, stage::kinds(stage).1, work.subject_id());
+        job.artifacts =
+            shelf.written_since(before, earlier, stage::kinds(stage).1, work.subject_id());
         if stage == Stage::S6 {
             for path in self.recovery.uncommitted()? {
                 let is_ignored = || {
@@ -159,20 +204,41 @@ impl Pipeline<'_, '_> {
                 }
             }
         }
-        Ok(work.is_last().then(|| stage::fault(stage, work.subject_id(), &job.artifacts)).flatten())
+        Ok(work
+            .is_last()
+            .then(|| stage::fault(stage, work.subject_id(), &job.artifacts))
+            .flatten())
     }
 
-    fn commit(&mut self, work: &Work, budget: &Budget, mut output: Excerpt) -> Tried<samrun_recovery::Done> {
-        let (config, label, limit) =
-            (&self.runner.spec.scenario.gate, work.label(), self.time_limit(work, budget));
+    fn commit(
+        &mut self,
+        work: &Work,
+        budget: &Budget,
+        mut output: Excerpt,
+    ) -> Tried<samrun_recovery::Done> {
+        let (config, label, limit) = (
+            &self.runner.spec.scenario.gate,
+            work.label(),
+            self.time_limit(work, budget),
+        );
         let quality = work.phase.quality.iter().filter(|_| work.is_last());
-        let (rules, commands) =
-            (gate::rules(config)?, config.commands.iter().chain(quality).cloned().collect::<Vec<_>>());
+        let (rules, commands) = (
+            gate::rules(config)?,
+            config
+                .commands
+                .iter()
+                .chain(quality)
+                .cloned()
+                .collect::<Vec<_>>(),
+        );
         let (launcher, runner) = (self.runner.launcher, &mut *self.runner);
         let mut run = |script: &str, dir: &Path| {
             let command = runner.shell.script(script, dir)?;
             let ran = runner.run("gate command", command, limit)?;
-            ran.survivors.as_deref().map(unkillable).map_or(Ok(()), Err)?;
+            ran.survivors
+                .as_deref()
+                .map(unkillable)
+                .map_or(Ok(()), Err)?;
             Ok((ran.end != End::Exit(0)).then(|| {
                 output = runner.log.excerpt(&ran.output);
                 format!("`{}` {}", script.trim(), ran.end)
@@ -180,7 +246,11 @@ impl Pipeline<'_, '_> {
         };
         // A stage has its own proof of work, and its artifacts may be ignored by git.
         let allow_empty = work.task().allow_empty || work.phase.stage.is_some();
-        let gate = Gate { rules: &rules, commands: &commands, run: &mut run };
+        let gate = Gate {
+            rules: &rules,
+            commands: &commands,
+            run: &mut run,
+        };
         let committed = self.recovery.commit(TaskCommit {
             task: &label,
             message: None,
@@ -195,29 +265,53 @@ impl Pipeline<'_, '_> {
         let (code, what, hold) = match committed {
             Ok(Committed::Done(done, warnings)) => {
                 for finding in warnings {
-                    let message = self.runner.log.secrets.mask_text(&format!("{finding}; {}", finding.fix));
+                    let message = self
+                        .runner
+                        .log
+                        .secrets
+                        .mask_text(&format!("{finding}; {}", finding.fix));
                     self.runner.log.note(&message)?;
-                    warn(self.runner.shared.emit, format!("{}: {message}", self.runner.name));
+                    warn(
+                        self.runner.shared.emit,
+                        format!("{}: {message}", self.runner.name),
+                    );
                 }
                 return Ok(Ok(done));
             }
-            Ok(Committed::Empty(0)) => (EMPTY_GENERATION, "exited 0 and changed nothing".to_owned(), None),
-            Ok(Committed::Empty(ignored)) => {
-                (EMPTY_GENERATION, format!("changed only {} that git ignores", count(ignored, "file")), None)
-            }
+            Ok(Committed::Empty(0)) => (
+                EMPTY_GENERATION,
+                "exited 0 and changed nothing".to_owned(),
+                None,
+            ),
+            Ok(Committed::Empty(ignored)) => (
+                EMPTY_GENERATION,
+                format!("changed only {} that git ignores", count(ignored, "file")),
+                None,
+            ),
             Ok(Committed::Refused(verdict)) => {
                 let causes = verdict
                     .errors()
                     .map(|finding| format!("{finding}; {}", finding.fix))
                     .chain(verdict.refusal.clone());
-                (GATE_FAILED, format!("failed the gate: {}", causes.collect::<Vec<_>>().join("\n")), None)
+                (
+                    GATE_FAILED,
+                    format!("failed the gate: {}", causes.collect::<Vec<_>>().join("\n")),
+                    None,
+                )
             }
-            Ok(Committed::Broken(why)) => (TASK_FAILED, format!("cannot be committed: {why}"), None),
-            Err(error) if error.kind == ErrorKind::Refused => {
-                (TASK_FAILED, "needs a person before it can be committed".to_owned(), Some(error))
+            Ok(Committed::Broken(why)) => {
+                (TASK_FAILED, format!("cannot be committed: {why}"), None)
             }
+            Err(error) if error.kind == ErrorKind::Refused => (
+                TASK_FAILED,
+                "needs a person before it can be committed".to_owned(),
+                Some(error),
+            ),
             Err(error) => return Err(error),
         };
-        Ok(Err(Setback { failure: self.task_failure(work, code, &what, &output), hold }))
+        Ok(Err(Setback {
+            failure: self.task_failure(work, code, &what, &output),
+            hold,
+        }))
     }
 }

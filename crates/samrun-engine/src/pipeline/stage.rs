@@ -3,7 +3,9 @@
 use samrun_core::scenario::Stage;
 use samrun_core::text::DOCUMENT_LIMIT;
 use samrun_sam::durable::read_text;
-use samrun_sam::stage::{ARTIFACT_DIRS, ArtifactKind, Token, Verdict, missing_prerequisites, token, verdict};
+use samrun_sam::stage::{
+    ARTIFACT_DIRS, ArtifactKind, Token, Verdict, missing_prerequisites, token, verdict,
+};
 use serde::{Deserialize, Serialize};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
@@ -25,9 +27,11 @@ impl Artifact {
         match (self.missing.as_slice(), self.verdict) {
             ([], Some(Verdict::Blocked)) => Some(format!("{} says BLOCKED", self.path)),
             ([], _) => None,
-            (missing, _) => {
-                Some(format!("{} is BLOCKED by MISSING prerequisites: {}", self.path, missing.join(", ")))
-            }
+            (missing, _) => Some(format!(
+                "{} is BLOCKED by MISSING prerequisites: {}",
+                self.path,
+                missing.join(", ")
+            )),
         }
     }
 }
@@ -60,24 +64,48 @@ pub(super) struct Shelf(Vec<Shelved>);
 
 impl Shelf {
     pub fn read(top: &Path) -> Self {
-        let files = ARTIFACT_DIRS.iter().flat_map(|dir| crate::tree::walk(&top.join(dir))).flatten();
-        let shelved = files.filter(|file| file.file_type().is_file()).filter_map(|file| {
-            let (text, facts) = (read_text(file.path(), DOCUMENT_LIMIT).ok()?, file.metadata().ok()?);
-            let Token { kind, id } = token(&text)?;
-            let missing = if kind == ArtifactKind::Plan { missing_prerequisites(&text) } else { Vec::new() };
-            let path = file.path().strip_prefix(top).ok()?.to_str()?.to_owned();
-            let artifact = Artifact { path, id, verdict: verdict(kind, &text), missing };
-            Some(Shelved {
-                kind,
-                artifact,
-                version: (blake3::hash(text.as_bytes()), facts.ctime(), facts.ctime_nsec()),
-            })
-        });
+        let files = ARTIFACT_DIRS
+            .iter()
+            .flat_map(|dir| crate::tree::walk(&top.join(dir)))
+            .flatten();
+        let shelved = files
+            .filter(|file| file.file_type().is_file())
+            .filter_map(|file| {
+                let (text, facts) = (
+                    read_text(file.path(), DOCUMENT_LIMIT).ok()?,
+                    file.metadata().ok()?,
+                );
+                let Token { kind, id } = token(&text)?;
+                let missing = if kind == ArtifactKind::Plan {
+                    missing_prerequisites(&text)
+                } else {
+                    Vec::new()
+                };
+                let path = file.path().strip_prefix(top).ok()?.to_str()?.to_owned();
+                let artifact = Artifact {
+                    path,
+                    id,
+                    verdict: verdict(kind, &text),
+                    missing,
+                };
+                Some(Shelved {
+                    kind,
+                    artifact,
+                    version: (
+                        blake3::hash(text.as_bytes()),
+                        facts.ctime(),
+                        facts.ctime_nsec(),
+                    ),
+                })
+            });
         Self(shelved.collect())
     }
 
     pub fn of_kind(&self, kind: ArtifactKind) -> impl Iterator<Item = &Artifact> {
-        self.0.iter().filter(move |shelved| shelved.kind == kind).map(|shelved| &shelved.artifact)
+        self.0
+            .iter()
+            .filter(move |shelved| shelved.kind == kind)
+            .map(|shelved| &shelved.artifact)
     }
 
     /// The artifact of this kind, for this task if there is one. One of the pipeline's `own`, the
@@ -90,7 +118,9 @@ impl Shelf {
                 shelved.version.2,
             )
         };
-        self.fitting(kind, id).max_by_key(rank).map(|shelved| &shelved.artifact)
+        self.fitting(kind, id)
+            .max_by_key(rank)
+            .map(|shelved| &shelved.artifact)
     }
 
     /// What a stage has to show: those written since `before`, and what is left of its `earlier` ones.
@@ -102,7 +132,10 @@ impl Shelf {
         id: Option<&str>,
     ) -> Vec<Artifact> {
         let written = self.fitting(kind, id).filter(|shelved| {
-            !before.0.contains(shelved) || earlier.iter().any(|known| known.path == shelved.artifact.path)
+            !before.0.contains(shelved)
+                || earlier
+                    .iter()
+                    .any(|known| known.path == shelved.artifact.path)
         });
         written.map(|shelved| shelved.artifact.clone()).collect()
     }
@@ -116,17 +149,18 @@ impl Shelf {
     /// Whether a review may write this path: it is a review, or a note that is no artifact.
     pub fn is_for_reviewer(&self, earlier: &Self, path: &str) -> bool {
         let is_reviewed = |shelf: &Self| {
-            shelf
-                .0
-                .iter()
-                .any(|shelved| shelved.artifact.path == path && shelved.kind != ArtifactKind::Review)
+            shelf.0.iter().any(|shelved| {
+                shelved.artifact.path == path && shelved.kind != ArtifactKind::Review
+            })
         };
         !is_reviewed(self) && !is_reviewed(earlier)
     }
 }
 
 pub(super) fn is_in_artifact_dir(path: &str) -> bool {
-    ARTIFACT_DIRS.iter().any(|dir| Path::new(path).starts_with(dir))
+    ARTIFACT_DIRS
+        .iter()
+        .any(|dir| Path::new(path).starts_with(dir))
 }
 
 /// The header that the stage's artifact must have.
@@ -149,14 +183,21 @@ pub(super) fn fault(stage: Stage, id: Option<&str>, written: &[Artifact]) -> Opt
         Stage::S7 => "Status: CERTIFIED or NOT_CERTIFIED",
         Stage::S4 => {
             let twice = written.iter().enumerate().find(|(at, task)| {
-                written[..*at].iter().any(|other| other.id.eq_ignore_ascii_case(&task.id))
+                written[..*at]
+                    .iter()
+                    .any(|other| other.id.eq_ignore_ascii_case(&task.id))
             });
             return twice.map(|(_, task)| format!("two task artifacts have the id {}", task.id));
         }
         _ => return None,
     };
-    let silent = written.iter().find(|artifact| artifact.verdict.is_none() && artifact.missing.is_empty());
+    let silent = written
+        .iter()
+        .find(|artifact| artifact.verdict.is_none() && artifact.missing.is_empty());
     silent.map(|artifact| {
-        format!("{} has no verdict: it must say one of the two in `{verdicts}`", artifact.path)
+        format!(
+            "{} has no verdict: it must say one of the two in `{verdicts}`",
+            artifact.path
+        )
     })
 }

@@ -20,8 +20,16 @@ pub(super) struct Story {
 
 impl Story {
     pub fn of(scenario: &Scenario, work: &Work, top: &Path) -> Result<Self> {
-        let phase = scenario.phase.iter().take_while(|phase| phase.id.value != work.phase.id.value).count();
-        let tracker = scenario.story.as_ref().map(|story| Tracker::new(top, story)).transpose()?;
+        let phase = scenario
+            .phase
+            .iter()
+            .take_while(|phase| phase.id.value != work.phase.id.value)
+            .count();
+        let tracker = scenario
+            .story
+            .as_ref()
+            .map(|story| Tracker::new(top, story))
+            .transpose()?;
         Ok(Self {
             tracker,
             subtask: format!("{}.{}", phase + 1, work.index + 1),
@@ -34,7 +42,17 @@ impl Story {
     pub fn check(scenario: &Scenario, top: &Path) -> Result<()> {
         for phase in scenario.phase.iter().filter(|_| scenario.story.is_some()) {
             for index in 0..phase.task.len() {
-                Self::of(scenario, &Work { phase, index, subject: None, round: 1 }, top)?.history()?;
+                Self::of(
+                    scenario,
+                    &Work {
+                        phase,
+                        index,
+                        subject: None,
+                        round: 1,
+                    },
+                    top,
+                )?
+                .history()?;
             }
         }
         Ok(())
@@ -42,15 +60,26 @@ impl Story {
 
     /// The subtask's id, if it was abandoned and nobody has started it again.
     pub fn abandoned(&self) -> Result<Option<&str>> {
-        let history = self.tracker.as_ref().map(|tracker| tracker.history(&self.subtask)).transpose()?;
-        Ok(history.filter(|history| history.abandoned).map(|_| self.subtask.as_str()))
+        let history = self
+            .tracker
+            .as_ref()
+            .map(|tracker| tracker.history(&self.subtask))
+            .transpose()?;
+        Ok(history
+            .filter(|history| history.abandoned)
+            .map(|_| self.subtask.as_str()))
     }
 
     /// A line for each failed attempt so far.
     pub fn history(&self) -> Result<String> {
-        let failures = self.tracker.as_ref().map_or(Ok(self.failures.clone()), |tracker| {
-            tracker.history(&self.subtask).map(|history| history.failures())
-        })?;
+        let failures = self
+            .tracker
+            .as_ref()
+            .map_or(Ok(self.failures.clone()), |tracker| {
+                tracker
+                    .history(&self.subtask)
+                    .map(|history| history.failures())
+            })?;
         Ok(failures
             .iter()
             .map(|(number, error)| format!("attempt {number}: {}\n", one_line(error)))
@@ -58,7 +87,9 @@ impl Story {
     }
 
     pub fn start(&mut self, approach: &str) -> Result<()> {
-        let Some(tracker) = &self.tracker else { return Ok(()) };
+        let Some(tracker) = &self.tracker else {
+            return Ok(());
+        };
         let last = tracker.history(&self.subtask)?.attempts.pop();
         match last.filter(|last| last.outcome == Outcome::Open) {
             // One that a person started is the one to finish.
@@ -66,29 +97,58 @@ impl Story {
             crashed => {
                 if crashed.is_some() {
                     let error = Some("samrun was killed during this attempt".to_owned());
-                    tracker.complete(&self.subtask, Finish { error, ..Finish::default() })?;
+                    tracker.complete(
+                        &self.subtask,
+                        Finish {
+                            error,
+                            ..Finish::default()
+                        },
+                    )?;
                 }
-                tracker.start(&self.subtask, Start { approach: approach.to_owned(), ..Start::default() })?;
+                tracker.start(
+                    &self.subtask,
+                    Start {
+                        approach: approach.to_owned(),
+                        ..Start::default()
+                    },
+                )?;
             }
         }
-        let logs =
-            fs::read_dir(tracker.path(&self.subtask)?.with_file_name("")).into_iter().flatten().flatten();
-        self.open = Some(logs.filter_map(|log| Some((log.path(), fs::read(log.path()).ok()?))).collect());
+        let logs = fs::read_dir(tracker.path(&self.subtask)?.with_file_name(""))
+            .into_iter()
+            .flatten()
+            .flatten();
+        self.open = Some(
+            logs.filter_map(|log| Some((log.path(), fs::read(log.path()).ok()?)))
+                .collect(),
+        );
         Ok(())
     }
 
     pub fn finish(&mut self, error: Option<&str>) -> Result<()> {
-        self.failures.extend(error.map(|error| (self.failures.len() as u32 + 1, error.to_owned())));
-        let (Some(tracker), Some(logs)) = (&self.tracker, self.open.take()) else { return Ok(()) };
+        self.failures
+            .extend(error.map(|error| (self.failures.len() as u32 + 1, error.to_owned())));
+        let (Some(tracker), Some(logs)) = (&self.tracker, self.open.take()) else {
+            return Ok(());
+        };
         // The task may have run `git clean` or `git reset --hard` over the logs.
         for (log, bytes) in logs.iter().filter(|(log, bytes)| is_set_back(log, bytes)) {
             durable::write(log, bytes)?;
         }
         // It may also have ended or abandoned the attempt itself.
-        if tracker.history(&self.subtask)?.attempts.last().is_some_and(|last| last.outcome == Outcome::Open) {
+        if tracker
+            .history(&self.subtask)?
+            .attempts
+            .last()
+            .is_some_and(|last| last.outcome == Outcome::Open)
+        {
             tracker.complete(
                 &self.subtask,
-                Finish { success: error.is_none(), error: error.map(str::to_owned), ..Finish::default() },
+                Finish {
+                    success: error.is_none(),
+                    error: error.map(str::to_owned),
+                    ..Finish::default()
+                },
             )?;
         }
         Ok(())
@@ -98,10 +158,18 @@ impl Story {
 /// Whether a log is gone, or holds fewer attempts than it did. A damaged one is left as it is.
 fn is_set_back(log: &Path, earlier: &[u8]) -> bool {
     let attempts = |bytes: &[u8]| {
-        Some(serde_json::from_slice::<serde_json::Value>(bytes).ok()?.get("attempts")?.as_array()?.len())
+        Some(
+            serde_json::from_slice::<serde_json::Value>(bytes)
+                .ok()?
+                .get("attempts")?
+                .as_array()?
+                .len(),
+        )
     };
     match fs::read(log) {
-        Ok(now) => now != earlier && attempts(&now).is_some_and(|now| Some(now) < attempts(earlier)),
+        Ok(now) => {
+            now != earlier && attempts(&now).is_some_and(|now| Some(now) < attempts(earlier))
+        }
         Err(_) => !log.exists(),
     }
 }

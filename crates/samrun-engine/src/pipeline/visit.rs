@@ -15,35 +15,59 @@ use samrun_recovery::{Failed, Open, Reason};
 
 impl<'r> Pipeline<'_, 'r> {
     /// Runs the phase's tasks, once for each of `subjects` if there are any. Returns the artifacts written.
-    pub(super) fn visit(&mut self, phase: &'r At<Phase>, subjects: &[Artifact]) -> Flow<Vec<Artifact>> {
-        let subjects: Vec<_> =
-            if subjects.is_empty() { vec![None] } else { subjects.iter().map(Some).collect() };
+    pub(super) fn visit(
+        &mut self,
+        phase: &'r At<Phase>,
+        subjects: &[Artifact],
+    ) -> Flow<Vec<Artifact>> {
+        let subjects: Vec<_> = if subjects.is_empty() {
+            vec![None]
+        } else {
+            subjects.iter().map(Some).collect()
+        };
         let mut queue = Vec::new();
         for subject in subjects {
-            let round =
-                self.rounds.entry((phase.id.value.clone(), subject.map(|task| task.id.clone()))).or_default();
+            let round = self
+                .rounds
+                .entry((phase.id.value.clone(), subject.map(|task| task.id.clone())))
+                .or_default();
             *round += 1;
             let round = *round;
-            queue.extend((0..phase.task.len()).map(|index| Work { phase, index, subject, round }));
+            queue.extend((0..phase.task.len()).map(|index| Work {
+                phase,
+                index,
+                subject,
+                round,
+            }));
         }
         let open = self.open_phase()?;
-        let mut jobs: Vec<Job> = queue.iter().map_while(|work| self.replay(work, open.as_ref())).collect();
+        let mut jobs: Vec<Job> = queue
+            .iter()
+            .map_while(|work| self.replay(work, open.as_ref()))
+            .collect();
         // A signal also kills the git that looks for a commit, which must not pass for its absence.
-        if self.real { signals::check_settled() } else { signals::check() }?;
+        if self.real {
+            signals::check_settled()
+        } else {
+            signals::check()
+        }?;
         let ended = format!("ended {}", phase.id.value);
         if jobs.len() < queue.len() || !self.journal.replay_mark(&ended) {
             let rest = &queue[jobs.len()..];
             if self.options.dry_run {
                 self.journal.cut();
-                rest.iter().for_each(|work| self.announce(work, TaskStatus::WouldRun, None));
+                rest.iter()
+                    .for_each(|work| self.announce(work, TaskStatus::WouldRun, None));
             } else {
                 if open.is_some() || !rest.is_empty() {
                     self.enter(phase, open, &jobs)?;
                     let mut budget = Budget::of(phase);
                     for work in rest {
                         // The tasks of one subject are one stage's work, and its artifacts may come from any.
-                        let earlier =
-                            jobs.last().filter(|_| work.index > 0).map_or(&[][..], |job| &job.artifacts);
+                        let earlier = jobs
+                            .last()
+                            .filter(|_| work.index > 0)
+                            .map_or(&[][..], |job| &job.artifacts);
                         let job = self.task(work, earlier, &mut budget)?;
                         jobs.push(job);
                     }
@@ -59,13 +83,21 @@ impl<'r> Pipeline<'_, 'r> {
 
     /// The phase that this pipeline began and did not end.
     pub(super) fn open_phase(&self) -> Result<Option<Open>> {
-        Ok(self.recovery.phase()?.filter(|open| open.pipeline.as_ref() == Some(&self.key)))
+        Ok(self
+            .recovery
+            .phase()?
+            .filter(|open| open.pipeline.as_ref() == Some(&self.key)))
     }
 
     /// Everything that makes a finished task a different one.
     pub(super) fn identity(&self, work: &Work) -> String {
         let (spec, task) = (self.runner.spec, work.task());
-        let declared: Vec<_> = spec.identity.parts.iter().filter(|(part, _)| *part != "scenario").collect();
+        let declared: Vec<_> = spec
+            .identity
+            .parts
+            .iter()
+            .filter(|(part, _)| *part != "scenario")
+            .collect();
         let subject = work.subject.map(|artifact| &artifact.id);
         hash_value(&(
             &work.phase.id,
@@ -87,13 +119,20 @@ impl<'r> Pipeline<'_, 'r> {
         let job = self.journal.replay_job(&identity, |job| {
             // Killed between the commit and the journal; or a person committed after a stop.
             let last = open.and_then(|open| open.done.last());
-            let unlisted = last.filter(|done| done.task == work.label() && !known.contains(&done.commit));
+            let unlisted =
+                last.filter(|done| done.task == work.label() && !known.contains(&done.commit));
             job.done = job.done.take().or_else(|| unlisted.cloned());
             job.done.as_ref().is_some_and(|done| {
-                repo.call(&["merge-base", "--is-ancestor", &done.commit, "HEAD"]).run().is_ok()
+                repo.call(&["merge-base", "--is-ancestor", &done.commit, "HEAD"])
+                    .run()
+                    .is_ok()
             })
         })?;
-        self.announce(work, TaskStatus::Resumed, job.done.as_ref().map(|done| done.commit.clone()));
+        self.announce(
+            work,
+            TaskStatus::Resumed,
+            job.done.as_ref().map(|done| done.commit.clone()),
+        );
         Some(job)
     }
 
@@ -119,12 +158,20 @@ impl<'r> Pipeline<'_, 'r> {
             let stage_is_gone = open.staged && self.recovery.repo.top == self.recovery.home.top;
             if open.name == phase.id.value && !stale && !stage_is_gone {
                 let counts = |commit: &String| {
-                    replayed.iter().any(|job| job.done.as_ref().is_some_and(|done| done.commit == *commit))
+                    replayed
+                        .iter()
+                        .any(|job| job.done.as_ref().is_some_and(|done| done.commit == *commit))
                 };
-                let finished = open.done.iter().take_while(|done| counts(&done.commit)).count();
+                let finished = open
+                    .done
+                    .iter()
+                    .take_while(|done| counts(&done.commit))
+                    .count();
                 let saved = self.recovery.rewind(finished, Reason::Interrupted, None);
-                let failed =
-                    Failed { task: None, reason: "the pipeline was interrupted, and could not resume" };
+                let failed = Failed {
+                    task: None,
+                    reason: "the pipeline was interrupted, and could not resume",
+                };
                 if let Some(id) = self.or_escalate(saved, failed)? {
                     warn(
                         emit,
@@ -158,7 +205,12 @@ impl<'r> Pipeline<'_, 'r> {
         if self.recovery.repo.top != self.recovery.home.top {
             match self.recovery.promote() {
                 Err(error) if error.kind == ErrorKind::Refused => {
-                    return Err(self.stop(phase, None, &error.message, &error.hint.unwrap_or_default())?);
+                    return Err(self.stop(
+                        phase,
+                        None,
+                        &error.message,
+                        &error.hint.unwrap_or_default(),
+                    )?);
                 }
                 promoted => promoted?,
             }

@@ -24,7 +24,10 @@ pub(crate) struct Files {
 impl Files {
     fn new(tree: Tree) -> Self {
         let tree = tree.with_plain_modes();
-        Self { identity: Group::new(tree.listing()), tree }
+        Self {
+            identity: Group::new(tree.listing()),
+            tree,
+        }
     }
 
     pub fn get(&self, path: &str) -> Option<&Node> {
@@ -34,44 +37,76 @@ impl Files {
 
 /// `fixtures/NAME/` or `fixtures/NAME.bundle`, and `fixtures/NAME.sh`.
 pub(crate) fn fixture(root: &Root, name: &str) -> Result<Files> {
-    let [dir, bundle, script] = ["", ".bundle", ".sh"].map(|suffix| format!("fixtures/{name}{suffix}"));
+    let [dir, bundle, script] =
+        ["", ".bundle", ".sh"].map(|suffix| format!("fixtures/{name}{suffix}"));
     let mut nodes = Vec::new();
-    match (root.dir.join(&dir).is_dir(), root.dir.join(&bundle).is_file()) {
+    match (
+        root.dir.join(&dir).is_dir(),
+        root.dir.join(&bundle).is_file(),
+    ) {
         (true, true) => {
-            return Err(Error::input(format!("both {dir}/ and {bundle} exist")).hint("keep one of them"));
+            return Err(
+                Error::input(format!("both {dir}/ and {bundle} exist")).hint("keep one of them")
+            );
         }
         (true, false) => {
             nodes = Tree::read(&root.dir, walk(&root.dir.join(&dir)).into_iter())?.0;
-            nodes.push(Node { kind: Kind::Dir, ..Node::file(&dir, []) });
+            nodes.push(Node {
+                kind: Kind::Dir,
+                ..Node::file(&dir, [])
+            });
         }
-        (false, true) => {
-            nodes.push(Node::file(&bundle, fs::read(root.dir.join(&bundle)).cannot("read", &bundle)?))
-        }
+        (false, true) => nodes.push(Node::file(
+            &bundle,
+            fs::read(root.dir.join(&bundle)).cannot("read", &bundle)?,
+        )),
         (false, false) => {}
     }
     if root.dir.join(&script).is_file() {
-        nodes.push(Node::file(&script, root.read(&script, DATA_LIMIT)?.into_bytes()));
+        nodes.push(Node::file(
+            &script,
+            root.read(&script, DATA_LIMIT)?.into_bytes(),
+        ));
     }
     if nodes.is_empty() {
-        let entries = root.dir.join("fixtures").read_dir().into_iter().flatten().flatten();
+        let entries = root
+            .dir
+            .join("fixtures")
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten();
         let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
-        let mut names: Vec<_> =
-            names.map(|name| name.trim_end_matches(".sh").trim_end_matches(".bundle").to_owned()).collect();
+        let mut names: Vec<_> = names
+            .map(|name| {
+                name.trim_end_matches(".sh")
+                    .trim_end_matches(".bundle")
+                    .to_owned()
+            })
+            .collect();
         names.sort();
         names.dedup();
-        let error = Error::input(format!("there is no fixture `{name}`: neither {dir}/ nor {bundle} exists"));
+        let error = Error::input(format!(
+            "there is no fixture `{name}`: neither {dir}/ nor {bundle} exists"
+        ));
         return Err(error.hint(suggest(name, names.iter().map(String::as_str))));
     }
     for node in &nodes {
         let target = Path::new(std::ffi::OsStr::from_bytes(&node.bytes));
         if node.kind == Kind::Link && target.starts_with(&root.dir) {
-            let error =
-                Error::input(format!("{} links into the root, past the identity", node.path.display()));
+            let error = Error::input(format!(
+                "{} links into the root, past the identity",
+                node.path.display()
+            ));
             return Err(error.hint("make the link relative, or declare its target in `inputs`"));
         }
         if node.path == Path::new(&dir).join(".git") {
-            let error = Error::input(format!("{dir}/ holds a .git, but a fixture's folder is a plain tree"));
-            return Err(error.hint(format!("for real history, use `git bundle create {bundle} --all`")));
+            let error = Error::input(format!(
+                "{dir}/ holds a .git, but a fixture's folder is a plain tree"
+            ));
+            return Err(error.hint(format!(
+                "for real history, use `git bundle create {bundle} --all`"
+            )));
         }
     }
     Ok(Files::new(Tree::of(nodes)))
@@ -89,7 +124,11 @@ fn matching(root: &Root, glob: &str) -> Result<Vec<Node>> {
     let wanted = |entry: &walkdir::DirEntry| {
         entry.depth() == 0 || (entry.file_name() != ".git" && entry.path() != root.build())
     };
-    let entries = walk(&start).min_depth(0).follow_links(true).into_iter().filter_entry(wanted);
+    let entries = walk(&start)
+        .min_depth(0)
+        .follow_links(true)
+        .into_iter()
+        .filter_entry(wanted);
     let is_match = |path: &Path| set.is_match(path.strip_prefix(&root.dir).unwrap_or(path));
     let entries = entries.filter(|entry| match entry {
         Ok(entry) => entry.file_type().is_file() && is_match(entry.path()),
@@ -104,7 +143,10 @@ fn matching(root: &Root, glob: &str) -> Result<Vec<Node>> {
 }
 
 pub(crate) fn inputs(root: &Root, globs: &[&str]) -> Result<Files> {
-    let nodes = globs.iter().map(|glob| matching(root, glob)).collect::<Result<Vec<_>>>()?;
+    let nodes = globs
+        .iter()
+        .map(|glob| matching(root, glob))
+        .collect::<Result<Vec<_>>>()?;
     Ok(Files::new(Tree::of(nodes.into_iter().flatten())))
 }
 
@@ -118,7 +160,12 @@ pub(crate) struct Tool {
 
 fn stamp(path: &Path) -> Option<[i64; 4]> {
     let facts = path.metadata().ok()?;
-    Some([facts.ino().cast_signed(), facts.size().cast_signed(), facts.ctime(), facts.ctime_nsec()])
+    Some([
+        facts.ino().cast_signed(),
+        facts.size().cast_signed(),
+        facts.ctime(),
+        facts.ctime_nsec(),
+    ])
 }
 
 impl Tool {
@@ -128,8 +175,14 @@ impl Tool {
                 .hint("install it, or remove it from `tools`")
         })?;
         let (stamp, mut hasher) = (stamp(&path), blake3::Hasher::new());
-        File::open(&path).and_then(|file| hasher.update_reader(file).map(drop)).cannot("read", &path)?;
-        Ok(Self { path, hash: short(hasher.finalize()), stamp })
+        File::open(&path)
+            .and_then(|file| hasher.update_reader(file).map(drop))
+            .cannot("read", &path)?;
+        Ok(Self {
+            path,
+            hash: short(hasher.finalize()),
+            stamp,
+        })
     }
 
     /// A tool runs where it is installed, so it can change after it was hashed.

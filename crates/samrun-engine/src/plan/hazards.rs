@@ -14,19 +14,32 @@ pub(crate) const PRELUDE: &str = "_prelude.sh";
 static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/hazards");
 
 pub fn library(root: Option<&Root>) -> Result<Library> {
-    let built_in = BUILT_IN
-        .files()
-        .filter_map(|file| Some((file.path().to_str()?.to_owned(), file.contents_utf8()?.to_owned())));
+    let built_in = BUILT_IN.files().filter_map(|file| {
+        Some((
+            file.path().to_str()?.to_owned(),
+            file.contents_utf8()?.to_owned(),
+        ))
+    });
     let mut files: BTreeMap<_, _> = built_in.collect();
     let mut prelude = files.remove(PRELUDE).unwrap_or_default();
     if let Some(root) = root {
-        let own = root.dir.join(FOLDER).read_dir().into_iter().flatten().flatten();
+        let own = root
+            .dir
+            .join(FOLDER)
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten();
         for name in own.filter_map(|entry| entry.file_name().into_string().ok()) {
             let read = || root.read(&format!("{FOLDER}/{name}"), DATA_LIMIT);
             if name == PRELUDE {
                 // The built-in hazards still need the built-in functions.
                 let own = read()?;
-                prelude = if own.starts_with(&prelude) { own } else { format!("{prelude}\n{own}") };
+                prelude = if own.starts_with(&prelude) {
+                    own
+                } else {
+                    format!("{prelude}\n{own}")
+                };
             } else if name.ends_with(".toml") && !name.starts_with('.') {
                 files.insert(name.clone(), read()?);
             }
@@ -34,9 +47,20 @@ pub fn library(root: Option<&Root>) -> Result<Library> {
     }
     let prelude: Arc<str> = prelude.into();
     let hazards = files.into_iter().map(|(file, text)| {
-        let source = Source { file: format!("{FOLDER}/{file}"), text };
+        let source = Source {
+            file: format!("{FOLDER}/{file}"),
+            text,
+        };
         let (name, hazard) = (file.trim_end_matches(".toml").to_owned(), source.parse()?);
-        Ok((name.clone(), Arc::new(Hazard { name, source, prelude: prelude.clone(), ..hazard })))
+        Ok((
+            name.clone(),
+            Arc::new(Hazard {
+                name,
+                source,
+                prelude: prelude.clone(),
+                ..hazard
+            }),
+        ))
     });
     hazards.collect()
 }

@@ -23,7 +23,11 @@ pub(crate) type Place = (usize, usize);
 
 impl Doc {
     pub fn new(name: String, text: String) -> Self {
-        Self { name, parsed: samrun_doc::parse(&text), text }
+        Self {
+            name,
+            parsed: samrun_doc::parse(&text),
+            text,
+        }
     }
 
     pub(crate) fn command(&self, (snippet, command): Place) -> &Command {
@@ -32,9 +36,17 @@ impl Doc {
 
     /// Every git command, in order.
     pub fn commands(&self) -> impl Iterator<Item = (Place, &Snippet, &Command)> {
-        self.parsed.snippets.iter().enumerate().flat_map(|(at, snippet)| {
-            snippet.commands.iter().enumerate().map(move |(inner, command)| ((at, inner), snippet, command))
-        })
+        self.parsed
+            .snippets
+            .iter()
+            .enumerate()
+            .flat_map(|(at, snippet)| {
+                snippet
+                    .commands
+                    .iter()
+                    .enumerate()
+                    .map(move |(inner, command)| ((at, inner), snippet, command))
+            })
     }
 }
 
@@ -65,8 +77,11 @@ impl Paste {
     pub fn new(doc: Arc<Doc>, slug: &str, step: &At<Step>, source: &Source) -> Result<Self> {
         let offset = step.doc.as_ref().map_or(step.offset, |doc| doc.offset);
         let picks = pick(&doc, slug, step, source, offset)?;
-        let vars: BTreeMap<_, _> =
-            step.vars.iter().map(|(name, text)| (name.clone(), text.value.clone())).collect();
+        let vars: BTreeMap<_, _> = step
+            .vars
+            .iter()
+            .map(|(name, text)| (name.clone(), text.value.clone()))
+            .collect();
         let mut paste = Self {
             doc: doc.clone(),
             script: String::new(),
@@ -77,23 +92,33 @@ impl Paste {
         };
         for (at, only) in picks {
             let snippet = &doc.parsed.snippets[at];
-            let rendered = snippet.render(only, &vars, Some(paste.sites.len())).map_err(|unfilled| {
-                let message = format!(
-                    "the placeholder `{}` at {}:{} is not filled",
-                    unfilled.text, doc.name, unfilled.line
-                );
-                source
-                    .error(offset, message)
-                    .hint(format!("add `vars = {{ {:?} = \"…\" }}` to the step", unfilled.text))
-            })?;
+            let rendered = snippet
+                .render(only, &vars, Some(paste.sites.len()))
+                .map_err(|unfilled| {
+                    let message = format!(
+                        "the placeholder `{}` at {}:{} is not filled",
+                        unfilled.text, doc.name, unfilled.line
+                    );
+                    source.error(offset, message).hint(format!(
+                        "add `vars = {{ {:?} = \"…\" }}` to the step",
+                        unfilled.text
+                    ))
+                })?;
             if let Some(problem) = &snippet.problem {
                 paste.problem = Some(format!(
                     "{}:{}: the block cannot be parsed: {}",
                     doc.name, problem.line, problem.message
                 ));
             }
-            paste.status_read.extend(rendered.status_read.iter().map(|line| line + paste.lines.len()));
-            paste.sites.extend((0..snippet.commands.len()).map(|command| (at, command)));
+            paste.status_read.extend(
+                rendered
+                    .status_read
+                    .iter()
+                    .map(|line| line + paste.lines.len()),
+            );
+            paste
+                .sites
+                .extend((0..snippet.commands.len()).map(|command| (at, command)));
             paste.script += &rendered.script;
             paste.lines.extend(rendered.lines);
         }
@@ -107,20 +132,33 @@ fn pick(doc: &Doc, slug: &str, step: &Step, source: &Source, offset: usize) -> R
     // An empty slug is the text above the first heading.
     if section.is_none() && !slug.is_empty() {
         let error = source.error(offset, format!("{} has no heading `#{slug}`", doc.name));
-        return Err(error.hint(suggest(slug, sections.iter().map(|section| section.slug.as_str()))));
+        return Err(error.hint(suggest(
+            slug,
+            sections.iter().map(|section| section.slug.as_str()),
+        )));
     }
-    let mut within: Vec<_> = (0..snippets.len()).filter(|&at| snippets[at].section == section).collect();
-    let blocks: Vec<_> =
-        within.iter().copied().filter(|&at| snippets[at].kind == SnippetKind::Block).collect();
+    let mut within: Vec<_> = (0..snippets.len())
+        .filter(|&at| snippets[at].section == section)
+        .collect();
+    let blocks: Vec<_> = within
+        .iter()
+        .copied()
+        .filter(|&at| snippets[at].kind == SnippetKind::Block)
+        .collect();
     if let Some(number) = &step.block {
-        let block = number.checked_sub(1).and_then(|index| blocks.get(index)).ok_or_else(|| {
-            let message = format!(
-                "there is no block {}: `#{slug}` has {}",
-                number.value,
-                count(blocks.len(), "shell block")
-            );
-            source.error(number.offset, message).hint("blocks are counted from 1")
-        })?;
+        let block = number
+            .checked_sub(1)
+            .and_then(|index| blocks.get(index))
+            .ok_or_else(|| {
+                let message = format!(
+                    "there is no block {}: `#{slug}` has {}",
+                    number.value,
+                    count(blocks.len(), "shell block")
+                );
+                source
+                    .error(number.offset, message)
+                    .hint("blocks are counted from 1")
+            })?;
         within = vec![*block];
     }
     if let Some(only) = &step.only {
@@ -131,9 +169,9 @@ fn pick(doc: &Doc, slug: &str, step: &Step, source: &Source, offset: usize) -> R
     within.retain(|at| blocks.contains(at));
     if within.is_empty() {
         let error = source.error(offset, format!("{}#{slug} has no shell block", doc.name));
-        return Err(
-            error.hint("a section ends at the next heading; `only = \"git …\"` picks an inline command")
-        );
+        return Err(error.hint(
+            "a section ends at the next heading; `only = \"git …\"` picks an inline command",
+        ));
     }
     Ok(within.into_iter().map(|at| (at, None)).collect())
 }
@@ -156,9 +194,14 @@ fn pick_one(doc: &Doc, within: &[usize], only: &str) -> Result<Pick> {
             .iter()
             .enumerate()
             .map(|(inner, command)| ((at, Some(inner)), normal(&command.text), false));
-        all.extend(commands.filter(|(_, text, _)| !inline || !normal(&snippet.script).starts_with(text)));
+        all.extend(
+            commands.filter(|(_, text, _)| !inline || !normal(&snippet.script).starts_with(text)),
+        );
     }
-    let mut found: Vec<_> = all.iter().filter(|(_, text, _)| text.starts_with(&only)).collect();
+    let mut found: Vec<_> = all
+        .iter()
+        .filter(|(_, text, _)| text.starts_with(&only))
+        .collect();
     // A command beats a mention, an exact match a longer one, and a block its inline twin.
     let preferences: [&dyn Fn(&Candidate) -> bool; 2] =
         [&|(_, _, bare)| !bare, &|(_, text, _)| *text == only];
@@ -168,9 +211,16 @@ fn pick_one(doc: &Doc, within: &[usize], only: &str) -> Result<Pick> {
         }
     }
     if found.iter().all(|(_, text, _)| *text == found[0].1) {
-        let in_blocks: Vec<_> =
-            found.iter().copied().filter(|((at, _), ..)| snippets[*at].kind == SnippetKind::Block).collect();
-        found = if in_blocks.is_empty() { found.into_iter().take(1).collect() } else { in_blocks };
+        let in_blocks: Vec<_> = found
+            .iter()
+            .copied()
+            .filter(|((at, _), ..)| snippets[*at].kind == SnippetKind::Block)
+            .collect();
+        found = if in_blocks.is_empty() {
+            found.into_iter().take(1).collect()
+        } else {
+            in_blocks
+        };
     }
     match found[..] {
         [(one, ..)] => Ok(*one),
@@ -188,9 +238,15 @@ fn pick_one(doc: &Doc, within: &[usize], only: &str) -> Result<Pick> {
             }
             Err(Error::input(format!("no command of the section starts with `{only}`")).hint(hint))
         }
-        _ => Err(Error::input(format!("{} commands start with `{only}`", found.len())).hint(format!(
-            "write more of it, or add `block`: `{}`",
-            found.iter().map(|(_, text, _)| text.as_str()).collect::<Vec<_>>().join("`, `")
-        ))),
+        _ => Err(
+            Error::input(format!("{} commands start with `{only}`", found.len())).hint(format!(
+                "write more of it, or add `block`: `{}`",
+                found
+                    .iter()
+                    .map(|(_, text, _)| text.as_str())
+                    .collect::<Vec<_>>()
+                    .join("`, `")
+            )),
+        ),
     }
 }

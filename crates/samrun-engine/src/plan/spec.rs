@@ -40,7 +40,11 @@ impl<T> Default for Cache<T> {
 
 impl<T> Cache<T> {
     fn get(&self, key: &str, load: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
-        let entries = || self.0.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+        let entries = || {
+            self.0
+                .lock()
+                .unwrap_or_else(std::sync::PoisonError::into_inner)
+        };
         if let Some(known) = entries().get(key) {
             return known.clone();
         }
@@ -72,7 +76,8 @@ impl<'a> Loader<'a> {
     }
 
     pub(crate) fn hazards(&self) -> Result<Arc<Library>> {
-        self.hazards.get("", || super::hazards::library(Some(self.root)))
+        self.hazards
+            .get("", || super::hazards::library(Some(self.root)))
     }
 
     /// The document at a path, absolute or from the root.
@@ -80,7 +85,10 @@ impl<'a> Loader<'a> {
         let name = self.root.relative(path);
         self.docs.get(&name, || {
             let pinned = self.root.pinned_docs.get(path).cloned();
-            Ok(Doc::new(name.clone(), pinned.map_or_else(|| self.root.read(&name, DOCUMENT_LIMIT), Ok)?))
+            Ok(Doc::new(
+                name.clone(),
+                pinned.map_or_else(|| self.root.read(&name, DOCUMENT_LIMIT), Ok)?,
+            ))
         })
     }
 
@@ -91,7 +99,9 @@ impl<'a> Loader<'a> {
         identity.add("scenario", hash_value(&scenario));
 
         let fixture = scenario.fixture.as_ref().filter(|_| rehearse).map(|name| {
-            self.fixtures.get(name, || files::fixture(self.root, name)).map_err(source.blame(name.offset))
+            self.fixtures
+                .get(name, || files::fixture(self.root, name))
+                .map_err(source.blame(name.offset))
         });
         let inputs = scenario.inputs.first().map(|first| {
             let globs: Vec<_> = scenario.inputs.iter().map(|glob| glob.as_str()).collect();
@@ -101,15 +111,22 @@ impl<'a> Loader<'a> {
         });
         let (fixture, inputs) = (fixture.transpose()?, inputs.transpose()?);
         for (part, files) in [("fixture", &fixture), ("inputs", &inputs)] {
-            files.iter().for_each(|files| identity.add_group(part, &files.identity));
+            files
+                .iter()
+                .for_each(|files| identity.add_group(part, &files.identity));
         }
 
         let tools = scenario.tools.iter().map(|name| {
-            self.tools.get(name, || Tool::find(self.root, name)).map_err(source.blame(name.offset))
+            self.tools
+                .get(name, || Tool::find(self.root, name))
+                .map_err(source.blame(name.offset))
         });
         let tools: Vec<_> = tools.collect::<Result<_>>()?;
         let values = |names: &[At<String>], get: &dyn Fn(&str) -> Option<OsString>| -> Vec<_> {
-            names.iter().filter_map(|name| Some((name.value.clone(), get(name)?))).collect()
+            names
+                .iter()
+                .filter_map(|name| Some((name.value.clone(), get(name)?)))
+                .collect()
         };
         let passed = values(&scenario.pass_env, &|name| self.root.variable(name));
         let secrets = values(&scenario.secret_env, &|name| std::env::var_os(name));
@@ -119,13 +136,15 @@ impl<'a> Loader<'a> {
             let Some(target) = &step.doc else { continue };
             let (file, slug) = target.rsplit_once('#').unwrap_or((target, ""));
             let hint = |error: Error| Error {
-                hint: error
-                    .hint
-                    .clone()
-                    .or(Some("write FILE#SLUG, with the file's path from the root".into())),
+                hint: error.hint.clone().or(Some(
+                    "write FILE#SLUG, with the file's path from the root".into(),
+                )),
                 ..error
             };
-            let doc = self.doc(file).map_err(hint).map_err(source.blame(target.offset))?;
+            let doc = self
+                .doc(file)
+                .map_err(hint)
+                .map_err(source.blame(target.offset))?;
             let paste = Paste::new(doc, slug, step, &source)?;
             blocks.insert(
                 format!("{} ({})", target.value, scenario.step_id(index)),
@@ -134,17 +153,33 @@ impl<'a> Loader<'a> {
             pastes.insert(index, paste);
         }
 
-        let tool_hashes =
-            scenario.tools.iter().zip(&tools).map(|(name, tool)| (name.value.clone(), tool.hash.clone()));
-        let value_hashes =
-            passed.iter().map(|(name, value)| (name.clone(), short(hash_fields([value.as_encoded_bytes()]))));
-        for (part, listing) in
-            [("tools", tool_hashes.collect()), ("pass-env", value_hashes.collect()), ("document", blocks)]
-        {
+        let tool_hashes = scenario
+            .tools
+            .iter()
+            .zip(&tools)
+            .map(|(name, tool)| (name.value.clone(), tool.hash.clone()));
+        let value_hashes = passed
+            .iter()
+            .map(|(name, value)| (name.clone(), short(hash_fields([value.as_encoded_bytes()]))));
+        for (part, listing) in [
+            ("tools", tool_hashes.collect()),
+            ("pass-env", value_hashes.collect()),
+            ("document", blocks),
+        ] {
             if !listing.is_empty() {
                 identity.add_group(part, &Group::new(listing));
             }
         }
-        Ok(Spec { source, scenario, fixture, inputs, tools, passed, secrets, pastes, identity })
+        Ok(Spec {
+            source,
+            scenario,
+            fixture,
+            inputs,
+            tools,
+            passed,
+            secrets,
+            pastes,
+            identity,
+        })
     }
 }

@@ -22,10 +22,13 @@ pub struct Toolchain {
 /// The program that a shell would run for `name`; a name with a slash is a path from `base`.
 pub(crate) fn find_program(name: &Path, base: &Path) -> Option<PathBuf> {
     let runs = |path: &PathBuf| {
-        path.metadata().is_ok_and(|facts| facts.is_file() && facts.permissions().mode() & 0o111 != 0)
+        path.metadata()
+            .is_ok_and(|facts| facts.is_file() && facts.permissions().mode() & 0o111 != 0)
     };
     let found = match name.components().count() {
-        1 => std::env::split_paths(&search_path()).map(|dir| dir.join(name)).find(runs),
+        1 => std::env::split_paths(&search_path())
+            .map(|dir| dir.join(name))
+            .find(runs),
         _ => Some(base.join(name)).filter(runs),
     };
     std::path::absolute(found?).ok()
@@ -43,16 +46,23 @@ pub fn find_bash() -> Result<PathBuf> {
 const BASH_HINT: &str = "install bash 3.2 or newer, and put it on PATH";
 
 fn bash_version(bash: &Path) -> Result<String> {
-    let said = Command::new(bash).env_clear().args(["-c", "echo $BASH_VERSION"]).output();
-    let version =
-        said.map(|said| String::from_utf8_lossy(&said.stdout).trim().to_owned()).unwrap_or_default();
-    let mut numbers = version.split('.').map_while(|number| number.parse::<u32>().ok());
+    let said = Command::new(bash)
+        .env_clear()
+        .args(["-c", "echo $BASH_VERSION"])
+        .output();
+    let version = said
+        .map(|said| String::from_utf8_lossy(&said.stdout).trim().to_owned())
+        .unwrap_or_default();
+    let mut numbers = version
+        .split('.')
+        .map_while(|number| number.parse::<u32>().ok());
     match numbers.next().zip(numbers.next()) {
         Some(found) if found >= (3, 2) => Ok(version),
-        _ => {
-            Err(Error::input(format!("{} is too old, or is not bash (version `{version}`)", bash.display()))
-                .hint(BASH_HINT))
-        }
+        _ => Err(Error::input(format!(
+            "{} is too old, or is not bash (version `{version}`)",
+            bash.display()
+        ))
+        .hint(BASH_HINT)),
     }
 }
 
@@ -76,7 +86,10 @@ pub(crate) fn source_hash() -> String {
         &samrun_recovery::SOURCE,
         &crate::SOURCE,
     ];
-    inner.into_iter().chain(FRONT_END.get().copied()).for_each(|dir| gather(dir, &mut fields));
+    inner
+        .into_iter()
+        .chain(FRONT_END.get().copied())
+        .for_each(|dir| gather(dir, &mut fields));
     short(hash_fields(fields))
 }
 
@@ -90,11 +103,13 @@ impl Toolchain {
         let default = [PathBuf::from("git")];
         let (bash_version, source, gits) = std::thread::scope(|scope| {
             let bash_version = scope.spawn(|| (bash_version(&bash), source_hash()));
-            let gits = (if gits.is_empty() { &default } else { gits }).iter().map(|name| {
-                let program = find_program(name, Path::new("")).unwrap_or_else(|| name.clone());
-                let git = Git { program, env: None };
-                Ok((git.version()?, git.program))
-            });
+            let gits = (if gits.is_empty() { &default } else { gits })
+                .iter()
+                .map(|name| {
+                    let program = find_program(name, Path::new("")).unwrap_or_else(|| name.clone());
+                    let git = Git { program, env: None };
+                    Ok((git.version()?, git.program))
+                });
             let gits: Result<Vec<_>> = gits.collect();
             let (bash_version, source) = bash_version.join().expect("probing does not panic");
             (bash_version, source, gits)
@@ -103,12 +118,28 @@ impl Toolchain {
         // Results are told apart by version, and the same version has the same identity.
         let mut seen = std::collections::HashSet::new();
         gits.retain(|(version, _)| seen.insert(version.clone()));
-        let toolchains = gits.into_iter().enumerate().map(|(number, (git_version, git))| {
-            let versions = [("git", &git_version), ("bash", &bash_version), ("samrun", &source)];
-            let identity =
-                Group::new(versions.map(|(name, version)| (name.to_owned(), version.clone())).into());
-            Arc::new(Self { git, git_version, bash: bash.clone(), number, identity })
-        });
+        let toolchains = gits
+            .into_iter()
+            .enumerate()
+            .map(|(number, (git_version, git))| {
+                let versions = [
+                    ("git", &git_version),
+                    ("bash", &bash_version),
+                    ("samrun", &source),
+                ];
+                let identity = Group::new(
+                    versions
+                        .map(|(name, version)| (name.to_owned(), version.clone()))
+                        .into(),
+                );
+                Arc::new(Self {
+                    git,
+                    git_version,
+                    bash: bash.clone(),
+                    number,
+                    identity,
+                })
+            });
         Ok(toolchains.collect())
     }
 }

@@ -32,7 +32,10 @@ fn children(parent: Pid) -> Vec<Pid> {
 }
 
 fn family(head: Pid) -> Vec<Pid> {
-    [head].into_iter().chain(children(head).into_iter().flat_map(family)).collect()
+    [head]
+        .into_iter()
+        .chain(children(head).into_iter().flat_map(family))
+        .collect()
 }
 
 impl Launcher {
@@ -41,9 +44,13 @@ impl Launcher {
     pub fn attend(&self, command: Command, limit: Duration) -> Result<Option<ExitStatus>> {
         let program = command.get_program().to_owned();
         self.runtime.block_on(async {
-            let mut child = tokio::process::Command::from(command).spawn().cannot("start", &program)?;
-            let (head, mut stop) =
-                (child.id().and_then(|id| Pid::from_raw(id.cast_signed())), signals::subscribe());
+            let mut child = tokio::process::Command::from(command)
+                .spawn()
+                .cannot("start", &program)?;
+            let (head, mut stop) = (
+                child.id().and_then(|id| Pid::from_raw(id.cast_signed())),
+                signals::subscribe(),
+            );
             tokio::select! {
                 status = child.wait() => return status.map(Some).cannot("wait for", &program),
                 () = sleep(limit.max(LEAST)) => {}

@@ -25,7 +25,12 @@ pub(super) struct Member {
 
 impl Member {
     fn birth(&self) -> Option<String> {
-        Some(format!("{} {} {}", self.pid, self.started?, self.name.escape_debug()))
+        Some(format!(
+            "{} {} {}",
+            self.pid,
+            self.started?,
+            self.name.escape_debug()
+        ))
     }
 }
 
@@ -38,13 +43,18 @@ fn has_variable(pid: i32, entry: &[u8]) -> bool {
 fn leaders_with(entry: &[u8]) -> Vec<Pid> {
     let processes = fs::read_dir("/proc").into_iter().flatten().flatten();
     let pids = processes.filter_map(|process| process.file_name().to_str()?.parse().ok());
-    let ours = pids.filter(|pid| has_variable(*pid, entry)).filter_map(Pid::from_raw);
-    ours.filter(|pid| rustix::process::getpgid(Some(*pid)) == Ok(*pid)).collect()
+    let ours = pids
+        .filter(|pid| has_variable(*pid, entry))
+        .filter_map(Pid::from_raw);
+    ours.filter(|pid| rustix::process::getpgid(Some(*pid)) == Ok(*pid))
+        .collect()
 }
 
 pub(super) fn describe(members: &[Member]) -> String {
-    let names: Vec<_> =
-        members.iter().map(|member| format!("{} (pid {})", member.name, member.pid)).collect();
+    let names: Vec<_> = members
+        .iter()
+        .map(|member| format!("{} (pid {})", member.name, member.pid))
+        .collect();
     names.join(", ")
 }
 
@@ -56,24 +66,36 @@ impl Group {
 
     /// Those in the group and, on Linux, those that left it but still write to its output.
     pub fn members(&self) -> Vec<Member> {
-        let listing = fs::read_dir("/proc").ok().filter(|_| cfg!(target_os = "linux"));
-        let Some(processes) = listing else { return self.ask_ps() };
+        let listing = fs::read_dir("/proc")
+            .ok()
+            .filter(|_| cfg!(target_os = "linux"));
+        let Some(processes) = listing else {
+            return self.ask_ps();
+        };
         let leader = self.leader.as_raw_nonzero().to_string();
-        let pipe = self.pipe.map(|inode| PathBuf::from(format!("pipe:[{inode}]")));
+        let pipe = self
+            .pipe
+            .map(|inode| PathBuf::from(format!("pipe:[{inode}]")));
         let members = processes.flatten().filter_map(|process| {
             let pid = process.file_name().to_str()?.parse().ok()?;
-            let stat = String::from_utf8_lossy(&fs::read(process.path().join("stat")).ok()?).into_owned();
+            let stat =
+                String::from_utf8_lossy(&fs::read(process.path().join("stat")).ok()?).into_owned();
             let (name, facts) = stat.split_once('(')?.1.rsplit_once(") ")?;
-            let [state, _, group, session] = facts.split(' ').take(4).collect::<Vec<_>>()[..] else {
+            let [state, _, group, session] = facts.split(' ').take(4).collect::<Vec<_>>()[..]
+            else {
                 return None;
             };
-            let writes =
-                |descriptor| pipe.is_some() && fs::read_link(process.path().join(descriptor)).ok() == pipe;
+            let writes = |descriptor| {
+                pipe.is_some() && fs::read_link(process.path().join(descriptor)).ok() == pipe
+            };
             let ours = group == leader || session == leader || writes("fd/1") || writes("fd/2");
             (ours && state != "Z" && state != "X").then(|| Member {
                 pid,
                 name: name.to_owned(),
-                started: facts.split(' ').nth(19).and_then(|ticks| ticks.parse().ok()),
+                started: facts
+                    .split(' ')
+                    .nth(19)
+                    .and_then(|ticks| ticks.parse().ok()),
             })
         });
         members.collect()
@@ -81,7 +103,10 @@ impl Group {
 
     fn ask_ps(&self) -> Vec<Member> {
         let leader = self.leader.as_raw_nonzero().get();
-        let Ok(listed) = Command::new("ps").args(["-A", "-o", "pid=,pgid=,stat=,comm="]).output() else {
+        let Ok(listed) = Command::new("ps")
+            .args(["-A", "-o", "pid=,pgid=,stat=,comm="])
+            .output()
+        else {
             return Vec::from_iter(self.may_be_alive().then(|| Member {
                 pid: leader,
                 name: "its process group".into(),
@@ -90,7 +115,8 @@ impl Group {
         };
         let listed = String::from_utf8_lossy(&listed.stdout);
         let members = listed.lines().filter_map(|line| {
-            let [pid, group, state, name, ..] = line.split_whitespace().collect::<Vec<_>>()[..] else {
+            let [pid, group, state, name, ..] = line.split_whitespace().collect::<Vec<_>>()[..]
+            else {
                 return None;
             };
             (group.parse() == Ok(leader) && !state.starts_with('Z')).then_some(Member {
@@ -105,7 +131,10 @@ impl Group {
     /// Whether it worked shows in `members`.
     pub fn send(&self, signal: Signal, members: &[Member]) {
         let _ = kill_process_group(self.leader, signal);
-        for pid in members.iter().filter_map(|member| Pid::from_raw(member.pid)) {
+        for pid in members
+            .iter()
+            .filter_map(|member| Pid::from_raw(member.pid))
+        {
             if rustix::process::getpgid(Some(pid)) != Ok(self.leader) {
                 let _ = kill_process(pid, signal);
             }
@@ -123,7 +152,8 @@ pub(super) struct Claim<'a>(pub &'a Path);
 impl Claim<'_> {
     pub fn input(&self) -> std::io::Result<File> {
         let path = self.0.join("stdin");
-        let file = File::open(&path).or_else(|_| File::create(&path).and_then(|_| File::open(&path)))?;
+        let file =
+            File::open(&path).or_else(|_| File::create(&path).and_then(|_| File::open(&path)))?;
         // Without locks there is no finding it later, which is no reason not to run it.
         let _ = file.try_lock_shared();
         Ok(file)
@@ -154,18 +184,36 @@ impl Claim<'_> {
     pub fn orphans(&self) -> Vec<Group> {
         let read = |note| fs::read_link(self.0.join(note)).ok();
         let group = |leader| Group { leader, pipe: None };
-        let variable = read("command")
-            .map(|value| [ERROR_FILE.as_bytes(), b"=", value.as_os_str().as_encoded_bytes()].concat());
-        let Some(leader) = read("leader").and_then(|id| Pid::from_raw(id.to_str()?.parse().ok()?)) else {
-            return variable.iter().flat_map(|entry| leaders_with(entry)).map(group).collect();
+        let variable = read("command").map(|value| {
+            [
+                ERROR_FILE.as_bytes(),
+                b"=",
+                value.as_os_str().as_encoded_bytes(),
+            ]
+            .concat()
+        });
+        let Some(leader) = read("leader").and_then(|id| Pid::from_raw(id.to_str()?.parse().ok()?))
+        else {
+            return variable
+                .iter()
+                .flat_map(|entry| leaders_with(entry))
+                .map(group)
+                .collect();
         };
         let input = File::open(self.0.join("stdin"));
-        let held = input.is_ok_and(|input| matches!(input.try_lock(), Err(fs::TryLockError::WouldBlock)));
+        let held =
+            input.is_ok_and(|input| matches!(input.try_lock(), Err(fs::TryLockError::WouldBlock)));
         let survivors = fs::read_to_string(self.0.join("survivors")).unwrap_or_default();
         let is_known = |member: &Member| {
-            variable.as_ref().is_some_and(|entry| has_variable(member.pid, entry))
-                || member.birth().is_some_and(|birth| survivors.lines().any(|noted| noted == birth))
+            variable
+                .as_ref()
+                .is_some_and(|entry| has_variable(member.pid, entry))
+                || member
+                    .birth()
+                    .is_some_and(|birth| survivors.lines().any(|noted| noted == birth))
         };
-        Vec::from_iter(Some(group(leader)).filter(|group| held || group.members().iter().any(is_known)))
+        Vec::from_iter(
+            Some(group(leader)).filter(|group| held || group.members().iter().any(is_known)),
+        )
     }
 }

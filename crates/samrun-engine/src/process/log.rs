@@ -27,16 +27,26 @@ pub(crate) struct Secrets {
 
 impl Secrets {
     pub fn new(variables: &[(String, OsString)]) -> Self {
-        let values = variables.iter().map(|(_, value)| value.as_encoded_bytes().trim_ascii().to_vec());
+        let values = variables
+            .iter()
+            .map(|(_, value)| value.as_encoded_bytes().trim_ascii().to_vec());
         let mut values: Vec<_> = values.filter(|value| !value.is_empty()).collect();
         // Of two that start alike, the longer must win.
         values.sort_by_key(|value| std::cmp::Reverse(value.len()));
-        let literals: Vec<String> =
-            values.iter().map(|value| value.iter().map(|byte| format!("\\x{byte:02x}")).collect()).collect();
+        let literals: Vec<String> = values
+            .iter()
+            .map(|value| value.iter().map(|byte| format!("\\x{byte:02x}")).collect())
+            .collect();
         let build = || {
-            regex::bytes::RegexBuilder::new(&literals.join("|")).unicode(false).size_limit(usize::MAX).build()
+            regex::bytes::RegexBuilder::new(&literals.join("|"))
+                .unicode(false)
+                .size_limit(usize::MAX)
+                .build()
         };
-        Self { any: (!values.is_empty()).then(|| build().expect("escaped bytes are a regex")), values }
+        Self {
+            any: (!values.is_empty()).then(|| build().expect("escaped bytes are a regex")),
+            values,
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -48,7 +58,10 @@ impl Secrets {
     }
 
     pub fn mask(&self, bytes: &[u8]) -> Vec<u8> {
-        self.any.as_ref().map_or(bytes.into(), |any| any.replace_all(bytes, MASK)).into_owned()
+        self.any
+            .as_ref()
+            .map_or(bytes.into(), |any| any.replace_all(bytes, MASK))
+            .into_owned()
     }
 
     pub fn mask_text(&self, text: &str) -> String {
@@ -59,11 +72,18 @@ impl Secrets {
     fn settled(&self, bytes: &[u8]) -> usize {
         let longest = self.values.first().map_or(0, Vec::len);
         let is_open = |at: &usize| {
-            self.values.iter().any(|value| value.len() > bytes.len() - at && value.starts_with(&bytes[*at..]))
+            self.values
+                .iter()
+                .any(|value| value.len() > bytes.len() - at && value.starts_with(&bytes[*at..]))
         };
-        let open = (bytes.len().saturating_sub(longest)..bytes.len()).find(is_open).unwrap_or(bytes.len());
-        let across =
-            self.any.iter().flat_map(|any| any.find_iter(bytes)).find(|found| found.range().contains(&open));
+        let open = (bytes.len().saturating_sub(longest)..bytes.len())
+            .find(is_open)
+            .unwrap_or(bytes.len());
+        let across = self
+            .any
+            .iter()
+            .flat_map(|any| any.find_iter(bytes))
+            .find(|found| found.range().contains(&open));
         across.map_or(open, |found| found.start())
     }
 }
@@ -84,11 +104,29 @@ pub struct Log<'a> {
 
 impl<'a> Log<'a> {
     pub(crate) fn create(path: &Path, secrets: Secrets, echo: Option<Echo<'a>>) -> Result<Self> {
-        let create = || File::options().read(true).write(true).create_new(true).open(path);
+        let create = || {
+            File::options()
+                .read(true)
+                .write(true)
+                .create_new(true)
+                .open(path)
+        };
         // A new file, since another run may still be writing the old one.
-        let file = create().or_else(|_| std::fs::remove_file(path).or(Ok(())).and_then(|()| create()));
+        let file = create().or_else(|_| {
+            std::fs::remove_file(path)
+                .or(Ok(()))
+                .and_then(|()| create())
+        });
         let file = file.cannot("create", path)?;
-        Ok(Self { file, path: path.to_owned(), secrets, len: 0, held: Vec::new(), at_line_start: true, echo })
+        Ok(Self {
+            file,
+            path: path.to_owned(),
+            secrets,
+            len: 0,
+            held: Vec::new(),
+            at_line_start: true,
+            echo,
+        })
     }
 
     pub(crate) fn write(&mut self, bytes: &[u8]) -> Result<()> {
@@ -96,12 +134,17 @@ impl<'a> Log<'a> {
             return self.put(bytes);
         }
         self.held.extend_from_slice(bytes);
-        let settled: Vec<_> = self.held.drain(..self.secrets.settled(&self.held)).collect();
+        let settled: Vec<_> = self
+            .held
+            .drain(..self.secrets.settled(&self.held))
+            .collect();
         self.put(&self.secrets.mask(&settled))
     }
 
     fn put(&mut self, bytes: &[u8]) -> Result<()> {
-        let Some(last) = bytes.last() else { return Ok(()) };
+        let Some(last) = bytes.last() else {
+            return Ok(());
+        };
         self.file.write_all(bytes).cannot("write", &self.path)?;
         self.echo.inspect(|echo| echo(bytes));
         self.len += bytes.len() as u64;
@@ -119,7 +162,10 @@ impl<'a> Log<'a> {
     /// A line of samrun's own.
     pub(crate) fn note(&mut self, text: &str) -> Result<()> {
         self.end()?;
-        let line = format!("{}[samrun] {text}\n", if self.at_line_start { "" } else { "\n" });
+        let line = format!(
+            "{}[samrun] {text}\n",
+            if self.at_line_start { "" } else { "\n" }
+        );
         self.put(&self.secrets.mask(line.as_bytes()))
     }
 
@@ -161,13 +207,28 @@ fn read(file: &File, span: Range<u64>) -> std::io::Result<Vec<u8>> {
 pub fn both_ends(file: &File, span: Range<u64>) -> std::io::Result<Excerpt> {
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
     let mut head = read(file, span.start..span.end.min(span.start + END_BYTES))?;
-    head.truncate(memchr::memchr_iter(b'\n', &head).nth(END_LINES - 1).map_or(head.len(), |at| at + 1));
+    head.truncate(
+        memchr::memchr_iter(b'\n', &head)
+            .nth(END_LINES - 1)
+            .map_or(head.len(), |at| at + 1),
+    );
     let rest = span.start + head.len() as u64;
     let mut tail = read(file, rest.max(span.end.saturating_sub(END_BYTES))..span.end)?;
-    tail.drain(..memchr::memrchr_iter(b'\n', &tail).nth(END_LINES).map_or(0, |at| at + 1));
+    tail.drain(
+        ..memchr::memrchr_iter(b'\n', &tail)
+            .nth(END_LINES)
+            .map_or(0, |at| at + 1),
+    );
     Ok(match span.end - rest - tail.len() as u64 {
-        0 => Excerpt { head: text(&[head, tail].concat()), ..Excerpt::default() },
-        omitted => Excerpt { head: text(&head), omitted, tail: text(&tail) },
+        0 => Excerpt {
+            head: text(&[head, tail].concat()),
+            ..Excerpt::default()
+        },
+        omitted => Excerpt {
+            head: text(&head),
+            omitted,
+            tail: text(&tail),
+        },
     })
 }
 
@@ -176,18 +237,30 @@ mod tests {
     use super::*;
 
     fn log(dir: &Path, secrets: &[&str]) -> Log<'static> {
-        let secrets: Vec<_> = secrets.iter().map(|value| (String::new(), value.into())).collect();
+        let secrets: Vec<_> = secrets
+            .iter()
+            .map(|value| (String::new(), value.into()))
+            .collect();
         Log::create(&dir.join("log"), Secrets::new(&secrets), None).unwrap()
     }
 
     #[test]
     fn a_secret_is_masked_wherever_the_output_is_cut() {
-        let (dir, output) = (tempfile::tempdir().unwrap(), b"a abab-long abab ab abababab.");
+        let (dir, output) = (
+            tempfile::tempdir().unwrap(),
+            b"a abab-long abab ab abababab.",
+        );
         for size in 1..output.len() {
             let mut log = log(dir.path(), &["abab", "abab-long"]);
-            output.chunks(size).for_each(|chunk| log.write(chunk).unwrap());
+            output
+                .chunks(size)
+                .for_each(|chunk| log.write(chunk).unwrap());
             log.end().unwrap();
-            assert_eq!(std::fs::read_to_string(&log.path).unwrap(), "a *** *** ab ******.", "{size}");
+            assert_eq!(
+                std::fs::read_to_string(&log.path).unwrap(),
+                "a *** *** ab ******.",
+                "{size}"
+            );
         }
     }
 
@@ -198,8 +271,10 @@ mod tests {
         log.write(&vec![b'.'; WINDOW as usize - 5]).unwrap();
         log.write(b"reset by peer\n").unwrap();
         let span = 0..log.end().unwrap();
-        let matches =
-            |regex: &str| log.matches(&span, &serde_json::from_value(regex.into()).unwrap()).unwrap();
+        let matches = |regex: &str| {
+            log.matches(&span, &serde_json::from_value(regex.into()).unwrap())
+                .unwrap()
+        };
         assert!(matches("reset by peer$"));
         assert!(!matches("reset$"));
     }

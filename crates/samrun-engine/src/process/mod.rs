@@ -35,7 +35,11 @@ pub(crate) enum End {
 
 impl End {
     pub fn status(self) -> Option<i32> {
-        if let Self::Exit(status) = self { Some(status) } else { None }
+        if let Self::Exit(status) = self {
+            Some(status)
+        } else {
+            None
+        }
     }
 }
 
@@ -46,7 +50,11 @@ impl fmt::Display for End {
             Self::Signal(signal) => write!(f, "was killed by signal {signal}"),
             Self::Timeout(limit) => {
                 let limit = Duration::from_millis(limit.as_millis() as u64);
-                write!(f, "ran past its time limit of {}", humantime::format_duration(limit))
+                write!(
+                    f,
+                    "ran past its time limit of {}",
+                    humantime::format_duration(limit)
+                )
             }
         }
     }
@@ -73,8 +81,13 @@ pub struct Launcher {
 impl Launcher {
     pub fn new(dir: &Path) -> Result<Self> {
         signals::watch()?;
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        Ok(Self { runtime: runtime.cannot("start", "the event loop")?, dir: dir.to_owned() })
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build();
+        Ok(Self {
+            runtime: runtime.cannot("start", "the event loop")?,
+            dir: dir.to_owned(),
+        })
     }
 
     /// Waits, unless a signal comes first.
@@ -91,9 +104,13 @@ impl Launcher {
         let (claim, program) = (Claim(&self.dir), PathBuf::from(command.get_program()));
         // One pipe for both streams keeps their order.
         let (reader, writer) = std::io::pipe().cannot("make a pipe for", &program)?;
-        let pipe = rustix::fs::fstat(&reader).ok().map(|facts| facts.st_ino as _);
+        let pipe = rustix::fs::fstat(&reader)
+            .ok()
+            .map(|facts| facts.st_ino as _);
         command.stdin(claim.input().cannot("write in", &self.dir)?);
-        command.stdout(writer.try_clone().cannot("make a pipe for", &program)?).stderr(writer);
+        command
+            .stdout(writer.try_clone().cannot("make a pipe for", &program)?)
+            .stderr(writer);
         detach(&mut command);
         let start = log.end()?;
         claim.announce(&command);
@@ -159,7 +176,9 @@ struct Output<'a, 'b> {
 impl Output<'_, '_> {
     /// Moves some output to the log; with none left to come, waits for ever.
     async fn pump(&mut self) {
-        let Some(reader) = &mut self.reader else { return std::future::pending().await };
+        let Some(reader) = &mut self.reader else {
+            return std::future::pending().await;
+        };
         self.buffer.clear();
         let read = reader.read_buf(&mut self.buffer).await;
         self.keep(read.unwrap_or(0));
@@ -237,6 +256,8 @@ pub fn end_orphans(dir: &Path) -> Result<()> {
 }
 
 pub(crate) fn unkillable(survivors: &str) -> Error {
-    Error::refused(format!("{survivors} could not be killed, and may still be writing"))
-        .hint("end that process, then run `samrun phase rollback`")
+    Error::refused(format!(
+        "{survivors} could not be killed, and may still be writing"
+    ))
+    .hint("end that process, then run `samrun phase rollback`")
 }

@@ -20,7 +20,9 @@ pub fn raise(signal: i32) {
 
 /// Fails once samrun has been asked to stop.
 pub fn check() -> Result<()> {
-    stop().borrow().map_or(Ok(()), |signal| Err(Error::interrupted(signal)))
+    stop()
+        .borrow()
+        .map_or(Ok(()), |signal| Err(Error::interrupted(signal)))
 }
 
 pub(super) fn subscribe() -> Receiver<Option<i32>> {
@@ -48,15 +50,22 @@ pub fn check_settled() -> Result<()> {
 fn ignores_hangup() -> bool {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let ignored = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
-    ignored.and_then(|mask| u128::from_str_radix(mask.trim(), 16).ok()).is_some_and(|mask| mask & 1 == 1)
+    ignored
+        .and_then(|mask| u128::from_str_radix(mask.trim(), 16).ok())
+        .is_some_and(|mask| mask & 1 == 1)
 }
 
 /// Takes over the signals for the rest of the process.
 pub fn watch() -> Result<()> {
     let start = || -> std::io::Result<Handle> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_io()
+            .build()?;
         let hangup = (!ignores_hangup()).then(SignalKind::hangup);
-        for kind in [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(hangup) {
+        for kind in [SignalKind::interrupt(), SignalKind::terminate()]
+            .into_iter()
+            .chain(hangup)
+        {
             let mut signals = runtime.block_on(async { signal(kind) })?;
             runtime.spawn(async move {
                 signals.recv().await;
@@ -64,9 +73,13 @@ pub fn watch() -> Result<()> {
             });
         }
         let handle = runtime.handle().clone();
-        std::thread::Builder::new().spawn(move || runtime.block_on(std::future::pending::<()>()))?;
+        std::thread::Builder::new()
+            .spawn(move || runtime.block_on(std::future::pending::<()>()))?;
         Ok(handle)
     };
     let failed = |cause| Error::system(format!("cannot watch for signals: {cause}"));
-    WATCHER.get_or_init(|| start().map_err(failed)).clone().map(drop)
+    WATCHER
+        .get_or_init(|| start().map_err(failed))
+        .clone()
+        .map(drop)
 }

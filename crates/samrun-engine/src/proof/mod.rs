@@ -48,37 +48,71 @@ pub fn subjects(loader: &Loader, paths: &[String]) -> Result<Vec<Subject>> {
             .iter()
             .map(|path| loader.doc(path).map_err(source.blame(path.offset)))
             .collect::<Result<_>>()?,
-        paths => paths.iter().map(|path| loader.doc(path)).collect::<Result<_>>()?,
+        paths => paths
+            .iter()
+            .map(|path| loader.doc(path))
+            .collect::<Result<_>>()?,
     };
     let mut subjects: Vec<Subject> = Vec::new();
     for doc in docs {
         require_commands(&doc)?;
         if subjects.iter().all(|known| known.doc.name != doc.name) {
-            subjects.push(Subject { doc, waived: HashMap::new() });
+            subjects.push(Subject {
+                doc,
+                waived: HashMap::new(),
+            });
         }
     }
     for waiver in &config.waive {
-        let doc = loader.doc(&waiver.doc).map_err(source.blame(waiver.offset))?;
+        let doc = loader
+            .doc(&waiver.doc)
+            .map_err(source.blame(waiver.offset))?;
         let wanted = normal(&waiver.command);
-        let commands: Vec<_> =
-            doc.commands().map(|(place, _, command)| (place, normal(&command.text))).collect();
+        let commands: Vec<_> = doc
+            .commands()
+            .map(|(place, _, command)| (place, normal(&command.text)))
+            .collect();
         let exact = commands.iter().any(|(_, text)| *text == wanted);
         let fitting: Vec<_> = commands
             .iter()
-            .filter(|(_, text)| if exact { *text == wanted } else { text.starts_with(&wanted) })
+            .filter(|(_, text)| {
+                if exact {
+                    *text == wanted
+                } else {
+                    text.starts_with(&wanted)
+                }
+            })
             .collect();
         let Some((_, first)) = fitting.first() else {
-            let error = source
-                .error(waiver.offset, format!("the waiver is stale: {} has no command `{wanted}`", doc.name));
-            return Err(error.hint(suggest(&wanted, commands.iter().map(|(_, text)| text.as_str()))));
+            let error = source.error(
+                waiver.offset,
+                format!(
+                    "the waiver is stale: {} has no command `{wanted}`",
+                    doc.name
+                ),
+            );
+            return Err(error.hint(suggest(
+                &wanted,
+                commands.iter().map(|(_, text)| text.as_str()),
+            )));
         };
         if let Some((_, other)) = fitting.iter().find(|(_, text)| text != first) {
             return Err(source
-                .error(waiver.offset, format!("the waiver fits both `{first}` and `{other}`"))
+                .error(
+                    waiver.offset,
+                    format!("the waiver fits both `{first}` and `{other}`"),
+                )
                 .hint("write the whole command"));
         }
-        if let Some(subject) = subjects.iter_mut().find(|subject| subject.doc.name == doc.name) {
-            subject.waived.extend(fitting.iter().map(|(place, _)| (*place, waiver.reason.clone())));
+        if let Some(subject) = subjects
+            .iter_mut()
+            .find(|subject| subject.doc.name == doc.name)
+        {
+            subject.waived.extend(
+                fitting
+                    .iter()
+                    .map(|(place, _)| (*place, waiver.reason.clone())),
+            );
         }
     }
     Ok(subjects)
@@ -87,11 +121,18 @@ pub fn subjects(loader: &Loader, paths: &[String]) -> Result<Vec<Subject>> {
 impl Run<'_> {
     /// For each git, what is known of each command of the document.
     fn evidence(&self, doc: &Doc) -> Vec<HashMap<Place, Evidence>> {
-        let mut all: Vec<HashMap<Place, Evidence>> = self.toolchains.iter().map(|_| HashMap::new()).collect();
+        let mut all: Vec<HashMap<Place, Evidence>> =
+            self.toolchains.iter().map(|_| HashMap::new()).collect();
         for (at, (unit, verdict)) in self.units.iter().zip(&self.verdicts).enumerate() {
             for sighting in &verdict.sightings {
-                let paste = unit.spec.pastes.get(&sighting.step).filter(|paste| paste.doc.name == doc.name);
-                let Some(place) = paste.and_then(|paste| paste.sites.get(sighting.site)) else { continue };
+                let paste = unit
+                    .spec
+                    .pastes
+                    .get(&sighting.step)
+                    .filter(|paste| paste.doc.name == doc.name);
+                let Some(place) = paste.and_then(|paste| paste.sites.get(sighting.site)) else {
+                    continue;
+                };
                 let evidence = all[unit.toolchain.number].entry(*place).or_default();
                 evidence.rejected = evidence.rejected.take().or(sighting.rejected.clone());
                 let units = match verdict.status {
@@ -110,17 +151,35 @@ impl Run<'_> {
     /// Reports each command of the document, and counts it in the summary.
     pub fn prove(&mut self, subject: &Subject, emit: Emit) {
         let doc = &subject.doc;
-        emit(Event::Document(DocumentText { doc: doc.name.clone(), text: doc.text.clone() }));
+        emit(Event::Document(DocumentText {
+            doc: doc.name.clone(),
+            text: doc.text.clone(),
+        }));
         let evidence = self.evidence(doc);
-        let columns: Vec<_> = evidence.iter().map(|evidence| Column::new(self, doc, evidence)).collect();
+        let columns: Vec<_> = evidence
+            .iter()
+            .map(|evidence| Column::new(self, doc, evidence))
+            .collect();
         let (mut commands, mut proven, mut waived) = (0, 0, 0);
         for (place, _, command) in doc.commands() {
             let cells: Vec<_> = columns.iter().map(|column| column.judge(place)).collect();
-            let order = [Proof::Failed, Proof::Unproven, Proof::Mentioned, Proof::Proven];
-            let worst = order.iter().find_map(|status| cells.iter().find(|cell| cell.status == *status));
-            let (mut status, mut reason) =
-                worst.map_or((Proof::Unproven, None), |cell| (cell.status, cell.reason.clone()));
-            if let Some(why) = subject.waived.get(&place).filter(|_| status != Proof::Mentioned) {
+            let order = [
+                Proof::Failed,
+                Proof::Unproven,
+                Proof::Mentioned,
+                Proof::Proven,
+            ];
+            let worst = order
+                .iter()
+                .find_map(|status| cells.iter().find(|cell| cell.status == *status));
+            let (mut status, mut reason) = worst.map_or((Proof::Unproven, None), |cell| {
+                (cell.status, cell.reason.clone())
+            });
+            if let Some(why) = subject
+                .waived
+                .get(&place)
+                .filter(|_| status != Proof::Mentioned)
+            {
                 if status == Proof::Proven {
                     warn(
                         emit,
@@ -132,12 +191,22 @@ impl Run<'_> {
                 }
                 (status, reason) = (Proof::Waived, Some(why.clone()));
             }
-            let mut units: Vec<_> =
-                cells.iter().flat_map(|cell| &cell.units).map(|&at| self.units[at].name.clone()).collect();
+            let mut units: Vec<_> = cells
+                .iter()
+                .flat_map(|cell| &cell.units)
+                .map(|&at| self.units[at].name.clone())
+                .collect();
             units.sort();
             units.dedup();
             let gits = self.toolchains.iter().zip(&cells).map(|(toolchain, cell)| {
-                (toolchain.git_version.clone(), if status == Proof::Waived { status } else { cell.status })
+                (
+                    toolchain.git_version.clone(),
+                    if status == Proof::Waived {
+                        status
+                    } else {
+                        cell.status
+                    },
+                )
             });
             commands += usize::from(status != Proof::Mentioned);
             proven += usize::from(status == Proof::Proven);
@@ -186,26 +255,52 @@ impl<'a> Column<'a> {
             Some((command, evidence.get(&place).filter(|seen| seen.proves())?))
         });
         let proven: Vec<_> = proven.collect();
-        let verbs = proven.iter().filter_map(|(command, _)| command.verb.as_deref()).collect();
-        let proven =
-            proven.iter().map(|(command, seen)| (command.words.as_slice(), seen.proved.as_slice())).collect();
-        Self { run, doc, evidence, proven, verbs }
+        let verbs = proven
+            .iter()
+            .filter_map(|(command, _)| command.verb.as_deref())
+            .collect();
+        let proven = proven
+            .iter()
+            .map(|(command, seen)| (command.words.as_slice(), seen.proved.as_slice()))
+            .collect();
+        Self {
+            run,
+            doc,
+            evidence,
+            proven,
+            verbs,
+        }
     }
 
     fn judge(&self, place: Place) -> Cell {
-        let (snippet, command, none) =
-            (&self.doc.parsed.snippets[place.0], self.doc.command(place), Evidence::default());
+        let (snippet, command, none) = (
+            &self.doc.parsed.snippets[place.0],
+            self.doc.command(place),
+            Evidence::default(),
+        );
         let seen = self.evidence.get(&place).unwrap_or(&none);
         let mut units = [&seen.proved[..], &seen.ran, &seen.failed].concat();
-        let twin = self.proven.get(command.words.as_slice()).filter(|_| snippet.kind == SnippetKind::Inline);
+        let twin = self
+            .proven
+            .get(command.words.as_slice())
+            .filter(|_| snippet.kind == SnippetKind::Inline);
         let asserts = |&at: &usize| self.run.units[at].spec.scenario.asserts();
         let (status, reason) = if let Some(said) = &seen.rejected {
-            (Proof::Failed, format!("git rejected it: {}", said.lines().next().unwrap_or_default()))
+            (
+                Proof::Failed,
+                format!(
+                    "git rejected it: {}",
+                    said.lines().next().unwrap_or_default()
+                ),
+            )
         } else if seen.proves() {
             (Proof::Proven, String::new())
         } else if command.bare
             && units.is_empty()
-            && command.verb.as_deref().is_some_and(|verb| self.verbs.contains(verb))
+            && command
+                .verb
+                .as_deref()
+                .is_some_and(|verb| self.verbs.contains(verb))
         {
             (Proof::Mentioned, String::new())
         } else if let Some(twin) = twin {
@@ -214,7 +309,10 @@ impl<'a> Column<'a> {
         } else if let Some(problem) = &snippet.problem {
             (
                 Proof::Unproven,
-                format!("its block cannot be parsed (line {}: {})", problem.line, problem.message),
+                format!(
+                    "its block cannot be parsed (line {}: {})",
+                    problem.line, problem.message
+                ),
             )
         } else if seen.ran.iter().any(asserts) {
             (
@@ -224,14 +322,19 @@ impl<'a> Column<'a> {
         } else if !seen.ran.is_empty() {
             (
                 Proof::Unproven,
-                "it ran only in units that assert nothing; add `same-as`, `check` or `output`".into(),
+                "it ran only in units that assert nothing; add `same-as`, `check` or `output`"
+                    .into(),
             )
         } else if !seen.failed.is_empty() {
             (Proof::Failed, "it ran only in units that failed".into())
         } else {
             (Proof::Unproven, self.why_never_run(place).into())
         };
-        Cell { status, reason: (!reason.is_empty()).then_some(reason), units }
+        Cell {
+            status,
+            reason: (!reason.is_empty()).then_some(reason),
+            units,
+        }
     }
 
     fn why_never_run(&self, place: Place) -> &'static str {
@@ -239,7 +342,12 @@ impl<'a> Column<'a> {
             let mut pastes = unit.spec.pastes.values();
             pastes.any(|paste| paste.doc.name == self.doc.name && paste.sites.contains(&place))
         };
-        let units = self.run.units.iter().zip(&self.run.verdicts).filter(|(unit, _)| pastes(unit));
+        let units = self
+            .run
+            .units
+            .iter()
+            .zip(&self.run.verdicts)
+            .filter(|(unit, _)| pastes(unit));
         let statuses: Vec<_> = units.map(|(_, verdict)| verdict.status).collect();
         match statuses[..] {
             [] => "no scenario runs it",

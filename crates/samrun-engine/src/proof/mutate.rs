@@ -27,24 +27,35 @@ impl Run<'_> {
         let doc = &subject.doc;
         let mut mutants = Vec::new();
         for evidence in self.evidence(doc) {
-            let proven = doc
-                .commands()
-                .filter_map(|(place, ..)| Some((place, evidence.get(&place).filter(|seen| seen.proves())?)));
+            let proven = doc.commands().filter_map(|(place, ..)| {
+                Some((place, evidence.get(&place).filter(|seen| seen.proves())?))
+            });
             // Where the command failed, a silent success is most likely to be noticed.
             let proven = proven.filter(|(place, _)| !subject.waived.contains_key(place));
-            mutants.extend(
-                proven.map(|(place, seen)| Mutant { place, units: [&seen.ran[..], &seen.proved].concat() }),
-            );
+            mutants.extend(proven.map(|(place, seen)| Mutant {
+                place,
+                units: [&seen.ran[..], &seen.proved].concat(),
+            }));
         }
         let workshop = Workshop::new(self.root, self.toolchains, self.options.work_dir.as_deref())?;
-        let (survived, killers) = (AtomicUsize::new(0), Mutex::new(HashMap::<Place, &str>::new()));
+        let (survived, killers) = (
+            AtomicUsize::new(0),
+            Mutex::new(HashMap::<Place, &str>::new()),
+        );
         let controls: Vec<_> = self.units.iter().map(|_| OnceLock::new()).collect();
         workshop.share_out(&mutants, self.options.jobs, |slot, mutant| {
-            let remembered = || killers.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+            let remembered = || {
+                killers
+                    .lock()
+                    .unwrap_or_else(std::sync::PoisonError::into_inner)
+            };
             // What killed it under another git goes first, and then what has killed any.
             let (same, any): (_, HashSet<_>) = {
                 let killers = remembered();
-                (killers.get(&mutant.place).copied(), killers.values().copied().collect())
+                (
+                    killers.get(&mutant.place).copied(),
+                    killers.values().copied().collect(),
+                )
             };
             let mut units = mutant.units.clone();
             units.sort_by_key(|&at| {
@@ -62,18 +73,28 @@ impl Run<'_> {
             let killer = noticed.transpose()?;
             // A pass from another time or machine may no longer hold here, and would kill anything.
             if let Some(at) = killer.filter(|&at| self.verdicts[at].status == Status::Resumed)
-                && controls[at].get_or_init(|| self.fails(&workshop, slot, at, None)).clone()?
+                && controls[at]
+                    .get_or_init(|| self.fails(&workshop, slot, at, None))
+                    .clone()?
             {
-                let message =
-                    format!("{} was resumed, but fails here even without a mutant", self.units[at].name);
+                let message = format!(
+                    "{} was resumed, but fails here even without a mutant",
+                    self.units[at].name
+                );
                 return Err(Error::system(message).hint("add --fresh to see its failure"));
             }
             let killer = killer.map(|at| &self.units[at].name);
             remembered().extend(killer.map(|name| (mutant.place, name.as_str())));
             survived.fetch_add(usize::from(killer.is_none()), Ordering::Relaxed);
-            let (command, git) =
-                (doc.command(mutant.place), self.units[units[0]].toolchain.git_version.clone());
-            let status = if killer.is_some() { Fate::Killed } else { Fate::Survived };
+            let (command, git) = (
+                doc.command(mutant.place),
+                self.units[units[0]].toolchain.git_version.clone(),
+            );
+            let status = if killer.is_some() {
+                Fate::Killed
+            } else {
+                Fate::Survived
+            };
             emit(Event::Mutant(MutantReport {
                 doc: doc.name.clone(),
                 line: command.line,
@@ -90,7 +111,12 @@ impl Run<'_> {
     }
 
     fn is_slow(&self, at: usize) -> bool {
-        self.units[at].spec.scenario.step.iter().any(|step| step.interrupt)
+        self.units[at]
+            .spec
+            .scenario
+            .step
+            .iter()
+            .any(|step| step.interrupt)
     }
 
     fn fails(
@@ -101,7 +127,11 @@ impl Run<'_> {
         mutant: Option<(&str, Place)>,
     ) -> Result<bool> {
         let (unit, shared) = (&self.units[at], Shared::new(&|_| (), None));
-        let log = Log::create(&slot.dir.join("log"), Secrets::new(&unit.spec.secrets), None)?;
+        let log = Log::create(
+            &slot.dir.join("log"),
+            Secrets::new(&unit.spec.secrets),
+            None,
+        )?;
         let mut session = Session::new(&shared, self.root, &workshop.templates, slot, unit, log);
         session.mutant = mutant;
         let report = session.execute()?;

@@ -8,7 +8,9 @@ use std::path::Path;
 
 /// A TOML string. JSON's escapes are TOML's too, but for the delete character.
 pub fn quoted(text: &str) -> String {
-    serde_json::Value::from(text).to_string().replace('\u{7f}', "\\u007F")
+    serde_json::Value::from(text)
+        .to_string()
+        .replace('\u{7f}', "\\u007F")
 }
 
 /// Each scenario's path from the root, and its text.
@@ -16,11 +18,22 @@ pub fn scenarios(doc: &Doc) -> Vec<(String, String)> {
     let plain = |text: &str| -> String {
         text.chars()
             .take(60)
-            .map(|letter| if letter.is_alphanumeric() { letter } else { '-' })
+            .map(|letter| {
+                if letter.is_alphanumeric() {
+                    letter
+                } else {
+                    '-'
+                }
+            })
             .collect::<String>()
             .to_lowercase()
     };
-    let folder = plain(&Path::new(&doc.name).file_stem().unwrap_or_default().to_string_lossy());
+    let folder = plain(
+        &Path::new(&doc.name)
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy(),
+    );
     let full = doc.commands().filter(|(.., command)| !command.bare);
     let verbs: BTreeSet<_> = full.map(|(.., command)| &command.verb).collect();
     let is_mention = |command: &Command| command.bare && verbs.contains(&command.verb);
@@ -49,12 +62,24 @@ pub fn scenarios(doc: &Doc) -> Vec<(String, String)> {
 }
 
 /// A step for the section's blocks, and one for each inline command that those do not prove.
-fn steps(target: &str, snippets: &[Snippet], is_mention: impl Fn(&Command) -> bool) -> Option<String> {
-    let (blocks, spans): (Vec<_>, Vec<_>) =
-        snippets.iter().partition(|snippet| snippet.kind == SnippetKind::Block);
-    let mut covered: BTreeSet<_> =
-        blocks.iter().flat_map(|block| &block.commands).map(|command| &command.words).collect();
-    let mut steps = if covered.is_empty() { String::new() } else { step(target, None, &blocks) };
+fn steps(
+    target: &str,
+    snippets: &[Snippet],
+    is_mention: impl Fn(&Command) -> bool,
+) -> Option<String> {
+    let (blocks, spans): (Vec<_>, Vec<_>) = snippets
+        .iter()
+        .partition(|snippet| snippet.kind == SnippetKind::Block);
+    let mut covered: BTreeSet<_> = blocks
+        .iter()
+        .flat_map(|block| &block.commands)
+        .map(|command| &command.words)
+        .collect();
+    let mut steps = if covered.is_empty() {
+        String::new()
+    } else {
+        step(target, None, &blocks)
+    };
     for span in spans {
         if span
             .commands
@@ -82,8 +107,10 @@ fn step(target: &str, only: Option<&str>, snippets: &[&Snippet]) -> String {
         .map(|placeholder| &placeholder.text)
         .collect();
     if !placeholders.is_empty() {
-        let pairs: Vec<_> =
-            placeholders.iter().map(|text| format!("{} = \"FILL_ME_IN\"", quoted(text))).collect();
+        let pairs: Vec<_> = placeholders
+            .iter()
+            .map(|text| format!("{} = \"FILL_ME_IN\"", quoted(text)))
+            .collect();
         step += &format!("vars = {{ {} }}\n", pairs.join(", "));
     }
     step

@@ -11,7 +11,13 @@ use tar::EntryType::{self, Directory, Fifo, Link, Regular, Symlink};
 const MANIFEST: &str = r#"{"version":1,"unit":"a","samrun":"0","toolchain":{},"docs":{},"env":{},
     "work":"/work/0","attempts":[{"top":"repo","omitted":[]}],"failure":null}"#;
 
-fn append(tar: &mut tar::Builder<Vec<u8>>, kind: EntryType, path: &str, target: &str, bytes: &[u8]) {
+fn append(
+    tar: &mut tar::Builder<Vec<u8>>,
+    kind: EntryType,
+    path: &str,
+    target: &str,
+    bytes: &[u8],
+) {
     let mut header = tar::Header::new_gnu();
     header.as_old_mut().name[..path.len()].copy_from_slice(path.as_bytes());
     header.set_link_name_literal(target).unwrap();
@@ -24,12 +30,28 @@ fn append(tar: &mut tar::Builder<Vec<u8>>, kind: EntryType, path: &str, target: 
 
 /// No path climbs more than two folders, so even a faulty reader stays in the test's own.
 fn archive(random: &mut Rng) -> Vec<u8> {
-    let paths =
-        ["a", "a", "b", "a/b", "a/b", "a/b/c", "a/", "a//b", "a/./b", "./a", "../c", "a/../../c", ".", ""];
+    let paths = [
+        "a",
+        "a",
+        "b",
+        "a/b",
+        "a/b",
+        "a/b/c",
+        "a/",
+        "a//b",
+        "a/./b",
+        "./a",
+        "../c",
+        "a/../../c",
+        ".",
+        "",
+    ];
     let mut tar = tar::Builder::new(Vec::new());
     append(&mut tar, Regular, "manifest.json", "", MANIFEST.as_bytes());
     for _ in 0..random.usize(..5) {
-        let kind = random.choice([Directory, Directory, Regular, Symlink, Symlink, Link, Fifo]).unwrap();
+        let kind = random
+            .choice([Directory, Directory, Regular, Symlink, Symlink, Link, Fifo])
+            .unwrap();
         let target = random.choice(["..", "../c", "b", "."]).unwrap();
         append(&mut tar, kind, random.choice(paths).unwrap(), target, &[]);
     }
@@ -57,10 +79,14 @@ fn a_bundle_is_refused_or_stays_in_its_folder() {
         let dir = tempfile::tempdir().unwrap();
         let into = dir.path().join("1/2/3/into");
         std::fs::create_dir_all(&into).unwrap();
-        tree.write(&into, None).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
-        let written = crate::tree::walk(dir.path()).into_iter().map(|entry| entry.unwrap().into_path());
-        let outside: Vec<_> =
-            written.filter(|path| !path.starts_with(&into) && !into.starts_with(path)).collect();
+        tree.write(&into, None)
+            .unwrap_or_else(|error| panic!("seed {seed}: {error}"));
+        let written = crate::tree::walk(dir.path())
+            .into_iter()
+            .map(|entry| entry.unwrap().into_path());
+        let outside: Vec<_> = written
+            .filter(|path| !path.starts_with(&into) && !into.starts_with(path))
+            .collect();
         assert!(outside.is_empty(), "seed {seed}: {outside:?}");
         accepted += 1;
     });

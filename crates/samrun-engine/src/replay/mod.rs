@@ -61,13 +61,21 @@ pub fn replay<T>(
             inside.any(|entry| entry.is_ok_and(|entry| entry.file_name() == "repo"))
         })
     }) {
-        return Err(Error::input(format!("{} is not a folder, or already holds `repo`", into.display()))
-            .hint("name a new folder"));
+        return Err(Error::input(format!(
+            "{} is not a folder, or already holds `repo`",
+            into.display()
+        ))
+        .hint("name a new folder"));
     }
     let (unpacked, toolchains) = (Area::new(None)?, Toolchain::probe(&[])?);
     let open = |path: &Path| {
-        unpack(path, &unpacked.dir, &toolchains[0], emit)
-            .map_err(|error| if error.file.is_some() { error } else { error.in_file(path.display()) })
+        unpack(path, &unpacked.dir, &toolchains[0], emit).map_err(|error| {
+            if error.file.is_some() {
+                error
+            } else {
+                error.in_file(path.display())
+            }
+        })
     };
     let (root, name, recording) = match target {
         Target::Unit(root, name) if !request.recorded => (*root, name.to_owned(), None),
@@ -81,18 +89,37 @@ pub fn replay<T>(
         Target::Bundle(path) => open(path)?,
     };
     let recording = recording.filter(|_| request.recorded);
-    let loaded = Plan::load(&Loader::new(&root), &toolchains, std::slice::from_ref(&name), true)
-        .map(|mut plan| plan.units.remove(0));
+    let loaded = Plan::load(
+        &Loader::new(&root),
+        &toolchains,
+        std::slice::from_ref(&name),
+        true,
+    )
+    .map(|mut plan| plan.units.remove(0));
     // A recording can be looked at even where the unit cannot run, for want of a tool.
-    let unit = if recording.is_some() && !request.shell { loaded.ok() } else { Some(loaded?) };
-    let ids = unit.as_ref().map(|unit| unit.spec.scenario.ids()).unwrap_or_default();
+    let unit = if recording.is_some() && !request.shell {
+        loaded.ok()
+    } else {
+        Some(loaded?)
+    };
+    let ids = unit
+        .as_ref()
+        .map(|unit| unit.spec.scenario.ids())
+        .unwrap_or_default();
     if let Some(until) = request.until.filter(|until| !ids.contains(until)) {
-        return Err(Error::input(format!("`{name}` has no step or task `{until}`"))
-            .hint(suggest(until, ids.iter().map(String::as_str))));
+        return Err(
+            Error::input(format!("`{name}` has no step or task `{until}`"))
+                .hint(suggest(until, ids.iter().map(String::as_str))),
+        );
     }
     let workshop = Workshop::new(&root, &toolchains, None)?;
     let slot = workshop.area.slot()?;
-    let mut replayed = Replayed { report: None, recorded: None, repo: None, shell: None };
+    let mut replayed = Replayed {
+        report: None,
+        recorded: None,
+        repo: None,
+        shell: None,
+    };
     let mut shell = unit.as_ref().map(|unit| Shell::of_unit(&slot, unit, &root));
     // What the unit left, where that was, and the repository's place in it.
     let (tree, origin, top) = match (recording, &unit) {
@@ -108,15 +135,23 @@ pub fn replay<T>(
             (Some(tree), manifest.work, top)
         }
         (None, unit) => {
-            let (report, top, last_shell) =
-                run(&workshop, &slot, unit.as_ref().expect("it is loaded unless recorded"), request, emit)?;
+            let (report, top, last_shell) = run(
+                &workshop,
+                &slot,
+                unit.as_ref().expect("it is loaded unless recorded"),
+                request,
+                emit,
+            )?;
             (replayed.report, shell) = (Some(report), Some(last_shell));
             (None, slot.work.clone(), top)
         }
     };
-    let stays = request.into.is_some() || (!request.shell && (request.recorded || request.until.is_some()));
+    let stays =
+        request.into.is_some() || (!request.shell && (request.recorded || request.until.is_some()));
     let home = match request.into {
-        Some(into) => fs::create_dir_all(into).and_then(|()| into.canonicalize()).cannot("create", into)?,
+        Some(into) => fs::create_dir_all(into)
+            .and_then(|()| into.canonicalize())
+            .cannot("create", into)?,
         None if stays => tempfile::Builder::new()
             .prefix("samrun-replay-")
             .tempdir()
@@ -128,11 +163,17 @@ pub fn replay<T>(
         None if stays => Some(readable(&slot.work, emit)),
         tree => tree,
     };
-    let mut places = tree.iter().flat_map(|tree| &tree.0).map(|node| home.join(&node.path));
+    let mut places = tree
+        .iter()
+        .flat_map(|tree| &tree.0)
+        .map(|node| home.join(&node.path));
     if let Some(taken) = places.find(|place| place.symlink_metadata().is_ok()) {
-        return Err(Error::input(format!("{} is in the way", taken.display())).hint("name a new folder"));
+        return Err(
+            Error::input(format!("{} is in the way", taken.display())).hint("name a new folder")
+        );
     }
-    tree.iter().try_for_each(|tree| tree.write(&home, Some(&origin)))?;
+    tree.iter()
+        .try_for_each(|tree| tree.write(&home, Some(&origin)))?;
     let top = home.join(top);
     if let Some(shell) = shell.filter(|_| request.shell) {
         let mut bash = shell.bash(&top);
@@ -141,7 +182,10 @@ pub fn replay<T>(
             .envs(std::env::var_os("TERM").map(|term| ("TERM", term)));
         replayed.shell = Some(bash);
     }
-    then(Replayed { repo: stays.then_some(&top), ..replayed })
+    then(Replayed {
+        repo: stays.then_some(&top),
+        ..replayed
+    })
 }
 
 /// What a unit left. It may have made some of that unreadable, which must not cost the rest.
@@ -150,7 +194,8 @@ fn readable(work: &Path, emit: Emit) -> Tree {
         let node = entry
             .cannot("list", work)
             .and_then(|entry| Node::read(work, &entry).cannot("read", entry.path()));
-        node.inspect_err(|error| warn(emit, format!("left out of the copy: {error}"))).ok()?
+        node.inspect_err(|error| warn(emit, format!("left out of the copy: {error}")))
+            .ok()?
     });
     Tree(nodes.collect())
 }
@@ -177,14 +222,21 @@ fn unpack(path: &Path, dir: &Path, toolchain: &Toolchain, emit: Emit) -> Result<
     let (manifest, tree) = bundle::read(bundle::open(path)?, &mut log)?;
     let root = dir.join("root");
     fs::create_dir(&root).cannot("create", &root)?;
-    tree.under(Path::new("root")).write(&root, None).map_err(Error::into_input)?;
+    tree.under(Path::new("root"))
+        .write(&root, None)
+        .map_err(Error::into_input)?;
     let root = Root {
         pinned_docs: manifest.docs.clone(),
         pinned_env: Some(manifest.env.clone()),
         ..Root::open(&root)?
     };
     for (program, recorded) in &manifest.toolchain {
-        match toolchain.identity.listing.get(program).filter(|here| *here != recorded) {
+        match toolchain
+            .identity
+            .listing
+            .get(program)
+            .filter(|here| *here != recorded)
+        {
             Some(_) if program == "samrun" => warn(
                 emit,
                 format!(
@@ -195,7 +247,9 @@ fn unpack(path: &Path, dir: &Path, toolchain: &Toolchain, emit: Emit) -> Result<
             ),
             Some(here) => warn(
                 emit,
-                format!("{program} differs from the recording: that was {recorded}, and this is {here}"),
+                format!(
+                    "{program} differs from the recording: that was {recorded}, and this is {here}"
+                ),
             ),
             None => {}
         }
@@ -203,18 +257,32 @@ fn unpack(path: &Path, dir: &Path, toolchain: &Toolchain, emit: Emit) -> Result<
     Ok((root, manifest.unit.clone(), Some((manifest, tree))))
 }
 
-fn pick(manifest: &Manifest, tree: &Tree, attempt: Option<usize>, emit: Emit) -> Result<(Tree, PathBuf)> {
+fn pick(
+    manifest: &Manifest,
+    tree: &Tree,
+    attempt: Option<usize>,
+    emit: Emit,
+) -> Result<(Tree, PathBuf)> {
     let number = attempt.unwrap_or(manifest.attempts.len());
-    let recorded = number.checked_sub(1).and_then(|at| manifest.attempts.get(at));
-    let recorded =
-        recorded.filter(|recorded| samrun_core::validate::stays_inside(&recorded.top)).ok_or_else(|| {
+    let recorded = number
+        .checked_sub(1)
+        .and_then(|at| manifest.attempts.get(at));
+    let recorded = recorded
+        .filter(|recorded| samrun_core::validate::stays_inside(&recorded.top))
+        .ok_or_else(|| {
             Error::input(format!(
                 "there is no attempt {number}: the bundle holds {}",
                 count(manifest.attempts.len(), "failed attempt")
             ))
         })?;
-    recorded.omitted.iter().for_each(|what| warn(emit, format!("left out of the recording: {what}")));
-    Ok((tree.under(&Path::new("attempts").join(number.to_string())), recorded.top.clone()))
+    recorded
+        .omitted
+        .iter()
+        .for_each(|what| warn(emit, format!("left out of the recording: {what}")));
+    Ok((
+        tree.under(&Path::new("attempts").join(number.to_string())),
+        recorded.top.clone(),
+    ))
 }
 
 fn run(
@@ -224,17 +292,31 @@ fn run(
     request: &Request,
     emit: Emit,
 ) -> Result<(UnitReport, PathBuf, Shell)> {
-    for name in unit.spec.scenario.secret_env.iter().filter(|name| std::env::var_os(&name.value).is_none()) {
+    for name in unit
+        .spec
+        .scenario
+        .secret_env
+        .iter()
+        .filter(|name| std::env::var_os(&name.value).is_none())
+    {
         warn(emit, format!("the secret {} is not set here", name.value));
     }
     let shared = Shared::new(emit, None);
-    let log = Log::create(&slot.dir.join("log"), Secrets::new(&unit.spec.secrets), Some(request.echo))?;
+    let log = Log::create(
+        &slot.dir.join("log"),
+        Secrets::new(&unit.spec.secrets),
+        Some(request.echo),
+    )?;
     let mut session = Session::new(&shared, workshop.root, &workshop.templates, slot, unit, log);
     session.until = request.until;
     let report = session.execute()?;
     Ok((
         report,
-        session.top.strip_prefix(&slot.work).unwrap_or(&session.top).to_owned(),
+        session
+            .top
+            .strip_prefix(&slot.work)
+            .unwrap_or(&session.top)
+            .to_owned(),
         session.runner.shell,
     ))
 }

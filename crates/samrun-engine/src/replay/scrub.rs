@@ -12,7 +12,9 @@ pub(super) fn strings(value: &mut Value, secrets: &Secrets) {
     match value {
         Value::String(text) => *text = secrets.mask_text(text),
         Value::Array(items) => items.iter_mut().for_each(|item| strings(item, secrets)),
-        Value::Object(fields) => fields.values_mut().for_each(|field| strings(field, secrets)),
+        Value::Object(fields) => fields
+            .values_mut()
+            .for_each(|field| strings(field, secrets)),
         _ => {}
     }
 }
@@ -24,7 +26,12 @@ pub(super) fn objects(tree: &mut Tree, work: &Path, runner: &Runner) -> Vec<Stri
             && node.path.ends_with("objects")
             && work.join(node.path.with_file_name("HEAD")).is_file()
     };
-    let stores: Vec<PathBuf> = tree.0.iter().filter(is_store).map(|node| node.path.clone()).collect();
+    let stores: Vec<PathBuf> = tree
+        .0
+        .iter()
+        .filter(is_store)
+        .map(|node| node.path.clone())
+        .collect();
     let mut omitted = Vec::new();
     for store in stores {
         // What cannot be checked is left out whole.
@@ -33,9 +40,17 @@ pub(super) fn objects(tree: &mut Tree, work: &Path, runner: &Runner) -> Vec<Stri
             Ok(Some(pack)) => pack,
             Err(_) => Tree::default(),
         };
-        tree.0.retain(|node| !node.path.starts_with(&store) || node.path == store);
-        *tree = Tree::of(std::mem::take(&mut tree.0).into_iter().chain(clean.nested_in(&store.join("pack"))));
-        omitted.push(format!("{}: the objects that hold a secret", store.display()));
+        tree.0
+            .retain(|node| !node.path.starts_with(&store) || node.path == store);
+        *tree = Tree::of(
+            std::mem::take(&mut tree.0)
+                .into_iter()
+                .chain(clean.nested_in(&store.join("pack"))),
+        );
+        omitted.push(format!(
+            "{}: the objects that hold a secret",
+            store.display()
+        ));
     }
     omitted
 }
@@ -43,14 +58,29 @@ pub(super) fn objects(tree: &mut Tree, work: &Path, runner: &Runner) -> Vec<Stri
 /// The files of a pack without secrets, or `None` where no object holds one.
 fn repack(store: &Path, runner: &Runner) -> Result<Option<Tree>> {
     let git = |args: &[&str]| {
-        runner.shell.git().call(&runner.shell.scratch, args).env("GIT_DIR", store.with_file_name(""))
+        runner
+            .shell
+            .git()
+            .call(&runner.shell.scratch, args)
+            .env("GIT_DIR", store.with_file_name(""))
     };
-    let all = git(&["cat-file", "--batch-all-objects", "--batch=%(objectname) %(objectsize)"]).run()?;
+    let all = git(&[
+        "cat-file",
+        "--batch-all-objects",
+        "--batch=%(objectname) %(objectsize)",
+    ])
+    .run()?;
     let (mut rest, mut clean, mut tainted) = (all.as_slice(), String::new(), false);
     while let Some(end) = memchr::memchr(b'\n', rest) {
         let header = String::from_utf8_lossy(&rest[..end]);
-        let (id, size) = header.split_once(' ').map_or(("", 0), |(id, size)| (id, size.parse().unwrap_or(0)));
-        if runner.log.secrets.found_in(rest.get(end + 1..end + 1 + size).unwrap_or(rest)) {
+        let (id, size) = header
+            .split_once(' ')
+            .map_or(("", 0), |(id, size)| (id, size.parse().unwrap_or(0)));
+        if runner
+            .log
+            .secrets
+            .found_in(rest.get(end + 1..end + 1 + size).unwrap_or(rest))
+        {
             tainted = true;
         } else {
             clean += &format!("{id}\n");
@@ -60,7 +90,11 @@ fn repack(store: &Path, runner: &Runner) -> Result<Option<Tree>> {
     if !tainted {
         return Ok(None);
     }
-    let dir = tempfile::tempdir_in(&runner.shell.scratch).cannot("write in", &runner.shell.scratch)?;
-    git(&["pack-objects", "--quiet", "--no-reuse-delta"]).arg(dir.path().join("pack")).input(clean).run()?;
+    let dir =
+        tempfile::tempdir_in(&runner.shell.scratch).cannot("write in", &runner.shell.scratch)?;
+    git(&["pack-objects", "--quiet", "--no-reuse-delta"])
+        .arg(dir.path().join("pack"))
+        .input(clean)
+        .run()?;
     Tree::read(dir.path(), crate::tree::walk(dir.path()).into_iter()).map(Some)
 }

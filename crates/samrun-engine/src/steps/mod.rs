@@ -42,7 +42,11 @@ pub(crate) struct Pass {
 }
 
 impl Pass {
-    pub fn run(&mut self, session: &mut Session, interruption: Option<Interruption>) -> Result<Stop> {
+    pub fn run(
+        &mut self,
+        session: &mut Session,
+        interruption: Option<Interruption>,
+    ) -> Result<Stop> {
         let scenario = &session.unit.spec.scenario;
         for (index, step) in scenario.step.iter().enumerate() {
             let id = scenario.step_id(index);
@@ -53,14 +57,21 @@ impl Pass {
                 return Ok(Stop::Failed(index, failure));
             }
             session.runner.shell.set("SAMRUN_TASK", &id);
-            let limit = step.timeout.or(scenario.timeout).map_or(STEP_TIME, |limit| limit.0);
+            let limit = step
+                .timeout
+                .or(scenario.timeout)
+                .map_or(STEP_TIME, |limit| limit.0);
             let stop = if let Some(name) = &step.snapshot {
-                self.snapshots.insert(name.value.clone(), session.oracle().observe());
+                self.snapshots
+                    .insert(name.value.clone(), session.oracle().observe());
                 None
             } else if let Some(part) = &step.hazard {
-                self.hazard(session, part.value, limit)?.map(|failure| Stop::Failed(index, failure))
+                self.hazard(session, part.value, limit)?
+                    .map(|failure| Stop::Failed(index, failure))
             } else {
-                let stop_after = interruption.filter(|(at, _)| *at == index).map(|(_, calls)| calls);
+                let stop_after = interruption
+                    .filter(|(at, _)| *at == index)
+                    .map(|(_, calls)| calls);
                 self.command(session, index, limit, stop_after)?
             };
             if let Some(stop) = stop {
@@ -69,7 +80,9 @@ impl Pass {
         }
         if session.unit.refusal == Refusal::Required {
             let message = "the runbook must refuse under this hazard, and every step succeeded";
-            let failure = session.runner.failure(EXPECT_FAILED, message, scenario.refuses.offset);
+            let failure = session
+                .runner
+                .failure(EXPECT_FAILED, message, scenario.refuses.offset);
             return Ok(Stop::Failed(scenario.step.len() - 1, failure));
         }
         Ok(Stop::Finished)
@@ -81,23 +94,35 @@ impl Pass {
         part: HazardPart,
         limit: Duration,
     ) -> Result<Option<Box<Failure>>> {
-        let Some(hazard) = &session.unit.hazard else { return Ok(None) };
+        let Some(hazard) = &session.unit.hazard else {
+            return Ok(None);
+        };
         let (name, script, default) = match part {
             HazardPart::Before => ("before", &hazard.before, None),
             HazardPart::During => ("during", &hazard.during, Some("commit_two")),
         };
         let base = session.head();
-        session.runner.shell.set("SAMRUN_BASE", base.as_deref().unwrap_or_default());
+        session
+            .runner
+            .shell
+            .set("SAMRUN_BASE", base.as_deref().unwrap_or_default());
         if let Some(text) = script.as_ref().map(|script| script.as_str()).or(default) {
-            let command =
-                session.runner.shell.script(&format!("{}\n{text}", hazard.prelude), &session.top)?;
-            let ran = session.runner.run(&format!("hazard {}, {name}", hazard.name), command, limit)?;
+            let command = session
+                .runner
+                .shell
+                .script(&format!("{}\n{text}", hazard.prelude), &session.top)?;
+            let ran =
+                session
+                    .runner
+                    .run(&format!("hazard {}, {name}", hazard.name), command, limit)?;
             if ran.end != End::Exit(0) {
                 return Ok(Some(Box::new(Failure {
                     code: SETUP_FAILED.into(),
                     message: format!("the hazard's `{name}` {}", ran.end),
                     file: hazard.source.file.clone(),
-                    line: hazard.source.line(script.as_ref().map_or(0, |script| script.offset)),
+                    line: hazard
+                        .source
+                        .line(script.as_ref().map_or(0, |script| script.offset)),
                     command: Some(text.to_owned()),
                     output: session.runner.log.excerpt(&ran.output),
                     ..Failure::default()
@@ -110,7 +135,10 @@ impl Pass {
             let top = session.top.join(hazard.top.as_deref().unwrap_or_default());
             session.top = top.canonicalize().unwrap_or(top);
             self.cwd = hazard.cwd.clone().unwrap_or_default().into();
-            session.runner.shell.set("SAMRUN_BASE", session.head().unwrap_or_default());
+            session
+                .runner
+                .shell
+                .set("SAMRUN_BASE", session.head().unwrap_or_default());
         } else {
             let range = base.map_or("HEAD".into(), |base| format!("{base}..HEAD"));
             commits = session
@@ -122,7 +150,9 @@ impl Pass {
                 .unwrap_or(commits);
             if !hazard.lasting.refs.is_empty() || hazard.lasting.stash.is_some() {
                 let after = session.oracle().observe();
-                self.snapshots.values_mut().for_each(|state| state.expect_lasting(&hazard.lasting, &after));
+                self.snapshots
+                    .values_mut()
+                    .for_each(|state| state.expect_lasting(&hazard.lasting, &after));
             }
         }
         session.runner.shell.set("SAMRUN_PHASE_COMMITS", commits);
@@ -138,8 +168,11 @@ impl Pass {
     ) -> Result<Option<Stop>> {
         let spec = &session.unit.spec;
         let (step, id) = (&spec.scenario.step[index], spec.scenario.step_id(index));
-        let written =
-            step.run.as_ref().or(step.doc.as_ref()).expect("validation leaves only `run` and `doc`");
+        let written = step
+            .run
+            .as_ref()
+            .or(step.doc.as_ref())
+            .expect("validation leaves only `run` and `doc`");
         let may_refuse = self.armed && session.unit.refusal != Refusal::Forbidden;
         let before = may_refuse.then(|| session.oracle().observe());
         // A runbook may remove the folder that it started in.
@@ -157,49 +190,88 @@ impl Pass {
                     )));
                 }
                 let mutant = session.mutant.filter(|(doc, _)| paste.doc.name == *doc);
-                let mutant = mutant.and_then(|(_, place)| paste.sites.iter().position(|site| *site == place));
-                let pasting = Pasting { paste, label: &label, dir: &dir, limit, mutant };
+                let mutant = mutant
+                    .and_then(|(_, place)| paste.sites.iter().position(|site| *site == place));
+                let pasting = Pasting {
+                    paste,
+                    label: &label,
+                    dir: &dir,
+                    limit,
+                    mutant,
+                };
                 if stop_after.is_some() {
                     pasting.run(session, stop_after)?;
                 }
                 pasting.run(session, None)?
             }
             None => {
-                let ran = session.runner.run(&label, session.runner.shell.script(written, &dir)?, limit)?;
-                Pasted { ran, calls: Vec::new(), faults: Vec::new(), flaw: None }
+                let ran = session.runner.run(
+                    &label,
+                    session.runner.shell.script(written, &dir)?,
+                    limit,
+                )?;
+                Pasted {
+                    ran,
+                    calls: Vec::new(),
+                    faults: Vec::new(),
+                    flaw: None,
+                }
             }
         };
-        let Pasted { ran, calls, faults, .. } = &pasted;
+        let Pasted {
+            ran, calls, faults, ..
+        } = &pasted;
         let mut complaint = complaint(step, &pasted, session)?;
         // A command that fails is proven only where both the status and the words were foretold.
         let foretold = |status| {
-            complaint.is_none() && step.output.is_some() && step.exit.is_some_and(|exit| exit.accepts(status))
+            complaint.is_none()
+                && step.output.is_some()
+                && step.exit.is_some_and(|exit| exit.accepts(status))
         };
         self.sightings.extend(calls.iter().filter_map(|call| {
             let proves = call.succeeded() || foretold(call.status);
-            let rejected = call.rejected.then(|| session.runner.log.secrets.mask_text(&call.said));
-            Some(Sighting { step: index, site: call.site?, proves, rejected })
+            let rejected = call
+                .rejected
+                .then(|| session.runner.log.secrets.mask_text(&call.said));
+            Some(Sighting {
+                step: index,
+                site: call.site?,
+                proves,
+                rejected,
+            })
         }));
         let mut differences = Vec::new();
-        let declined =
-            pasted.flaw.is_none() && ran.end.status().is_some_and(|status| Exit::Nonzero.accepts(status));
+        let declined = pasted.flaw.is_none()
+            && ran
+                .end
+                .status()
+                .is_some_and(|status| Exit::Nonzero.accepts(status));
         if let Some(before) = before.filter(|_| declined && complaint.is_some()) {
             differences = session.differences(&before, None)?;
             if differences.is_empty() {
                 return Ok(Some(Stop::Refused));
             }
             complaint = complaint.map(|text| {
-                format!("{text}, which is no refusal: it made {}", count(differences.len(), "change"))
+                format!(
+                    "{text}, which is no refusal: it made {}",
+                    count(differences.len(), "change")
+                )
             });
         }
         let Some(complaint) = complaint else {
-            self.interruptions
-                .extend((1..=calls.len()).filter(|_| step.interrupt).map(|calls| (index, calls)));
+            self.interruptions.extend(
+                (1..=calls.len())
+                    .filter(|_| step.interrupt)
+                    .map(|calls| (index, calls)),
+            );
             return Ok(None);
         };
         let code = session.runner.code_of(ran, STEP_FAILED, STEP_TIMEOUT)?;
-        let mut failure =
-            session.runner.failure(&code, &format!("the step `{id}` {complaint}"), written.offset);
+        let mut failure = session.runner.failure(
+            &code,
+            &format!("the step `{id}` {complaint}"),
+            written.offset,
+        );
         failure.command = Some(written.value.clone());
         failure.output = session.runner.log.excerpt(&ran.output);
         (failure.faults, failure.differences) = (faults.clone(), differences);
@@ -209,20 +281,39 @@ impl Pass {
 
 /// How a step went otherwise than it expects, if it did.
 fn complaint(step: &At<Step>, pasted: &Pasted, session: &Session) -> Result<Option<String>> {
-    let Ran { end, output, survivors, .. } = &pasted.ran;
+    let Ran {
+        end,
+        output,
+        survivors,
+        ..
+    } = &pasted.ran;
     let expected = step.exit.unwrap_or(Exit::Code(0));
-    let stray = pasted.faults.iter().find(|fault| !expected.accepts(fault.exit));
+    let stray = pasted
+        .faults
+        .iter()
+        .find(|fault| !expected.accepts(fault.exit));
     // A block whose last command succeeds has still failed if an earlier one did.
-    let status =
-        end.status().map(|last| pasted.faults.first().filter(|_| last == 0).map_or(last, |first| first.exit));
+    let status = end.status().map(|last| {
+        pasted
+            .faults
+            .first()
+            .filter(|_| last == 0)
+            .map_or(last, |first| first.exit)
+    });
     Ok(Some(match (status, &pasted.flaw, stray, &step.output) {
         _ if survivors.is_some() => {
-            format!("left {}, which could not be killed", survivors.as_deref().unwrap_or_default())
+            format!(
+                "left {}, which could not be killed",
+                survivors.as_deref().unwrap_or_default()
+            )
         }
         (None, ..) => end.to_string(),
         (_, Some(flaw), ..) => format!("failed: {flaw}"),
         (_, _, Some(fault), _) => {
-            format!("failed: the command at {}:{} exited with status {}", fault.doc, fault.line, fault.exit)
+            format!(
+                "failed: the command at {}:{} exited with status {}",
+                fault.doc, fault.line, fault.exit
+            )
         }
         (Some(status), ..) if !expected.accepts(status) && step.exit.is_some() => {
             format!("{end}, not {expected}")

@@ -41,16 +41,27 @@ pub(super) struct Pasting<'a> {
 impl Pasting<'_> {
     pub fn run(&self, session: &mut Session, stop_after: Option<usize>) -> Result<Pasted> {
         let (shell, paste) = (&session.runner.shell, self.paste);
-        let [script, calls, audit] = ["paste.sh", "calls", "audit"].map(|name| shell.scratch.join(name));
+        let [script, calls, audit] =
+            ["paste.sh", "calls", "audit"].map(|name| shell.scratch.join(name));
         for stale in [&calls, &audit] {
             let _ = fs::remove_file(stale);
         }
         // The trap fires just where `-e` would have stopped the shell, and stops nothing.
-        let trap = format!("echo \"$? $LINENO\" >>{}", shell_quote(&calls.to_string_lossy()));
+        let trap = format!(
+            "echo \"$? $LINENO\" >>{}",
+            shell_quote(&calls.to_string_lossy())
+        );
         // From a file: on standard input, a git command could eat the rest of the script.
-        let text = format!("{}set -E; trap {} ERR; {}", shell.preamble(), shell_quote(&trap), paste.script);
+        let text = format!(
+            "{}set -E; trap {} ERR; {}",
+            shell.preamble(),
+            shell_quote(&trap),
+            paste.script
+        );
         fs::write(&script, text).cannot("write", &script)?;
-        let mutant = self.mutant.map(|site| (site, paste.doc.command(paste.sites[site]).captured));
+        let mutant = self
+            .mutant
+            .map(|site| (site, paste.doc.command(paste.sites[site]).captured));
         let orders = Orders {
             git: session.unit.toolchain.git.clone(),
             dir: session.slot.area.shim_dir(),
@@ -62,11 +73,26 @@ impl Pasting<'_> {
         path.extend([":".as_ref(), shell.get("PATH").unwrap_or_default()]);
         let mut bash = shell.bash(self.dir);
         bash.arg(&script).env("PATH", path).env(AUDIT, &audit);
-        bash.env(ORDERS, serde_json::to_string(&orders).cannot("use", &orders.dir)?);
+        bash.env(
+            ORDERS,
+            serde_json::to_string(&orders).cannot("use", &orders.dir)?,
+        );
         let ran = session.runner.run(self.label, bash, self.limit)?;
-        let mut pasted = Pasted { ran, calls: Vec::new(), faults: Vec::new(), flaw: None };
-        self.read_calls(&fs::read_to_string(&orders.calls).unwrap_or_default(), &mut pasted);
-        let unsited = pasted.calls.iter().find(|call| call.site.is_none()).map(|call| call.args.join(" "));
+        let mut pasted = Pasted {
+            ran,
+            calls: Vec::new(),
+            faults: Vec::new(),
+            flaw: None,
+        };
+        self.read_calls(
+            &fs::read_to_string(&orders.calls).unwrap_or_default(),
+            &mut pasted,
+        );
+        let unsited = pasted
+            .calls
+            .iter()
+            .find(|call| call.site.is_none())
+            .map(|call| call.args.join(" "));
         if let Some(missed) = unsited.or_else(|| first_traced(&audit)) {
             pasted.flaw.get_or_insert(format!(
                 "`git {missed}` ran, but is not a command that samrun found in {}; write it as a plain `git` command",
@@ -91,8 +117,10 @@ impl Pasting<'_> {
             if let Ok(mut call) = serde_json::from_str::<Call>(line) {
                 call.site = call.site.filter(|site| *site < paste.sites.len());
                 failed = None;
-                if let Some(command) =
-                    call.site.filter(|_| !call.succeeded()).map(|site| paste.doc.command(paste.sites[site]))
+                if let Some(command) = call
+                    .site
+                    .filter(|_| !call.succeeded())
+                    .map(|site| paste.doc.command(paste.sites[site]))
                 {
                     let found = fault(command.line, &command.text, call.status, &call.said);
                     if call.rejected {
@@ -109,15 +137,23 @@ impl Pasting<'_> {
                     }
                 }
                 pasted.calls.push(call);
-            } else if let Some((Ok(status), Ok(at))) =
-                line.split_once(' ').map(|(status, at)| (status.parse(), at.parse::<usize>()))
+            } else if let Some((Ok(status), Ok(at))) = line
+                .split_once(' ')
+                .map(|(status, at)| (status.parse(), at.parse::<usize>()))
             {
                 // Each enclosing function or subshell reports the same failure again.
-                let repeated =
-                    failed.is_none() && pasted.faults.last().is_some_and(|last| last.exit == status);
-                let line = paste.lines.get(at.saturating_sub(1)).or(paste.lines.last()).copied().unwrap_or(1);
+                let repeated = failed.is_none()
+                    && pasted.faults.last().is_some_and(|last| last.exit == status);
+                let line = paste
+                    .lines
+                    .get(at.saturating_sub(1))
+                    .or(paste.lines.last())
+                    .copied()
+                    .unwrap_or(1);
                 let text = paste.doc.text.lines().nth(line - 1).unwrap_or_default();
-                let found = failed.take().unwrap_or_else(|| fault(line, text, status, ""));
+                let found = failed
+                    .take()
+                    .unwrap_or_else(|| fault(line, text, status, ""));
                 if !repeated && !paste.status_read.contains(&at) {
                     pasted.faults.push(found);
                 }
@@ -129,9 +165,17 @@ impl Pasting<'_> {
 /// Git traces only the calls that went round the shim, since the shim turns the trace off.
 fn first_traced(audit: &Path) -> Option<String> {
     let events = fs::read_to_string(audit).ok()?;
-    let mut events = events.lines().filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok());
+    let mut events = events
+        .lines()
+        .filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok());
     let start = events.find(|event| event["event"] == "start")?;
     Some(
-        start["argv"].as_array()?.iter().skip(1).filter_map(|arg| arg.as_str()).collect::<Vec<_>>().join(" "),
+        start["argv"]
+            .as_array()?
+            .iter()
+            .skip(1)
+            .filter_map(|arg| arg.as_str())
+            .collect::<Vec<_>>()
+            .join(" "),
     )
 }

@@ -58,12 +58,23 @@ impl Shell {
     /// The cleared environment, with nothing of any scenario in it.
     pub fn cleared(slot: &Slot, toolchain: &Toolchain, root: &Root) -> Self {
         let inherited = search_path();
-        let inherited =
-            std::env::split_paths(&inherited).filter(|dir| dir.is_absolute() && !is_project_path(dir, root));
-        let path = [slot.area.bin_dir(toolchain), slot.private.join("tools")].into_iter().chain(inherited);
-        let env = FIXED.iter().map(|(name, value)| (name.into(), value.into())).collect();
+        let inherited = std::env::split_paths(&inherited)
+            .filter(|dir| dir.is_absolute() && !is_project_path(dir, root));
+        let path = [slot.area.bin_dir(toolchain), slot.private.join("tools")]
+            .into_iter()
+            .chain(inherited);
+        let env = FIXED
+            .iter()
+            .map(|(name, value)| (name.into(), value.into()))
+            .collect();
         let (bash, git) = (toolchain.bash.clone(), toolchain.git.clone());
-        let mut shell = Self { bash, git, env, cleared: true, scratch: slot.private.clone() };
+        let mut shell = Self {
+            bash,
+            git,
+            env,
+            cleared: true,
+            scratch: slot.private.clone(),
+        };
         shell.set("PATH", std::env::join_paths(path).unwrap_or_default());
         // Without it, each bash looks the user up in the password database.
         shell.set("SHELL", &toolchain.bash);
@@ -80,12 +91,20 @@ impl Shell {
     pub fn of_unit(slot: &Slot, unit: &Unit, root: &Root) -> Self {
         let mut shell = Self::cleared(slot, &unit.toolchain, root);
         shell.add_scenario(&unit.name, &unit.spec);
-        unit.matrix.iter().for_each(|(name, value)| shell.set(name, value));
+        unit.matrix
+            .iter()
+            .for_each(|(name, value)| shell.set(name, value));
         shell
     }
 
     pub fn users_own(bash: PathBuf, scratch: &Path) -> Self {
-        Self { bash, git: "git".into(), env: Vec::new(), cleared: false, scratch: scratch.to_owned() }
+        Self {
+            bash,
+            git: "git".into(),
+            env: Vec::new(),
+            cleared: false,
+            scratch: scratch.to_owned(),
+        }
     }
 
     pub fn add_scenario(&mut self, name: &str, spec: &Spec) {
@@ -93,8 +112,14 @@ impl Shell {
         self.set("SAMRUN_ATTEMPT", "1");
         self.set("SAMRUN_INPUTS", self.scratch.join("inputs"));
         self.set("SAMRUN_ERROR_FILE", self.error_file());
-        spec.scenario.env.iter().for_each(|(name, value)| self.set(name, &value.value));
-        spec.passed.iter().chain(&spec.secrets).for_each(|(name, value)| self.set(name, value));
+        spec.scenario
+            .env
+            .iter()
+            .for_each(|(name, value)| self.set(name, &value.value));
+        spec.passed
+            .iter()
+            .chain(&spec.secrets)
+            .for_each(|(name, value)| self.set(name, value));
     }
 
     pub fn set(&mut self, name: &str, value: impl AsRef<OsStr>) {
@@ -103,7 +128,10 @@ impl Shell {
     }
 
     pub fn get(&self, name: &str) -> Option<&OsStr> {
-        self.env.iter().find(|(known, _)| known == name).map(|(_, value)| value.as_os_str())
+        self.env
+            .iter()
+            .find(|(known, _)| known == name)
+            .map(|(_, value)| value.as_os_str())
     }
 
     pub fn error_file(&self) -> PathBuf {
@@ -112,7 +140,10 @@ impl Shell {
 
     /// Git, in the environment that commands have.
     pub fn git(&self) -> Git {
-        Git { program: self.git.clone(), env: self.cleared.then(|| Arc::new(self.env.clone())) }
+        Git {
+            program: self.git.clone(),
+            env: self.cleared.then(|| Arc::new(self.env.clone())),
+        }
     }
 
     /// Bash with no arguments yet.
@@ -125,13 +156,18 @@ impl Shell {
                 bash.env_remove(name);
             }
         }
-        bash.current_dir(dir).envs(self.env.iter().map(|(name, value)| (name, value)));
+        bash.current_dir(dir)
+            .envs(self.env.iter().map(|(name, value)| (name, value)));
         bash
     }
 
     /// What goes before a script, on its first line so that bash counts lines as its author does.
     pub fn preamble(&self) -> &'static str {
-        if self.cleared && crate::tree::umask() != 0o022 { "umask 022; " } else { "" }
+        if self.cleared && crate::tree::umask() != 0o022 {
+            "umask 022; "
+        } else {
+            ""
+        }
     }
 
     /// Runs a script under `bash -e -o pipefail`.

@@ -16,7 +16,9 @@ const MARK: &str = "held-by-samrun";
 /// A new folder in `base`, and the lock that keeps it.
 pub(super) fn claim(base: &Path) -> io::Result<(PathBuf, File)> {
     let mut builder = tempfile::Builder::new();
-    builder.prefix(PREFIX).permissions(fs::Permissions::from_mode(0o700));
+    builder
+        .prefix(PREFIX)
+        .permissions(fs::Permissions::from_mode(0o700));
     // Until the lock is held, another run may take the folder for a leftover.
     loop {
         let dir = builder.tempdir_in(base)?;
@@ -48,9 +50,13 @@ pub(super) fn remove(dir: &Path) -> io::Result<()> {
 pub(super) fn clear(base: &Path) {
     let entries = fs::read_dir(base).into_iter().flatten().flatten();
     let own = entries.filter(|entry| {
-        let is_own =
-            |facts: fs::Metadata| facts.is_dir() && facts.uid() == rustix::process::geteuid().as_raw();
-        entry.file_name().as_encoded_bytes().starts_with(PREFIX.as_bytes())
+        let is_own = |facts: fs::Metadata| {
+            facts.is_dir() && facts.uid() == rustix::process::geteuid().as_raw()
+        };
+        entry
+            .file_name()
+            .as_encoded_bytes()
+            .starts_with(PREFIX.as_bytes())
             && entry.metadata().is_ok_and(is_own)
     });
     for dir in own.map(|entry| entry.path()) {

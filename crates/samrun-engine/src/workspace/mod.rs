@@ -35,19 +35,29 @@ pub(crate) struct Area {
 
 fn memory_will_do() -> bool {
     #[cfg(target_os = "linux")]
-    let runs_programs =
-        |flags: StatVfsMountFlags| !flags.intersects(StatVfsMountFlags::NOEXEC | StatVfsMountFlags::RDONLY);
+    let runs_programs = |flags: StatVfsMountFlags| {
+        !flags.intersects(StatVfsMountFlags::NOEXEC | StatVfsMountFlags::RDONLY)
+    };
     #[cfg(not(target_os = "linux"))]
     let runs_programs = |_: StatVfsMountFlags| false;
     statvfs(MEMORY).is_ok_and(|facts| {
-        runs_programs(facts.f_flag) && facts.f_bavail.saturating_mul(facts.f_frsize) >= MEMORY_NEEDED
+        runs_programs(facts.f_flag)
+            && facts.f_bavail.saturating_mul(facts.f_frsize) >= MEMORY_NEEDED
     }) && rustix::fs::access(MEMORY, rustix::fs::Access::WRITE_OK).is_ok()
 }
 
 /// `base` or `$SAMRUN_WORK_DIR`; else memory if there is room, or the temporary folder.
 fn base_or_default(base: Option<&Path>) -> PathBuf {
-    let chosen = base.map(Path::to_owned).or_else(|| std::env::var_os("SAMRUN_WORK_DIR").map(PathBuf::from));
-    chosen.unwrap_or_else(|| if memory_will_do() { MEMORY.into() } else { std::env::temp_dir() })
+    let chosen = base
+        .map(Path::to_owned)
+        .or_else(|| std::env::var_os("SAMRUN_WORK_DIR").map(PathBuf::from));
+    chosen.unwrap_or_else(|| {
+        if memory_will_do() {
+            MEMORY.into()
+        } else {
+            std::env::temp_dir()
+        }
+    })
 }
 
 impl Area {
@@ -60,14 +70,23 @@ impl Area {
         crate::tree::umask();
         crate::process::signals::watch()?;
         let base = base_or_default(base);
-        let base = fs::create_dir_all(&base).and_then(|()| base.canonicalize()).cannot("create", &base)?;
+        let base = fs::create_dir_all(&base)
+            .and_then(|()| base.canonicalize())
+            .cannot("create", &base)?;
         if base.as_os_str().as_encoded_bytes().contains(&b':') {
-            return Err(Error::input(format!("{} cannot go on PATH, for its colon", base.display()))
-                .hint("choose another --work-dir"));
+            return Err(Error::input(format!(
+                "{} cannot go on PATH, for its colon",
+                base.display()
+            ))
+            .hint("choose another --work-dir"));
         }
         leftovers::clear(&base);
         let (dir, lock) = leftovers::claim(&base).cannot("create a folder in", &base)?;
-        Ok(Self { dir, slots: AtomicUsize::new(0), _lock: lock })
+        Ok(Self {
+            dir,
+            slots: AtomicUsize::new(0),
+            _lock: lock,
+        })
     }
 
     /// Links this samrun and each git for PATH, and samrun again as the `git` that records calls.
@@ -76,7 +95,10 @@ impl Area {
         let mut links = vec![(self.shim_dir().join("git"), &samrun)];
         for toolchain in toolchains {
             let dir = self.bin_dir(toolchain);
-            links.extend([(dir.join("git"), &toolchain.git), (dir.join("samrun"), &samrun)]);
+            links.extend([
+                (dir.join("git"), &toolchain.git),
+                (dir.join("samrun"), &samrun),
+            ]);
         }
         links.iter().try_for_each(|(link, target)| {
             fs::create_dir_all(link.with_file_name(""))
@@ -94,10 +116,19 @@ impl Area {
     }
 
     pub fn slot(&self) -> Result<Slot<'_>> {
-        let dir = self.dir.join(self.slots.fetch_add(1, Ordering::Relaxed).to_string());
+        let dir = self
+            .dir
+            .join(self.slots.fetch_add(1, Ordering::Relaxed).to_string());
         fs::create_dir(&dir).cannot("create", &dir)?;
         let (private, work) = unit_folders(&dir, 0);
-        Ok(Slot { area: self, launcher: Launcher::new(&dir)?, private, work, dir, used: 0 })
+        Ok(Slot {
+            area: self,
+            launcher: Launcher::new(&dir)?,
+            private,
+            work,
+            dir,
+            used: 0,
+        })
     }
 }
 
@@ -157,7 +188,9 @@ impl Slot<'_> {
     fn empty(&self) -> Result<()> {
         self.remove().cannot("remove", &self.private)?;
         let folders = ["", "home", "tmp", "inputs"].map(|name| self.private.join(name));
-        folders.iter().try_for_each(|dir| fs::create_dir(dir).cannot("create", dir))?;
+        folders
+            .iter()
+            .try_for_each(|dir| fs::create_dir(dir).cannot("create", dir))?;
         fs::create_dir(&self.work).cannot("create", &self.work)
     }
 
@@ -167,8 +200,16 @@ impl Slot<'_> {
         if let Some(inputs) = &unit.spec.inputs {
             inputs.tree.write(&self.private.join("inputs"), None)?;
         }
-        for tool in unit.spec.tools.iter().filter(|tool| environment::is_project_path(&tool.path, root)) {
-            let link = self.private.join("tools").join(tool.path.file_name().unwrap_or_default());
+        for tool in unit
+            .spec
+            .tools
+            .iter()
+            .filter(|tool| environment::is_project_path(&tool.path, root))
+        {
+            let link = self
+                .private
+                .join("tools")
+                .join(tool.path.file_name().unwrap_or_default());
             fs::create_dir_all(link.with_file_name(""))
                 .and_then(|()| symlink(&tool.path, &link))
                 .cannot("create", &link)?;

@@ -45,7 +45,10 @@ impl StatCache {
             at += (path_at - at + path.len() + 8) & !7;
         }
         // A split index keeps most entries in another file.
-        (body.get(at..at + 4) != Some(b"link")).then(|| Self { index: body.to_vec(), clean })
+        (body.get(at..at + 4) != Some(b"link")).then(|| Self {
+            index: body.to_vec(),
+            clean,
+        })
     }
 
     pub fn is_clean(&self, path: &Path) -> bool {
@@ -55,10 +58,22 @@ impl StatCache {
     pub fn write(&self, top: &Path) -> io::Result<()> {
         let mut index = self.index.clone();
         // Git rereads, at every command, each file that is as new as the index. So these are older.
-        let past =
-            SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs().saturating_sub(5);
-        let past = Timespec { tv_sec: past.cast_signed(), tv_nsec: 0 };
-        let (top_dir, times) = (File::open(top)?, Timestamps { last_access: past, last_modification: past });
+        let past = SystemTime::now()
+            .duration_since(UNIX_EPOCH)
+            .unwrap_or_default()
+            .as_secs()
+            .saturating_sub(5);
+        let past = Timespec {
+            tv_sec: past.cast_signed(),
+            tv_nsec: 0,
+        };
+        let (top_dir, times) = (
+            File::open(top)?,
+            Timestamps {
+                last_access: past,
+                last_modification: past,
+            },
+        );
         for (at, path) in &self.clean {
             utimensat(&top_dir, path, &times, AtFlags::SYMLINK_NOFOLLOW)?;
             let facts = statat(&top_dir, path, AtFlags::SYMLINK_NOFOLLOW)?;
@@ -71,7 +86,10 @@ impl StatCache {
             ];
             let place = [facts.st_dev as u32, facts.st_ino as u32];
             let owner = [facts.st_uid, facts.st_gid, facts.st_size as u32];
-            let fields = (0..).zip(times).chain((4..).zip(place)).chain((7..).zip(owner));
+            let fields = (0..)
+                .zip(times)
+                .chain((4..).zip(place))
+                .chain((7..).zip(owner));
             for (field, value) in fields {
                 index[at + 4 * field..][..4].copy_from_slice(&value.to_be_bytes());
             }

@@ -36,8 +36,21 @@ impl Templates {
     /// Gives the session's slot a fresh copy of the unit's repository, or says why there is none.
     pub fn copy(&self, session: &mut Session) -> Result<Option<Box<Failure>>> {
         let (unit, slot, root) = (session.unit, session.slot, session.root);
-        let key = (unit.spec.scenario.fixture.as_ref().map(|name| name.value.clone()), unit.toolchain.number);
-        let cell = self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone();
+        let key = (
+            unit.spec
+                .scenario
+                .fixture
+                .as_ref()
+                .map(|name| name.value.clone()),
+            unit.toolchain.number,
+        );
+        let cell = self
+            .0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .entry(key)
+            .or_default()
+            .clone();
         let template = match cell.get_or_init(|| build(session)) {
             Ok(Ok(template)) => template,
             Ok(Err(failure)) => return Ok(Some(failure.clone())),
@@ -47,11 +60,17 @@ impl Templates {
         // A clean tracked file must stay what its commit holds, even if it names the template's folder.
         let is_clean = |path: &Path| {
             let (cache, path) = (template.stat_cache.as_ref(), path.strip_prefix("repo").ok());
-            cache.zip(path).is_some_and(|(cache, path)| cache.is_clean(path))
+            cache
+                .zip(path)
+                .is_some_and(|(cache, path)| cache.is_clean(path))
         };
-        template.tree.write_sparing(&slot.work, Some(&template.origin), is_clean)?;
+        template
+            .tree
+            .write_sparing(&slot.work, Some(&template.origin), is_clean)?;
         if let Some(cache) = &template.stat_cache {
-            cache.write(&slot.repo()).cannot("write the index of", slot.repo())?;
+            cache
+                .write(&slot.repo())
+                .cannot("write the index of", slot.repo())?;
         }
         for top in &template.stale {
             // It exits 1 where a file really has changed.
@@ -59,7 +78,10 @@ impl Templates {
                 .runner
                 .shell
                 .git()
-                .call(&slot.work.join(top), &["update-index", "-q", "--unmerged", "--refresh"])
+                .call(
+                    &slot.work.join(top),
+                    &["update-index", "-q", "--unmerged", "--refresh"],
+                )
                 .output()?;
         }
         Ok(None)
@@ -88,7 +110,10 @@ fn build_in(slot: &Slot, session: &mut Session) -> Built {
     let files = unit.spec.fixture.as_deref();
     if let Err(error) = first_commit(&git, slot, files, &stem) {
         let source = &unit.spec.source;
-        let (file, line) = (source.file.clone(), source.line(name.map_or(0, |name| name.offset)));
+        let (file, line) = (
+            source.file.clone(),
+            source.line(name.map_or(0, |name| name.offset)),
+        );
         let message = format!("the fixture cannot be built: {error}");
         return Ok(Err(Box::new(Failure {
             code: SETUP_FAILED.into(),
@@ -103,8 +128,10 @@ fn build_in(slot: &Slot, session: &mut Session) -> Built {
         let command = shell.script(&String::from_utf8_lossy(&script.bytes), &repo)?;
         let ran = session.runner.run(&file, command, TASK_TIME)?;
         if ran.end.status() != Some(0) {
-            let (message, output) =
-                (format!("the fixture's script {}", ran.end), session.runner.log.excerpt(&ran.output));
+            let (message, output) = (
+                format!("the fixture's script {}", ran.end),
+                session.runner.log.excerpt(&ran.output),
+            );
             return Ok(Err(Box::new(Failure {
                 code: SETUP_FAILED.into(),
                 message,
@@ -125,16 +152,36 @@ fn first_commit(git: &Git, slot: &Slot, files: Option<&Files>, stem: &str) -> Re
     if let Some(bundle) = bundle {
         let file = slot.private.join("fixture.bundle");
         fs::write(&file, &bundle.bytes).cannot("write", &file)?;
-        git.call(&repo, &["clone", "--quiet", "--template=", "--no-checkout"]).arg(&file).arg(".").run()?;
+        git.call(&repo, &["clone", "--quiet", "--template=", "--no-checkout"])
+            .arg(&file)
+            .arg(".")
+            .run()?;
         let branches = git
-            .call(&repo, &["for-each-ref", "--format=%(refname:lstrip=3)", "refs/remotes/origin"])
+            .call(
+                &repo,
+                &[
+                    "for-each-ref",
+                    "--format=%(refname:lstrip=3)",
+                    "refs/remotes/origin",
+                ],
+            )
             .text()?;
         let branches: Vec<_> = branches.lines().filter(|name| *name != "HEAD").collect();
-        run(&["fetch", "--quiet", "--update-head-ok", "origin", "+refs/heads/*:refs/heads/*"])?;
+        run(&[
+            "fetch",
+            "--quiet",
+            "--update-head-ok",
+            "origin",
+            "+refs/heads/*:refs/heads/*",
+        ])?;
         run(&["remote", "remove", "origin"])?;
         // A bundle made without HEAD names no branch to start on.
         if run(&["rev-parse", "--verify", "--quiet", "HEAD"]).is_err() {
-            let first = branches.iter().find(|name| **name == "main").or(branches.first()).unwrap_or(&"main");
+            let first = branches
+                .iter()
+                .find(|name| **name == "main")
+                .or(branches.first())
+                .unwrap_or(&"main");
             run(&["symbolic-ref", "HEAD", &format!("refs/heads/{first}")])?;
         }
     } else {
@@ -150,7 +197,9 @@ fn first_commit(git: &Git, slot: &Slot, files: Option<&Files>, stem: &str) -> Re
     if bundle.is_some() {
         return run(&["reset", "--quiet", "--hard"]);
     }
-    let tree = files.map(|files| files.tree.under(Path::new(stem))).unwrap_or_default();
+    let tree = files
+        .map(|files| files.tree.under(Path::new(stem)))
+        .unwrap_or_default();
     tree.write(&repo, None)?;
     if !tree.0.is_empty() {
         run(&["add", "--all"])?;
@@ -160,19 +209,37 @@ fn first_commit(git: &Git, slot: &Slot, files: Option<&Files>, stem: &str) -> Re
     if tree.0.is_empty() {
         Ok(())
     } else {
-        run(&["-c", "pack.writeReverseIndex=false", "repack", "-a", "-d", "-n", "-q"])
+        run(&[
+            "-c",
+            "pack.writeReverseIndex=false",
+            "repack",
+            "-a",
+            "-d",
+            "-n",
+            "-q",
+        ])
     }
 }
 
 fn freeze(git: &Git, slot: &Slot, unit: &Unit) -> Result<Template> {
     let mut tree = Tree::read(&slot.work, walk(&slot.work).into_iter())?;
     maintenance::turn_off_in(&mut tree);
-    let tops = tree.0.iter().filter(|node| node.path.ends_with(".git")).filter_map(|node| node.path.parent());
+    let tops = tree
+        .0
+        .iter()
+        .filter(|node| node.path.ends_with(".git"))
+        .filter_map(|node| node.path.parent());
     let mut stale: Vec<_> = tops.map(Path::to_owned).collect();
     let mut stat_cache = None;
-    if let Some(index) = tree.0.iter().find(|node| node.path == Path::new("repo/.git/index")) {
+    if let Some(index) = tree
+        .0
+        .iter()
+        .find(|node| node.path == Path::new("repo/.git/index"))
+    {
         let dirty = match unit.spec.fixture {
-            Some(_) => git.call(&slot.repo(), &["diff-files", "--name-only", "-z"]).run()?,
+            Some(_) => git
+                .call(&slot.repo(), &["diff-files", "--name-only", "-z"])
+                .run()?,
             None => Vec::new(),
         };
         stat_cache = StatCache::new(&index.bytes, &dirty.split(|&byte| byte == 0).collect());
@@ -180,5 +247,10 @@ fn freeze(git: &Git, slot: &Slot, unit: &Unit) -> Result<Template> {
     if stat_cache.is_some() {
         stale.retain(|top| top != "repo");
     }
-    Ok(Template { tree, origin: slot.work.clone(), stat_cache, stale })
+    Ok(Template {
+        tree,
+        origin: slot.work.clone(),
+        stat_cache,
+        stale,
+    })
 }

@@ -36,11 +36,21 @@ pub(crate) struct Staged {
 }
 
 fn version(mode: &str, id: &str) -> Option<Version> {
-    (mode != "000000").then(|| Version { mode: mode.into(), id: id.into() })
+    (mode != "000000").then(|| Version {
+        mode: mode.into(),
+        id: id.into(),
+    })
 }
 
 pub(crate) fn list(repo: &Repo, index: &Path) -> Result<Listing> {
-    let args = ["ls-files", "-z", "-v", "--stage", "--others", "--exclude-standard"];
+    let args = [
+        "ls-files",
+        "-z",
+        "-v",
+        "--stage",
+        "--others",
+        "--exclude-standard",
+    ];
     let output = repo.call(&args).index(index).run()?;
     let mut listing = Listing::default();
     for line in fields(&output) {
@@ -58,9 +68,16 @@ pub(crate) fn list(repo: &Repo, index: &Path) -> Result<Listing> {
                 "h" => Some("--assume-unchanged"),
                 _ => None,
             };
-            listing
-                .tracked
-                .insert(path, Tracked { version: Version { mode: mode.into(), id: id.into() }, flag });
+            listing.tracked.insert(
+                path,
+                Tracked {
+                    version: Version {
+                        mode: mode.into(),
+                        id: id.into(),
+                    },
+                    flag,
+                },
+            );
         }
     }
     Ok(listing)
@@ -70,15 +87,27 @@ pub(crate) fn list(repo: &Repo, index: &Path) -> Result<Listing> {
 pub(crate) fn staged(repo: &Repo, index: &Path, commit: Option<&str>) -> Result<Vec<Staged>> {
     let tree = match commit {
         Some(commit) => commit.to_owned(),
-        None => repo.call(&["hash-object", "-t", "tree", "--stdin"]).text()?,
+        None => repo
+            .call(&["hash-object", "-t", "tree", "--stdin"])
+            .text()?,
     };
-    let args =
-        ["diff-index", "--cached", "--raw", "-z", "--no-renames", "--ignore-submodules=none", &tree, "--"];
+    let args = [
+        "diff-index",
+        "--cached",
+        "--raw",
+        "-z",
+        "--no-renames",
+        "--ignore-submodules=none",
+        &tree,
+        "--",
+    ];
     let output = repo.call(&args).index(index).run()?;
     let mut fields = fields(&output);
     let mut staged = Vec::new();
     while let (Some(facts), Some(path)) = (fields.next(), fields.next()) {
-        if let [old_mode, new_mode, old, new, _] = shown(&facts[1..]).split(' ').collect::<Vec<_>>()[..] {
+        if let [old_mode, new_mode, old, new, _] =
+            shown(&facts[1..]).split(' ').collect::<Vec<_>>()[..]
+        {
             staged.push(Staged {
                 path: path.to_vec(),
                 old: version(old_mode, old),
@@ -93,14 +122,28 @@ pub(crate) fn staged(repo: &Repo, index: &Path, commit: Option<&str>) -> Result<
 pub(crate) fn match_head(repo: &Repo, index: &Path, keeps: impl Fn(&[u8]) -> bool) -> Result<()> {
     let mut stale = staged(repo, index, Some("HEAD"))?;
     stale.retain(|entry| !keeps(&entry.path));
-    let absent = stale.iter().filter(|entry| entry.old.is_none()).map(|entry| entry.path.as_slice());
+    let absent = stale
+        .iter()
+        .filter(|entry| entry.old.is_none())
+        .map(|entry| entry.path.as_slice());
     remove(repo, index, &absent.collect::<Vec<_>>())?;
-    set(repo, index, stale.iter().filter_map(|entry| Some((entry.path.as_slice(), entry.old.as_ref()?))))
+    set(
+        repo,
+        index,
+        stale
+            .iter()
+            .filter_map(|entry| Some((entry.path.as_slice(), entry.old.as_ref()?))),
+    )
 }
 
 /// Takes these paths as they are on disk, through git's own filters.
 pub(crate) fn add(repo: &Repo, index: &Path, paths: &[&[u8]]) -> Result<()> {
-    update(repo, index, &["--add", "--replace", "--stdin"], joined(paths))
+    update(
+        repo,
+        index,
+        &["--add", "--replace", "--stdin"],
+        joined(paths),
+    )
 }
 
 pub(crate) fn remove(repo: &Repo, index: &Path, paths: &[&[u8]]) -> Result<()> {
@@ -112,9 +155,19 @@ pub(crate) fn set<'a>(
     index: &Path,
     entries: impl Iterator<Item = (&'a [u8], &'a Version)>,
 ) -> Result<()> {
-    let lines = entries
-        .map(|(path, version)| [format!("{} {}\t", version.mode, version.id).as_bytes(), path].concat());
-    update(repo, index, &["--add", "--replace", "--index-info"], joined(lines))
+    let lines = entries.map(|(path, version)| {
+        [
+            format!("{} {}\t", version.mode, version.id).as_bytes(),
+            path,
+        ]
+        .concat()
+    });
+    update(
+        repo,
+        index,
+        &["--add", "--replace", "--index-info"],
+        joined(lines),
+    )
 }
 
 pub(crate) fn flag(repo: &Repo, index: &Path, flag: &str, path: &[u8]) -> Result<()> {
@@ -125,5 +178,9 @@ fn update(repo: &Repo, index: &Path, options: &[&str], input: Vec<u8>) -> Result
     if input.is_empty() {
         return Ok(());
     }
-    repo.call(&[&["update-index", "-z"], options].concat()).index(index).input(input).run().map(drop)
+    repo.call(&[&["update-index", "-z"], options].concat())
+        .index(index)
+        .input(input)
+        .run()
+        .map(drop)
 }

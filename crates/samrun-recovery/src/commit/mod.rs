@@ -66,12 +66,20 @@ impl Recovery {
         let start = self.snapshot(open.boundary())?;
         self.check_unlocked(start.refs.branch())?;
         let now = self.capture(Purpose::Save, &start, &start)?;
-        self.store.return_objects(&self.repo, &start.objects, &now.objects)?;
+        self.store
+            .return_objects(&self.repo, &start.objects, &now.objects)?;
         if let Some(operation) = self.repo.operation(&now.refs) {
-            return Ok(Committed::Broken(format!("the task left a {operation} unfinished")));
+            return Ok(Committed::Broken(format!(
+                "the task left a {operation} unfinished"
+            )));
         }
         let scratch = self.store.scratch()?;
-        let work = Work { open: &open, start: &start, now, scratch: scratch.path() };
+        let work = Work {
+            open: &open,
+            start: &start,
+            now,
+            scratch: scratch.path(),
+        };
         if let Some(branch) = self.strayed(&work) {
             return Ok(Committed::Broken(format!(
                 "the task switched to {branch}, which does not continue the phase"
@@ -90,8 +98,14 @@ impl Recovery {
     /// A task may go on in a new branch, but folding onto an older one would rewrite that.
     fn strayed(&self, work: &Work) -> Option<String> {
         let (start, now) = (&work.start.refs, &work.now.refs);
-        let continues = |branch| start.all.get(branch).is_none_or(|tip| Some(tip.as_str()) == start.commit());
-        let stays = start.head == now.head || now.branch().map_or(start.branch().is_none(), continues);
+        let continues = |branch| {
+            start
+                .all
+                .get(branch)
+                .is_none_or(|tip| Some(tip.as_str()) == start.commit())
+        };
+        let stays =
+            start.head == now.head || now.branch().map_or(start.branch().is_none(), continues);
         (!stays).then(|| now.branch().unwrap_or("a detached HEAD").to_owned())
     }
 
@@ -99,7 +113,9 @@ impl Recovery {
     fn start_index(&self, work: &Work, name: &str) -> Result<PathBuf> {
         let copy = work.scratch.join(name);
         let saved = work.start.find(Area::Own, b"index");
-        saved.map_or(Ok(()), |index| write_entry(&copy, index, true, &self.store)).cannot("write", &copy)?;
+        saved
+            .map_or(Ok(()), |index| write_entry(&copy, index, true, &self.store))
+            .cannot("write", &copy)?;
         Ok(copy)
     }
 
@@ -108,14 +124,17 @@ impl Recovery {
         let index = self.start_index(work, "index")?;
         let listing = index::list(repo, &index)?;
         if let Some(path) = &listing.unmerged {
-            return Err(Error::refused(format!("{path} was unmerged before the task began"))
-                .hint("resolve that conflict, then begin again"));
+            return Err(
+                Error::refused(format!("{path} was unmerged before the task began"))
+                    .hint("resolve that conflict, then begin again"),
+            );
         }
         let staged = match work.open.done.last().is_some_and(|done| done.index_is_head) {
             true => Vec::new(),
             false => index::staged(repo, &index, start.refs.commit())?,
         };
-        let index_hash = |state: &Snapshot| state.find(Area::Own, b"index").map(|index| index.blob.hash);
+        let index_hash =
+            |state: &Snapshot| state.find(Area::Own, b"index").map(|index| index.blob.hash);
         let left = (index_hash(now).is_some() && index_hash(start) != index_hash(now))
             .then(|| index::list(repo, &repo.git_dir.join("index")))
             .transpose()?;
@@ -123,18 +142,27 @@ impl Recovery {
             recovery: self,
             scratch: work.scratch,
             start: &listing,
-            staged: staged.iter().map(|staged| (staged.path.as_slice(), staged)).collect(),
+            staged: staged
+                .iter()
+                .map(|staged| (staged.path.as_slice(), staged))
+                .collect(),
             left: left.as_ref(),
         };
         let mut changes = now.file_changes(start);
         changes.retain(|change| !self.is_kept(change.path));
-        let mut selection = selector
-            .select(&changes, |path| now.find(Area::Work, path).is_some_and(|entry| entry.has_bytes()))?;
+        let mut selection = selector.select(&changes, |path| {
+            now.find(Area::Work, path)
+                .is_some_and(|entry| entry.has_bytes())
+        })?;
         self.settle_overlaps(&mut selection, request.include_overlap)?;
         let moved = now.refs.commit() != start.refs.commit();
         let published = moved && self.is_published(work)?;
         if selection.paths().next().is_none() && !published {
-            let again = work.open.done.last().filter(|done| done.task == request.task && !moved);
+            let again = work
+                .open
+                .done
+                .last()
+                .filter(|done| done.task == request.task && !moved);
             match again {
                 // The same command, run again after it had finished.
                 Some(done) if work.open.pipeline.is_none() => {
@@ -145,11 +173,19 @@ impl Recovery {
             }
         }
 
-        let parent = if published { now.refs.commit() } else { start.refs.commit() };
+        let parent = if published {
+            now.refs.commit()
+        } else {
+            start.refs.commit()
+        };
         let index_is_head = staged.is_empty() && !published;
         if !index_is_head {
             repo.call(&["read-tree", "--no-sparse-checkout"])
-                .arg(if parent.is_some() { "--reset" } else { "--quiet" })
+                .arg(if parent.is_some() {
+                    "--reset"
+                } else {
+                    "--quiet"
+                })
                 .arg(parent.unwrap_or("--empty"))
                 .index(&index)
                 .run()?;
@@ -167,7 +203,13 @@ impl Recovery {
         let fold = moved && !published;
         // The index is about to be replaced, and may hold the only copy of something.
         if fold || selector.unstages(&selection) {
-            self.save(&*self.keep(now.clone())?, Reason::Fold, work.open, start.id, Some(request.task))?;
+            self.save(
+                &*self.keep(now.clone())?,
+                Reason::Fold,
+                work.open,
+                start.id,
+                Some(request.task),
+            )?;
         }
         if (!published || !index::staged(repo, &index, parent)?.is_empty())
             && let Some(refused) = self.make_commit(work, request, &index, fold)?
@@ -175,25 +217,39 @@ impl Recovery {
             return Ok(refused);
         }
 
-        let real = if index_is_head { index } else { self.start_index(work, "real")? };
+        let real = if index_is_head {
+            index
+        } else {
+            self.start_index(work, "real")?
+        };
         if !index_is_head {
             self.stage(&real, &selection, |file| &file.index)?;
             // A hook may have added to the commit, which must not show as the user's undoing of it.
             index::match_head(repo, &real, |path| selector.staged.contains_key(path))?;
         }
         for file in &selection.separated {
-            if let Some(flag) = listing.tracked.get(file.change.path).and_then(|entry| entry.flag) {
+            if let Some(flag) = listing
+                .tracked
+                .get(file.change.path)
+                .and_then(|entry| entry.flag)
+            {
                 index::flag(repo, &real, flag, file.change.path)?;
             }
         }
         if real.exists() {
             crate::crash::point();
-            fs::rename(&real, repo.git_dir.join("index")).cannot("replace", repo.git_dir.join("index"))?;
+            fs::rename(&real, repo.git_dir.join("index"))
+                .cannot("replace", repo.git_dir.join("index"))?;
         }
         let after = self.keep(self.capture(Purpose::Save, start, now)?)?;
         let commit = after.refs.commit().unwrap_or_default().to_owned();
-        let done =
-            Done { task: request.task.to_owned(), commit, before: start.id, after: after.id, index_is_head };
+        let done = Done {
+            task: request.task.to_owned(),
+            commit,
+            before: start.id,
+            after: after.id,
+            index_is_head,
+        };
         Ok(Committed::Done(done, verdict.findings))
     }
 
@@ -203,7 +259,11 @@ impl Recovery {
         let mut stuck = Vec::new();
         for change in std::mem::take(&mut selection.overlaps) {
             let path = as_path(change.path);
-            if include || ARTIFACT_DIRS.iter().any(|dir| path.starts_with(dir) && change.new.is_some()) {
+            if include
+                || ARTIFACT_DIRS
+                    .iter()
+                    .any(|dir| path.starts_with(dir) && change.new.is_some())
+            {
                 selection.take(change);
             } else if path != self.state_file() || change.new.is_none() {
                 stuck.push(shown(change.path));
@@ -213,16 +273,20 @@ impl Recovery {
             return Ok(());
         }
         let found = "the task changed your uncommitted work, and the two cannot be told apart";
-        Err(Error::refused(format!("{found}: {}", stuck.join(", "))).hint(
-            "`samrun phase rollback` brings yours back; \
+        Err(
+            Error::refused(format!("{found}: {}", stuck.join(", "))).hint(
+                "`samrun phase rollback` brings yours back; \
              `samrun phase commit TASK --include-overlap` commits those files as they are",
-        ))
+            ),
+        )
     }
 
     /// Commits that are pushed, or someone else's, are never folded.
     fn is_published(&self, work: &Work) -> Result<bool> {
         let journey = Journey::new(&self.repo, work.start, &work.now)?;
-        Ok(journey.obstacle(&journey.commits()?, work.open.email.as_deref())?.is_some())
+        Ok(journey
+            .obstacle(&journey.commits()?, work.open.email.as_deref())?
+            .is_some())
     }
 
     fn check_only_own(&self, work: &Work, selection: &Selection) -> Result<()> {
@@ -231,7 +295,10 @@ impl Recovery {
         let own: std::collections::HashSet<_> = selection.paths().collect();
         let changed = index::staged(&self.repo, &index, work.start.refs.commit())?;
         let is_users = |staged: &&index::Staged| {
-            let mixed = selection.separated.iter().find(|file| file.change.path == staged.path);
+            let mixed = selection
+                .separated
+                .iter()
+                .find(|file| file.change.path == staged.path);
             !own.contains(staged.path.as_slice())
                 || mixed.is_some_and(|file| Some(&file.commit) != staged.new.as_ref())
         };
@@ -251,8 +318,14 @@ impl Recovery {
         version: impl for<'s> Fn(&'s select::Separated) -> &'s index::Version,
     ) -> Result<()> {
         let whole: Vec<_> = selection.whole.iter().map(|change| change.path).collect();
-        let separated = selection.separated.iter().map(|file| (file.change.path, version(file)));
-        let pointers = selection.pointers.iter().map(|(path, version)| (*path, version));
+        let separated = selection
+            .separated
+            .iter()
+            .map(|file| (file.change.path, version(file)));
+        let pointers = selection
+            .pointers
+            .iter()
+            .map(|(path, version)| (*path, version));
         index::remove(&self.repo, index, &selection.removed)?;
         index::add(&self.repo, index, &whole)?;
         index::set(&self.repo, index, separated.chain(pointers))
@@ -265,10 +338,14 @@ impl Recovery {
         parent: Option<&str>,
         gate: &mut Gate,
     ) -> Result<Verdict> {
-        let bytes = |entry: &crate::snapshot::Entry| self.store.read_blob(&entry.blob, DOCUMENT_LIMIT);
+        let bytes =
+            |entry: &crate::snapshot::Entry| self.store.read_blob(&entry.blob, DOCUMENT_LIMIT);
         let is_file = |change: &Change| change.new.is_some_and(|new| new.git_mode() != "120000");
         let whole = selection.whole.iter().map(|change| (change, None));
-        let separated = selection.separated.iter().map(|file| (&file.change, Some(&file.commit.id)));
+        let separated = selection
+            .separated
+            .iter()
+            .map(|file| (&file.change, Some(&file.commit.id)));
         let mut findings = Vec::new();
         for (change, object) in whole.chain(separated).filter(|(change, _)| is_file(change)) {
             let new = match object {
@@ -290,22 +367,36 @@ impl Recovery {
         fold: bool,
     ) -> Result<Option<Committed>> {
         let move_head = |to: Option<&str>| match to {
-            Some(commit) => self.repo.call(&["update-ref", "-m", "samrun: fold", "HEAD", commit]).run(),
+            Some(commit) => self
+                .repo
+                .call(&["update-ref", "-m", "samrun: fold", "HEAD", commit])
+                .run(),
             None => self.repo.call(&["update-ref", "-d", "HEAD"]).run(),
         };
         if fold {
             move_head(work.start.refs.commit())?;
         }
         let (phase, task) = (one_line(&work.open.name), one_line(request.task));
-        let subject = request.message.map_or_else(|| format!("chore({phase}): {task}"), str::to_owned);
+        let subject = request
+            .message
+            .map_or_else(|| format!("chore({phase}): {task}"), str::to_owned);
         let message = format!("{subject}\n\nSam-Phase: {phase}\nSam-Task: {task}\n");
         // A file and not a pipe, which a hook's background child could hold open for ever.
         let said = work.scratch.join("said");
         let output = File::create(&said).cannot("create", &said)?;
         let mut commit = self.repo.git.command(&self.repo.top);
-        commit.args(["commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "-m", &message]);
+        commit.args([
+            "commit",
+            "--quiet",
+            "--allow-empty",
+            "--cleanup=whitespace",
+            "-m",
+            &message,
+        ]);
         commit.env("GIT_INDEX_FILE", index).stdin(Stdio::null());
-        commit.stdout(output.try_clone().cannot("open", &said)?).stderr(output);
+        commit
+            .stdout(output.try_clone().cannot("open", &said)?)
+            .stderr(output);
         let status = (request.attend)(commit)?;
         if status.is_some_and(|status| status.success()) {
             return Ok(None);
@@ -313,10 +404,14 @@ impl Recovery {
         if fold {
             move_head(work.now.refs.commit())?;
         }
-        let said = shown(&fs::read(&said).cannot("read", &said)?).trim_end().to_owned();
+        let said = shown(&fs::read(&said).cannot("read", &said)?)
+            .trim_end()
+            .to_owned();
         // Git exits 1 when a hook refuses, and 128 when it cannot sign or has no identity.
         Ok(Some(match status {
-            None => Committed::Broken(format!("git commit or one of its hooks did not end in time: {said}")),
+            None => Committed::Broken(format!(
+                "git commit or one of its hooks did not end in time: {said}"
+            )),
             Some(status) if status.code() == Some(1) => Committed::Refused(Verdict {
                 findings: Vec::new(),
                 refusal: Some(format!("a git hook refused the commit: {said}")),

@@ -73,7 +73,11 @@ impl<'a> Selector<'a> {
         let mut deleted = Vec::new();
         for &change in changes {
             let path = change.path;
-            if self.start.tracked.get(path).is_some_and(|entry| entry.version.mode != GITLINK)
+            if self
+                .start
+                .tracked
+                .get(path)
+                .is_some_and(|entry| entry.version.mode != GITLINK)
                 || self.staged.contains_key(path)
             {
                 self.select_tracked(change, &mut selection)?;
@@ -83,7 +87,9 @@ impl<'a> Selector<'a> {
                 selection.overlaps.push(change);
             } else if change.old.is_none()
                 && (self.start.untracked.contains(path)
-                    || self.left.is_some_and(|left| left.tracked.contains_key(path)))
+                    || self
+                        .left
+                        .is_some_and(|left| left.tracked.contains_key(path)))
             {
                 selection.whole.push(change);
             } else {
@@ -92,15 +98,24 @@ impl<'a> Selector<'a> {
         }
         self.select_deleted(deleted, &mut selection)?;
         if let Some(left) = self.left {
-            for (path, entry) in left.tracked.iter().filter(|(_, entry)| entry.version.mode == GITLINK) {
-                let moved = self.start.tracked.get(path).is_none_or(|was| was.version != entry.version);
+            for (path, entry) in left
+                .tracked
+                .iter()
+                .filter(|(_, entry)| entry.version.mode == GITLINK)
+            {
+                let moved = self
+                    .start
+                    .tracked
+                    .get(path)
+                    .is_none_or(|was| was.version != entry.version);
                 if moved && !self.staged.contains_key(path.as_slice()) {
                     selection.pointers.push((path, entry.version.clone()));
                 }
             }
             // `git rm --cached`, and a submodule that was removed: the disk does not show these.
             for (path, entry) in &self.start.tracked {
-                let dropped = !left.tracked.contains_key(path) && !self.staged.contains_key(path.as_slice());
+                let dropped =
+                    !left.tracked.contains_key(path) && !self.staged.contains_key(path.as_slice());
                 if dropped && (entry.version.mode == GITLINK || is_on_disk(path)) {
                     selection.whole.retain(|change| change.path != path);
                     selection.removed.push(path);
@@ -115,13 +130,20 @@ impl<'a> Selector<'a> {
         let Some(left) = self.left else { return false };
         let own: HashSet<_> = selection.paths().collect();
         left.tracked.iter().any(|(path, entry)| {
-            self.start.tracked.get(path).is_none_or(|was| was.version != entry.version)
+            self.start
+                .tracked
+                .get(path)
+                .is_none_or(|was| was.version != entry.version)
                 && !own.contains(path.as_slice())
         })
     }
 
     /// Files that git never tracked and the task deleted: the user's work, unless they were ignored.
-    fn select_deleted(&self, mut deleted: Vec<Change<'a>>, selection: &mut Selection<'a>) -> Result<()> {
+    fn select_deleted(
+        &self,
+        mut deleted: Vec<Change<'a>>,
+        selection: &mut Selection<'a>,
+    ) -> Result<()> {
         let in_submodule = |path: &Path| {
             let is_gitlink = |dir: &Path| {
                 self.start
@@ -135,29 +157,56 @@ impl<'a> Selector<'a> {
         if deleted.is_empty() {
             return Ok(());
         }
-        let call = self.recovery.repo.call(&["check-ignore", "--no-index", "-z", "--stdin"]);
+        let call = self
+            .recovery
+            .repo
+            .call(&["check-ignore", "--no-index", "-z", "--stdin"]);
         // `./` keeps a leading colon from being read as pathspec magic.
-        let asked =
-            call.input(joined(deleted.iter().map(|change| [b"./", change.path].concat()))).output()?;
-        let ignored: HashSet<_> = fields(&asked.stdout).filter_map(|path| path.strip_prefix(b"./")).collect();
+        let asked = call
+            .input(joined(
+                deleted.iter().map(|change| [b"./", change.path].concat()),
+            ))
+            .output()?;
+        let ignored: HashSet<_> = fields(&asked.stdout)
+            .filter_map(|path| path.strip_prefix(b"./"))
+            .collect();
         selection.ignored += ignored.len();
-        selection.overlaps.extend(deleted.into_iter().filter(|change| !ignored.contains(change.path)));
+        selection.overlaps.extend(
+            deleted
+                .into_iter()
+                .filter(|change| !ignored.contains(change.path)),
+        );
         Ok(())
     }
 
     fn select_tracked(&self, change: Change<'a>, selection: &mut Selection<'a>) -> Result<()> {
-        let (tracked, staged) = (self.start.tracked.get(change.path), self.staged.get(change.path));
-        let committed = staged.map_or(tracked.map(|entry| &entry.version), |staged| staged.old.as_ref());
+        let (tracked, staged) = (
+            self.start.tracked.get(change.path),
+            self.staged.get(change.path),
+        );
+        let committed = staged.map_or(tracked.map(|entry| &entry.version), |staged| {
+            staged.old.as_ref()
+        });
         let (Some(tracked), Some(committed)) = (tracked, committed) else {
             selection.overlaps.push(change);
             return Ok(());
         };
         let Some(old) = change.old else {
             // Outside a sparse checkout a missing file is no edit; elsewhere the user deleted it.
-            match change.new.filter(|_| tracked.flag.is_some() && staged.is_none()) {
+            match change
+                .new
+                .filter(|_| tracked.flag.is_some() && staged.is_none())
+            {
                 Some(new) => {
-                    let version = Version { mode: new.git_mode().into(), id: self.store_object(new)? };
-                    selection.separated.push(Separated { change, commit: version.clone(), index: version });
+                    let version = Version {
+                        mode: new.git_mode().into(),
+                        id: self.store_object(new)?,
+                    };
+                    selection.separated.push(Separated {
+                        change,
+                        commit: version.clone(),
+                        index: version,
+                    });
                 }
                 None => selection.overlaps.push(change),
             }
@@ -175,16 +224,26 @@ impl<'a> Selector<'a> {
             Some(new) if untouched || (old.kind, new.kind) == (Kind::File, Kind::File) => {
                 let end = self.store_object(new)?;
                 let apply = |to: &Version| -> Result<_> {
-                    let mode =
-                        if old.git_mode() == new.git_mode() { to.mode.as_str() } else { new.git_mode() };
-                    Ok(self.merge(&start, &to.id, &end)?.map(|id| Version { mode: mode.into(), id }))
+                    let mode = if old.git_mode() == new.git_mode() {
+                        to.mode.as_str()
+                    } else {
+                        new.git_mode()
+                    };
+                    Ok(self.merge(&start, &to.id, &end)?.map(|id| Version {
+                        mode: mode.into(),
+                        id,
+                    }))
                 };
                 match (apply(committed)?, apply(&tracked.version)?) {
                     // The user's edits on top of the commit must give the disk, or the task undid them.
                     (Some(commit), Some(index))
                         if self.merge(&committed.id, &start, &commit.id)? == Some(end) =>
                     {
-                        selection.separated.push(Separated { change, commit, index });
+                        selection.separated.push(Separated {
+                            change,
+                            commit,
+                            index,
+                        });
                     }
                     _ => selection.overlaps.push(change),
                 }
@@ -197,15 +256,23 @@ impl<'a> Selector<'a> {
     /// Whether the saved bytes are that object as they stand, which spares a call to git.
     fn has_id(&self, entry: &Entry, id: &str) -> bool {
         let mut hasher = Sha1::new_with_prefix(format!("blob {}\0", entry.blob.len));
-        self.recovery.store.copy_blob(&entry.blob, &mut hasher).is_ok()
+        self.recovery
+            .store
+            .copy_blob(&entry.blob, &mut hasher)
+            .is_ok()
             && format!("{:x}", hasher.finalize()) == id
     }
 
     /// Makes the object that `git add` would make of the saved bytes.
     fn store_object(&self, entry: &Entry) -> Result<String> {
         let call = self.recovery.repo.call(&["hash-object", "-w", "--stdin"]);
-        let call = if entry.kind == Kind::Link { call } else { call.arg("--path").arg(as_path(&entry.path)) };
-        call.input(self.recovery.store.read_blob(&entry.blob, u64::MAX)?).text()
+        let call = if entry.kind == Kind::Link {
+            call
+        } else {
+            call.arg("--path").arg(as_path(&entry.path))
+        };
+        call.input(self.recovery.store.read_blob(&entry.blob, u64::MAX)?)
+            .text()
     }
 
     /// Applies the change from `base` to `theirs` onto `ours`; `None` where they collide.
@@ -217,13 +284,17 @@ impl<'a> Selector<'a> {
         let mut merge = repo.call(&["merge-file", "--stdout", "--quiet"]);
         for (name, id) in [("ours", ours), ("base", base), ("theirs", theirs)] {
             let file = self.scratch.join(name);
-            std::fs::write(&file, repo.call(&["cat-file", "blob", id]).run()?).cannot("write", &file)?;
+            std::fs::write(&file, repo.call(&["cat-file", "blob", id]).run()?)
+                .cannot("write", &file)?;
             merge = merge.arg(file);
         }
         let merged = merge.output()?;
         if !merged.status.success() {
             return Ok(None);
         }
-        repo.call(&["hash-object", "-w", "--stdin"]).input(merged.stdout).text().map(Some)
+        repo.call(&["hash-object", "-w", "--stdin"])
+            .input(merged.stdout)
+            .text()
+            .map(Some)
     }
 }

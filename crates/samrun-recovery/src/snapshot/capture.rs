@@ -51,7 +51,8 @@ impl Capture<'_> {
                 return self.take_into(None, vanished);
             }
             let pack = PackWriter::new(self.store, self.store.next_id());
-            self.take_into(Some(&pack), vanished).inspect_err(|_| pack.discard())
+            self.take_into(Some(&pack), vanished)
+                .inspect_err(|_| pack.discard())
         })
     }
 
@@ -61,20 +62,34 @@ impl Capture<'_> {
             uncovered: self.uncovered.to_vec(),
             nested: self.nested.to_vec(),
             refs: repo.read_refs()?,
-            sibling_heads: siblings.iter().filter_map(|other| other.read_head().ok()).collect(),
+            sibling_heads: siblings
+                .iter()
+                .filter_map(|other| other.read_head().ok())
+                .collect(),
             ..Snapshot::default()
         };
-        let inside = siblings.iter().filter_map(|other| other.top.strip_prefix(&repo.top).ok());
-        snapshot.nested.extend(inside.map(|path| path.as_os_str().as_bytes().to_vec()));
+        let inside = siblings
+            .iter()
+            .filter_map(|other| other.top.strip_prefix(&repo.top).ok());
+        snapshot
+            .nested
+            .extend(inside.map(|path| path.as_os_str().as_bytes().to_vec()));
         snapshot.nested.sort();
         snapshot.nested.dedup();
         if let Some(pack) = pack {
             snapshot.id = pack.id;
             snapshot.began = self.file_system_time()?;
             snapshot.head_log = repo.read_log("HEAD")?.len();
-            snapshot.objects = self.store.keep_objects(repo, &self.earlier.objects, vanished)?;
+            snapshot.objects = self
+                .store
+                .keep_objects(repo, &self.earlier.objects, vanished)?;
         }
-        let skipped = snapshot.uncovered.iter().chain(&snapshot.nested).map(Vec::as_slice).collect();
+        let skipped = snapshot
+            .uncovered
+            .iter()
+            .chain(&snapshot.nested)
+            .map(Vec::as_slice)
+            .collect();
         let [work, own, shared] = Area::ALL.map(|area| self.area(area, &skipped, pack, vanished));
         snapshot.areas = [work?, own?, shared?];
         pack.map_or(Ok(()), PackWriter::finish)?;
@@ -84,7 +99,9 @@ impl Capture<'_> {
     /// A file changed from now on has a change time no earlier than this.
     fn file_system_time(&self) -> Result<i64> {
         let clock = self.store.dir.join("clock");
-        let facts = File::create(&clock).and_then(|clock| clock.metadata()).cannot("write", &clock)?;
+        let facts = File::create(&clock)
+            .and_then(|clock| clock.metadata())
+            .cannot("write", &clock)?;
         let same_clock = fs::metadata(&self.repo.top).is_ok_and(|top| top.dev() == facts.dev());
         // Another file system may round times down by as much as two seconds.
         Ok(stamp(&facts).changed - if same_clock { 0 } else { 2_000_000_000 })
@@ -111,15 +128,22 @@ impl Capture<'_> {
         let priors: Vec<_> = (pair(earlier, &entries).filter(|both| both.new.is_some()))
             .map(|both| both.old.map(|old| (old.kind, old.stamp, old.blob)))
             .collect();
-        let closed: Vec<_> = (entries.iter().filter(|entry| walk.force && entry.kind == Kind::Dir))
-            .map(|dir| Opened::new(base, dir, 0o500))
-            .collect();
+        let closed: Vec<_> = (entries
+            .iter()
+            .filter(|entry| walk.force && entry.kind == Kind::Dir))
+        .map(|dir| Opened::new(base, dir, 0o500))
+        .collect();
         let mut unread = Vec::new();
-        for (entry, prior) in entries.iter_mut().zip(priors).filter(|(entry, _)| entry.has_bytes()) {
+        for (entry, prior) in entries
+            .iter_mut()
+            .zip(priors)
+            .filter(|(entry, _)| entry.has_bytes())
+        {
             match prior {
                 // As in git: a file changed in the tick of the last capture may have changed again.
                 Some((kind, stamp, blob))
-                    if (kind, stamp) == (entry.kind, entry.stamp) && stamp.changed < self.earlier.began =>
+                    if (kind, stamp) == (entry.kind, entry.stamp)
+                        && stamp.changed < self.earlier.began =>
                 {
                     entry.blob = blob;
                 }
@@ -127,9 +151,17 @@ impl Capture<'_> {
             }
         }
         let top = File::open(base).cannot("open", base)?;
-        let reader = Reader { base, top: &top, force: walk.force, pack, vanished };
+        let reader = Reader {
+            base,
+            top: &top,
+            force: walk.force,
+            pack,
+            vanished,
+        };
         let read = match unread.len() >= PARALLEL_FROM {
-            true => unread.par_chunks_mut(PARALLEL_FROM).try_for_each(|batch| reader.read(batch)),
+            true => unread
+                .par_chunks_mut(PARALLEL_FROM)
+                .try_for_each(|batch| reader.read(batch)),
             false => reader.read(&mut unread),
         };
         // Children close before the parents that lead to them.
@@ -158,22 +190,30 @@ impl Reader<'_> {
         for (entry, prior) in batch {
             let path = as_path(&entry.path);
             let cannot = |cause| Err::<(), io::Error>(cause).cannot("read", self.base.join(path));
-            let _opened =
-                (self.force && entry.kind == Kind::File).then(|| Opened::new(self.base, entry, 0o400));
+            let _opened = (self.force && entry.kind == Kind::File)
+                .then(|| Opened::new(self.base, entry, 0o400));
             if entry.stamp.size > BUFFER as u64 {
                 entry.blob = self.read_large(entry, *prior)?;
                 continue;
             }
             let start = buffer.len();
             self.append(entry, &mut buffer).or_else(cannot)?;
-            let (hash, len) = (blake3::hash(&buffer[start..]).into(), (buffer.len() - start) as u64);
+            let (hash, len) = (
+                blake3::hash(&buffer[start..]).into(),
+                (buffer.len() - start) as u64,
+            );
             match prior.filter(|prior| prior.hash == hash) {
                 Some(prior) => {
                     entry.blob = prior;
                     buffer.truncate(start);
                 }
                 None => {
-                    entry.blob = Blob { hash, len, pack: 0, offset: start as u64 };
+                    entry.blob = Blob {
+                        hash,
+                        len,
+                        pack: 0,
+                        offset: start as u64,
+                    };
                     buffered.push(&mut entry.blob);
                 }
             }
@@ -188,18 +228,24 @@ impl Reader<'_> {
         // If a link or a pipe has taken the file's place, neither follow nor wait.
         let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
         let opened = rustix::fs::openat(self.top, as_path(&entry.path), flags, Mode::empty());
-        self.vanished.watch(opened.map(File::from).map_err(io::Error::from))
+        self.vanished
+            .watch(opened.map(File::from).map_err(io::Error::from))
     }
 
     fn append(&self, entry: &Entry, buffer: &mut Vec<u8>) -> io::Result<()> {
         if entry.kind == Kind::Link {
-            let target = self.vanished.watch(fs::read_link(self.base.join(as_path(&entry.path))))?;
+            let target = self
+                .vanished
+                .watch(fs::read_link(self.base.join(as_path(&entry.path))))?;
             buffer.extend_from_slice(target.as_os_str().as_bytes());
             return Ok(());
         }
         // The size is that of the listing, so bytes and stamp agree; and one read is enough.
         buffer.reserve(entry.stamp.size as usize);
-        self.open(entry)?.take(entry.stamp.size).read_to_end(buffer).map(drop)
+        self.open(entry)?
+            .take(entry.stamp.size)
+            .read_to_end(buffer)
+            .map(drop)
     }
 
     fn flush(&self, buffer: &mut Vec<u8>, buffered: &mut Vec<&mut Blob>) -> Result<()> {
@@ -228,14 +274,22 @@ impl Reader<'_> {
 
     fn stream(&self, entry: &Entry, pack: Option<&PackWriter>) -> Result<Blob> {
         let path = self.base.join(as_path(&entry.path));
-        let mut file = self.open(entry).cannot("read", &path)?.take(entry.stamp.size);
+        let mut file = self
+            .open(entry)
+            .cannot("read", &path)?
+            .take(entry.stamp.size);
         let offset = pack.map_or(0, |pack| pack.reserve(entry.stamp.size));
         let (mut hasher, mut buffer) = (blake3::Hasher::new(), vec![0; BUFFER]);
         loop {
             let read = file.read(&mut buffer).cannot("read", &path)?;
             if read == 0 {
                 let (hash, len) = (hasher.finalize().into(), hasher.count());
-                return Ok(Blob { hash, len, pack: pack.map_or(0, |pack| pack.id), offset });
+                return Ok(Blob {
+                    hash,
+                    len,
+                    pack: pack.map_or(0, |pack| pack.id),
+                    offset,
+                });
             }
             if let Some(pack) = pack {
                 pack.write_at(&buffer[..read], offset + hasher.count())?;

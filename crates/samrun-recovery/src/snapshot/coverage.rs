@@ -20,10 +20,14 @@ fn is_large(path: &Path) -> bool {
 /// Whether these files and folders together are over either limit. It stops counting when they are.
 fn are_large(paths: impl IntoIterator<Item = PathBuf>) -> bool {
     let entries = paths.into_iter().flat_map(|path| {
-        let entries = walkdir::WalkDir::new(path).follow_root_links(false).into_iter();
+        let entries = walkdir::WalkDir::new(path)
+            .follow_root_links(false)
+            .into_iter();
         entries.filter_entry(|entry| entry.depth() != 1 || entry.file_name() != ".git")
     });
-    let files = entries.flatten().filter(|entry| !entry.file_type().is_dir());
+    let files = entries
+        .flatten()
+        .filter(|entry| !entry.file_type().is_dir());
     let mut bytes = 0;
     files.enumerate().any(|(earlier, file)| {
         bytes += file.metadata().map_or(0, |facts| facts.len());
@@ -32,7 +36,10 @@ fn are_large(paths: impl IntoIterator<Item = PathBuf>) -> bool {
 }
 
 pub(crate) fn is_empty_folder(path: &Path) -> bool {
-    !path.is_symlink() && path.read_dir().is_ok_and(|mut inside| inside.next().is_none())
+    !path.is_symlink()
+        && path
+            .read_dir()
+            .is_ok_and(|mut inside| inside.next().is_none())
 }
 
 /// The large ignored paths that `protect` does not name, by the ignore rules as they are now.
@@ -40,18 +47,31 @@ pub(crate) fn uncovered(repo: &Repo, protect: &[String]) -> Result<Vec<Vec<u8>>>
     if !is_large(&repo.top) {
         return Ok(Vec::new());
     }
-    let protection =
-        Protection { top: &repo.top, set: path_set(protect.iter().map(String::as_str))?, globs: protect };
-    let large = large_ignored(repo)?.into_iter().flat_map(|path| protection.subtract(path));
-    Ok(large.map(|path| path.as_os_str().as_bytes().to_vec()).collect())
+    let protection = Protection {
+        top: &repo.top,
+        set: path_set(protect.iter().map(String::as_str))?,
+        globs: protect,
+    };
+    let large = large_ignored(repo)?
+        .into_iter()
+        .flat_map(|path| protection.subtract(path));
+    Ok(large
+        .map(|path| path.as_os_str().as_bytes().to_vec())
+        .collect())
 }
 
 /// The warning that lists uncovered paths.
 pub fn describe_uncovered(paths: &[String]) -> String {
     const SHOWN: usize = 20;
-    let more = if paths.len() > SHOWN { format!(" and {} more", paths.len() - SHOWN) } else { String::new() };
+    let more = if paths.len() > SHOWN {
+        format!(" and {} more", paths.len() - SHOWN)
+    } else {
+        String::new()
+    };
     let listed = paths[..paths.len().min(SHOWN)].join(", ");
-    format!("not covered, being ignored and over 16 MiB or 1,000 files (`protect` adds them): {listed}{more}")
+    format!(
+        "not covered, being ignored and over 16 MiB or 1,000 files (`protect` adds them): {listed}{more}"
+    )
 }
 
 fn large_ignored(repo: &Repo) -> Result<Vec<PathBuf>> {
@@ -59,7 +79,11 @@ fn large_ignored(repo: &Repo) -> Result<Vec<PathBuf>> {
     let mut large = Vec::new();
     let mut rest = listed.as_slice();
     while let Some(outer) = rest.first() {
-        let (group, later) = rest.split_at(rest.iter().take_while(|path| path.starts_with(outer)).count());
+        let (group, later) = rest.split_at(
+            rest.iter()
+                .take_while(|path| path.starts_with(outer))
+                .count(),
+        );
         if is_large(&repo.top.join(outer)) {
             // Git lists a folder that merely holds only ignored files together with those files.
             // Leaving out just the files keeps watch on whatever the phase adds beside them.
@@ -82,7 +106,11 @@ fn large_ignored(repo: &Repo) -> Result<Vec<PathBuf>> {
     }
     for folder in submodule_folders(repo) {
         if let Ok(inner) = Repo::at(&repo.top.join(&folder), repo.git.clone()) {
-            large.extend(large_ignored(&inner)?.into_iter().map(|path| folder.join(path)));
+            large.extend(
+                large_ignored(&inner)?
+                    .into_iter()
+                    .map(|path| folder.join(path)),
+            );
         }
     }
     Ok(large)
@@ -93,19 +121,40 @@ fn submodule_folders(repo: &Repo) -> Vec<PathBuf> {
         return Vec::new();
     }
     // A `.gitmodules` that git cannot read only means that more is saved.
-    let paths = repo.call(&["config", "-z", "-f", ".gitmodules", "--get-regexp", r"\.path$"]).run();
+    let paths = repo
+        .call(&[
+            "config",
+            "-z",
+            "-f",
+            ".gitmodules",
+            "--get-regexp",
+            r"\.path$",
+        ])
+        .run();
     let paths = paths.unwrap_or_default();
     let values = fields(&paths).filter_map(|pair| pair.splitn(2, |&byte| byte == b'\n').nth(1));
     let folders = values.map(|value| as_path(value).to_owned());
-    folders.filter(|folder| samrun_core::validate::stays_inside(folder)).collect()
+    folders
+        .filter(|folder| samrun_core::validate::stays_inside(folder))
+        .collect()
 }
 
 impl Repo {
     /// The ignored files and wholly ignored folders, each folder just before what it holds.
     pub(crate) fn ignored(&self) -> Result<Vec<PathBuf>> {
-        let listed = self.call(&["ls-files", "-z", "-o", "-i", "--exclude-standard", "--directory"]).run()?;
-        let mut paths: Vec<PathBuf> =
-            fields(&listed).map(|path| as_path(path).components().collect()).collect();
+        let listed = self
+            .call(&[
+                "ls-files",
+                "-z",
+                "-o",
+                "-i",
+                "--exclude-standard",
+                "--directory",
+            ])
+            .run()?;
+        let mut paths: Vec<PathBuf> = fields(&listed)
+            .map(|path| as_path(path).components().collect())
+            .collect();
         paths.sort();
         Ok(paths)
     }
@@ -124,7 +173,9 @@ impl Protection<'_> {
             return Vec::new();
         }
         let could_hold = self.globs.iter().any(|glob| {
-            let fixed = glob.split('/').take_while(|part| !part.contains(['*', '?', '[', '{']));
+            let fixed = glob
+                .split('/')
+                .take_while(|part| !part.contains(['*', '?', '[', '{']));
             let fixed: PathBuf = fixed.filter(|part| *part != ".").collect();
             fixed.starts_with(&path) || path.starts_with(&fixed)
         });
@@ -134,7 +185,14 @@ impl Protection<'_> {
         }
         let children = fs::read_dir(full).into_iter().flatten().flatten();
         let children: Vec<_> = children.map(|child| path.join(child.file_name())).collect();
-        let left: Vec<_> = children.iter().flat_map(|child| self.subtract(child.clone())).collect();
-        if left == children && !left.is_empty() { vec![path] } else { left }
+        let left: Vec<_> = children
+            .iter()
+            .flat_map(|child| self.subtract(child.clone()))
+            .collect();
+        if left == children && !left.is_empty() {
+            vec![path]
+        } else {
+            left
+        }
     }
 }

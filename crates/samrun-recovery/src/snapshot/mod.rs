@@ -130,7 +130,8 @@ pub(crate) fn walk_order(a: &[u8], b: &[u8]) -> std::cmp::Ordering {
     if a == b {
         return std::cmp::Ordering::Equal;
     }
-    a.split(|&byte| byte == b'/').cmp(b.split(|&byte| byte == b'/'))
+    a.split(|&byte| byte == b'/')
+        .cmp(b.split(|&byte| byte == b'/'))
 }
 
 /// Every path of two lists in walk order, with its entry in each.
@@ -141,8 +142,15 @@ pub(crate) fn pair<'a>(old: &'a [Entry], new: &'a [Entry]) -> impl Iterator<Item
             (Some(a), Some(b)) => walk_order(&a.path, &b.path),
             (a, b) => a.is_none().cmp(&b.is_none()),
         };
-        let (old, new) = (old.next_if(|_| order.is_le()), new.next_if(|_| order.is_ge()));
-        Some(Change { path: &old.or(new)?.path, old, new })
+        let (old, new) = (
+            old.next_if(|_| order.is_le()),
+            new.next_if(|_| order.is_ge()),
+        );
+        Some(Change {
+            path: &old.or(new)?.path,
+            old,
+            new,
+        })
     })
 }
 
@@ -162,12 +170,18 @@ impl Snapshot {
 
     pub fn find(&self, area: Area, path: &[u8]) -> Option<&Entry> {
         let entries = self.area(area);
-        let at = entries.binary_search_by(|entry| walk_order(&entry.path, path)).ok()?;
+        let at = entries
+            .binary_search_by(|entry| walk_order(&entry.path, path))
+            .ok()?;
         Some(&entries[at])
     }
 
     pub fn packs(&self) -> BTreeSet<u64> {
-        let stored = self.areas.iter().flatten().filter(|entry| entry.blob.len > 0);
+        let stored = self
+            .areas
+            .iter()
+            .flatten()
+            .filter(|entry| entry.blob.len > 0);
         let mut packs: Vec<_> = stored.map(|entry| entry.blob.pack).collect();
         packs.dedup();
         packs.into_iter().collect()
@@ -178,9 +192,15 @@ impl Snapshot {
         let file = |entry: Option<&'a Entry>| entry.filter(|entry| entry.has_bytes());
         let changes = diff(earlier.area(Area::Work), self.area(Area::Work)).into_iter();
         changes
-            .map(|change| Change { old: file(change.old), new: file(change.new), ..change })
+            .map(|change| Change {
+                old: file(change.old),
+                new: file(change.new),
+                ..change
+            })
             .filter(|change| match (change.old, change.new) {
-                (Some(old), Some(new)) => !old.same_content(new) || old.git_mode() != new.git_mode(),
+                (Some(old), Some(new)) => {
+                    !old.same_content(new) || old.git_mode() != new.git_mode()
+                }
                 (old, new) => old.or(new).is_some(),
             })
             .collect()
@@ -188,7 +208,9 @@ impl Snapshot {
 
     pub fn same_state(&self, other: &Self) -> bool {
         self.refs == other.refs
-            && Area::ALL.iter().all(|&area| diff(self.area(area), other.area(area)).is_empty())
+            && Area::ALL
+                .iter()
+                .all(|&area| diff(self.area(area), other.area(area)).is_empty())
     }
 
     /// Makes these work tree paths as they are in `source`, with the folders that hold them.
@@ -197,7 +219,9 @@ impl Snapshot {
         for path in paths {
             let slashes = path.iter().enumerate().filter(|(_, byte)| **byte == b'/');
             for parent in slashes.map(|(at, _)| &path[..at]) {
-                let held = self.find(Area::Work, parent).is_some_and(|dir| dir.kind == Kind::Dir);
+                let held = self
+                    .find(Area::Work, parent)
+                    .is_some_and(|dir| dir.kind == Kind::Dir);
                 if let (false, Some(dir)) = (held, source.find(Area::Work, parent)) {
                     adopted.insert(parent, Some(dir));
                 }

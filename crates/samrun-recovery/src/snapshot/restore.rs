@@ -14,7 +14,8 @@ impl Snapshot {
     /// What must be done to an area of `now` to make it this snapshot's.
     pub fn changes_from<'a>(&'a self, now: &'a Self, area: Area) -> Vec<Change<'a>> {
         let mut changes = diff(now.area(area), self.area(area));
-        let is_special = |entry: Option<&Entry>| entry.is_some_and(|entry| entry.kind == Kind::Special);
+        let is_special =
+            |entry: Option<&Entry>| entry.is_some_and(|entry| entry.kind == Kind::Special);
         // A pipe or a socket cannot be made again, so one that is still there stays.
         changes.retain(|change| !(is_special(change.old) && is_special(change.new)));
         for change in &mut changes {
@@ -28,7 +29,11 @@ impl Snapshot {
     pub fn unmet(&self, now: &Self) -> Vec<String> {
         let lines = Area::ALL.into_iter().flat_map(|area| {
             self.changes_from(now, area).into_iter().map(move |change| {
-                let verb = if change.new.is_some() { "restore" } else { "remove" };
+                let verb = if change.new.is_some() {
+                    "restore"
+                } else {
+                    "remove"
+                };
                 format!("{verb} {}", area.show(change.path))
             })
         });
@@ -38,9 +43,14 @@ impl Snapshot {
     /// A path that a restore from `now` needs and whose saved bytes are gone or damaged.
     pub fn damaged(&self, now: &Self, store: &Store) -> Option<String> {
         Area::ALL.into_iter().find_map(|area| {
-            let needed = self.changes_from(now, area).into_iter().filter_map(|change| change.new);
+            let needed = self
+                .changes_from(now, area)
+                .into_iter()
+                .filter_map(|change| change.new);
             let mut needed = needed.filter(|entry| entry.has_bytes());
-            needed.find(|entry| !store.blob_is_whole(&entry.blob)).map(|entry| area.show(&entry.path))
+            needed
+                .find(|entry| !store.blob_is_whole(&entry.blob))
+                .map(|entry| area.show(&entry.path))
         })
     }
 
@@ -68,7 +78,9 @@ impl Snapshot {
             }
         }
         for change in &changes {
-            let blocked = failed.iter().any(|(path, _)| as_path(change.path).starts_with(as_path(path)));
+            let blocked = failed
+                .iter()
+                .any(|(path, _)| as_path(change.path).starts_with(as_path(path)));
             if let Some(new) = change.new.filter(|_| !blocked)
                 && let Err(cause) = create(&full(new), &draft, new, change.old, area, store)
             {
@@ -76,9 +88,18 @@ impl Snapshot {
             }
         }
         // Folders get their modes last, children first, since a mode may shut us out.
-        for dir in self.area(area).iter().rev().filter(|entry| entry.kind == Kind::Dir) {
-            let blocked = failed.iter().any(|(path, _)| as_path(&dir.path).starts_with(as_path(path)));
-            let was = now.find(area, &dir.path).filter(|was| was.kind == Kind::Dir);
+        for dir in self
+            .area(area)
+            .iter()
+            .rev()
+            .filter(|entry| entry.kind == Kind::Dir)
+        {
+            let blocked = failed
+                .iter()
+                .any(|(path, _)| as_path(&dir.path).starts_with(as_path(path)));
+            let was = now
+                .find(area, &dir.path)
+                .filter(|was| was.kind == Kind::Dir);
             if !blocked
                 && (is_closed(&dir) || was.is_none_or(|was| was.mode != dir.mode))
                 && let Err(cause) = set_mode(&full(dir), dir.mode)
@@ -86,7 +107,10 @@ impl Snapshot {
                 failed.push((&dir.path, cause));
             }
         }
-        failed.iter().map(|(path, cause)| format!("{}: {cause}", area.show(path))).collect()
+        failed
+            .iter()
+            .map(|(path, cause)| format!("{}: {cause}", area.show(path)))
+            .collect()
     }
 }
 
@@ -100,7 +124,11 @@ fn remove(path: &Path, kind: Kind) -> io::Result<()> {
     crate::crash::point();
 
     // Never recursive: what was not saved is not removed.
-    match if kind == Kind::Dir { fs::remove_dir(path) } else { fs::remove_file(path) } {
+    match if kind == Kind::Dir {
+        fs::remove_dir(path)
+    } else {
+        fs::remove_file(path)
+    } {
         Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(()),
         removed => removed,
     }
@@ -116,7 +144,11 @@ fn create(
 ) -> io::Result<()> {
     crate::crash::point();
     if new.kind == Kind::Dir {
-        return if old.is_some_and(|old| old.kind == Kind::Dir) { Ok(()) } else { fs::create_dir(path) };
+        return if old.is_some_and(|old| old.kind == Kind::Dir) {
+            Ok(())
+        } else {
+            fs::create_dir(path)
+        };
     }
     // Only `info` can be missing here: it is in no snapshot itself.
     if area != Area::Work && new.path.starts_with(b"info/") {
@@ -131,7 +163,8 @@ fn create(
     // sees half an index.
     let draft = path.with_file_name(draft);
     remove(&draft, Kind::File)?;
-    let written = write_entry(&draft, new, area == Area::Own, store).and_then(|()| fs::rename(&draft, path));
+    let written =
+        write_entry(&draft, new, area == Area::Own, store).and_then(|()| fs::rename(&draft, path));
     written.inspect_err(|_| drop(fs::remove_file(&draft)))
 }
 
@@ -139,13 +172,22 @@ fn create(
 ///
 /// An index must keep its time: git trusts an entry's stat data only if the index is newer than the
 /// file, so a later time could hide an edit. Other files get a new time, so that builds notice them.
-pub(crate) fn write_entry(path: &Path, entry: &Entry, keep_time: bool, store: &Store) -> io::Result<()> {
+pub(crate) fn write_entry(
+    path: &Path,
+    entry: &Entry,
+    keep_time: bool,
+    store: &Store,
+) -> io::Result<()> {
     if entry.kind == Kind::Link {
         let mut target = Vec::new();
         store.copy_blob(&entry.blob, &mut target)?;
         return std::os::unix::fs::symlink(as_path(&target), path);
     }
-    let mut file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(path)?;
+    let mut file = OpenOptions::new()
+        .write(true)
+        .create_new(true)
+        .mode(0o600)
+        .open(path)?;
     crate::crash::point();
 
     store.copy_blob(&entry.blob, &mut file)?;

@@ -70,8 +70,18 @@ fn entry(path: Vec<u8>, facts: &Metadata) -> Entry {
         kind if kind.is_symlink() => Kind::Link,
         _ => Kind::Special,
     };
-    let mode = if kind == Kind::Link { 0 } else { facts.mode() & 0o7777 };
-    Entry { path, kind, mode, stamp: stamp(facts), blob: Default::default() }
+    let mode = if kind == Kind::Link {
+        0
+    } else {
+        facts.mode() & 0o7777
+    };
+    Entry {
+        path,
+        kind,
+        mode,
+        stamp: stamp(facts),
+        blob: Default::default(),
+    }
 }
 
 /// Gives the owner `bits` on a path until it is dropped.
@@ -81,7 +91,11 @@ impl Opened {
     pub fn new(base: &Path, entry: &Entry, bits: u32) -> Self {
         let lacking = (entry.mode & bits != bits).then(|| base.join(as_path(&entry.path)));
         let open = |path: &_| fs::set_permissions(path, Permissions::from_mode(entry.mode | bits));
-        Self(lacking.filter(|path| open(path).is_ok()).map(|path| (path, entry.mode)))
+        Self(
+            lacking
+                .filter(|path| open(path).is_ok())
+                .map(|path| (path, entry.mode)),
+        )
     }
 }
 
@@ -98,13 +112,20 @@ impl Walk<'_> {
     /// Everything under `dir`, in walk order.
     pub fn list(&self, dir: &[u8]) -> Result<Vec<Entry>> {
         let children = self.children(dir);
-        let children = if dir.is_empty() { children } else { self.vanished.watch(children) };
+        let children = if dir.is_empty() {
+            children
+        } else {
+            self.vanished.watch(children)
+        };
         let children = children.cannot("list", self.base.join(as_path(dir)))?;
         let below = |child: &Entry| {
             let _opened = self.force.then(|| Opened::new(self.base, child, 0o500));
             self.list(&child.path)
         };
-        let dirs: Vec<_> = children.iter().filter(|child| child.kind == Kind::Dir).collect();
+        let dirs: Vec<_> = children
+            .iter()
+            .filter(|child| child.kind == Kind::Dir)
+            .collect();
         if dirs.is_empty() {
             return Ok(children);
         }
@@ -112,7 +133,8 @@ impl Walk<'_> {
             true => dirs.into_par_iter().map(below).collect::<Result<_>>()?,
             false => dirs.into_iter().map(below).collect::<Result<_>>()?,
         };
-        let mut entries = Vec::with_capacity(children.len() + subtrees.iter().map(Vec::len).sum::<usize>());
+        let mut entries =
+            Vec::with_capacity(children.len() + subtrees.iter().map(Vec::len).sum::<usize>());
         let mut subtrees = subtrees.into_iter();
         for child in children {
             let subtree = (child.kind == Kind::Dir).then(|| subtrees.next()).flatten();

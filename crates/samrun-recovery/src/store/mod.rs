@@ -44,14 +44,23 @@ struct Versioned<'a, T> {
 
 pub(crate) fn create_private(file: &Path) -> Result<File> {
     let mut options = OpenOptions::new();
-    options.write(true).create_new(true).mode(0o600).open(file).cannot("create", file)
+    options
+        .write(true)
+        .create_new(true)
+        .mode(0o600)
+        .open(file)
+        .cannot("create", file)
 }
 
 impl Store {
     pub fn of(repo: &Repo, sync: bool) -> Self {
         // In the common directory, so that saved states outlive `git worktree remove`.
         let mut dir = repo.common_dir.join("samrun");
-        if let Some(name) = repo.git_dir.file_name().filter(|_| repo.git_dir != repo.common_dir) {
+        if let Some(name) = repo
+            .git_dir
+            .file_name()
+            .filter(|_| repo.git_dir != repo.common_dir)
+        {
             dir = dir.join("worktrees").join(name);
         }
         Self { dir, sync }
@@ -60,7 +69,11 @@ impl Store {
     /// A folder of the store, made if need be.
     pub fn folder(&self, name: &str) -> Result<PathBuf> {
         let dir = self.dir.join(name);
-        DirBuilder::new().recursive(true).mode(0o700).create(&dir).cannot("create", &dir)?;
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&dir)
+            .cannot("create", &dir)?;
         Ok(dir)
     }
 
@@ -92,7 +105,9 @@ impl Store {
             return durable::write(&file, bytes);
         }
         let draft = self.dir.join("draft");
-        File::create(&draft).and_then(|mut draft| draft.write_all(bytes)).cannot("write", &draft)?;
+        File::create(&draft)
+            .and_then(|mut draft| draft.write_all(bytes))
+            .cannot("write", &draft)?;
         fs::rename(&draft, &file).cannot("write", &file)
     }
 
@@ -106,7 +121,10 @@ impl Store {
     }
 
     pub fn write_json(&self, name: &str, value: &impl Serialize) -> Result<()> {
-        let json = serde_json::to_vec_pretty(&Versioned { version: VERSION, value });
+        let json = serde_json::to_vec_pretty(&Versioned {
+            version: VERSION,
+            value,
+        });
         self.write(name, &json.cannot("write", name)?)
     }
 
@@ -117,7 +135,10 @@ impl Store {
             read => read.cannot("read", &file)?,
         };
         let value: serde_json::Value = serde_json::from_slice(&bytes).cannot("read", &file)?;
-        if value["version"].as_u64().is_some_and(|version| version > VERSION) {
+        if value["version"]
+            .as_u64()
+            .is_some_and(|version| version > VERSION)
+        {
             let error = Error::input("a newer samrun wrote this").in_file(file.display());
             return Err(error.hint("upgrade samrun"));
         }
@@ -126,24 +147,34 @@ impl Store {
 
     /// The names in a folder of the store.
     pub fn list(&self, folder: &str) -> Vec<String> {
-        let entries = fs::read_dir(self.dir.join(folder)).into_iter().flatten().flatten();
+        let entries = fs::read_dir(self.dir.join(folder))
+            .into_iter()
+            .flatten()
+            .flatten();
         let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
         names.filter(|name| !name.starts_with('.')).collect()
     }
 
     pub fn newest_snapshot(&self) -> Option<u64> {
-        self.list("snapshots").iter().filter_map(|name| name.parse().ok()).max()
+        self.list("snapshots")
+            .iter()
+            .filter_map(|name| name.parse().ok())
+            .max()
     }
 
     /// An id above those of all snapshots so far, whatever the clock does.
     pub fn next_id(&self) -> u64 {
-        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_micros();
+        let now = SystemTime::now()
+            .duration_since(UNIX_EPOCH)
+            .unwrap_or_default()
+            .as_micros();
         (now as u64).max(self.newest_snapshot().map_or(0, |newest| newest + 1))
     }
 
     pub fn put(&self, snapshot: &Snapshot) -> Result<()> {
         let name = format!("snapshots/{}", snapshot.id);
-        let mut bytes = postcard::to_extend(snapshot, SNAPSHOT_HEADER.to_vec()).cannot("write", &name)?;
+        let mut bytes =
+            postcard::to_extend(snapshot, SNAPSHOT_HEADER.to_vec()).cannot("write", &name)?;
         let checksum = blake3::hash(&bytes);
         bytes.extend_from_slice(checksum.as_bytes());
         self.write(&name, &bytes)
@@ -155,28 +186,51 @@ impl Store {
         let body = (bytes.split_last_chunk::<32>())
             .filter(|(body, checksum)| blake3::hash(body) == **checksum)
             .and_then(|(body, _)| body.strip_prefix(SNAPSHOT_HEADER));
-        let body = body.ok_or("it is damaged, or a newer samrun wrote it").cannot("read", &file)?;
+        let body = body
+            .ok_or("it is damaged, or a newer samrun wrote it")
+            .cannot("read", &file)?;
         postcard::from_bytes(body).cannot("read", &file)
     }
 
     /// Removes every snapshot but these.
     pub fn retain_snapshots(&self, live: &HashSet<u64>) -> Result<()> {
         let names = self.list("snapshots");
-        let mut dead = names.iter().filter(|name| name.parse().is_ok_and(|id| !live.contains(&id)));
+        let mut dead = names
+            .iter()
+            .filter(|name| name.parse().is_ok_and(|id| !live.contains(&id)));
         dead.try_for_each(|name| self.remove(&format!("snapshots/{name}")))
     }
 
     /// Removes the packs and object links that no snapshot needs.
     pub fn sweep(&self) -> Result<()> {
         let mut live = HashSet::new();
-        for id in self.list("snapshots").iter().filter_map(|name| name.parse().ok()) {
+        for id in self
+            .list("snapshots")
+            .iter()
+            .filter_map(|name| name.parse().ok())
+        {
             let snapshot = self.get(id)?;
-            live.extend(snapshot.packs().into_iter().map(|pack| format!("packs/{pack}")));
-            live.extend(snapshot.objects.iter().map(|object| vault::link_name(object)));
+            live.extend(
+                snapshot
+                    .packs()
+                    .into_iter()
+                    .map(|pack| format!("packs/{pack}")),
+            );
+            live.extend(
+                snapshot
+                    .objects
+                    .iter()
+                    .map(|object| vault::link_name(object)),
+            );
         }
         for folder in ["packs", "objects"] {
-            let names = self.list(folder).into_iter().map(|name| format!("{folder}/{name}"));
-            names.filter(|name| !live.contains(name)).try_for_each(|name| self.remove(&name))?;
+            let names = self
+                .list(folder)
+                .into_iter()
+                .map(|name| format!("{folder}/{name}"));
+            names
+                .filter(|name| !live.contains(name))
+                .try_for_each(|name| self.remove(&name))?;
         }
         Ok(())
     }

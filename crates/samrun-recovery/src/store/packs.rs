@@ -31,7 +31,12 @@ pub(crate) struct PackWriter<'a> {
 
 impl<'a> PackWriter<'a> {
     pub fn new(store: &'a Store, id: u64) -> Self {
-        Self { store, id, file: OnceLock::new(), end: AtomicU64::new(0) }
+        Self {
+            store,
+            id,
+            file: OnceLock::new(),
+            end: AtomicU64::new(0),
+        }
     }
 
     fn path(&self) -> PathBuf {
@@ -44,10 +49,19 @@ impl<'a> PackWriter<'a> {
     }
 
     pub fn write_at(&self, bytes: &[u8], offset: u64) -> Result<()> {
-        let create = || self.store.folder("packs").and_then(|_| create_private(&self.path()));
-        let file = self.file.get_or_init(create).as_ref().map_err(Error::clone)?;
+        let create = || {
+            self.store
+                .folder("packs")
+                .and_then(|_| create_private(&self.path()))
+        };
+        let file = self
+            .file
+            .get_or_init(create)
+            .as_ref()
+            .map_err(Error::clone)?;
         crate::crash::point();
-        file.write_all_at(bytes, offset).cannot("write", self.path())
+        file.write_all_at(bytes, offset)
+            .cannot("write", self.path())
     }
 
     pub fn finish(&self) -> Result<()> {
@@ -69,7 +83,9 @@ impl<'a> PackWriter<'a> {
 impl Store {
     pub(super) fn sync_folder(&self, name: &str) -> Result<()> {
         let dir = self.dir.join(name);
-        File::open(&dir).and_then(|dir| dir.sync_all()).cannot("sync", &dir)
+        File::open(&dir)
+            .and_then(|dir| dir.sync_all())
+            .cannot("sync", &dir)
     }
 
     fn open_blob(&self, blob: &Blob) -> io::Result<Box<dyn Read>> {
@@ -88,7 +104,9 @@ impl Store {
     /// The first `limit` bytes.
     pub fn read_blob(&self, blob: &Blob, limit: u64) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        let read = self.open_blob(blob).and_then(|blob| blob.take(limit).read_to_end(&mut bytes));
+        let read = self
+            .open_blob(blob)
+            .and_then(|blob| blob.take(limit).read_to_end(&mut bytes));
         read.cannot("read a pack in", &self.dir)?;
         Ok(bytes)
     }

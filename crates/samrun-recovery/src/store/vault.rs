@@ -20,7 +20,9 @@ pub(super) fn link_name(object: &str) -> String {
 fn list(repo: &Repo) -> Result<Vec<String>> {
     let objects = repo.common_dir.join("objects");
     let names = |dir: &Path| -> io::Result<Vec<String>> {
-        fs::read_dir(dir)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into())).collect()
+        fs::read_dir(dir)?
+            .map(|entry| Ok(entry?.file_name().to_string_lossy().into()))
+            .collect()
     };
     let is_hex = |name: &str| name.bytes().all(|byte| byte.is_ascii_hexdigit());
     let is_pack = |name: &str| {
@@ -61,14 +63,24 @@ impl Store {
     }
 
     /// Keeps every object that the repository has now, and returns their names.
-    pub fn keep_objects(&self, repo: &Repo, already: &[String], vanished: &Vanished) -> Result<Vec<String>> {
+    pub fn keep_objects(
+        &self,
+        repo: &Repo,
+        already: &[String],
+        vanished: &Vanished,
+    ) -> Result<Vec<String>> {
         let already: HashSet<&String> = already.iter().collect();
         self.folder("objects")?;
         let objects = list(repo)?;
-        let new: Vec<_> = objects.iter().filter(|object| !already.contains(object)).collect();
+        let new: Vec<_> = objects
+            .iter()
+            .filter(|object| !already.contains(object))
+            .collect();
         for object in &new {
             let from = repo.common_dir.join("objects").join(object);
-            vanished.watch(self.share(&from, &self.dir.join(link_name(object)))).cannot("keep", &from)?;
+            vanished
+                .watch(self.share(&from, &self.dir.join(link_name(object))))
+                .cannot("keep", &from)?;
         }
         if self.sync && !new.is_empty() {
             self.sync_folder("objects")?;
@@ -79,7 +91,10 @@ impl Store {
     /// Puts back those of `wanted` that are not among `present`.
     pub fn return_objects(&self, repo: &Repo, wanted: &[String], present: &[String]) -> Result<()> {
         let present: HashSet<&String> = present.iter().collect();
-        let mut missing: Vec<_> = wanted.iter().filter(|name| !present.contains(name)).collect();
+        let mut missing: Vec<_> = wanted
+            .iter()
+            .filter(|name| !present.contains(name))
+            .collect();
         // Git takes an index as the sign that its pack is whole.
         missing.sort_by_key(|name| name.ends_with(".idx"));
         for object in missing {

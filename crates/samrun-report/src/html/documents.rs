@@ -18,8 +18,16 @@ const LINKS: usize = 200;
 type Places<'a> = HashMap<&'a str, Vec<usize>>;
 
 pub fn section(run: &Run) -> Markup {
-    let proofs = [Proof::Failed, Proof::Unproven, Proof::Proven, Proof::Waived, Proof::Mentioned];
-    let mut statuses: Vec<_> = proofs.map(|proof| (proof.word(), run.commands(proof))).into();
+    let proofs = [
+        Proof::Failed,
+        Proof::Unproven,
+        Proof::Proven,
+        Proof::Waived,
+        Proof::Mentioned,
+    ];
+    let mut statuses: Vec<_> = proofs
+        .map(|proof| (proof.word(), run.commands(proof)))
+        .into();
     statuses.push(("survived", run.mutants(Fate::Survived)));
     let mut places = Places::new();
     for (index, unit) in run.units.iter().enumerate() {
@@ -35,13 +43,20 @@ pub fn section(run: &Run) -> Markup {
 }
 
 fn table(name: &str, document: &Document, run: &Run, places: &Places) -> Markup {
-    let mut gits: BTreeSet<_> = document.commands.iter().flat_map(|c| c.gits.keys()).collect();
+    let mut gits: BTreeSet<_> = document
+        .commands
+        .iter()
+        .flat_map(|c| c.gits.keys())
+        .collect();
     if gits.len() == 1 {
         gits.clear();
     }
     let mut mutants: BTreeMap<_, Vec<&MutantReport>> = BTreeMap::new();
     for mutant in &document.mutants {
-        mutants.entry((mutant.line, &mutant.text)).or_default().push(mutant);
+        mutants
+            .entry((mutant.line, &mutant.text))
+            .or_default()
+            .push(mutant);
     }
     let lines: Vec<&str> = document.text.lines().collect();
     let columns = gits.len() + 2;
@@ -50,13 +65,18 @@ fn table(name: &str, document: &Document, run: &Run, places: &Places) -> Markup 
     let mut shown = 0;
     for command in &document.commands {
         let first = command.line.saturating_sub(1).min(lines.len());
-        let continued = lines[first..].iter().take_while(|line| line.ends_with('\\')).count();
+        let continued = lines[first..]
+            .iter()
+            .take_while(|line| line.ends_with('\\'))
+            .count();
         let end = (first + command.text.lines().count().max(continued + 1)).min(lines.len());
         rows += &prose(&lines[shown.min(first)..first], columns).0;
         let source = lines[shown.clamp(first, end)..end].join("\n");
         shown = shown.max(end);
 
-        let mutants = mutants.get(&(command.line, &command.text)).map_or(&[][..], Vec::as_slice);
+        let mutants = mutants
+            .get(&(command.line, &command.text))
+            .map_or(&[][..], Vec::as_slice);
         let survived = mutants.iter().any(|mutant| mutant.status == Fate::Survived);
         let word = command.status.word();
         let row = html! {
@@ -99,7 +119,11 @@ fn table(name: &str, document: &Document, run: &Run, places: &Places) -> Markup 
 }
 
 fn prose(lines: &[&str], columns: usize) -> Markup {
-    let fold = if lines.len() > 2 * CONTEXT { lines.len() - CONTEXT } else { 0 };
+    let fold = if lines.len() > 2 * CONTEXT {
+        lines.len() - CONTEXT
+    } else {
+        0
+    };
     let (folded, rest) = lines.split_at(fold);
     html! {
         @if lines.iter().any(|line| !line.trim().is_empty()) {
@@ -141,11 +165,20 @@ fn find(source: &str, command: &str) -> Option<Range<usize>> {
     })
 }
 
-fn evidence(command: &CommandReport, mutants: &[&MutantReport], run: &Run, places: &Places) -> Markup {
+fn evidence(
+    command: &CommandReport,
+    mutants: &[&MutantReport],
+    run: &Run,
+    places: &Places,
+) -> Markup {
     let names = command.units.iter().map(String::as_str);
     let (known, unknown): (Vec<_>, Vec<_>) = names.partition(|name| places.contains_key(name));
     // The page lists failures first, so the limit never hides them behind passes.
-    let linked: BTreeSet<usize> = known.iter().flat_map(|name| &places[name]).copied().collect();
+    let linked: BTreeSet<usize> = known
+        .iter()
+        .flat_map(|name| &places[name])
+        .copied()
+        .collect();
     let hidden = linked.len().saturating_sub(LINKS) + unknown.len().saturating_sub(LINKS);
     html! {
         ul .links {

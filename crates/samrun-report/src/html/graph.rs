@@ -33,7 +33,10 @@ fn layout(commits: &[Commit]) -> Layout {
     for (row, commit) in commits.iter().enumerate() {
         let own = Some(commit.id.as_str());
         let lane = lane_of(&awaited, own).unwrap_or_else(|| free_lane(&mut awaited));
-        awaited.iter_mut().filter(|id| **id == own).for_each(|id| *id = None);
+        awaited
+            .iter_mut()
+            .filter(|id| **id == own)
+            .for_each(|id| *id = None);
         layout.lanes.push(lane);
         for (index, parent) in commit.parents.iter().enumerate() {
             let via = match index {
@@ -41,8 +44,15 @@ fn layout(commits: &[Commit]) -> Layout {
                 _ => lane_of(&awaited, Some(parent)).unwrap_or_else(|| free_lane(&mut awaited)),
             };
             awaited[via] = Some(parent);
-            let parent = rows.get(parent.as_str()).copied().filter(|&parent| parent > row);
-            layout.edges.push(Edge { child: row, via, parent });
+            let parent = rows
+                .get(parent.as_str())
+                .copied()
+                .filter(|&parent| parent > row);
+            layout.edges.push(Edge {
+                child: row,
+                via,
+                parent,
+            });
         }
     }
     layout
@@ -83,7 +93,11 @@ impl Layout {
 /// Draws `commits`, and marks with `label` those that the other side lacks.
 pub fn figure(title: &str, commits: &[Commit], other: &[Commit], label: &str) -> Markup {
     let layout = layout(commits);
-    let lanes = layout.lanes.iter().copied().chain(layout.edges.iter().map(|edge| edge.via));
+    let lanes = layout
+        .lanes
+        .iter()
+        .copied()
+        .chain(layout.edges.iter().map(|edge| edge.via));
     let width = (lanes.max().unwrap_or_default() + 1) * LANE;
     let shared = ancestry(commits, other);
     let apart = |commit: &Commit| !shared.contains(commit.id.as_str());
@@ -115,7 +129,9 @@ pub fn figure(title: &str, commits: &[Commit], other: &[Commit], label: &str) ->
 
 /// The commits that `other` has, counting ancestors that its list was too short to show.
 fn ancestry<'a>(commits: &'a [Commit], other: &'a [Commit]) -> HashSet<&'a str> {
-    let named = other.iter().flat_map(|commit| commit.parents.iter().chain([&commit.id]));
+    let named = other
+        .iter()
+        .flat_map(|commit| commit.parents.iter().chain([&commit.id]));
     let mut ids: HashSet<&str> = named.map(String::as_str).collect();
     for commit in commits {
         if ids.contains(commit.id.as_str()) {
@@ -159,6 +175,10 @@ mod tests {
     fn ancestors_past_the_end_of_the_other_list_are_shared() {
         let (after, before) = (commits("cd de ef"), commits("ab bc"));
         let shared = ancestry(&after, &before);
-        assert!(after.iter().all(|commit| shared.contains(commit.id.as_str())));
+        assert!(
+            after
+                .iter()
+                .all(|commit| shared.contains(commit.id.as_str()))
+        );
     }
 }

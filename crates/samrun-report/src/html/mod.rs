@@ -24,7 +24,8 @@ const POLICY: &str =
 /// called only for failed and flaky units.
 pub fn html(events: &[Event], log: &dyn Fn(&str) -> Option<Excerpt>) -> String {
     let mut run = Run::new(events);
-    run.units.sort_by_key(|unit| units::urgency(unit.report.status));
+    run.units
+        .sort_by_key(|unit| units::urgency(unit.report.status));
     let page = html! {
         (DOCTYPE)
         html lang="en" {

@@ -23,7 +23,10 @@ pub fn verdict(run: &Run) -> (&'static str, String) {
         (run.mutants(Fate::Survived), "mutant", "survived"),
     ]);
     let flaky = run.count(|unit| unit.status == Status::Flaky || unit.was_flaky);
-    let doubts = phrases(&[(flaky, "unit", "flaky"), (units(Status::NotRun), "unit", "not run")]);
+    let doubts = phrases(&[
+        (flaky, "unit", "flaky"),
+        (units(Status::NotRun), "unit", "not run"),
+    ]);
     if run.was_stopped() {
         ("failed", "The run was interrupted".to_owned())
     } else if !against.is_empty() {
@@ -41,13 +44,22 @@ pub fn section(run: &Run) -> Markup {
     let (class, headline) = verdict(run);
     let units = STATUSES.map(|status| (status.word(), run.count(|unit| unit.status == status)));
     let hazards = [
-        ("restored", run.count(|unit| unit.recovery == Some(Recovery::Restored))),
-        ("refused", run.count(|unit| unit.recovery == Some(Recovery::Refused))),
+        (
+            "restored",
+            run.count(|unit| unit.recovery == Some(Recovery::Restored)),
+        ),
+        (
+            "refused",
+            run.count(|unit| unit.recovery == Some(Recovery::Refused)),
+        ),
         ("excepted", run.excepted.len()),
     ];
     let commands = [Proof::Proven, Proof::Failed, Proof::Unproven, Proof::Waived]
         .map(|status| (status.word(), run.commands(status)));
-    let mutants = [("killed", run.mutants(Fate::Killed)), ("survived", run.mutants(Fate::Survived))];
+    let mutants = [
+        ("killed", run.mutants(Fate::Killed)),
+        ("survived", run.mutants(Fate::Survived)),
+    ];
     html! {
         header {
             h1 class=(class) { (headline) }
@@ -92,7 +104,10 @@ pub fn section(run: &Run) -> Markup {
 fn facts(run: &Run) -> Vec<String> {
     let mut facts = Vec::new();
     facts.extend(run.start.map(|start| start.time.clone()));
-    facts.extend(run.summary.map(|summary| format!("took {}", duration(summary.duration_ms))));
+    facts.extend(
+        run.summary
+            .map(|summary| format!("took {}", duration(summary.duration_ms))),
+    );
     if let Some(start) = run.start {
         facts.push(format!("samrun {}", start.samrun));
         facts.extend(start.gits.iter().map(|git| format!("git {git}")));

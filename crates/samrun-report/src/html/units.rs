@@ -9,8 +9,13 @@ use samrun_core::event::{Attempt, Excerpt, Recovery, Status, UnitReport};
 use samrun_core::text::one_line;
 
 /// Most urgent first.
-pub const STATUSES: [Status; 5] =
-    [Status::Failed, Status::Flaky, Status::NotRun, Status::Passed, Status::Resumed];
+pub const STATUSES: [Status; 5] = [
+    Status::Failed,
+    Status::Flaky,
+    Status::NotRun,
+    Status::Passed,
+    Status::Resumed,
+];
 /// How many units show before "Show more".
 const PAGE: usize = 200;
 /// The most bytes of logs in one page, so that a run in which everything failed still opens.
@@ -21,14 +26,18 @@ pub fn urgency(status: Status) -> Option<usize> {
 }
 
 pub fn section(run: &Run, log: &dyn Fn(&str) -> Option<Excerpt>) -> Markup {
-    let mut statuses: Vec<_> =
-        STATUSES.map(|status| (status.word(), run.count(|unit| unit.status == status))).into();
+    let mut statuses: Vec<_> = STATUSES
+        .map(|status| (status.word(), run.count(|unit| unit.status == status)))
+        .into();
     for word in ["restored", "refused"] {
         statuses.push((word, run.count(|unit| recovery(unit) == Some(word))));
     }
     let end = |unit: &Unit| unit.report.start_ms.saturating_add(unit.report.duration_ms);
     let total = run.units.iter().map(end).max().unwrap_or_default();
-    let mut logs = Logs { read: log, left: LOG_BUDGET };
+    let mut logs = Logs {
+        read: log,
+        left: LOG_BUDGET,
+    };
     html! {
         section #units data-page=(PAGE) {
             h2 { "Units" }
@@ -57,22 +66,38 @@ fn recovery(report: &UnitReport) -> Option<&'static str> {
 }
 
 fn tags(report: &UnitReport) -> String {
-    format!("{} {}", slug(report.status.word()), recovery(report).unwrap_or_default())
+    format!(
+        "{} {}",
+        slug(report.status.word()),
+        recovery(report).unwrap_or_default()
+    )
 }
 
 fn search_text(unit: &Unit) -> String {
     let report = &unit.report;
     let mut words = vec![report.name.as_str(), &report.git];
     words.extend(report.code.as_deref());
-    words.extend(report.failure.iter().map(|failure| failure.message.as_str()));
-    words.extend(unit.attempts.iter().filter_map(|attempt| attempt.code.as_deref()));
+    words.extend(
+        report
+            .failure
+            .iter()
+            .map(|failure| failure.message.as_str()),
+    );
+    words.extend(
+        unit.attempts
+            .iter()
+            .filter_map(|attempt| attempt.code.as_deref()),
+    );
     one_line(&words.join(" "))
 }
 
 fn summary(unit: &Unit, several_gits: bool, total: u64) -> Markup {
     let report = &*unit.report;
     let ran = !matches!(report.status, Status::Resumed | Status::NotRun);
-    let mut differences = report.failure.iter().flat_map(|failure| &failure.differences);
+    let mut differences = report
+        .failure
+        .iter()
+        .flat_map(|failure| &failure.differences);
     html! {
         summary {
             (badge(report.status.word()))
@@ -128,8 +153,15 @@ fn body(unit: &Unit, logs: &mut Logs) -> Markup {
 
 fn timeline(attempts: &[&Attempt]) -> Markup {
     let end = |attempt: &Attempt| attempt.start_ms.saturating_add(attempt.duration_ms);
-    let first = attempts.iter().map(|attempt| attempt.start_ms).min().unwrap_or_default();
-    let last = attempts.iter().map(|attempt| end(attempt).saturating_add(attempt.wait_ms)).max();
+    let first = attempts
+        .iter()
+        .map(|attempt| attempt.start_ms)
+        .min()
+        .unwrap_or_default();
+    let last = attempts
+        .iter()
+        .map(|attempt| end(attempt).saturating_add(attempt.wait_ms))
+        .max();
     let total = last.unwrap_or_default() - first;
     html! {
         ol .timeline {

@@ -40,6 +40,11 @@ pub fn listing(label: &str, text: &str) -> Markup {
 
 /// A stretch of a track that is `total` long.
 pub fn bar(class: &str, start: u64, length: u64, total: u64) -> Markup {
-    let percent = |part: u64| format!("{:.2}%", (part as f64 / total.max(1) as f64).min(1.0) * 100.0);
+    let percent = |part: u64| {
+        format!(
+            "{:.2}%",
+            (part as f64 / total.max(1) as f64).min(1.0) * 100.0
+        )
+    };
     html! { i class=(class) style={ "left:" (percent(start)) ";width:" (percent(length)) } {} }
 }

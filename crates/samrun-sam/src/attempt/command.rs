@@ -22,7 +22,9 @@ pub enum Command {
         details: Details,
     },
     /// End the open attempt as a success or a failure
-    #[command(after_help = "Example:\n  samrun attempt complete STORY-42 2.1 --fail -e \"2 tests fail\"")]
+    #[command(
+        after_help = "Example:\n  samrun attempt complete STORY-42 2.1 --fail -e \"2 tests fail\""
+    )]
     #[command(group = ArgGroup::new("result").required(true))]
     Complete {
         #[command(flatten)]
@@ -104,7 +106,10 @@ pub struct Details {
 impl Details {
     fn changes(&self) -> Vec<String> {
         let paths = self.changes.iter().map(|path| path.trim());
-        paths.filter(|path| !path.is_empty()).map(str::to_owned).collect()
+        paths
+            .filter(|path| !path.is_empty())
+            .map(str::to_owned)
+            .collect()
     }
 }
 
@@ -118,11 +123,17 @@ pub struct Reply {
 
 impl Reply {
     fn unless(quiet: bool, text: String, json: Value) -> Self {
-        Self { text: if quiet { String::new() } else { text }, json }
+        Self {
+            text: if quiet { String::new() } else { text },
+            json,
+        }
     }
 
     fn document(json: Value) -> Self {
-        Self { text: format!("{json:#}\n"), json }
+        Self {
+            text: format!("{json:#}\n"),
+            json,
+        }
     }
 }
 
@@ -132,9 +143,18 @@ impl Target {
     }
 
     fn reply(&self, number: u32, outcome: &str) -> Reply {
-        let Self { story, subtask, quiet } = self;
-        let json = json!({ "storyId": story, "subtaskId": subtask, "number": number, "outcome": outcome });
-        Reply::unless(*quiet, format!("Attempt #{number} of {story}/{subtask} {outcome}\n"), json)
+        let Self {
+            story,
+            subtask,
+            quiet,
+        } = self;
+        let json =
+            json!({ "storyId": story, "subtaskId": subtask, "number": number, "outcome": outcome });
+        Reply::unless(
+            *quiet,
+            format!("Attempt #{number} of {story}/{subtask} {outcome}\n"),
+            json,
+        )
     }
 }
 
@@ -142,19 +162,54 @@ impl Command {
     /// Runs the command on the stories under `project`.
     pub fn run(self, project: &Path) -> Result<Reply> {
         Ok(match self {
-            Self::Start { target, approach, details } => {
-                let start = Start { approach, changes: details.changes(), notes: details.notes };
-                target.reply(target.tracker(project)?.start(&target.subtask, start)?, "started")
+            Self::Start {
+                target,
+                approach,
+                details,
+            } => {
+                let start = Start {
+                    approach,
+                    changes: details.changes(),
+                    notes: details.notes,
+                };
+                target.reply(
+                    target.tracker(project)?.start(&target.subtask, start)?,
+                    "started",
+                )
             }
-            Self::Complete { target, success, error, details, .. } => {
-                let finish = Finish { success, error, changes: details.changes(), notes: details.notes };
+            Self::Complete {
+                target,
+                success,
+                error,
+                details,
+                ..
+            } => {
+                let finish = Finish {
+                    success,
+                    error,
+                    changes: details.changes(),
+                    notes: details.notes,
+                };
                 let number = target.tracker(project)?.complete(&target.subtask, finish)?;
                 target.reply(number, if success { "succeeded" } else { "failed" })
             }
-            Self::Abandon { target, why, reason, notes, rollback_target } => {
-                let reason = why.or(reason).or(notes).unwrap_or_else(|| "no reason given".to_owned());
-                let abandon = |log: &mut super::Log| log.abandon(&reason, rollback_target.as_deref());
-                target.reply(target.tracker(project)?.update(&target.subtask, abandon)?, "abandoned")
+            Self::Abandon {
+                target,
+                why,
+                reason,
+                notes,
+                rollback_target,
+            } => {
+                let reason = why
+                    .or(reason)
+                    .or(notes)
+                    .unwrap_or_else(|| "no reason given".to_owned());
+                let abandon =
+                    |log: &mut super::Log| log.abandon(&reason, rollback_target.as_deref());
+                target.reply(
+                    target.tracker(project)?.update(&target.subtask, abandon)?,
+                    "abandoned",
+                )
             }
             Self::History(target) => {
                 let history = target.tracker(project)?.history(&target.subtask)?;
@@ -164,9 +219,12 @@ impl Command {
                 let summary = Tracker::new(project, &story)?.summary()?;
                 Reply::unless(quiet, summary.render(), summary.json())
             }
-            Self::Json(target) => {
-                Reply::document(target.tracker(project)?.load(&target.subtask)?.into_stored())
-            }
+            Self::Json(target) => Reply::document(
+                target
+                    .tracker(project)?
+                    .load(&target.subtask)?
+                    .into_stored(),
+            ),
             Self::Schema => Reply::document(schema()),
         })
     }

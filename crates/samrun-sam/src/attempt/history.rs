@@ -52,8 +52,15 @@ impl Attempt {
             Outcome::Failed => "failed",
             Outcome::Abandoned => "abandoned",
         };
-        let took = self.duration.as_deref().map(|took| format!(" ({})", one_line(took)));
-        let mut text = format!("Attempt #{}: {outcome}{}\n", self.number, took.unwrap_or_default());
+        let took = self
+            .duration
+            .as_deref()
+            .map(|took| format!(" ({})", one_line(took)));
+        let mut text = format!(
+            "Attempt #{}: {outcome}{}\n",
+            self.number,
+            took.unwrap_or_default()
+        );
         let changes = self.changes.join(", ");
         for (label, value) in [
             ("Started", Some(&self.started)),
@@ -94,14 +101,26 @@ impl History {
         document: Value,
     ) -> Self {
         let stuck = failures_in_a_row(&attempts) >= STUCK_AFTER;
-        let abandoned = attempts.last().is_some_and(|last| last.outcome == Outcome::Abandoned);
-        Self { story, subtask, status, attempts, stuck, abandoned, document }
+        let abandoned = attempts
+            .last()
+            .is_some_and(|last| last.outcome == Outcome::Abandoned);
+        Self {
+            story,
+            subtask,
+            status,
+            attempts,
+            stuck,
+            abandoned,
+            document,
+        }
     }
 
     /// The number and the error of each failed or abandoned attempt, oldest first.
     pub fn failures(&self) -> Vec<(u32, String)> {
         let failed = self.attempts.iter().filter(|attempt| attempt.failed());
-        failed.map(|attempt| (attempt.number, attempt.error.clone().unwrap_or_default())).collect()
+        failed
+            .map(|attempt| (attempt.number, attempt.error.clone().unwrap_or_default()))
+            .collect()
     }
 
     /// The file's content with both sets of fields, plus `stuck` and `abandoned`.
@@ -114,14 +133,19 @@ impl History {
 
     pub fn render(&self) -> String {
         let heading = format!("{} subtask {}\n", self.story, self.headline());
-        self.attempts.iter().fold(heading, |text, attempt| text + "\n" + &attempt.render())
+        self.attempts
+            .iter()
+            .fold(heading, |text, attempt| text + "\n" + &attempt.render())
     }
 
     fn headline(&self) -> String {
         let attempts = count(self.attempts.len(), "attempt");
         let mut line = format!("{}: {}, {attempts}", self.subtask, self.status.words());
         if self.stuck {
-            line += &format!(", stuck after {} failures in a row", failures_in_a_row(&self.attempts));
+            line += &format!(
+                ", stuck after {} failures in a row",
+                failures_in_a_row(&self.attempts)
+            );
         }
         if self.abandoned {
             line += ", abandoned";
@@ -131,7 +155,10 @@ impl History {
 }
 
 fn failures_in_a_row(attempts: &[Attempt]) -> usize {
-    let ended = attempts.iter().rev().filter(|attempt| attempt.outcome != Outcome::Open);
+    let ended = attempts
+        .iter()
+        .rev()
+        .filter(|attempt| attempt.outcome != Outcome::Open);
     ended.take_while(|attempt| attempt.failed()).count()
 }
 
@@ -156,7 +183,12 @@ pub struct StorySummary {
 impl StorySummary {
     /// The keys of aios-core's summary, plus each subtask's `stuck` and `abandoned`.
     pub fn json(&self) -> Value {
-        let with = |status| self.subtasks.iter().filter(|subtask| subtask.status == status).count();
+        let with = |status| {
+            self.subtasks
+                .iter()
+                .filter(|subtask| subtask.status == status)
+                .count()
+        };
         let subtask = |history: &History| {
             json!({
                 "subtaskId": history.subtask,
@@ -181,11 +213,20 @@ impl StorySummary {
 
     pub fn render(&self) -> String {
         let subtasks = count(self.subtasks.len(), "subtask");
-        let heading = format!("{}: {subtasks}, {}\n", self.story, count(self.attempts(), "attempt"));
-        self.subtasks.iter().fold(heading, |text, subtask| text + "  " + &subtask.headline() + "\n")
+        let heading = format!(
+            "{}: {subtasks}, {}\n",
+            self.story,
+            count(self.attempts(), "attempt")
+        );
+        self.subtasks.iter().fold(heading, |text, subtask| {
+            text + "  " + &subtask.headline() + "\n"
+        })
     }
 
     fn attempts(&self) -> usize {
-        self.subtasks.iter().map(|subtask| subtask.attempts.len()).sum()
+        self.subtasks
+            .iter()
+            .map(|subtask| subtask.attempts.len())
+            .sum()
     }
 }

@@ -37,11 +37,30 @@ impl Log {
             let source = durable::read_text(&path, DOCUMENT_LIMIT)?;
             parse(&source).map_err(|error| error.in_file(path.display()))?
         };
-        Ok(Log { path, story: story.to_owned(), subtask: subtask.to_owned(), document, attempts, status })
+        Ok(Log {
+            path,
+            story: story.to_owned(),
+            subtask: subtask.to_owned(),
+            document,
+            attempts,
+            status,
+        })
     }
 
-    pub fn start(&mut self, Start { approach, changes, notes }: Start) -> Result<u32> {
-        let highest = self.attempts.iter().map(|attempt| attempt.number).max().unwrap_or(0);
+    pub fn start(
+        &mut self,
+        Start {
+            approach,
+            changes,
+            notes,
+        }: Start,
+    ) -> Result<u32> {
+        let highest = self
+            .attempts
+            .iter()
+            .map(|attempt| attempt.number)
+            .max()
+            .unwrap_or(0);
         let number = highest.max(self.attempts.len() as u32).checked_add(1);
         let number = number.ok_or_else(|| self.refusal("the attempts' numbers have run out"))?;
         self.attempts.push(Attempt {
@@ -59,16 +78,43 @@ impl Log {
         Ok(number)
     }
 
-    pub fn complete(&mut self, Finish { success, error, notes, changes }: Finish) -> Result<u32> {
-        let Some(attempt) = self.attempts.last_mut().filter(|last| last.outcome == Outcome::Open) else {
-            return Err(self.refusal("no attempt is open").hint("start one with `samrun attempt start`"));
+    pub fn complete(
+        &mut self,
+        Finish {
+            success,
+            error,
+            notes,
+            changes,
+        }: Finish,
+    ) -> Result<u32> {
+        let Some(attempt) = self
+            .attempts
+            .last_mut()
+            .filter(|last| last.outcome == Outcome::Open)
+        else {
+            return Err(self
+                .refusal("no attempt is open")
+                .hint("start one with `samrun attempt start`"));
         };
-        end(attempt, if success { Outcome::Succeeded } else { Outcome::Failed });
+        end(
+            attempt,
+            if success {
+                Outcome::Succeeded
+            } else {
+                Outcome::Failed
+            },
+        );
         attempt.error = error;
         attempt.notes = notes.or(attempt.notes.take());
         let given: HashSet<String> = attempt.changes.iter().cloned().collect();
-        attempt.changes.extend(changes.into_iter().filter(|path| !given.contains(path)));
-        self.status = if success { Status::Completed } else { Status::InProgress };
+        attempt
+            .changes
+            .extend(changes.into_iter().filter(|path| !given.contains(path)));
+        self.status = if success {
+            Status::Completed
+        } else {
+            Status::InProgress
+        };
         Ok(attempt.number)
     }
 
@@ -83,7 +129,9 @@ impl Log {
             Some(error) => format!("{error}; abandoned: {reason}"),
             None => reason.to_owned(),
         });
-        attempt.rollback_target = rollback_target.map(str::to_owned).or(attempt.rollback_target.take());
+        attempt.rollback_target = rollback_target
+            .map(str::to_owned)
+            .or(attempt.rollback_target.take());
         self.status = Status::InProgress;
         Ok(attempt.number)
     }
@@ -106,7 +154,13 @@ impl Log {
 
     pub fn into_history(mut self) -> History {
         self.write_both_sets();
-        History::new(self.story, self.subtask, self.status, self.attempts, self.document)
+        History::new(
+            self.story,
+            self.subtask,
+            self.status,
+            self.attempts,
+            self.document,
+        )
     }
 
     fn write_both_sets(&mut self) {
@@ -132,15 +186,17 @@ fn end(attempt: &mut Attempt, outcome: Outcome) {
         return;
     }
     attempt.ended = Some(now());
-    attempt.duration = humantime::parse_rfc3339_weak(&attempt.started).ok().map(|started| {
-        let seconds = started.elapsed().unwrap_or_default().as_secs();
-        match (seconds / 3600, seconds / 60 % 60) {
-            (0, 0) => format!("{seconds}s"),
-            (0, minutes) => format!("{minutes}m"),
-            (hours, 0) => format!("{hours}h"),
-            (hours, minutes) => format!("{hours}h {minutes}m"),
-        }
-    });
+    attempt.duration = humantime::parse_rfc3339_weak(&attempt.started)
+        .ok()
+        .map(|started| {
+            let seconds = started.elapsed().unwrap_or_default().as_secs();
+            match (seconds / 3600, seconds / 60 % 60) {
+                (0, 0) => format!("{seconds}s"),
+                (0, minutes) => format!("{minutes}m"),
+                (hours, 0) => format!("{hours}h"),
+                (hours, minutes) => format!("{hours}h {minutes}m"),
+            }
+        });
 }
 
 fn now() -> String {

@@ -47,11 +47,18 @@ pub struct Tracker {
 impl Tracker {
     pub fn new(project: &Path, story: &str) -> Result<Tracker> {
         let unfit = |letter: char| matches!(letter, '/' | '\\') || letter.is_control();
-        if story.trim().is_empty() || story.len() > 200 || story.starts_with('.') || story.contains(unfit) {
+        if story.trim().is_empty()
+            || story.len() > 200
+            || story.starts_with('.')
+            || story.contains(unfit)
+        {
             let message = format!("`{}` is not a story id", text::one_line(story));
             return Err(Error::input(message).hint("use one plain folder name, such as STORY-42"));
         }
-        let tracker = Tracker { project: project.to_owned(), story: story.to_owned() };
+        let tracker = Tracker {
+            project: project.to_owned(),
+            story: story.to_owned(),
+        };
         tracker.folder().map(|_| tracker)
     }
 
@@ -72,8 +79,14 @@ impl Tracker {
     }
 
     /// Gives the subtask up until a new attempt is started. Nothing is rolled back here.
-    pub fn abandon(&self, subtask: &str, reason: &str, rollback_target: Option<&str>) -> Result<()> {
-        self.update(subtask, |log| log.abandon(reason, rollback_target)).map(drop)
+    pub fn abandon(
+        &self,
+        subtask: &str,
+        reason: &str,
+        rollback_target: Option<&str>,
+    ) -> Result<()> {
+        self.update(subtask, |log| log.abandon(reason, rollback_target))
+            .map(drop)
     }
 
     pub fn history(&self, subtask: &str) -> Result<History> {
@@ -84,14 +97,25 @@ impl Tracker {
         let folder = self.folder()?;
         let entries = match fs::read_dir(&folder) {
             Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
-            listing => listing.and_then(Iterator::collect).cannot("list", &folder)?,
+            listing => listing
+                .and_then(Iterator::collect)
+                .cannot("list", &folder)?,
         };
         let names: Vec<_> = entries.iter().map(fs::DirEntry::file_name).collect();
-        let mut ids: Vec<&str> = names.iter().filter_map(|name| subtask_of(name.to_str()?)).collect();
+        let mut ids: Vec<&str> = names
+            .iter()
+            .filter_map(|name| subtask_of(name.to_str()?))
+            .collect();
         ids.retain(|id| numbers(id).is_some());
         ids.sort_by_key(|id| (numbers(id), *id));
-        let subtasks = ids.iter().map(|id| self.history(id)).collect::<Result<_>>()?;
-        Ok(StorySummary { story: self.story.clone(), subtasks })
+        let subtasks = ids
+            .iter()
+            .map(|id| self.history(id))
+            .collect::<Result<_>>()?;
+        Ok(StorySummary {
+            story: self.story.clone(),
+            subtasks,
+        })
     }
 
     /// The subtask's file, which may not exist yet.
@@ -107,7 +131,11 @@ impl Tracker {
     fn folder(&self) -> Result<PathBuf> {
         let stories = self.project.join(STORIES);
         // A project may link these two elsewhere inside itself.
-        for folder in stories.ancestors().take(2).filter(|folder| folder.is_symlink()) {
+        for folder in stories
+            .ancestors()
+            .take(2)
+            .filter(|folder| folder.is_symlink())
+        {
             let project = Path::new(".").join(&self.project).canonicalize();
             let ends = folder.canonicalize().ok().zip(project.ok());
             if !ends.is_some_and(|(target, project)| target.starts_with(project)) {
@@ -124,7 +152,10 @@ impl Tracker {
     fn update<T>(&self, subtask: &str, change: impl FnOnce(&mut Log) -> Result<T>) -> Result<T> {
         let folder = self.folder()?;
         // Without a folder there is no attempt to end, which `change` will say.
-        let _lock = folder.exists().then(|| Lock::wait_for_folder(&folder)).transpose()?;
+        let _lock = folder
+            .exists()
+            .then(|| Lock::wait_for_folder(&folder))
+            .transpose()?;
         let mut log = self.load(subtask)?;
         let result = change(&mut log)?;
         log.save().map(|()| result)
@@ -134,7 +165,9 @@ impl Tracker {
 fn no_link(path: PathBuf) -> Result<PathBuf> {
     if path.is_symlink() {
         let error = Error::input("this symbolic link leads the attempt log out of its folder");
-        return Err(error.in_file(path.display()).hint("replace it by what it points to"));
+        return Err(error
+            .in_file(path.display())
+            .hint("replace it by what it points to"));
     }
     Ok(path)
 }

@@ -62,14 +62,25 @@ impl TryFrom<StoredAttempt> for Checked {
             (Some(None), _) | (None, None | Some("in-progress" | "in_progress")) => Outcome::Open,
             (None, Some(_)) => return Err("an attempt has an unknown `status`"),
         };
-        let number = stored.number.or(stored.attempt_number).filter(|&number| number > 0);
+        let number = stored
+            .number
+            .or(stored.attempt_number)
+            .filter(|&number| number > 0);
         // The documentation allows an object here.
-        let approach = stored.approach.get("description").unwrap_or(&stored.approach);
+        let approach = stored
+            .approach
+            .get("description")
+            .unwrap_or(&stored.approach);
         Ok(Checked(Attempt {
             number: number.ok_or("an attempt has no `number` from 1 up")?,
-            started: stored.timestamp.or(stored.start_time).ok_or("an attempt has no `timestamp`")?,
+            started: stored
+                .timestamp
+                .or(stored.start_time)
+                .ok_or("an attempt has no `timestamp`")?,
             ended: stored.completed_at.or(stored.end_time),
-            approach: approach.as_str().map_or_else(|| approach.to_string(), str::to_owned),
+            approach: approach
+                .as_str()
+                .map_or_else(|| approach.to_string(), str::to_owned),
             changes: stored.changes.unwrap_or_default(),
             outcome,
             error: stored.error,
@@ -107,10 +118,15 @@ pub fn write_attempt(stored: &mut Value, attempt: &Attempt) {
     let once_known = [
         ("completedAt", json!(attempt.ended)),
         ("endTime", json!(attempt.ended)),
-        ("abandoned", json!((attempt.outcome == Outcome::Abandoned).then_some(true))),
+        (
+            "abandoned",
+            json!((attempt.outcome == Outcome::Abandoned).then_some(true)),
+        ),
         ("rollbackTarget", json!(attempt.rollback_target)),
     ];
-    for (key, value) in always.into_iter().chain(once_known.into_iter().filter(|(_, value)| !value.is_null()))
+    for (key, value) in always
+        .into_iter()
+        .chain(once_known.into_iter().filter(|(_, value)| !value.is_null()))
     {
         stored[key] = value;
     }
@@ -118,37 +134,66 @@ pub fn write_attempt(stored: &mut Value, attempt: &Attempt) {
 
 /// The document, its attempts and its status. The error has a line but no file.
 pub fn parse(source: &str) -> Result<(Value, Vec<Attempt>, Status)> {
-    let fault = |line, message: String, hint| Error { line: Some(line), ..Error::input(message).hint(hint) };
+    let fault = |line, message: String, hint| Error {
+        line: Some(line),
+        ..Error::input(message).hint(hint)
+    };
     let damaged = |line, cause: &str| {
         let message = format!("the attempt file is damaged: {}", text::one_line(cause));
-        fault(line, message, "mend it or move it away; samrun has not changed it")
+        fault(
+            line,
+            message,
+            "mend it or move it away; samrun has not changed it",
+        )
     };
     let unparsed = |fault: json::Fault| damaged(fault.line, &fault.message);
     let line_of = |key| text::line_at(source.as_bytes(), source.find(key).unwrap_or(0));
 
     let json::Parsed { value, repeats } = json::parse(source).map_err(unparsed)?;
     if let Some(version) = value.get("formatVersion")
-        && version.as_u64().is_none_or(|version| version > FORMAT_VERSION)
+        && version
+            .as_u64()
+            .is_none_or(|version| version > FORMAT_VERSION)
     {
         if !version.is_u64() {
-            return Err(damaged(line_of("\"formatVersion\""), "`formatVersion` is not a whole number"));
+            return Err(damaged(
+                line_of("\"formatVersion\""),
+                "`formatVersion` is not a whole number",
+            ));
         }
         let message = format!("the attempt file has format {version}, newer than {FORMAT_VERSION}");
-        return Err(fault(line_of("\"formatVersion\""), message, "upgrade samrun"));
+        return Err(fault(
+            line_of("\"formatVersion\""),
+            message,
+            "upgrade samrun",
+        ));
     }
     if let Some(repeat) = repeats.first() {
         return Err(damaged(repeat.line, "a key is given twice"));
     }
-    let stored: StoredFile = serde_json::from_str(source).map_err(|error| unparsed(error.into()))?;
+    let stored: StoredFile =
+        serde_json::from_str(source).map_err(|error| unparsed(error.into()))?;
     // serde would also take an array for a struct.
-    if !value["attempts"].as_array().is_some_and(|attempts| attempts.iter().all(Value::is_object)) {
-        return Err(damaged(line_of("\"attempts\""), "`attempts` is not a list of objects"));
+    if !value["attempts"]
+        .as_array()
+        .is_some_and(|attempts| attempts.iter().all(Value::is_object))
+    {
+        return Err(damaged(
+            line_of("\"attempts\""),
+            "`attempts` is not a list of objects",
+        ));
     }
-    let attempts: Vec<Attempt> = stored.attempts.into_iter().map(|Checked(attempt)| attempt).collect();
-    let status = stored.status.unwrap_or(match attempts.last().map(|last| last.outcome) {
-        None => Status::Pending,
-        Some(Outcome::Succeeded) => Status::Completed,
-        Some(_) => Status::InProgress,
-    });
+    let attempts: Vec<Attempt> = stored
+        .attempts
+        .into_iter()
+        .map(|Checked(attempt)| attempt)
+        .collect();
+    let status = stored
+        .status
+        .unwrap_or(match attempts.last().map(|last| last.outcome) {
+            None => Status::Pending,
+            Some(Outcome::Succeeded) => Status::Completed,
+            Some(_) => Status::InProgress,
+        });
     Ok((value, attempts, status))
 }

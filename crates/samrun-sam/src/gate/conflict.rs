@@ -16,16 +16,23 @@ pub fn check(report: &mut Report, new: &str, old: &dyn Fn() -> Option<String>) {
     for (_, marker) in conflicts(&old) {
         *inherited.entry(marker).or_default() += 1;
     }
-    let added = conflicts(new).into_iter().filter(|(_, marker)| match inherited.get_mut(marker) {
-        Some(left @ 1..) => {
-            *left -= 1;
-            false
-        }
-        _ => true,
-    });
+    let added = conflicts(new)
+        .into_iter()
+        .filter(|(_, marker)| match inherited.get_mut(marker) {
+            Some(left @ 1..) => {
+                *left -= 1;
+                false
+            }
+            _ => true,
+        });
     for (line, _) in added.take(MOST_FINDINGS) {
         let fix = "resolve the conflict; indent a marker that is meant as an example";
-        report.error(line, "conflict-marker", "the change adds a conflict marker", fix);
+        report.error(
+            line,
+            "conflict-marker",
+            "the change adds a conflict marker",
+            fix,
+        );
     }
 }
 
@@ -36,7 +43,8 @@ pub fn check(report: &mut Report, new: &str, old: &dyn Fn() -> Option<String>) {
 fn conflicts(text: &str) -> Vec<(usize, &str)> {
     let labelled = |line: &str| line.len() > OPENER.len();
     let is = |line: &str, marker| {
-        line.strip_prefix(marker).is_some_and(|label| label.is_empty() || label.starts_with(' '))
+        line.strip_prefix(marker)
+            .is_some_and(|label| label.is_empty() || label.starts_with(' '))
     };
     let (mut found, mut open, mut divided) = (Vec::new(), None, false);
     for (number, line) in (1..).zip(text.lines().map(str::trim_end)) {

@@ -18,7 +18,11 @@ pub struct Demands<'a> {
 impl Demands<'_> {
     /// The specification turns a skill's warnings into errors.
     fn leniency(&self) -> Severity {
-        if self.strict && self.role == Role::Skill { Severity::Error } else { Severity::Warning }
+        if self.strict && self.role == Role::Skill {
+            Severity::Error
+        } else {
+            Severity::Warning
+        }
     }
 }
 
@@ -33,18 +37,26 @@ impl Fields<'_> {
     fn has(&self, name: &str) -> bool {
         let nested = || {
             let (first, rest) = name.split_once('.')?;
-            rest.split('.').try_fold(self.map.get(first)?, |value, key| value.get(key))
+            rest.split('.')
+                .try_fold(self.map.get(first)?, |value, key| value.get(key))
         };
-        self.map.get(name).or_else(nested).is_some_and(|value| match value {
-            Value::String(text) => !text.trim().is_empty(),
-            other => !other.is_null(),
-        })
+        self.map
+            .get(name)
+            .or_else(nested)
+            .is_some_and(|value| match value {
+                Value::String(text) => !text.trim().is_empty(),
+                other => !other.is_null(),
+            })
     }
 
     /// The file's line that sets a top-level YAML key, or else its first.
     pub fn line_of(&self, name: &str) -> usize {
-        let sets = |line| yaml::key_of(line).is_some_and(|(key, _)| key.trim_matches(['"', '\'']) == name);
-        self.source.lines().position(sets).map_or(1, |index| index + self.first_line)
+        let sets =
+            |line| yaml::key_of(line).is_some_and(|(key, _)| key.trim_matches(['"', '\'']) == name);
+        self.source
+            .lines()
+            .position(sets)
+            .map_or(1, |index| index + self.first_line)
     }
 }
 
@@ -71,7 +83,12 @@ pub fn check(report: &mut Report, demands: &Demands, new: &str, old: &dyn Fn() -
     }
     for name in required.iter().filter(|name| !fields.has(name)) {
         let message = format!("the required field `{name}` is missing or empty");
-        report.error(fields.line_of(name), "required-field", message, format!("give `{name}` a value"));
+        report.error(
+            fields.line_of(name),
+            "required-field",
+            message,
+            format!("give `{name}` a value"),
+        );
     }
     // Without a `name` the file is no longer an agent, which is fine only if it never was.
     if role == Role::Agent
@@ -92,7 +109,11 @@ fn old_fields(old: &str) -> Option<Fields<'_>> {
         return None;
     };
     match yaml::parse(source).map(|yaml| yaml.value) {
-        Ok(Value::Object(map)) => Some(Fields { map, source, first_line: 2 }),
+        Ok(Value::Object(map)) => Some(Fields {
+            map,
+            source,
+            first_line: 2,
+        }),
         _ => None,
     }
 }
@@ -109,11 +130,21 @@ fn read_frontmatter<'a>(
         Frontmatter::Closed(source) => return read_yaml(report, demands, source, 2),
         Frontmatter::Unclosed => {
             let fix = "add a line `---` after the last field";
-            report.error(1, "frontmatter-unclosed", "the frontmatter is never closed", fix);
+            report.error(
+                1,
+                "frontmatter-unclosed",
+                "the frontmatter is never closed",
+                fix,
+            );
         }
         Frontmatter::Absent if old().is_some_and(|old| old_fields(&old).is_some()) => {
             let fix = "put it back, from the first line of the file";
-            report.error(1, "frontmatter-removed", "the change removes the frontmatter", fix);
+            report.error(
+                1,
+                "frontmatter-removed",
+                "the change removes the frontmatter",
+                fix,
+            );
         }
         Frontmatter::Absent if !demands.required.is_empty() => {
             let names = demands.required.join("`, `");
@@ -122,7 +153,13 @@ fn read_frontmatter<'a>(
         }
         Frontmatter::Absent if expected => {
             let message = "the skill has no frontmatter with `name` and `description`";
-            report.add(demands.leniency(), 1, "frontmatter-missing", message, open_it);
+            report.add(
+                demands.leniency(),
+                1,
+                "frontmatter-missing",
+                message,
+                open_it,
+            );
         }
         Frontmatter::Absent => {}
     }
@@ -135,7 +172,11 @@ fn read_yaml<'a>(
     source: &'a str,
     first_line: usize,
 ) -> Option<Fields<'a>> {
-    let what = if demands.role == Role::Yaml { "the file" } else { "the frontmatter" };
+    let what = if demands.role == Role::Yaml {
+        "the file"
+    } else {
+        "the frontmatter"
+    };
     let yaml = yaml::parse(source).map_err(|fault| {
         let line = fault.line.min(source.lines().count().max(1)) + first_line - 1;
         if fault.over_limit {
@@ -143,21 +184,47 @@ fn read_yaml<'a>(
             report.error(line, "limit", message, "move the bulk to another file");
         } else {
             let message = format!("{what} is not valid YAML: {}", fault.message);
-            report.error(line, "yaml-syntax", message, "mend the YAML on or before this line");
+            report.error(
+                line,
+                "yaml-syntax",
+                message,
+                "mend the YAML on or before this line",
+            );
         }
     });
     let yaml = yaml.ok()?;
     for yaml::Quoted { line, key, entry } in yaml.quoted {
-        let value = key.map_or("the list item".to_owned(), |key| format!("the value of `{key}`"));
+        let value = key.map_or("the list item".to_owned(), |key| {
+            format!("the value of `{key}`")
+        });
         let message = format!("{value} is not valid YAML without quotes");
-        report.add(demands.leniency(), line + first_line - 1, "needs-quoting", message, entry);
+        report.add(
+            demands.leniency(),
+            line + first_line - 1,
+            "needs-quoting",
+            message,
+            entry,
+        );
     }
     match yaml.value {
-        Value::Object(map) => Some(Fields { map, source, first_line }),
-        Value::Null => Some(Fields { map: Map::new(), source, first_line }),
+        Value::Object(map) => Some(Fields {
+            map,
+            source,
+            first_line,
+        }),
+        Value::Null => Some(Fields {
+            map: Map::new(),
+            source,
+            first_line,
+        }),
         _ => {
             let message = format!("{what} is not a mapping");
-            report.error(first_line, "not-a-mapping", message, "write `key: value` lines");
+            report.error(
+                first_line,
+                "not-a-mapping",
+                message,
+                "write `key: value` lines",
+            );
             None
         }
     }
@@ -172,7 +239,11 @@ fn read_json<'a>(report: &mut Report, source: &str) -> Option<Fields<'a>> {
     }
     match json::parse(source).map(|parsed| parsed.value) {
         Ok(Value::Object(map)) => {
-            return Some(Fields { map, source: "", first_line: 1 });
+            return Some(Fields {
+                map,
+                source: "",
+                first_line: 1,
+            });
         }
         Ok(_) => {
             let fix = r#"write an object, as in {"name": "…"}"#;
@@ -181,7 +252,12 @@ fn read_json<'a>(report: &mut Report, source: &str) -> Option<Fields<'a>> {
         Err(fault) if fault.too_deep => report.error(fault.line, "limit", fault.message, shrink),
         Err(fault) => {
             let message = format!("the file is not valid JSON: {}", fault.message);
-            report.error(fault.line, "json-syntax", message, "mend the JSON on or before this line");
+            report.error(
+                fault.line,
+                "json-syntax",
+                message,
+                "mend the JSON on or before this line",
+            );
         }
     }
     None

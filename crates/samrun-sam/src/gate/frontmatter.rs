@@ -23,7 +23,9 @@ pub fn find(document: &str, expected: bool) -> Frontmatter<'_> {
     });
     let block = &rest[..length];
     match closed {
-        true if expected || opens_with_key(block) || is_compact(block) => Frontmatter::Closed(block),
+        true if expected || opens_with_key(block) || is_compact(block) => {
+            Frontmatter::Closed(block)
+        }
         false if expected || opens_with_key(block) => Frontmatter::Unclosed,
         _ => Frontmatter::Absent,
     }
@@ -40,5 +42,7 @@ fn opens_with_key(block: &str) -> bool {
 
 /// Prose between two rules has a blank line or a heading.
 fn is_compact(block: &str) -> bool {
-    !block.lines().any(|line| line.trim().is_empty() || line.starts_with('#'))
+    !block
+        .lines()
+        .any(|line| line.trim().is_empty() || line.starts_with('#'))
 }

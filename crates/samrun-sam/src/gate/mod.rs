@@ -80,8 +80,19 @@ impl fmt::Display for Severity {
 
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { path, line, rule, severity, message, .. } = self;
-        write!(f, "{}:{line}: {severity}: {message} ({rule})", text::one_line(path))
+        let Self {
+            path,
+            line,
+            rule,
+            severity,
+            message,
+            ..
+        } = self;
+        write!(
+            f,
+            "{}:{line}: {severity}: {message} ({rule})",
+            text::one_line(path)
+        )
     }
 }
 
@@ -91,23 +102,32 @@ impl Rules {
     pub fn new(strict: bool, extra: &[(String, Vec<String>)]) -> Result<Rules> {
         let compile = |(glob, required): &(String, Vec<String>)| {
             let anchored = if glob.contains('/') {
-                glob.trim_start_matches("./").trim_start_matches('/').to_owned()
+                glob.trim_start_matches("./")
+                    .trim_start_matches('/')
+                    .to_owned()
             } else {
                 format!("**/{glob}")
             };
             match GlobBuilder::new(&anchored).literal_separator(true).build() {
                 Ok(glob) => Ok((glob.compile_matcher(), required.clone())),
-                Err(error) => {
-                    Err(Error::input(format!("bad glob `{glob}` in a gate rule: {}", error.kind())))
-                }
+                Err(error) => Err(Error::input(format!(
+                    "bad glob `{glob}` in a gate rule: {}",
+                    error.kind()
+                ))),
             }
         };
-        Ok(Rules { strict, extra: extra.iter().map(compile).collect::<Result<_>>()? })
+        Ok(Rules {
+            strict,
+            extra: extra.iter().map(compile).collect::<Result<_>>()?,
+        })
     }
 
     /// Judges one file. `exists` says whether a path from the repository's top is there.
     pub fn check(&self, change: &Change, exists: &dyn Fn(&str) -> bool) -> Vec<Finding> {
-        let mut report = Report { path: change.path, findings: Vec::new() };
+        let mut report = Report {
+            path: change.path,
+            findings: Vec::new(),
+        };
         self.check_into(&mut report, change, exists);
         report.findings.sort_by_key(|finding| finding.line);
         report.findings
@@ -134,13 +154,34 @@ impl Rules {
             && matches!(role, Role::Skill | Role::Agent | Role::Manifest)
         {
             let line = error.line.unwrap_or(1);
-            report.add(Severity::Warning, line, "encoding", error.message, "save it as UTF-8");
+            report.add(
+                Severity::Warning,
+                line,
+                "encoding",
+                error.message,
+                "save it as UTF-8",
+            );
         }
         let old = || change.old.and_then(as_text).map(|(old, _)| old);
         conflict::check(report, &new, &old);
-        let matching = self.extra.iter().filter(|(glob, _)| glob.is_match(change.path));
-        let required: Vec<&str> = matching.flat_map(|(_, all)| all).map(String::as_str).collect();
-        fields::check(report, &fields::Demands { role, required, strict: self.strict }, &new, &old);
+        let matching = self
+            .extra
+            .iter()
+            .filter(|(glob, _)| glob.is_match(change.path));
+        let required: Vec<&str> = matching
+            .flat_map(|(_, all)| all)
+            .map(String::as_str)
+            .collect();
+        fields::check(
+            report,
+            &fields::Demands {
+                role,
+                required,
+                strict: self.strict,
+            },
+            &new,
+            &old,
+        );
     }
 }
 
@@ -189,11 +230,13 @@ impl Role {
 
 fn is_agent(path: &str, exists: &dyn Fn(&str) -> bool) -> bool {
     let owners = path.match_indices("agents/").map(|(at, _)| &path[..at]);
-    owners.filter(|owner| owner.is_empty() || owner.ends_with('/')).any(|owner| {
-        owner.rsplit('/').nth(1) == Some(".claude")
-            || exists(&format!("{owner}.claude-plugin/plugin.json"))
-            || exists(&format!("{owner}plugin.json"))
-    })
+    owners
+        .filter(|owner| owner.is_empty() || owner.ends_with('/'))
+        .any(|owner| {
+            owner.rsplit('/').nth(1) == Some(".claude")
+                || exists(&format!("{owner}.claude-plugin/plugin.json"))
+                || exists(&format!("{owner}plugin.json"))
+        })
 }
 
 /// The findings of one file.

@@ -20,18 +20,26 @@ pub fn check(report: &mut Report, fields: &Fields) {
         let mut refuse = |rule, message: String, fix: &str| {
             report.error(fields.line_of(key), rule, message, fix);
         };
-        let most = TEXT_FIELDS.iter().find(|(name, _)| name == key).map(|(_, most)| *most);
+        let most = TEXT_FIELDS
+            .iter()
+            .find(|(name, _)| name == key)
+            .map(|(_, most)| *most);
         match (most, value) {
             (Some(_), Value::Null) => {}
             (Some(most), Value::String(text)) => {
                 let length = text.trim_end().chars().count();
                 if length > most {
-                    let message = format!("`{key}` has {length} characters, over the limit of {most}");
+                    let message =
+                        format!("`{key}` has {length} characters, over the limit of {most}");
                     refuse("spec-length", message, "shorten it");
                 }
                 if key == "name" && !is_skill_name(text) {
                     let fix = "use lowercase letters and digits, with single hyphens between them";
-                    refuse("spec-name", "`name` is not a valid skill name".to_owned(), fix);
+                    refuse(
+                        "spec-name",
+                        "`name` is not a valid skill name".to_owned(),
+                        fix,
+                    );
                 } else if key == "name"
                     && let Some(folder) = folder.filter(|folder| folder != text)
                 {
@@ -39,18 +47,26 @@ pub fn check(report: &mut Report, fields: &Fields) {
                     refuse("spec-name", message, "rename one of the two");
                 }
             }
-            (Some(_), _) => {
-                refuse("spec-type", format!("`{key}` is not a string"), "write one quoted string")
-            }
+            (Some(_), _) => refuse(
+                "spec-type",
+                format!("`{key}` is not a string"),
+                "write one quoted string",
+            ),
             (None, _) if key != "metadata" => {
                 let message = format!("`{key}` is not a field of the specification");
                 refuse("spec-field", message, "move it under `metadata`");
             }
             (None, Value::Object(map))
-                if map.values().all(|value| !value.is_array() && !value.is_object()) => {}
+                if map
+                    .values()
+                    .all(|value| !value.is_array() && !value.is_object()) => {}
             (None, _) => {
                 let message = "`metadata` is not a mapping of strings".to_owned();
-                refuse("spec-type", message, "write indented `key: \"value\"` lines under it");
+                refuse(
+                    "spec-type",
+                    message,
+                    "write indented `key: \"value\"` lines under it",
+                );
             }
         }
     }
@@ -58,5 +74,6 @@ pub fn check(report: &mut Report, fields: &Fields) {
 
 fn is_skill_name(name: &str) -> bool {
     let allowed = |letter: char| letter.is_alphanumeric() && !letter.is_uppercase();
-    name.split('-').all(|word| !word.is_empty() && word.chars().all(allowed))
+    name.split('-')
+        .all(|word| !word.is_empty() && word.chars().all(allowed))
 }

@@ -34,11 +34,18 @@ pub struct Fault {
 pub fn parse(source: &str) -> Result<Yaml, Fault> {
     if source.len() as u64 > DATA_LIMIT {
         let message = format!("its size is over the limit of {}", size(DATA_LIMIT));
-        return Err(Fault { line: 1, message, over_limit: true });
+        return Err(Fault {
+            line: 1,
+            message,
+            over_limit: true,
+        });
     }
     let fault = match parse_exactly(source) {
         Ok(value) => {
-            return Ok(Yaml { value, quoted: Vec::new() });
+            return Ok(Yaml {
+                value,
+                quoted: Vec::new(),
+            });
         }
         Err(fault) if fault.over_limit => return Err(fault),
         Err(fault) => fault,
@@ -47,7 +54,10 @@ pub fn parse(source: &str) -> Result<Yaml, Fault> {
     if quoted.is_empty() {
         return Err(fault);
     }
-    Ok(Yaml { value: parse_exactly(&mended)?, quoted })
+    Ok(Yaml {
+        value: parse_exactly(&mended)?,
+        quoted,
+    })
 }
 
 fn parse_exactly(source: &str) -> Result<Value, Fault> {
@@ -67,12 +77,23 @@ fn parse_exactly(source: &str) -> Result<Value, Fault> {
         with_snippet: false,
     };
     serde_saphyr::from_str_with_options(source, options).map_err(|error| {
-        let line = error.location().map_or(1, |location| location.line().max(1) as usize);
+        let line = error
+            .location()
+            .map_or(1, |location| location.line().max(1) as usize);
         let rendered = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
         let limit = exceeded_limit(&error, &rendered);
         // The parser's own position counts from the block, not from the file.
-        let cause = rendered.split(" at line ").next().unwrap_or_default().chars().take(200);
-        Fault { line, over_limit: limit.is_some(), message: limit.unwrap_or_else(|| cause.collect()) }
+        let cause = rendered
+            .split(" at line ")
+            .next()
+            .unwrap_or_default()
+            .chars()
+            .take(200);
+        Fault {
+            line,
+            over_limit: limit.is_some(),
+            message: limit.unwrap_or_else(|| cause.collect()),
+        }
     })
 }
 
@@ -81,7 +102,10 @@ fn exceeded_limit(error: &serde_saphyr::Error, rendered: &str) -> Option<String>
     let nesting = || format!("its nesting is over the limit of {NESTING_LIMIT}");
     let aliases = || "its aliases expand past the limit".to_owned();
     match error {
-        Error::Budget { breach: BudgetBreach::Depth { .. }, .. } => Some(nesting()),
+        Error::Budget {
+            breach: BudgetBreach::Depth { .. },
+            ..
+        } => Some(nesting()),
         Error::Budget { .. }
         | Error::AliasReplayLimitExceeded { .. }
         | Error::AliasReplayStackDepthExceeded { .. } => Some(aliases()),
@@ -112,12 +136,17 @@ fn quote_values(source: &str) -> (String, Vec<Quoted>) {
         let lead = &line[..line.len() - content.len()];
         let entry = key_of(content).map(|(key, value)| (Some(key), value));
         let item = lead.ends_with("- ").then_some((None, content.trim_end()));
-        let Some((key, value)) = entry.or(item).filter(|(_, value)| !opens_collection(value)) else {
+        let Some((key, value)) = entry.or(item).filter(|(_, value)| !opens_collection(value))
+        else {
             mended.extend([line, "\n"]);
             at += 1;
             continue;
         };
-        let indent = if key.is_some() { lead.len() } else { lead.len() - "- ".len() };
+        let indent = if key.is_some() {
+            lead.len()
+        } else {
+            lead.len() - "- ".len()
+        };
         let continues =
             |next: &&&str| next.trim().is_empty() || next.len() - next.trim_start().len() > indent;
         let more = &lines[at + 1..][..lines[at + 1..].iter().take_while(continues).count()];
@@ -129,13 +158,24 @@ fn quote_values(source: &str) -> (String, Vec<Quoted>) {
         tries += usize::from(suspect);
         if suspect && fails_alone() {
             let parts = std::iter::once(value).chain(more.iter().map(|line| line.trim()));
-            let whole = parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ");
+            let whole = parts
+                .filter(|part| !part.is_empty())
+                .collect::<Vec<_>>()
+                .join(" ");
             let label = key.map(|key| format!("{key}: ")).unwrap_or_default();
             let entry = format!("{label}{}", Value::from(whole));
             mended.extend([lead, &entry, &"\n".repeat(1 + more.len())]);
-            quoted.push(Quoted { line: at + 1, key: key.map(str::to_owned), entry });
+            quoted.push(Quoted {
+                line: at + 1,
+                key: key.map(str::to_owned),
+                entry,
+            });
         } else {
-            mended.extend(lines[at..=at + more.len()].iter().flat_map(|line| [line, "\n"]));
+            mended.extend(
+                lines[at..=at + more.len()]
+                    .iter()
+                    .flat_map(|line| [line, "\n"]),
+            );
         }
         at += 1 + more.len();
     }
@@ -149,10 +189,19 @@ fn opens_collection(value: &str) -> bool {
 
 /// Whether a value, should it not parse, was meant as text and is not a fault of another kind.
 fn may_be_text(value: &str, more: &[&str], source: &str) -> bool {
-    let next = more.iter().map(|line| line.trim()).find(|line| !line.is_empty());
-    let misindented = next.and_then(key_of).is_some_and(|(key, _)| key.starts_with(char::is_lowercase));
+    let next = more
+        .iter()
+        .map(|line| line.trim())
+        .find(|line| !line.is_empty());
+    let misindented = next
+        .and_then(key_of)
+        .is_some_and(|(key, _)| key.starts_with(char::is_lowercase));
     let lines = || std::iter::once(value).chain(more.iter().copied());
-    let count = |letter| lines().map(|line| line.matches(letter).count()).sum::<usize>();
+    let count = |letter| {
+        lines()
+            .map(|line| line.matches(letter).count())
+            .sum::<usize>()
+    };
     let mut letters = value.chars();
     let (first, rest) = (letters.next().unwrap_or(' '), letters.as_str());
     // An entry that uses another's anchor cannot parse alone, and is none the worse for it.
@@ -165,7 +214,11 @@ fn may_be_text(value: &str, more: &[&str], source: &str) -> bool {
         && match first {
             '"' | '\'' => count(first) > 1,
             '[' | '{' => count('[') == count(']') && count('{') == count('}'),
-            '|' | '>' => rest.split('#').next().unwrap_or("").contains(char::is_alphabetic),
+            '|' | '>' => rest
+                .split('#')
+                .next()
+                .unwrap_or("")
+                .contains(char::is_alphabetic),
             _ => !first.is_alphanumeric() || count(':') > 0,
         }
 }

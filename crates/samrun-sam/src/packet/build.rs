@@ -80,7 +80,11 @@ pub fn build(incident: &Incident) -> Value {
     let (mut commits, mut links) = (Vec::new(), Vec::new());
     for (commit, task) in incident.commits.iter().take(MOST_COMMITS) {
         let is_id = commit.len() <= 64 && commit.bytes().all(|byte| byte.is_ascii_hexdigit());
-        let commit = if is_id && !commit.is_empty() { commit.clone() } else { name(commit) };
+        let commit = if is_id && !commit.is_empty() {
+            commit.clone()
+        } else {
+            name(commit)
+        };
         let todo = task.as_deref().map(|task| todo(Some(task)));
         links.push(json!({ "commit_ref": commit, "todo_id": todo }));
         commits.push(commit);
@@ -93,13 +97,25 @@ pub fn build(incident: &Incident) -> Value {
         summary += &format!(" Its task was \"{}\".", name(task));
     }
     if incident.commits.len() > MOST_COMMITS {
-        summary += &format!(" Not listed: {}.", count(incident.commits.len() - MOST_COMMITS, "commit"));
+        summary += &format!(
+            " Not listed: {}.",
+            count(incident.commits.len() - MOST_COMMITS, "commit")
+        );
     }
-    let created_at =
-        Some(incident.created_at.clone()).filter(|time| is_time(time)).unwrap_or_else(record::now);
-    let stamp: String = created_at.chars().filter(char::is_ascii_digit).take(14).collect();
-    let follow_up = |role, class, title: String| json!({ "role": role, "task_class": class, "title": title });
-    let boundary: Map<_, _> = BOUNDARY_FLAGS.iter().map(|&flag| (flag.into(), false.into())).collect();
+    let created_at = Some(incident.created_at.clone())
+        .filter(|time| is_time(time))
+        .unwrap_or_else(record::now);
+    let stamp: String = created_at
+        .chars()
+        .filter(char::is_ascii_digit)
+        .take(14)
+        .collect();
+    let follow_up =
+        |role, class, title: String| json!({ "role": role, "task_class": class, "title": title });
+    let boundary: Map<_, _> = BOUNDARY_FLAGS
+        .iter()
+        .map(|&flag| (flag.into(), false.into()))
+        .collect();
 
     json!({
         "schema_version": VERSION,
@@ -155,22 +171,40 @@ fn plan(incident: &Incident) -> Vec<Value> {
         plan.push(step("establish_state", "state_compensation", action, true));
     }
     if incident.commits.is_empty() {
-        plan.push(step("fix_forward", "fix_forward", "correct what the phase left with a new commit", true));
+        plan.push(step(
+            "fix_forward",
+            "fix_forward",
+            "correct what the phase left with a new commit",
+            true,
+        ));
     } else {
         let action = "revert the listed commits that the phase made, newest first";
         plan.push(step("revert_commits", "git_revert", action, true));
         let action = "where a commit is worth keeping, correct it with a new one instead";
         plan.push(step("fix_forward", "fix_forward", action, true));
     }
-    plan.push(step("verify", "validation", "run the validation commands", false));
+    plan.push(step(
+        "verify",
+        "validation",
+        "run the validation commands",
+        false,
+    ));
     plan
 }
 
 /// A name as one short word that is safe to publish.
 fn name(text: &str) -> String {
     let kept = |letter: char| letter.is_alphanumeric() || "_-.".contains(letter);
-    let words: Vec<&str> = text.split(|letter| !kept(letter)).filter(|word| !word.is_empty()).collect();
-    match words.join("-").chars().take(LONGEST_NAME).collect::<String>() {
+    let words: Vec<&str> = text
+        .split(|letter| !kept(letter))
+        .filter(|word| !word.is_empty())
+        .collect();
+    match words
+        .join("-")
+        .chars()
+        .take(LONGEST_NAME)
+        .collect::<String>()
+    {
         _ if privacy::leak(text).is_some() => REDACTED.to_owned(),
         word if word.is_empty() => "unnamed".to_owned(),
         word => public(word),
@@ -181,5 +215,9 @@ const REDACTED: &str = "redacted";
 
 /// Joining harmless words can make something that looks like a token.
 fn public(text: String) -> String {
-    if privacy::leak(&text).is_some() { REDACTED.to_owned() } else { text }
+    if privacy::leak(&text).is_some() {
+        REDACTED.to_owned()
+    } else {
+        text
+    }
 }

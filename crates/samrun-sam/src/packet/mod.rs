@@ -48,22 +48,38 @@ pub fn validate(bytes: &[u8]) -> Vec<Finding> {
 
 fn parse(report: &mut Report, bytes: &[u8]) -> Option<serde_json::Value> {
     if bytes.len() as u64 > DATA_LIMIT {
-        report.add("$", "limit", format!("the packet is over the limit of {}", size(DATA_LIMIT)));
+        report.add(
+            "$",
+            "limit",
+            format!("the packet is over the limit of {}", size(DATA_LIMIT)),
+        );
         return None;
     }
-    let source = text::decode(bytes).map_err(|error| report.add("$", "encoding", error.to_string()));
+    let source =
+        text::decode(bytes).map_err(|error| report.add("$", "encoding", error.to_string()));
     let parsed = json::parse(&source.ok()?).map_err(|fault| {
-        let rule = if fault.too_deep { "limit" } else { "json-syntax" };
+        let rule = if fault.too_deep {
+            "limit"
+        } else {
+            "json-syntax"
+        };
         report.add("$", rule, format!("line {}: {}", fault.line, fault.message));
     });
     let json::Parsed { value, repeats } = parsed.ok()?;
     // Readers disagree on which of the two wins, so one could see a gate where another sees none.
     for repeat in repeats {
-        let path = repeat.path.iter().fold("$".to_owned(), |path, step| match step {
-            Step::Key(key) => member(&path, key),
-            Step::Index(index) => format!("{path}[{index}]"),
-        });
-        report.add(&path, "duplicate-key", format!("line {}: the key is given twice", repeat.line));
+        let path = repeat
+            .path
+            .iter()
+            .fold("$".to_owned(), |path, step| match step {
+                Step::Key(key) => member(&path, key),
+                Step::Index(index) => format!("{path}[{index}]"),
+            });
+        report.add(
+            &path,
+            "duplicate-key",
+            format!("line {}: the key is given twice", repeat.line),
+        );
     }
     Some(value)
 }
@@ -86,7 +102,11 @@ struct Report(Vec<Finding>);
 impl Report {
     fn add(&mut self, path: &str, rule: &str, message: impl Into<String>) {
         if self.0.len() < MOST_FINDINGS {
-            self.0.push(Finding { path: path.to_owned(), rule: rule.to_owned(), message: message.into() });
+            self.0.push(Finding {
+                path: path.to_owned(),
+                rule: rule.to_owned(),
+                message: message.into(),
+            });
         }
     }
 }

@@ -30,7 +30,11 @@ pub struct Leak {
 static LEAKS: LazyLock<[Leak; 3]> = LazyLock::new(|| {
     let leak = |rule, what, pattern: &str| {
         let pattern = Regex::new(&format!("(?x-u){pattern}")).expect("the pattern is valid");
-        Leak { rule, what, pattern }
+        Leak {
+            rule,
+            what,
+            pattern,
+        }
     };
     let log = format!(r"{LOG} | (\n(?u:.)*){{{MOST_LINES}}}");
     [
@@ -43,7 +47,9 @@ static LEAKS: LazyLock<[Leak; 3]> = LazyLock::new(|| {
 fn leaks(text: &str) -> impl Iterator<Item = &'static Leak> {
     // The one absolute path that is the same everywhere.
     let text = text.replace("/dev/null", "");
-    LEAKS.iter().filter(move |leak| leak.pattern.is_match(&text))
+    LEAKS
+        .iter()
+        .filter(move |leak| leak.pattern.is_match(&text))
 }
 
 /// The first reason why the text may not be published.

@@ -25,14 +25,20 @@ pub fn check(report: &mut Report, packet: &Value) {
     let steps = list(&packet["plan"]);
     let compensation = &packet["todo_compensation"];
     let added = list(&compensation["add_todos"]);
-    let monitored = added.iter().any(|todo| todo["task_class"] == "continuous_monitor");
+    let monitored = added
+        .iter()
+        .any(|todo| todo["task_class"] == "continuous_monitor");
     check_steps(report, steps, monitored);
 
     if steps.iter().any(is_protected) && packet["decision"]["required"] == false {
         let message = "the plan has a protected step, so its owner's decision must be required";
         report.add("$.decision.required", "approval", message);
     }
-    if LINKS.iter().all(|link| packet.pointer(link).is_none_or(|link| list(link).is_empty())) {
+    if LINKS.iter().all(|link| {
+        packet
+            .pointer(link)
+            .is_none_or(|link| list(link).is_empty())
+    }) {
         let message = "the packet links no todo, event, commit, pull request or external resource";
         report.add("$.scope", "linkage", message);
     }
@@ -40,8 +46,13 @@ pub fn check(report: &mut Report, packet: &Value) {
     let waits = |step: &Value| step["requires_gate"] == true || step["kind"] == "todo_supersede";
     if added.is_empty() && steps.iter().any(|step| is_among(step, &EXTERNAL_KINDS)) {
         let message = "work outside the repository remains, so a todo must follow it up";
-        report.add("$.todo_compensation.add_todos", "todo-compensation", message);
-    } else if steps.iter().any(waits) && todos.iter().all(|key| list(&compensation[key]).is_empty()) {
+        report.add(
+            "$.todo_compensation.add_todos",
+            "todo-compensation",
+            message,
+        );
+    } else if steps.iter().any(waits) && todos.iter().all(|key| list(&compensation[key]).is_empty())
+    {
         let message = "work remains, so a todo must be added, completed or superseded";
         report.add("$.todo_compensation", "todo-compensation", message);
     }
@@ -51,13 +62,22 @@ pub fn check(report: &mut Report, packet: &Value) {
         && validation["public_boundary_scan_required"] != true
     {
         let message = "after a leak, the scan of what is public must be required";
-        report.add("$.validation.public_boundary_scan_required", "boundary-scan", message);
+        report.add(
+            "$.validation.public_boundary_scan_required",
+            "boundary-scan",
+            message,
+        );
     }
     for (index, command) in list(&validation["commands"]).iter().enumerate() {
         let command = command.as_str().unwrap_or_default().trim();
         if command.contains(['\n', '\r']) || command.chars().count() > LONGEST_COMMAND {
-            let message = format!("a command is a label: one line of at most {LONGEST_COMMAND} characters");
-            report.add(&format!("$.validation.commands[{index}]"), "command-label", message);
+            let message =
+                format!("a command is a label: one line of at most {LONGEST_COMMAND} characters");
+            report.add(
+                &format!("$.validation.commands[{index}]"),
+                "command-label",
+                message,
+            );
         }
     }
 }
@@ -68,14 +88,24 @@ fn check_steps(report: &mut Report, steps: &[Value], monitored: bool) {
         let mut refuse =
             |key, rule, message: &str| report.add(&format!("$.plan[{index}].{key}"), rule, message);
         if step["step_id"].as_str().is_some_and(|id| !ids.insert(id)) {
-            refuse("step_id", "duplicate-step", "an earlier step has the same id");
+            refuse(
+                "step_id",
+                "duplicate-step",
+                "an earlier step has the same id",
+            );
         }
         let ungated = step["requires_gate"] == false;
         if is_protected(step) {
-            let what = step["kind"].as_str().filter(|kind| PROTECTED_KINDS.contains(kind));
+            let what = step["kind"]
+                .as_str()
+                .filter(|kind| PROTECTED_KINDS.contains(kind));
             let what = what.unwrap_or("destructive");
             if ungated {
-                refuse("requires_gate", "gate-required", &format!("a {what} step requires a gate"));
+                refuse(
+                    "requires_gate",
+                    "gate-required",
+                    &format!("a {what} step requires a gate"),
+                );
             }
             if step["automatable_by_agent"] == true {
                 let message = format!("a {what} step may not be left to an agent");

@@ -59,10 +59,24 @@ struct Field {
 
 fn packet() -> Shape {
     use Shape::{Choice, Flag, List, Object, Text, Time, Unrecorded};
-    let need = |name, shape| Field { name, shape, required: true };
-    let allow = |name, shape| Field { name, shape, required: false };
-    let any = |of| List { of: Box::new(of), may_be_empty: true };
-    let some = |of| List { of: Box::new(of), may_be_empty: false };
+    let need = |name, shape| Field {
+        name,
+        shape,
+        required: true,
+    };
+    let allow = |name, shape| Field {
+        name,
+        shape,
+        required: false,
+    };
+    let any = |of| List {
+        of: Box::new(of),
+        may_be_empty: true,
+    };
+    let some = |of| List {
+        of: Box::new(of),
+        may_be_empty: false,
+    };
     let refs = |name| allow(name, any(Text));
 
     let trigger = vec![
@@ -72,7 +86,10 @@ fn packet() -> Shape {
         refs("source_event_ids"),
     ];
     let scope = vec![
-        allow("repository_refs", Object(vec![refs("commit_refs"), refs("pr_refs")])),
+        allow(
+            "repository_refs",
+            Object(vec![refs("commit_refs"), refs("pr_refs")]),
+        ),
         refs("todo_ids"),
         refs("external_resource_refs"),
         refs("user_visible_surfaces"),
@@ -92,9 +109,16 @@ fn packet() -> Shape {
         need("destructive", Flag),
         need("automatable_by_agent", Flag),
     ];
-    let todo = vec![allow("role", Text), allow("task_class", Text), need("title", Text)];
-    let compensation =
-        vec![refs("complete_todo_ids"), allow("add_todos", any(Object(todo))), refs("supersede_todo_ids")];
+    let todo = vec![
+        allow("role", Text),
+        allow("task_class", Text),
+        need("title", Text),
+    ];
+    let compensation = vec![
+        refs("complete_todo_ids"),
+        allow("add_todos", any(Object(todo))),
+        refs("supersede_todo_ids"),
+    ];
     let validation = vec![
         need("commands", some(Text)),
         allow("public_boundary_scan_required", Flag),
@@ -111,7 +135,10 @@ fn packet() -> Shape {
         need("plan", some(Object(step))),
         allow("todo_compensation", Object(compensation)),
         need("validation", Object(validation)),
-        need("boundary", Object(BOUNDARY_FLAGS.map(|flag| need(flag, Unrecorded)).into())),
+        need(
+            "boundary",
+            Object(BOUNDARY_FLAGS.map(|flag| need(flag, Unrecorded)).into()),
+        ),
     ])
 }
 
@@ -138,7 +165,8 @@ impl Shape {
             (Self::Text, Value::String(_)) | (Self::Flag, Value::Bool(_)) => {}
             (Self::Unrecorded, Value::Bool(false)) => {}
             (Self::Time, Value::String(text)) if is_time(text) => {}
-            (Self::Choice(_, choices), Value::String(text)) if choices.contains(&text.as_str()) => {}
+            (Self::Choice(_, choices), Value::String(text)) if choices.contains(&text.as_str()) => {
+            }
             (Self::List { of, may_be_empty }, Value::Array(items)) => {
                 if items.is_empty() && !may_be_empty {
                     report.add(path, "required", "the list needs at least one entry");
@@ -148,12 +176,18 @@ impl Shape {
                 }
             }
             (Self::Object(fields), Value::Object(map)) => {
-                for Field { name, shape, required } in fields {
+                for Field {
+                    name,
+                    shape,
+                    required,
+                } in fields
+                {
                     let path = format!("{path}.{name}");
                     match map.get(*name) {
                         Some(value) => shape.check(report, &path, value),
                         None if *required => {
-                            let message = format!("`{name}` is missing; it must be {}", shape.wanted());
+                            let message =
+                                format!("`{name}` is missing; it must be {}", shape.wanted());
                             report.add(&path, shape.own_rule().unwrap_or("required"), message);
                         }
                         None => {}
@@ -196,13 +230,21 @@ impl Shape {
             Self::Unrecorded => json!({ "const": false }),
             Self::Choice(_, [only]) => json!({ "const": only }),
             Self::Choice(_, choices) => json!({ "enum": choices }),
-            Self::List { of, may_be_empty: true } => json!({ "type": "array", "items": of.schema() }),
+            Self::List {
+                of,
+                may_be_empty: true,
+            } => json!({ "type": "array", "items": of.schema() }),
             Self::List { of, .. } => {
                 json!({ "type": "array", "minItems": 1, "items": of.schema() })
             }
             Self::Object(fields) => {
-                let required = fields.iter().filter(|field| field.required).map(|field| field.name);
-                let properties = fields.iter().map(|field| (field.name.to_owned(), field.shape.schema()));
+                let required = fields
+                    .iter()
+                    .filter(|field| field.required)
+                    .map(|field| field.name);
+                let properties = fields
+                    .iter()
+                    .map(|field| (field.name.to_owned(), field.shape.schema()));
                 json!({
                     "type": "object",
                     "required": required.collect::<Vec<_>>(),
@@ -217,8 +259,12 @@ impl Shape {
 pub fn schema() -> Value {
     let shape = packet().schema();
     let link = |pointer: &str| {
-        let within = |inner: Value, key: &str| json!({ "required": [key], "properties": { key: inner } });
-        pointer.rsplit('/').filter(|key| !key.is_empty()).fold(json!({ "minItems": 1 }), within)
+        let within =
+            |inner: Value, key: &str| json!({ "required": [key], "properties": { key: inner } });
+        pointer
+            .rsplit('/')
+            .filter(|key| !key.is_empty())
+            .fold(json!({ "minItems": 1 }), within)
     };
     let mut schema = json!({
         "$schema": "https://json-schema.org/draft/2020-12/schema",

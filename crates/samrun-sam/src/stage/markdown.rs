@@ -11,7 +11,8 @@ pub fn lines(text: &str) -> impl Iterator<Item = &str> {
 /// The line without emphasis, code marks and struck-out text.
 pub fn plain(line: &str) -> String {
     let kept = line.split("~~").step_by(2).flat_map(str::chars);
-    kept.filter(|letter| !matches!(letter, '*' | '`' | '\\')).collect()
+    kept.filter(|letter| !matches!(letter, '*' | '`' | '\\'))
+        .collect()
 }
 
 /// The text from its first letter or digit: past bullets, hashes, brackets and emoji.
@@ -30,7 +31,8 @@ pub fn from_first_word(text: &str) -> &str {
 }
 
 pub fn words(text: &str) -> impl DoubleEndedIterator<Item = &str> {
-    text.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty())
+    text.split(|letter: char| !letter.is_alphanumeric())
+        .filter(|word| !word.is_empty())
 }
 
 pub fn is_among(word: &str, list: &[&str]) -> bool {
@@ -40,13 +42,24 @@ pub fn is_among(word: &str, list: &[&str]) -> bool {
 /// What follows the bullet or the number of a list item.
 pub fn list_item(line: &str) -> Option<&str> {
     let unnumbered = line.trim_start_matches(|letter: char| letter.is_ascii_digit());
-    let marks: &[char] = if unnumbered.len() < line.len() { &['.', ')'] } else { &['-', '*', '+', '•'] };
-    unnumbered.strip_prefix(marks)?.strip_prefix([' ', '\t']).map(str::trim)
+    let marks: &[char] = if unnumbered.len() < line.len() {
+        &['.', ')']
+    } else {
+        &['-', '*', '+', '•']
+    };
+    unnumbered
+        .strip_prefix(marks)?
+        .strip_prefix([' ', '\t'])
+        .map(str::trim)
 }
 
 pub fn cells(row: &str) -> Vec<&str> {
     let row = row.strip_prefix('|').unwrap_or(row);
-    row.strip_suffix('|').unwrap_or(row).split('|').map(str::trim).collect()
+    row.strip_suffix('|')
+        .unwrap_or(row)
+        .split('|')
+        .map(str::trim)
+        .collect()
 }
 
 /// The rows of the table whose header is the first of `lines`, if it is one.

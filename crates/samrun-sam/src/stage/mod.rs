@@ -26,8 +26,14 @@ pub enum ArtifactKind {
 }
 
 impl ArtifactKind {
-    const ALL: [Self; 6] =
-        [Self::Discovery, Self::Plan, Self::Task, Self::Execution, Self::Review, Self::Verification];
+    const ALL: [Self; 6] = [
+        Self::Discovery,
+        Self::Plan,
+        Self::Task,
+        Self::Execution,
+        Self::Review,
+        Self::Verification,
+    ];
 
     /// The `TYPE` of `ARTIFACT:TYPE(ID)`.
     pub fn token_name(self) -> &'static str {

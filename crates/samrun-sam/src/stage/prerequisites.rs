@@ -7,8 +7,9 @@ const NOTHING: [&str; 6] = ["none", "nothing", "no", "nil", "zero", "n"];
 /// In a header or an introduction, these announce what the statuses mean.
 const LEGEND: [&str; 5] = ["legend", "meaning", "meanings", "definition", "definitions"];
 /// How an explanation of the status starts, as opposed to a prerequisite's name.
-const DEFINITION: [&str; 10] =
-    ["cannot", "can", "must", "not", "means", "blocks", "block", "neither", "requires", "needs"];
+const DEFINITION: [&str; 10] = [
+    "cannot", "can", "must", "not", "means", "blocks", "block", "neither", "requires", "needs",
+];
 
 /// The names of the table rows and list items whose status is `MISSING`, in order.
 pub fn missing_prerequisites(text: &str) -> Vec<String> {
@@ -36,11 +37,15 @@ pub fn missing_prerequisites(text: &str) -> Vec<String> {
 
 fn in_table(header: &str, rows: &[&str]) -> Vec<String> {
     let headers = cells(header);
-    let status = headers.iter().position(|cell| words(cell).any(|word| is_among(word, &["status"])));
+    let status = headers
+        .iter()
+        .position(|cell| words(cell).any(|word| is_among(word, &["status"])));
     if status == Some(0) && words(header).any(|word| is_among(word, &LEGEND)) {
         return Vec::new();
     }
-    rows.iter().filter_map(|row| in_row(&plain(row), status)).collect()
+    rows.iter()
+        .filter_map(|row| in_row(&plain(row), status))
+        .collect()
 }
 
 fn in_row(row: &str, status: Option<usize>) -> Option<String> {
@@ -48,8 +53,13 @@ fn in_row(row: &str, status: Option<usize>) -> Option<String> {
     let marked = |&column: &usize| {
         status.is_none_or(|status| status == column) && after_missing(cells[column]).is_some()
     };
-    let column = (0..cells.len()).find(marked).filter(|_| !offers_choice(row))?;
-    let others = cells.iter().enumerate().filter(|&(other, _)| other != column);
+    let column = (0..cells.len())
+        .find(marked)
+        .filter(|_| !offers_choice(row))?;
+    let others = cells
+        .iter()
+        .enumerate()
+        .filter(|&(other, _)| other != column);
     let mut names = others.map(|(_, cell)| *cell);
     if column == 0 {
         return names.next().filter(|name| is_name(name)).map(str::to_owned);
@@ -59,21 +69,32 @@ fn in_row(row: &str, status: Option<usize>) -> Option<String> {
 }
 
 fn in_item(item: &str, in_legend: bool) -> Option<String> {
-    let item = ["[ ]", "[x]"].iter().find_map(|tick| item.strip_prefix(tick)).unwrap_or(item).trim();
+    let item = ["[ ]", "[x]"]
+        .iter()
+        .find_map(|tick| item.strip_prefix(tick))
+        .unwrap_or(item)
+        .trim();
     if offers_choice(item) {
         return None;
     }
     if let Some(rest) = after_missing(item) {
-        let name = rest.trim_start_matches([':', ']', ')', '-', '—', '–', '|', ' ']).trim();
+        let name = rest
+            .trim_start_matches([':', ']', ')', '-', '—', '–', '|', ' '])
+            .trim();
         return (!in_legend && is_name(name)).then(|| name.to_owned());
     }
-    let separators = item.match_indices([':', '-', '—', '–', '|', '(', '[', '=', '→']).take(32);
+    let separators = item
+        .match_indices([':', '-', '—', '–', '|', '(', '[', '=', '→'])
+        .take(32);
     separators.into_iter().find_map(|(at, mark)| {
         let (name, status) = (&item[..at], &item[at + mark.len()..]);
         // The hyphen of "non-missing" separates nothing.
         let rest = after_missing(status).filter(|_| mark != "-" || name.ends_with(' '))?;
         let counted = rest.starts_with(':') && !is_name(rest);
-        let name = name.trim_end().trim_end_matches("Status").trim_end_matches("status");
+        let name = name
+            .trim_end()
+            .trim_end_matches("Status")
+            .trim_end_matches("status");
         let name = name.trim_end_matches([':', '-', '—', '–', '|', '(', ',', ' ']);
         (!counted).then(|| if name.is_empty() { item } else { name }.to_owned())
     })
@@ -91,8 +112,14 @@ fn after_missing(text: &str) -> Option<&str> {
 fn offers_choice(text: &str) -> bool {
     let words: Vec<&str> = words(text).filter(|word| *word != "or").collect();
     words.windows(3).any(|three| {
-        three.iter().filter(|word| is_among(word, &STATUSES)).count() == 2
-            && three.iter().any(|word| word.eq_ignore_ascii_case("missing"))
+        three
+            .iter()
+            .filter(|word| is_among(word, &STATUSES))
+            .count()
+            == 2
+            && three
+                .iter()
+                .any(|word| word.eq_ignore_ascii_case("missing"))
     })
 }
 
@@ -100,7 +127,9 @@ fn offers_choice(text: &str) -> bool {
 fn is_name(text: &str) -> bool {
     let mut words = words(text);
     words.next().is_some_and(|first| {
-        let count = first.parse::<u32>().is_ok_and(|count| count == 0 || words.next().is_none());
+        let count = first
+            .parse::<u32>()
+            .is_ok_and(|count| count == 0 || words.next().is_none());
         !count && !is_among(first, &NOTHING) && !is_among(first, &DEFINITION)
     })
 }

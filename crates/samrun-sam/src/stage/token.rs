@@ -53,7 +53,10 @@ pub struct Token {
 pub fn token(text: &str) -> Option<Token> {
     let lines = || markdown::lines(text).filter(|line| !line.is_empty());
     let frontmatter = match lines().next() {
-        Some("---") => lines().skip(1).take(MOST_FRONTMATTER_LINES).position(|line| line == "---"),
+        Some("---") => lines()
+            .skip(1)
+            .take(MOST_FRONTMATTER_LINES)
+            .position(|line| line == "---"),
         _ => None,
     };
     let head = lines().take(frontmatter.map_or(0, |length| length + 2) + HEAD_LINES);
@@ -61,9 +64,13 @@ pub fn token(text: &str) -> Option<Token> {
     for line in head {
         let heading = line.starts_with('#');
         if let Some((before, kind, id)) = find(line) {
-            let fresh = heading || (markdown::list_item(line).is_none() && words(before).next().is_some());
+            let fresh =
+                heading || (markdown::list_item(line).is_none() && words(before).next().is_some());
             if (fresh || !citing) && introduces_own(before, heading) {
-                return filled(id).map(|id| Token { kind, id: id.to_owned() });
+                return filled(id).map(|id| Token {
+                    kind,
+                    id: id.to_owned(),
+                });
             }
         } else {
             // What comes under "## Inputs" or "Based on:" is cited too.
@@ -96,14 +103,20 @@ fn introduces_own(before: &str, heading: bool) -> bool {
     if heading {
         return !cites(last);
     }
-    let labelled =
-        before.rsplit(char::is_alphanumeric).next().is_some_and(|gap| gap.contains([':', '|', '=']));
+    let labelled = before
+        .rsplit(char::is_alphanumeric)
+        .next()
+        .is_some_and(|gap| gap.contains([':', '|', '=']));
     labelled && !words(before).any(cites)
 }
 
 fn filled(id: &str) -> Option<&str> {
     let id = id.trim();
-    let id = ["TASK:", "SCOPE:"].iter().find_map(|kind| id.strip_prefix(kind)).unwrap_or(id).trim();
+    let id = ["TASK:", "SCOPE:"]
+        .iter()
+        .find_map(|kind| id.strip_prefix(kind))
+        .unwrap_or(id)
+        .trim();
     let placeholder = id.contains(['{', '}', '<', '>', '…']) || id.contains("...");
     (!id.is_empty() && !placeholder && !["ID", "SCOPE_OR_ID"].contains(&id)).then_some(id)
 }

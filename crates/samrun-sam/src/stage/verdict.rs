@@ -32,14 +32,33 @@ static LABEL: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// What may follow a good verdict with no punctuation between.
-const CONNECTIVES: [&str; 10] = ["with", "because", "since", "as", "all", "after", "for", "by", "on", "to"];
+const CONNECTIVES: [&str; 10] = [
+    "with", "because", "since", "as", "all", "after", "for", "by", "on", "to",
+];
 /// What makes a good verdict conditional.
 const CONDITIONS: [&str; 5] = ["if", "once", "pending", "unless", "when"];
 /// What makes a later mention of the bad word history or denial.
-const EXCUSES: [&str; 9] =
-    ["was", "previous", "previously", "earlier", "prior", "no", "not", "nothing", "none"];
-const REFUSALS: [&str; 8] =
-    ["not", "fail", "failed", "rejected", "incomplete", "partial", "partially", "pending"];
+const EXCUSES: [&str; 9] = [
+    "was",
+    "previous",
+    "previously",
+    "earlier",
+    "prior",
+    "no",
+    "not",
+    "nothing",
+    "none",
+];
+const REFUSALS: [&str; 8] = [
+    "not",
+    "fail",
+    "failed",
+    "rejected",
+    "incomplete",
+    "partial",
+    "partially",
+    "pending",
+];
 
 /// What a label is followed by.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -67,17 +86,25 @@ enum Weight {
 pub fn verdict(kind: ArtifactKind, text: &str) -> Option<Verdict> {
     let approval = (Verdict::Approved, Verdict::Blocked);
     let ((good, bad), good_words, bad_word): (_, &[&str], _) = match kind {
-        ArtifactKind::Review => {
-            ((Verdict::Complete, Verdict::NeedsWork), &["complete", "completed"], "needs work")
-        }
-        ArtifactKind::Verification => {
-            ((Verdict::Certified, Verdict::NotCertified), &["certified"], "not certified")
-        }
+        ArtifactKind::Review => (
+            (Verdict::Complete, Verdict::NeedsWork),
+            &["complete", "completed"],
+            "needs work",
+        ),
+        ArtifactKind::Verification => (
+            (Verdict::Certified, Verdict::NotCertified),
+            &["certified"],
+            "not certified",
+        ),
         // The template of an execution offers COMPLETE or BLOCKED.
         ArtifactKind::Execution => (approval, &["approved", "complete", "completed"], "blocked"),
         _ => (approval, &["approved"], "blocked"),
     };
-    let mut found = Vocabulary { good: good_words, bad: bad_word }.statements(text);
+    let mut found = Vocabulary {
+        good: good_words,
+        bad: bad_word,
+    }
+    .statements(text);
     if found.iter().any(|&(weight, _)| weight > Weight::Column) {
         found.retain(|&(weight, _)| weight > Weight::Column);
     }
@@ -110,14 +137,19 @@ impl Vocabulary<'_> {
                     found.extend(reading.map(|reading| (weight, reading)));
                     under_label = at + 1..at + 1 + used;
                 }
-                Some((weight, rest)) => found.extend(self.read(rest).map(|reading| (weight, reading))),
+                Some((weight, rest)) => {
+                    found.extend(self.read(rest).map(|reading| (weight, reading)))
+                }
                 None if !under_label.contains(&at) && stands_alone(raw[at], line) => {
                     found.extend(self.read(line).map(|reading| (Weight::Status, reading)));
                 }
                 None => {}
             }
             // "Review of T1 — Verdict: COMPLETE", or a later cell of a row.
-            for (start, mark) in line.match_indices(['|', '—', '–', '·', ';', ',', '.']).take(8) {
+            for (start, mark) in line
+                .match_indices(['|', '—', '–', '·', ';', ',', '.'])
+                .take(8)
+            {
                 if let Some((Weight::Verdict, rest)) = label(&line[start + mark.len()..])
                     && rest.starts_with(':')
                 {
@@ -130,12 +162,16 @@ impl Vocabulary<'_> {
 
     /// The cells under a header that is a label.
     fn columns(&self, header: &str, rows: &[String]) -> Vec<(Weight, Reading)> {
-        let labels = cells(header).into_iter().enumerate().filter_map(|(column, cell)| {
-            match label(cell).filter(|(_, rest)| words(rest).next().is_none())? {
-                (Weight::Verdict, _) => Some((column, Weight::Verdict)),
-                _ => (rows.len() == 1).then_some((column, Weight::Column)),
-            }
-        });
+        let labels =
+            cells(header)
+                .into_iter()
+                .enumerate()
+                .filter_map(|(column, cell)| {
+                    match label(cell).filter(|(_, rest)| words(rest).next().is_none())? {
+                        (Weight::Verdict, _) => Some((column, Weight::Verdict)),
+                        _ => (rows.len() == 1).then_some((column, Weight::Column)),
+                    }
+                });
         let labels: Vec<_> = labels.take(4).collect();
         let readings = |row: &String| {
             let cells = cells(row);
@@ -154,7 +190,11 @@ impl Vocabulary<'_> {
         let mut readings = written.map(|(at, line)| {
             let ticked = line.split_once("[x]").or_else(|| line.split_once("[X]"));
             let listed = ticked.is_none() && (line.starts_with('-') || words(line).count() <= 2);
-            (at + 1, self.read(ticked.map_or(line, |(_, choice)| choice)), listed)
+            (
+                at + 1,
+                self.read(ticked.map_or(line, |(_, choice)| choice)),
+                listed,
+            )
         });
         match (readings.next(), readings.next()) {
             (Some((_, Some(Reading::Good), true)), Some((used, Some(Reading::Bad), true))) => {
@@ -175,12 +215,19 @@ impl Vocabulary<'_> {
         let good = |text| self.good.iter().find_map(|word| after(text, word));
         if let Some(rest) = after(&value, self.bad) {
             let both = alternative(rest).and_then(good).is_some();
-            return Some(if both { Reading::Unfilled } else { Reading::Bad });
+            return Some(if both {
+                Reading::Unfilled
+            } else {
+                Reading::Bad
+            });
         }
         let Some(rest) = good(&value) else {
             return is_among(words(&value).next()?, &REFUSALS).then_some(Reading::Doubt);
         };
-        if alternative(rest).and_then(|other| after(other, self.bad)).is_some() {
+        if alternative(rest)
+            .and_then(|other| after(other, self.bad))
+            .is_some()
+        {
             return Some(Reading::Unfilled);
         }
         let next = words(rest).next().unwrap_or_default();
@@ -188,7 +235,8 @@ impl Vocabulary<'_> {
         let contradicted = spaced
             .split_once(self.bad)
             .is_some_and(|(before, _)| !words(before).any(|word| is_among(word, &EXCUSES)));
-        let denied = ["no", "false"].contains(&spaced.as_str()) || rest.trim_start().starts_with('?');
+        let denied =
+            ["no", "false"].contains(&spaced.as_str()) || rest.trim_start().starts_with('?');
         if contradicted || denied || is_among(next, &CONDITIONS) {
             return Some(Reading::Doubt);
         }
@@ -203,7 +251,14 @@ fn label(line: &str) -> Option<(Weight, &str)> {
     let line = from_first_word(line);
     let found = LABEL.captures(line)?;
     let decisive = is_among(&found[1], &["verdict", "decision", "determination"]);
-    Some((if decisive { Weight::Verdict } else { Weight::Status }, &line[found[0].len()..]))
+    Some((
+        if decisive {
+            Weight::Verdict
+        } else {
+            Weight::Status
+        },
+        &line[found[0].len()..],
+    ))
 }
 
 /// Whether the line could be a verdict in capitals with no label. "## Blocked" is only a section.
@@ -216,9 +271,9 @@ fn stands_alone(raw: &str, plain: &str) -> bool {
 
 /// What follows `phrase`, if the text starts with its words.
 fn after<'a>(text: &'a str, phrase: &str) -> Option<&'a str> {
-    let rest = phrase
-        .split(' ')
-        .try_fold(text, |rest, word| rest.trim_start_matches([' ', '-']).strip_prefix(word))?;
+    let rest = phrase.split(' ').try_fold(text, |rest, word| {
+        rest.trim_start_matches([' ', '-']).strip_prefix(word)
+    })?;
     (!rest.starts_with(char::is_alphanumeric)).then_some(rest)
 }
 
@@ -226,5 +281,9 @@ fn after<'a>(text: &'a str, phrase: &str) -> Option<&'a str> {
 fn alternative(rest: &str) -> Option<&str> {
     let next = from_first_word(rest);
     let gap = &rest[..rest.len() - next.len()];
-    if gap.contains(['/', '|']) { Some(next) } else { after(next, "or").map(from_first_word) }
+    if gap.contains(['/', '|']) {
+        Some(next)
+    } else {
+        after(next, "or").map(from_first_word)
+    }
 }

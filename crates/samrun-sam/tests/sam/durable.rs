@@ -15,10 +15,16 @@ fn a_write_keeps_the_mode_and_leaves_nothing_behind() {
 
     fs::set_permissions(at("file"), Permissions::from_mode(0o762)).unwrap();
     write(&at("file"), b"two").unwrap();
-    assert_eq!((mode("file") & 0o777, fs::read(at("file")).unwrap()), (0o762, b"two".to_vec()));
+    assert_eq!(
+        (mode("file") & 0o777, fs::read(at("file")).unwrap()),
+        (0o762, b"two".to_vec())
+    );
 
     fs::create_dir(at("folder")).unwrap();
-    assert_eq!(write(&at("folder"), b"x").unwrap_err().kind, ErrorKind::System);
+    assert_eq!(
+        write(&at("folder"), b"x").unwrap_err().kind,
+        ErrorKind::System
+    );
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 3);
 }
 
@@ -38,12 +44,24 @@ fn a_read_refuses_what_is_too_large_or_not_a_file() {
     let at = |name: &str| folder.path().join(name);
     fs::write(at("file"), "a\r\nb").unwrap();
     assert_eq!(read_text(&at("file"), 4).unwrap(), "a\nb");
-    assert!(Command::new("mkfifo").arg(at("pipe")).status().unwrap().success());
-    for (name, cause) in
-        [("file", "limit of 3 bytes"), ("pipe", "pipe"), ("", "folder"), ("gone", "cannot read")]
-    {
+    assert!(
+        Command::new("mkfifo")
+            .arg(at("pipe"))
+            .status()
+            .unwrap()
+            .success()
+    );
+    for (name, cause) in [
+        ("file", "limit of 3 bytes"),
+        ("pipe", "pipe"),
+        ("", "folder"),
+        ("gone", "cannot read"),
+    ] {
         let error = read_limited(&at(name), 3).unwrap_err();
-        assert!(error.kind == ErrorKind::Input && error.message.contains(cause), "{error}");
+        assert!(
+            error.kind == ErrorKind::Input && error.message.contains(cause),
+            "{error}"
+        );
         assert_eq!(error.file, Some(at(name).display().to_string()));
     }
 }

@@ -13,7 +13,9 @@ const PIECES: &str = "\n¦\n\n¦\r\n¦\r¦\t¦ ¦  ¦: ¦:¦- ¦---\n¦...¦|¦|
 fn fuzz(seeds: &[&str], test: impl Fn(&str)) {
     let seconds = std::env::var("SAMRUN_FUZZ_SECONDS").map_or(0, |value| value.parse().unwrap());
     let (pieces, started): (Vec<&str>, _) = (PIECES.split('¦').collect(), Instant::now());
-    for round in (0..).take_while(|&round| round < QUICK_ROUNDS || started.elapsed().as_secs() < seconds) {
+    for round in
+        (0..).take_while(|&round| round < QUICK_ROUNDS || started.elapsed().as_secs() < seconds)
+    {
         let mut random = Rng::with_seed(round);
         let mut text = seeds[random.usize(..seeds.len())].to_owned();
         for _ in 0..random.usize(1..6) {
@@ -26,19 +28,25 @@ fn fuzz(seeds: &[&str], test: impl Fn(&str)) {
             };
             text.replace_range(start..end, &piece);
         }
-        assert!(catch_unwind(AssertUnwindSafe(|| test(&text))).is_ok(), "round {round}: {text:?}");
+        assert!(
+            catch_unwind(AssertUnwindSafe(|| test(&text))).is_ok(),
+            "round {round}: {text:?}"
+        );
     }
 }
 
 #[test]
 fn frontmatter() {
     let rules = Rules::new(true, &[]).unwrap();
-    let seed =
-        "---\nname: a\ndescription: Use when: x\n  more\nb: >\n  c\nd:\n  - e: &a [f] [g]\n---\nText\n";
+    let seed = "---\nname: a\ndescription: Use when: x\n  more\nb: >\n  c\nd:\n  - e: &a [f] [g]\n---\nText\n";
     fuzz(&[seed], |text| {
         for path in ["a/SKILL.md", ".claude/agents/a.md", "plugin.json"] {
             for (new, old) in [(text, seed), (seed, text)] {
-                let change = Change { path, new: new.as_bytes(), old: Some(old.as_bytes()) };
+                let change = Change {
+                    path,
+                    new: new.as_bytes(),
+                    old: Some(old.as_bytes()),
+                };
                 for finding in rules.check(&change, &|_| false) {
                     assert!(finding.line >= 1 && !finding.to_string().contains('\n'));
                 }
@@ -58,18 +66,27 @@ fn artifacts() {
         assert!(stage::token(text).is_none_or(|token| !token.id.is_empty()));
         stage::missing_prerequisites(text);
         let contradicted = format!("{text}\n\nVerdict: NEEDS_WORK\n");
-        assert_eq!(stage::verdict(ArtifactKind::Review, &contradicted), Some(Verdict::NeedsWork));
+        assert_eq!(
+            stage::verdict(ArtifactKind::Review, &contradicted),
+            Some(Verdict::NeedsWork)
+        );
     });
 }
 
 #[test]
 fn records() {
-    fuzz(&["# State\n\n- a\n  ```\n  b\n  ```\n\n```sh\nc\n```\n", "a b"], |text| {
-        record::assert_stays_text(text);
-        if !text.contains(['\0', '\u{FEFF}']) {
-            record::assert_visible_after(text);
-        }
-    });
+    fuzz(
+        &[
+            "# State\n\n- a\n  ```\n  b\n  ```\n\n```sh\nc\n```\n",
+            "a b",
+        ],
+        |text| {
+            record::assert_stays_text(text);
+            if !text.contains(['\0', '\u{FEFF}']) {
+                record::assert_visible_after(text);
+            }
+        },
+    );
 }
 
 #[test]
@@ -89,7 +106,10 @@ fn attempt_files() {
         let path = project.store(text);
         match project.run("start S 2.1 -a a") {
             Ok(_) => {
-                assert!(project.run("complete S 2.1 --fail").is_ok() && project.run("history S 2.1").is_ok())
+                assert!(
+                    project.run("complete S 2.1 --fail").is_ok()
+                        && project.run("history S 2.1").is_ok()
+                )
             }
             Err(_) => assert_eq!(std::fs::read(path).unwrap(), text.as_bytes()),
         }

@@ -14,7 +14,14 @@ fn the_token_that_heads_an_artifact_is_found() {
         "---\ninputs:\n  - ARTIFACT:PLAN(SCOPE:a)\nartifact: \"ARTIFACT:TASK(T1)\"\n---\n",
         "Predecessor: ARTIFACT:PLAN(a)\n\nARTIFACT:TASK(T1)\nARTIFACT:TASK(T2)",
     ] {
-        assert_eq!(token(text), Some(Token { kind: Task, id: "T1".into() }), "{text}");
+        assert_eq!(
+            token(text),
+            Some(Token {
+                kind: Task,
+                id: "T1".into()
+            }),
+            "{text}"
+        );
     }
 }
 
@@ -65,7 +72,11 @@ fn verdicts_are_read_in_every_usual_form() {
     ];
     for form in forms {
         for (kind, word, expected) in words {
-            assert_eq!(verdict(kind, &form.replace('@', word)), Some(expected), "{form} {word}");
+            assert_eq!(
+                verdict(kind, &form.replace('@', word)),
+                Some(expected),
+                "{form} {word}"
+            );
         }
     }
 }
@@ -77,14 +88,20 @@ fn templates_prose_and_contradictions_are_never_the_good_verdict() {
         ("### Verdict: COMPLETE / NEEDS_WORK", None),
         ("Verdict: **NEEDS_WORK** or **COMPLETE**", None),
         ("Verdict: [COMPLETE | NEEDS_WORK]\nStatus: COMPLETE", None),
-        ("## Verdict\n- COMPLETE: all is met\n- NEEDS_WORK: not so", None),
+        (
+            "## Verdict\n- COMPLETE: all is met\n- NEEDS_WORK: not so",
+            None,
+        ),
         ("The work is not complete.\nStatus: incomplete", None),
         ("Verdict: NOT COMPLETE\nStatus: COMPLETE", None),
         ("Status: Complete rewrite needed", None),
         ("Verdict: COMPLETE, but needs work on tests", None),
         ("Verdict: COMPLETE once the tests pass", None),
         ("## Complete\nText", None),
-        ("| Item | Status |\n|---|---|\n| a | COMPLETE |\n| b | FAIL |", None),
+        (
+            "| Item | Status |\n|---|---|\n| a | COMPLETE |\n| b | FAIL |",
+            None,
+        ),
         ("Verdict: COMPLETE\n\nVerdict: NEEDS_WORK", bad),
         ("Verdict: NEEDS_WORK\nStatus: COMPLETE", bad),
         ("Verdict: ~~COMPLETE~~ NEEDS_WORK", bad),
@@ -125,5 +142,8 @@ Legend:
 |---|---|
 | MISSING | 4 |
 ";
-    assert_eq!(missing_prerequisites(text), ["API key", "Region", "Budget", "Owner"]);
+    assert_eq!(
+        missing_prerequisites(text),
+        ["API key", "Region", "Budget", "Owner"]
+    );
 }

@@ -33,9 +33,15 @@ pub struct Apply {
 impl Apply {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let (out, repo) = (&context.out, repository(self.repo.as_deref())?);
-        let file = self.pipeline.canonicalize().cannot("open", &self.pipeline).map_err(Error::into_input)?;
+        let file = self
+            .pipeline
+            .canonicalize()
+            .cannot("open", &self.pipeline)
+            .map_err(Error::into_input)?;
         let folder = file.parent().unwrap_or(&file);
-        let root = context.root_near(folder)?.unwrap_or_else(|| Root::bare(folder.to_owned()));
+        let root = context
+            .root_near(folder)?
+            .unwrap_or_else(|| Root::bare(folder.to_owned()));
         let (top, reporter) = (repo.top.clone(), Reporter::new(out, None));
         let echo = (out.format == Format::Human).then_some(&to_stderr as _);
         let request = Request {
@@ -49,7 +55,9 @@ impl Apply {
         let applied = apply::apply(&root, repo, request, &|event| reporter.emit(event))?;
         if let Some(failure) = &applied.failure {
             match out.format {
-                Format::Human => out.raw(&format!("failed\n{}", failure::lines(failure).join("\n"))),
+                Format::Human => {
+                    out.raw(&format!("failed\n{}", failure::lines(failure).join("\n")))
+                }
                 Format::Json => out.event("failure", failure),
             }
         }

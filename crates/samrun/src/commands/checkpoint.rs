@@ -48,7 +48,8 @@ impl Checkpoint {
                 let checkpoint = store.read(&warn)?;
                 for pass in checkpoint.passes() {
                     // No later than the year 9999, which is the last that can be written.
-                    let time = UNIX_EPOCH + Duration::from_secs((pass.time / 1_000_000).min(253_402_300_799));
+                    let time = UNIX_EPOCH
+                        + Duration::from_secs((pass.time / 1_000_000).min(253_402_300_799));
                     let time = humantime::format_rfc3339_seconds(time).to_string();
                     out.say(one_line(&format!(
                         "{:.16}  {time}  git {}  {}{}",
@@ -82,17 +83,31 @@ impl Checkpoint {
 fn explain(unit: &str, why: Why, context: &Context) {
     let out = &context.out;
     let (word, sentence) = match &why {
-        Why::Resumed => ("resumed", "would be resumed: it passed with this very identity"),
-        Why::Failed => ("failed", "would run: it failed the last time that it ran with this identity"),
-        Why::NeverPassed => ("never-passed", "would run: the checkpoint has no pass of it"),
-        Why::Changed(_) => ("changed", "would run: its identity is not that of its last pass"),
+        Why::Resumed => (
+            "resumed",
+            "would be resumed: it passed with this very identity",
+        ),
+        Why::Failed => (
+            "failed",
+            "would run: it failed the last time that it ran with this identity",
+        ),
+        Why::NeverPassed => (
+            "never-passed",
+            "would run: the checkpoint has no pass of it",
+        ),
+        Why::Changed(_) => (
+            "changed",
+            "would run: its identity is not that of its last pass",
+        ),
     };
     out.say(format!("{unit} {sentence}"));
     if let Why::Changed(changes) = why {
         for (part, name, how) in changes {
             out.say(one_line(&format!(
                 "  {part}:{} {how}",
-                name.iter().map(|name| format!(" {name}")).collect::<String>()
+                name.iter()
+                    .map(|name| format!(" {name}"))
+                    .collect::<String>()
             )));
             out.event("change", &json!({ "part": part, "name": name, "how": how }));
         }

@@ -26,14 +26,23 @@ pub fn with<T>(config: &Config, then: impl FnOnce(gate::Gate) -> Result<T>) -> R
         // From here on there is a temporary copy to remove.
         signals::watch()?;
     }
-    let mut run =
-        |script: &str, dir: &Path| gate_command(script, dir, config.timeout.map(|limit| limit.0), &to_stderr);
-    then(gate::Gate { rules: &rules, commands: &config.gate.commands, run: &mut run })
+    let mut run = |script: &str, dir: &Path| {
+        gate_command(script, dir, config.timeout.map(|limit| limit.0), &to_stderr)
+    };
+    then(gate::Gate {
+        rules: &rules,
+        commands: &config.gate.commands,
+        run: &mut run,
+    })
 }
 
 pub fn show(findings: &[Finding], context: &Context) {
     for finding in findings {
-        context.out.say(format!("{}\n  fix: {}", one_line(&finding.to_string()), one_line(&finding.fix)));
+        context.out.say(format!(
+            "{}\n  fix: {}",
+            one_line(&finding.to_string()),
+            one_line(&finding.fix)
+        ));
         context.out.event("finding", finding);
     }
 }
@@ -43,16 +52,20 @@ impl Gate {
         let (here, repo) = (here()?, repository(None));
         let root = context.root_near(&here)?;
         let base = root.as_ref().map_or(here, |root| root.dir.clone());
-        let verdict = with(&root.map(|root| root.config).unwrap_or_default(), |mut gate| {
-            match self.paths.is_empty() {
+        let verdict = with(
+            &root.map(|root| root.config).unwrap_or_default(),
+            |mut gate| match self.paths.is_empty() {
                 true => gate.check_staged(&repo?),
                 false => gate.check_paths(repo.ok().as_ref(), &base, &self.paths),
-            }
-        })?;
+            },
+        )?;
         show(&verdict.findings, context);
         let (errors, out) = (verdict.errors().count(), &context.out);
         let warnings = verdict.findings.len() - errors;
-        verdict.refusal.iter().for_each(|refusal| out.say(format!("a gate command failed: {refusal}")));
+        verdict
+            .refusal
+            .iter()
+            .for_each(|refusal| out.say(format!("a gate command failed: {refusal}")));
         out.say(format!(
             "gate {}: {}, {}",
             if verdict.passed() { "passed" } else { "failed" },

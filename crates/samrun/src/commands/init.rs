@@ -21,15 +21,22 @@ pub struct Init {
 }
 
 fn files(dir: &Dir) -> Vec<(String, String)> {
-    let own = dir
-        .files()
-        .map(|file| (file.path().to_string_lossy().into(), String::from_utf8_lossy(file.contents()).into()));
+    let own = dir.files().map(|file| {
+        (
+            file.path().to_string_lossy().into(),
+            String::from_utf8_lossy(file.contents()).into(),
+        )
+    });
     own.chain(dir.dirs().flat_map(files)).collect()
 }
 
 impl Init {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        write_new(&context.folder()?, files(if self.sam { &SAM } else { &BASIC }), context)?;
+        write_new(
+            &context.folder()?,
+            files(if self.sam { &SAM } else { &BASIC }),
+            context,
+        )?;
         context.out.say("Next: samrun run");
         Ok(Exit::Held)
     }
@@ -42,8 +49,12 @@ pub fn write_new(
     context: &Context,
 ) -> Result<()> {
     // Other tools use `_build/` too, so one that is there already keeps its own rules.
-    let ignore = (!root.join("_build").exists())
-        .then(|| ("_build/.gitignore".to_owned(), "*\n!.gitignore\n".to_owned()));
+    let ignore = (!root.join("_build").exists()).then(|| {
+        (
+            "_build/.gitignore".to_owned(),
+            "*\n!.gitignore\n".to_owned(),
+        )
+    });
     let (mut written, mut kept) = (0, 0);
     for (name, text) in files.into_iter().chain(ignore) {
         let path = root.join(&name);
@@ -61,8 +72,12 @@ pub fn write_new(
         } else {
             format!("kept {name}, which was already there")
         });
-        context.out.event("file", &json!({ "path": name, "written": is_new }));
+        context
+            .out
+            .event("file", &json!({ "path": name, "written": is_new }));
     }
-    context.out.event("summary", &json!({ "written": written, "kept": kept }));
+    context
+        .out
+        .event("summary", &json!({ "written": written, "kept": kept }));
     Ok(())
 }

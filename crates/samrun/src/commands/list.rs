@@ -47,7 +47,12 @@ impl List {
             return Ok(Exit::Held);
         }
         let root = context.root()?;
-        let plan = Plan::load(&Loader::new(&root), &Toolchain::probe(&[])?, &self.filters, false)?;
+        let plan = Plan::load(
+            &Loader::new(&root),
+            &Toolchain::probe(&[])?,
+            &self.filters,
+            false,
+        )?;
         for unit in &plan.units {
             let (file, description) = (&unit.spec.source.file, &unit.spec.scenario.description);
             out.say(&unit.name);
@@ -62,7 +67,13 @@ impl List {
                 }),
             );
         }
-        out.event("summary", &Summary { not_run: plan.units.len(), ..Summary::default() });
+        out.event(
+            "summary",
+            &Summary {
+                not_run: plan.units.len(),
+                ..Summary::default()
+            },
+        );
         Ok(Exit::Held)
     }
 }

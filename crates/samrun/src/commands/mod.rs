@@ -29,7 +29,9 @@ pub struct Context {
 }
 
 pub fn here() -> Result<PathBuf> {
-    std::env::current_dir().cannot("find", "the current folder").map_err(Error::into_input)
+    std::env::current_dir()
+        .cannot("find", "the current folder")
+        .map_err(Error::into_input)
 }
 
 /// The repository at `--repo`, or else here.
@@ -40,7 +42,11 @@ fn repository(dir: Option<&Path>) -> Result<Repo> {
 impl Context {
     /// `--root`, or the nearest root at or above `start`, if there is one.
     fn root_near(&self, start: &Path) -> Result<Option<Root>> {
-        self.root.as_deref().or_else(|| Root::nearest(start)).map(Root::open).transpose()
+        self.root
+            .as_deref()
+            .or_else(|| Root::nearest(start))
+            .map(Root::open)
+            .transpose()
     }
 
     fn root(&self) -> Result<Root> {

@@ -53,7 +53,10 @@ fn validate(files: &[PathBuf], context: &Context) -> Result<Exit> {
     let (checked, out) = (checked.collect::<Result<Vec<_>>>()?, &context.out);
     for (file, findings) in &checked {
         for finding in findings {
-            out.say(one_line(&format!("{file}: {}: {} ({})", finding.path, finding.message, finding.rule)));
+            out.say(one_line(&format!(
+                "{file}: {}: {} ({})",
+                finding.path, finding.message, finding.rule
+            )));
             out.event(
                 "finding",
                 &json!({
@@ -74,7 +77,13 @@ fn validate(files: &[PathBuf], context: &Context) -> Result<Exit> {
             }
         )));
     }
-    let invalid = checked.iter().filter(|(_, findings)| !findings.is_empty()).count();
-    out.event("summary", &json!({ "valid": checked.len() - invalid, "invalid": invalid }));
+    let invalid = checked
+        .iter()
+        .filter(|(_, findings)| !findings.is_empty())
+        .count();
+    out.event(
+        "summary",
+        &json!({ "valid": checked.len() - invalid, "invalid": invalid }),
+    );
     Ok((invalid == 0).into())
 }

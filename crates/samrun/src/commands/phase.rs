@@ -97,13 +97,22 @@ impl Phase {
             }
         };
         let mut settings = Settings {
-            state_file: config.state_file.as_ref().map(|file| file.value.clone().into()),
-            protect: config.protect.iter().map(|glob| glob.value.clone()).collect(),
+            state_file: config
+                .state_file
+                .as_ref()
+                .map(|file| file.value.clone().into()),
+            protect: config
+                .protect
+                .iter()
+                .map(|glob| glob.value.clone())
+                .collect(),
             ..Settings::default()
         };
         if let Verb::Begin { protect, .. } = &self.verb {
             repo.git.version()?;
-            protect.iter().try_for_each(|glob| samrun_core::validate::glob(glob).map(drop))?;
+            protect
+                .iter()
+                .try_for_each(|glob| samrun_core::validate::glob(glob).map(drop))?;
             settings.protect.extend_from_slice(protect);
         }
         let top = repo.top.clone();
@@ -141,18 +150,43 @@ impl Phase {
                     out.say(one_line(&format!("would {change}")));
                     out.event("change", &json!({ "action": change }));
                 }
-                return Ok(ending::report(&preview.ending, &top, None, true, Exit::Held, context));
+                return Ok(ending::report(
+                    &preview.ending,
+                    &top,
+                    None,
+                    true,
+                    Exit::Held,
+                    context,
+                ));
             }
             Verb::Rollback { reason, task, .. } => {
-                let ended = recovery.roll_back(Failed { task: task.as_deref(), reason: &reason })?;
-                return Ok(ending::report(&ended, &top, None, false, Exit::Held, context));
+                let ended = recovery.roll_back(Failed {
+                    task: task.as_deref(),
+                    reason: &reason,
+                })?;
+                return Ok(ending::report(
+                    &ended,
+                    &top,
+                    None,
+                    false,
+                    Exit::Held,
+                    context,
+                ));
             }
             Verb::Restore { id } => {
                 let saved = recovery.find_saved(id.as_deref())?;
-                let (replaced, place) = (recovery.restore(&saved)?, recovery.repo.top.to_string_lossy());
-                let sentence =
-                    format!("restored {} in {place}; what was there is saved as {replaced}", saved.id);
-                (sentence, json!({ "restored": saved.id, "saved": replaced, "path": place }))
+                let (replaced, place) = (
+                    recovery.restore(&saved)?,
+                    recovery.repo.top.to_string_lossy(),
+                );
+                let sentence = format!(
+                    "restored {} in {place}; what was there is saved as {replaced}",
+                    saved.id
+                );
+                (
+                    sentence,
+                    json!({ "restored": saved.id, "saved": replaced, "path": place }),
+                )
             }
             Verb::Prune { ids, keep } => {
                 let mut doomed = if ids.is_empty() {
@@ -162,7 +196,10 @@ impl Phase {
                 }?;
                 doomed.truncate(doomed.len().saturating_sub(keep));
                 let pruned = recovery.prune(&doomed)?;
-                (format!("pruned {}", count(pruned.len(), "saved state")), json!({ "pruned": pruned }))
+                (
+                    format!("pruned {}", count(pruned.len(), "saved state")),
+                    json!({ "pruned": pruned }),
+                )
             }
         };
         out.say(one_line(&sentence));
@@ -175,22 +212,35 @@ fn status(recovery: &Recovery, context: &Context) -> Result<(String, serde_json:
     let Some(open) = recovery.phase()? else {
         return Ok(match recovery.lost_phase() {
             Some(name) => (
-                format!("the phase `{name}` began, but its baseline is gone; `samrun phase end` closes it"),
+                format!(
+                    "the phase `{name}` began, but its baseline is gone; `samrun phase end` closes it"
+                ),
                 json!({ "phase": name, "baseline_gone": true }),
             ),
             None => ("no phase is open".into(), json!({ "phase": null })),
         });
     };
     let changed = recovery.uncommitted()?;
-    open.done
+    open.done.iter().for_each(|done| {
+        context.out.say(one_line(&format!(
+            "committed  {:.12} {}",
+            done.commit, done.task
+        )))
+    });
+    changed
         .iter()
-        .for_each(|done| context.out.say(one_line(&format!("committed  {:.12} {}", done.commit, done.task))));
-    changed.iter().for_each(|path| context.out.say(one_line(&format!("changed    {path}"))));
+        .for_each(|path| context.out.say(one_line(&format!("changed    {path}"))));
     let unfinished = open.unfinished_rollback().is_some();
-    let note =
-        if unfinished { "; its rollback is unfinished, so run `samrun phase rollback` again" } else { "" };
-    let tasks: Vec<_> =
-        open.done.iter().map(|done| json!({ "task": done.task, "commit": done.commit })).collect();
+    let note = if unfinished {
+        "; its rollback is unfinished, so run `samrun phase rollback` again"
+    } else {
+        ""
+    };
+    let tasks: Vec<_> = open
+        .done
+        .iter()
+        .map(|done| json!({ "task": done.task, "commit": done.commit }))
+        .collect();
     let summary = json!({
         "phase": open.name,
         "began": open.began,
@@ -199,14 +249,26 @@ fn status(recovery: &Recovery, context: &Context) -> Result<(String, serde_json:
         "changed": changed,
         "unfinished_rollback": unfinished,
     });
-    Ok((format!("the phase `{}` is open since {}{note}", open.name, open.began), summary))
+    Ok((
+        format!(
+            "the phase `{}` is open since {}{note}",
+            open.name, open.began
+        ),
+        summary,
+    ))
 }
 
 fn saved(recovery: &Recovery, context: &Context) -> Result<(String, serde_json::Value)> {
     let states = recovery.saved()?;
     for state in &states {
-        let (reason, task) =
-            (json!(state.reason), state.task.iter().map(|task| format!("/{task}")).collect::<String>());
+        let (reason, task) = (
+            json!(state.reason),
+            state
+                .task
+                .iter()
+                .map(|task| format!("/{task}"))
+                .collect::<String>(),
+        );
         let head = state.head.as_deref().unwrap_or("no commit");
         context.out.say(one_line(&format!(
             "{}  {:11}  {head:12.12}  {}{task}",
@@ -226,14 +288,24 @@ fn saved(recovery: &Recovery, context: &Context) -> Result<(String, serde_json::
             }),
         );
     }
-    Ok((count(states.len(), "saved state"), json!({ "states": states.len() })))
+    Ok((
+        count(states.len(), "saved state"),
+        json!({ "states": states.len() }),
+    ))
 }
 
 impl Commit {
     fn run(self, recovery: &Recovery, config: &Config, context: &Context) -> Result<Exit> {
-        let Self { task, message, allow_empty, include_overlap } = &self;
-        let (launcher, limit) =
-            (Launcher::new(&recovery.folder("")?)?, config.timeout.map_or(TASK_TIME, |limit| limit.0));
+        let Self {
+            task,
+            message,
+            allow_empty,
+            include_overlap,
+        } = &self;
+        let (launcher, limit) = (
+            Launcher::new(&recovery.folder("")?)?,
+            config.timeout.map_or(TASK_TIME, |limit| limit.0),
+        );
         let committed = gate::with(config, |gate| {
             recovery.commit(TaskCommit {
                 task,
@@ -264,18 +336,28 @@ impl Commit {
             ),
             Committed::Refused(verdict) => {
                 gate::show(&verdict.findings, context);
-                let cause = verdict.refusal.map(|refusal| format!(": {refusal}")).unwrap_or_default();
-                (None, Some(GATE_FAILED), format!("not committed, since the gate failed{cause}"))
+                let cause = verdict
+                    .refusal
+                    .map(|refusal| format!(": {refusal}"))
+                    .unwrap_or_default();
+                (
+                    None,
+                    Some(GATE_FAILED),
+                    format!("not committed, since the gate failed{cause}"),
+                )
             }
             Committed::Broken(why) => {
                 return Err(Error::refused(format!("not committed: {why}"))
                     .hint("mend that and commit again, or run `samrun phase rollback`"));
             }
         };
-        context.out.say(code.map_or(sentence.clone(), |code| format!("{code}: {sentence}")));
         context
             .out
-            .event("summary", &json!({ "task": task, "commit": commit, "code": code, "message": sentence }));
+            .say(code.map_or(sentence.clone(), |code| format!("{code}: {sentence}")));
+        context.out.event(
+            "summary",
+            &json!({ "task": task, "commit": commit, "code": code, "message": sentence }),
+        );
         Ok(commit.is_some().into())
     }
 }

@@ -52,7 +52,9 @@ impl Prove {
                 .parent()
                 .filter(|_| path.exists())
                 .and_then(|dir| here().ok()?.join(dir).canonicalize().ok());
-            root.relative(found.map_or(path.clone(), |dir| dir.join(path.file_name().unwrap_or_default())))
+            root.relative(found.map_or(path.clone(), |dir| {
+                dir.join(path.file_name().unwrap_or_default())
+            }))
         });
         let mut paths: Vec<_> = paths.collect();
         if paths.is_empty() && root.config.docs.is_empty() {
@@ -63,12 +65,23 @@ impl Prove {
             if paths.is_empty() {
                 paths.extend(root.config.docs.iter().map(|path| path.value.clone()));
             }
-            let docs: Vec<_> = paths.iter().map(|path| loader.doc(path)).collect::<Result<_>>()?;
-            return if self.list { Ok(list(&docs, context)) } else { write_scaffold(&root, &docs, context) };
+            let docs: Vec<_> = paths
+                .iter()
+                .map(|path| loader.doc(path))
+                .collect::<Result<_>>()?;
+            return if self.list {
+                Ok(list(&docs, context))
+            } else {
+                write_scaffold(&root, &docs, context)
+            };
         }
-        let (subjects, toolchains) = (proof::subjects(&loader, &paths)?, self.common.toolchains(context)?);
+        let (subjects, toolchains) = (
+            proof::subjects(&loader, &paths)?,
+            self.common.toolchains(context)?,
+        );
         let mut plan = Plan::load(&loader, &toolchains, &[], false)?;
-        plan.units.retain(|unit| subjects.iter().any(|subject| unit.uses(&subject.doc)));
+        plan.units
+            .retain(|unit| subjects.iter().any(|subject| unit.uses(&subject.doc)));
         plan.trim_excepted();
         let options = self.common.options();
         Course {
@@ -90,14 +103,22 @@ fn list(docs: &[Arc<Doc>], context: &Context) -> Exit {
     let (out, mut summary) = (&context.out, Summary::default());
     for doc in docs {
         proof::require_commands(doc).unwrap_or_else(|error| out.warn(error.to_string()));
-        for problem in doc.parsed.snippets.iter().filter_map(|snippet| snippet.problem.as_ref()) {
+        for problem in doc
+            .parsed
+            .snippets
+            .iter()
+            .filter_map(|snippet| snippet.problem.as_ref())
+        {
             out.warn(format!(
                 "{}:{}: the block cannot be parsed, so it cannot be proven: {}",
                 doc.name, problem.line, problem.message
             ));
         }
-        let verbs: std::collections::HashSet<_> =
-            doc.commands().filter(|(.., command)| !command.bare).map(|(.., command)| &command.verb).collect();
+        let verbs: std::collections::HashSet<_> = doc
+            .commands()
+            .filter(|(.., command)| !command.bare)
+            .map(|(.., command)| &command.verb)
+            .collect();
         for (_, snippet, command) in doc.commands() {
             let mentioned = command.bare && verbs.contains(&command.verb);
             summary.commands += usize::from(!mentioned);
@@ -108,7 +129,11 @@ fn list(docs: &[Arc<Doc>], context: &Context) -> Exit {
                 command.text,
                 if mentioned { "  (mentioned)" } else { "" }
             )));
-            let status = if mentioned { Proof::Mentioned } else { Proof::Unproven };
+            let status = if mentioned {
+                Proof::Mentioned
+            } else {
+                Proof::Unproven
+            };
             let section = snippet.section.map(|at| &doc.parsed.sections[at].slug);
             out.event(
                 "command",
@@ -129,15 +154,21 @@ fn list(docs: &[Arc<Doc>], context: &Context) -> Exit {
 }
 
 fn write_scaffold(root: &Root, docs: &[Arc<Doc>], context: &Context) -> Result<Exit> {
-    docs.iter().try_for_each(|doc| proof::require_commands(doc))?;
+    docs.iter()
+        .try_for_each(|doc| proof::require_commands(doc))?;
     let names: Vec<_> = docs.iter().map(|doc| scaffold::quoted(&doc.name)).collect();
     let config = (
         CONFIG.to_owned(),
-        format!("# A full `samrun run` ends by proving these.\ndocs = [{}]\n", names.join(", ")),
+        format!(
+            "# A full `samrun run` ends by proving these.\ndocs = [{}]\n",
+            names.join(", ")
+        ),
     );
     init::write_new(
         &root.dir,
-        docs.iter().flat_map(|doc| scaffold::scenarios(doc)).chain([config]),
+        docs.iter()
+            .flat_map(|doc| scaffold::scenarios(doc))
+            .chain([config]),
         context,
     )?;
     context

@@ -44,8 +44,13 @@ impl Replay {
         };
         // A reader that has gone is noticed at samrun's own next line.
         let to_stdout = |bytes: &[u8]| drop(std::io::stdout().write_all(bytes));
-        let echo =
-            |bytes: &[u8]| if out.format == Format::Json { to_stderr(bytes) } else { to_stdout(bytes) };
+        let echo = |bytes: &[u8]| {
+            if out.format == Format::Json {
+                to_stderr(bytes)
+            } else {
+                to_stdout(bytes)
+            }
+        };
         let (until, into) = (self.until.as_ref(), self.into.as_deref());
         let request = Request {
             until,
@@ -60,11 +65,21 @@ impl Replay {
             target,
             &request,
             &|event| reporter.emit(event),
-            |Replayed { report, recorded, repo, shell }| {
+            |Replayed {
+                 report,
+                 recorded,
+                 repo,
+                 shell,
+             }| {
                 let status = report.as_ref().map(|report| report.status);
-                report.into_iter().for_each(|report| reporter.emit(Event::Unit(Box::new(report))));
+                report
+                    .into_iter()
+                    .for_each(|report| reporter.emit(Event::Unit(Box::new(report))));
                 if let Some(failure) = recorded.filter(|_| out.format == Format::Human) {
-                    out.raw(&format!("the recorded failure:\n{}", failure::lines(&failure).join("\n")));
+                    out.raw(&format!(
+                        "the recorded failure:\n{}",
+                        failure::lines(&failure).join("\n")
+                    ));
                 }
                 until
                     .filter(|_| status == Some(Status::NotRun))
@@ -83,7 +98,9 @@ impl Replay {
                 };
                 out.event("summary", &summary);
                 out.flush();
-                shell.map(|mut shell| shell.status().cannot("start", "bash")).transpose()?;
+                shell
+                    .map(|mut shell| shell.status().cannot("start", "bash"))
+                    .transpose()?;
                 Ok((summary.failed == 0).into())
             },
         )

@@ -27,8 +27,9 @@ impl Report {
                     .in_file(root.relative(&stored)),
             )
         })?;
-        let events =
-            serde_json::Deserializer::from_slice(&stream).into_iter::<Event>().collect::<Result<Vec<_>, _>>();
+        let events = serde_json::Deserializer::from_slice(&stream)
+            .into_iter::<Event>()
+            .collect::<Result<Vec<_>, _>>();
         let events = events.map_err(|cause| {
             again(Error::input(cause.to_string()).at(root.relative(&stored), cause.line()))
         })?;
@@ -36,10 +37,15 @@ impl Report {
             let log = File::open(root.dir.join(path)).ok()?;
             both_ends(&log, 0..log.metadata().ok()?.len()).ok()
         };
-        let file = self.out.unwrap_or_else(|| stored.with_file_name("report.html"));
+        let file = self
+            .out
+            .unwrap_or_else(|| stored.with_file_name("report.html"));
         write_named(&file, &samrun_report::html(&events, &log))?;
         context.out.say(format!("wrote {}", file.display()));
-        context.out.event("summary", &serde_json::json!({ "report": file.to_string_lossy() }));
+        context.out.event(
+            "summary",
+            &serde_json::json!({ "report": file.to_string_lossy() }),
+        );
         Ok(Exit::Held)
     }
 }

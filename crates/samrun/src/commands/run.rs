@@ -58,15 +58,21 @@ pub struct Common {
 }
 
 fn partition(text: &str) -> Result<(u64, u64), &'static str> {
-    let numbers = text.split_once('/').and_then(|(share, of)| share.parse().ok().zip(of.parse().ok()));
-    numbers.filter(|(share, of)| (1..=*of).contains(share)).ok_or("write M/N with M from 1 to N, as in 2/3")
+    let numbers = text
+        .split_once('/')
+        .and_then(|(share, of)| share.parse().ok().zip(of.parse().ok()));
+    numbers
+        .filter(|(share, of)| (1..=*of).contains(share))
+        .ok_or("write M/N with M from 1 to N, as in 2/3")
 }
 
 impl Common {
     pub fn toolchains(&self, context: &Context) -> Result<Vec<Arc<Toolchain>>> {
         let toolchains = Toolchain::probe(&self.git)?;
         if toolchains.len() < self.git.len() {
-            context.out.warn("some of the gits report the same version; only the first of those is tested");
+            context.out.warn(
+                "some of the gits report the same version; only the first of those is tested",
+            );
         }
         Ok(toolchains)
     }
@@ -87,17 +93,27 @@ impl Run {
         let (loader, toolchains) = (Loader::new(&root), self.common.toolchains(context)?);
         let mut plan = Plan::load(&loader, &toolchains, &self.filters, self.exact)?;
         let whole = self.filters.is_empty() && self.partition.is_none();
-        let subjects = if whole { proof::subjects(&loader, &[])? } else { Vec::new() };
+        let subjects = if whole {
+            proof::subjects(&loader, &[])?
+        } else {
+            Vec::new()
+        };
         if plan.units.is_empty() && subjects.is_empty() {
-            return Err(Error::input(format!("there is no scenario in {}/scenarios", root.dir.display()))
-                .hint("`samrun init` writes some to start from"));
+            return Err(Error::input(format!(
+                "there is no scenario in {}/scenarios",
+                root.dir.display()
+            ))
+            .hint("`samrun init` writes some to start from"));
         }
         if let Some((share, of)) = self.partition {
             plan.units.retain(|unit| unit.partition(of) == share);
             plan.trim_excepted();
         }
-        let options =
-            Options { fail_fast: self.fail_fast, max_retries: self.max_retries, ..self.common.options() };
+        let options = Options {
+            fail_fast: self.fail_fast,
+            max_retries: self.max_retries,
+            ..self.common.options()
+        };
         Course {
             started,
             root: &root,
@@ -130,13 +146,29 @@ impl Course<'_> {
     pub fn follow(self, context: &Context) -> Result<Exit> {
         let reporter = Reporter::new(&context.out, Some(self.root));
         let emit = |event| reporter.emit(event);
-        let mut run = run::run(self.root, &self.plan, &self.toolchains, &self.options, &emit)?;
+        let mut run = run::run(
+            self.root,
+            &self.plan,
+            &self.toolchains,
+            &self.options,
+            &emit,
+        )?;
         // After an interruption a proof would only blame the document for what never ran.
-        if !run.error.as_ref().is_some_and(|error| matches!(error.kind, ErrorKind::Interrupted(_))) {
-            self.subjects.iter().for_each(|subject| run.prove(subject, &emit));
+        if !run
+            .error
+            .as_ref()
+            .is_some_and(|error| matches!(error.kind, ErrorKind::Interrupted(_)))
+        {
+            self.subjects
+                .iter()
+                .for_each(|subject| run.prove(subject, &emit));
         }
         if self.mutate && run.error.is_none() {
-            run.error = self.subjects.iter().try_for_each(|subject| run.mutate(subject, &emit)).err();
+            run.error = self
+                .subjects
+                .iter()
+                .try_for_each(|subject| run.mutate(subject, &emit))
+                .err();
         }
         let (mut summary, error) = (run.summary, run.error);
         summary.fail_flaky = self.fail_flaky;
@@ -151,6 +183,10 @@ impl Course<'_> {
         let saved = reporter.save(self.root);
         // Freeing a large plan takes longer than exiting does.
         std::mem::forget(self.plan);
-        error.map_or(Ok(()), Err).and(junit).and(saved).map(|()| holds.into())
+        error
+            .map_or(Ok(()), Err)
+            .and(junit)
+            .and(saved)
+            .map(|()| holds.into())
     }
 }

@@ -13,17 +13,30 @@ pub struct Annotations {
 impl Annotations {
     pub fn detect(root: &Path) -> Option<Self> {
         std::env::var_os("GITHUB_ACTIONS").filter(|value| value == "true")?;
-        let workspace =
-            std::env::var_os("GITHUB_WORKSPACE").and_then(|dir| Path::new(&dir).canonicalize().ok());
+        let workspace = std::env::var_os("GITHUB_WORKSPACE")
+            .and_then(|dir| Path::new(&dir).canonicalize().ok());
         let prefix = workspace.and_then(|workspace| root.strip_prefix(workspace).ok());
-        Some(Self { prefix: prefix.map(Path::to_owned).unwrap_or_default() })
+        Some(Self {
+            prefix: prefix.map(Path::to_owned).unwrap_or_default(),
+        })
     }
 
     pub fn of(&self, event: &Event) -> Option<String> {
         let (file, line, title, message) = match event {
-            Event::Command(command) if matches!(command.status, Proof::Failed | Proof::Unproven) => {
-                let message = format!("{}: {}", command.text, command.reason.as_deref().unwrap_or_default());
-                (&command.doc, command.line, format!("{} command", command.status.word()), message)
+            Event::Command(command)
+                if matches!(command.status, Proof::Failed | Proof::Unproven) =>
+            {
+                let message = format!(
+                    "{}: {}",
+                    command.text,
+                    command.reason.as_deref().unwrap_or_default()
+                );
+                (
+                    &command.doc,
+                    command.line,
+                    format!("{} command", command.status.word()),
+                    message,
+                )
             }
             Event::Mutant(mutant) if mutant.status == Fate::Survived => (
                 &mutant.doc,
@@ -45,6 +58,10 @@ impl Annotations {
         let data = |text: &str| printable(text).replace('%', "%25").replace('\n', "%0A");
         let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
         let file = property(&self.prefix.join(file).to_string_lossy());
-        Some(format!("::error file={file},line={line},title={}::{}", property(&title), data(&message)))
+        Some(format!(
+            "::error file={file},line={line},title={}::{}",
+            property(&title),
+            data(&message)
+        ))
     }
 }

@@ -9,17 +9,27 @@ const DIFFERENCES: usize = 30;
 
 /// Text behind a bar, so that none of its lines can pass for samrun's or for a CI command.
 fn quoted(text: &str) -> impl Iterator<Item = String> {
-    text.lines().map(|line| format!("    {} {}", style("|").dim(), printable(line)))
+    text.lines()
+        .map(|line| format!("    {} {}", style("|").dim(), printable(line)))
 }
 
 fn output(excerpt: &Excerpt) -> impl Iterator<Item = String> {
-    let gap = (excerpt.omitted > 0)
-        .then(|| format!("    {}", style(format!("… {} bytes more in the log …", excerpt.omitted)).dim()));
-    quoted(&excerpt.head).chain(gap).chain(quoted(&excerpt.tail))
+    let gap = (excerpt.omitted > 0).then(|| {
+        format!(
+            "    {}",
+            style(format!("… {} bytes more in the log …", excerpt.omitted)).dim()
+        )
+    });
+    quoted(&excerpt.head)
+        .chain(gap)
+        .chain(quoted(&excerpt.tail))
 }
 
 pub fn lines(failure: &Failure) -> Vec<String> {
-    let (first, rest) = failure.message.split_once('\n').unwrap_or((&failure.message, ""));
+    let (first, rest) = failure
+        .message
+        .split_once('\n')
+        .unwrap_or((&failure.message, ""));
     let mut lines = vec![format!(
         "  {}:{}: {}: {}",
         one_line(&failure.file),
@@ -52,9 +62,15 @@ pub fn lines(failure: &Failure) -> Vec<String> {
     differences.sort_by_key(|difference| !difference.lost);
     lines.extend((!differences.is_empty()).then(|| "  differences:".into()));
     for difference in differences.iter().take(DIFFERENCES) {
-        let line =
-            one_line(&format!("    {:6} {}: {}", difference.aspect, difference.path, difference.detail));
-        lines.push(if difference.lost { style(line).red().to_string() } else { line });
+        let line = one_line(&format!(
+            "    {:6} {}: {}",
+            difference.aspect, difference.path, difference.detail
+        ));
+        lines.push(if difference.lost {
+            style(line).red().to_string()
+        } else {
+            line
+        });
     }
     lines.extend(
         (differences.len() > DIFFERENCES)
@@ -68,11 +84,19 @@ pub const SAME_FAILURE: &str =
 
 pub fn of_unit(report: &UnitReport) -> String {
     let mut lines = Vec::from_iter(
-        report.hazard.as_ref().map(|hazard| format!("  under the hazard {}", style(one_line(hazard)).bold())),
+        report
+            .hazard
+            .as_ref()
+            .map(|hazard| format!("  under the hazard {}", style(one_line(hazard)).bold())),
     );
     lines.extend(report.failure.iter().flat_map(self::lines));
     lines.extend(report.same_failure.then(|| format!("  {SAME_FAILURE}")));
     lines.extend(report.log.iter().map(|log| format!("  log: {log}")));
-    lines.extend(report.replay.iter().map(|replay| format!("  replay: {replay}")));
+    lines.extend(
+        report
+            .replay
+            .iter()
+            .map(|replay| format!("  replay: {replay}")),
+    );
     lines.join("\n")
 }

@@ -3,7 +3,8 @@
 use super::failure::{self, SAME_FAILURE};
 use console::{StyledObject, style};
 use samrun_core::event::{
-    Attempt, CommandReport, Event, Fate, Proof, Recovery, Status, Summary, TaskReport, TaskStatus, UnitReport,
+    Attempt, CommandReport, Event, Fate, Proof, Recovery, Status, Summary, TaskReport, TaskStatus,
+    UnitReport,
 };
 use samrun_core::text::{count, one_line};
 use std::collections::{BTreeMap, BTreeSet};
@@ -39,9 +40,10 @@ impl Human {
     pub fn describe(&mut self, event: &Event) -> Option<String> {
         match event {
             Event::Start(start) => self.gits.clone_from(&start.gits),
-            Event::Excepted(left) => self
-                .closing
-                .push(one_line(&format!("left out: {} in {}: {}", left.hazard, left.scenario, left.reason))),
+            Event::Excepted(left) => self.closing.push(one_line(&format!(
+                "left out: {} in {}: {}",
+                left.hazard, left.scenario, left.reason
+            ))),
             Event::Attempt(attempt) if attempt.retry => return Some(self.retry(attempt)),
             Event::Unit(unit) => return self.unit(unit),
             Event::Document(document) => return Some(self.heading(&document.doc)),
@@ -54,17 +56,27 @@ impl Human {
                     mutant.text,
                     self.under(&mutant.git)
                 ));
-                return Some(format!("{} {place}\n  {SURVIVOR_ADVICE}", style("survived").red().bold()));
+                return Some(format!(
+                    "{} {place}\n  {SURVIVOR_ADVICE}",
+                    style("survived").red().bold()
+                ));
             }
             Event::Task(task) => return Some(task_line(task)),
             Event::Summary(summary) => return Some(self.summary(summary)),
-            Event::Attempt(_) | Event::Mutant(_) | Event::Running { .. } | Event::Warning { .. } => {}
+            Event::Attempt(_)
+            | Event::Mutant(_)
+            | Event::Running { .. }
+            | Event::Warning { .. } => {}
         }
         None
     }
 
     fn under(&self, git: &str) -> String {
-        if self.gits.len() > 1 { format!(" [git {git}]") } else { String::new() }
+        if self.gits.len() > 1 {
+            format!(" [git {git}]")
+        } else {
+            String::new()
+        }
     }
 
     fn retry(&mut self, attempt: &Attempt) -> String {
@@ -75,16 +87,31 @@ impl Human {
             attempt.number,
             attempt.task.as_deref().unwrap_or_default()
         );
-        self.retried.entry(attempt.unit.clone()).or_default().insert(code);
-        format!("{} {}; again in {}", style("retry  ").dim(), one_line(&what), seconds(attempt.wait_ms))
+        self.retried
+            .entry(attempt.unit.clone())
+            .or_default()
+            .insert(code);
+        format!(
+            "{} {}; again in {}",
+            style("retry  ").dim(),
+            one_line(&what),
+            seconds(attempt.wait_ms)
+        )
     }
 
     fn unit(&mut self, unit: &UnitReport) -> Option<String> {
         let name = format!("{}{}", unit.name, self.under(&unit.git));
         let word = style(format!("{:7}", unit.status.word()));
-        let refused = if unit.recovery == Some(Recovery::Refused) { ", refused" } else { "" };
+        let refused = if unit.recovery == Some(Recovery::Refused) {
+            ", refused"
+        } else {
+            ""
+        };
         let line = |word| {
-            format!("{word} {name} {}", style(format!("({}{refused})", seconds(unit.duration_ms))).dim())
+            format!(
+                "{word} {name} {}",
+                style(format!("({}{refused})", seconds(unit.duration_ms))).dim()
+            )
         };
         match unit.status {
             Status::Passed => Some(line(word.green())),
@@ -108,7 +135,11 @@ impl Human {
                 )
             }
             Status::Failed => {
-                let alike = if unit.same_failure { format!("; {SAME_FAILURE}") } else { String::new() };
+                let alike = if unit.same_failure {
+                    format!("; {SAME_FAILURE}")
+                } else {
+                    String::new()
+                };
                 self.closing.push(format!(
                     "failed: {name}, with {}{alike}",
                     unit.code.as_deref().unwrap_or_default()
@@ -118,11 +149,19 @@ impl Human {
                     .iter()
                     .flat_map(|failure| &failure.differences)
                     .any(|difference| difference.lost);
-                self.lossy_hazards.extend(unit.hazard.clone().filter(|_| lost));
-                Some(format!("{}\n{}", line(word.red().bold()), failure::of_unit(unit)))
+                self.lossy_hazards
+                    .extend(unit.hazard.clone().filter(|_| lost));
+                Some(format!(
+                    "{}\n{}",
+                    line(word.red().bold()),
+                    failure::of_unit(unit)
+                ))
             }
             Status::Resumed | Status::NotRun => {
-                self.closing.extend(unit.was_flaky.then(|| format!("flaky: {name}, when it last ran")));
+                self.closing.extend(
+                    unit.was_flaky
+                        .then(|| format!("flaky: {name}, when it last ran")),
+                );
                 None
             }
         }
@@ -134,22 +173,37 @@ impl Human {
         } else {
             format!("{:10}", "status")
         };
-        format!("\n{}\n{}", style(one_line(doc)).bold(), style(format!(" line  {columns}command")).dim())
+        format!(
+            "\n{}\n{}",
+            style(one_line(doc)).bold(),
+            style(format!(" line  {columns}command")).dim()
+        )
     }
 
     fn command(&mut self, command: &CommandReport) -> String {
         let statuses: Vec<_> = match self.gits.len() {
             0 | 1 => vec![command.status],
-            _ => self.gits.iter().filter_map(|git| command.gits.get(git).copied()).collect(),
+            _ => self
+                .gits
+                .iter()
+                .filter_map(|git| command.gits.get(git).copied())
+                .collect(),
         };
-        let columns: String = statuses.into_iter().map(|status| proof(status, 10).to_string()).collect();
+        let columns: String = statuses
+            .into_iter()
+            .map(|status| proof(status, 10).to_string())
+            .collect();
         let units = match command.units.as_slice() {
             [] => String::new(),
             [first, rest @ ..] if rest.len() > 1 => format!("  ({first} and {} more)", rest.len()),
             few => format!("  ({})", few.join(", ")),
         };
-        let mut line =
-            format!("{:>5}  {columns}{}{}", command.line, one_line(&command.text), style(units).dim());
+        let mut line = format!(
+            "{:>5}  {columns}{}{}",
+            command.line,
+            one_line(&command.text),
+            style(units).dim()
+        );
         let place = format!("{}:{}", command.doc, command.line);
         line.extend(
             command
@@ -164,11 +218,24 @@ impl Human {
         let mut lines = vec![String::new()];
         lines.append(&mut self.closing);
         if !self.lossy_hazards.is_empty() {
-            let hazards = self.lossy_hazards.iter().cloned().collect::<Vec<_>>().join(", ");
-            lines.push(style(one_line(&format!("work is lost under: {hazards}"))).red().bold().to_string());
+            let hazards = self
+                .lossy_hazards
+                .iter()
+                .cloned()
+                .collect::<Vec<_>>()
+                .join(", ");
+            lines.push(
+                style(one_line(&format!("work is lost under: {hazards}")))
+                    .red()
+                    .bold()
+                    .to_string(),
+            );
         }
         if summary.restored + summary.refused > 0 {
-            lines.push(format!("hazards: {} restored, {} refused", summary.restored, summary.refused));
+            lines.push(format!(
+                "hazards: {} restored, {} refused",
+                summary.restored, summary.refused
+            ));
         }
         if summary.commands > 0 {
             lines.push(format!(
@@ -201,7 +268,11 @@ impl Human {
         } else {
             style("not ok").red().bold()
         };
-        lines.push(format!("{verdict}: {total}{} in {}", counts.concat(), seconds(summary.duration_ms)));
+        lines.push(format!(
+            "{verdict}: {total}{} in {}",
+            counts.concat(),
+            seconds(summary.duration_ms)
+        ));
         lines.join("\n")
     }
 }
@@ -213,7 +284,12 @@ fn task_line(task: &TaskReport) -> String {
         TaskStatus::Reused => (style("reused   ").green(), None),
         TaskStatus::WouldRun => (style("would run").yellow(), Some(task.command.trim())),
     };
-    let detail =
-        detail.map_or_else(|| format!("{:.12}", task.commit.as_deref().unwrap_or_default()), str::to_owned);
-    format!("{word} {}", one_line(&format!("{}/{}: {detail}", task.phase, task.task)))
+    let detail = detail.map_or_else(
+        || format!("{:.12}", task.commit.as_deref().unwrap_or_default()),
+        str::to_owned,
+    );
+    format!(
+        "{word} {}",
+        one_line(&format!("{}/{}: {detail}", task.phase, task.task))
+    )
 }

@@ -127,8 +127,12 @@ impl Output {
         let message = message.into();
         self.flush();
         to_stderr(
-            format!("{} {}\n", style("warning:").yellow().bold().for_stderr(), printable(&message))
-                .as_bytes(),
+            format!(
+                "{} {}\n",
+                style("warning:").yellow().bold().for_stderr(),
+                printable(&message)
+            )
+            .as_bytes(),
         );
         self.json(&Event::Warning { message });
     }
@@ -147,14 +151,25 @@ impl Output {
             ErrorKind::Interrupted(SIGPIPE) => return,
             ErrorKind::Interrupted(_) => (
                 "samrun:",
-                Some("no command is left running, and finished work is kept; run it again to go on"),
+                Some(
+                    "no command is left running, and finished work is kept; run it again to go on",
+                ),
             ),
             ErrorKind::Refused => ("refused:", error.hint.as_deref()),
             ErrorKind::Input | ErrorKind::System => ("error:", error.hint.as_deref()),
         };
-        let mut text =
-            format!("{} {}\n", style(label).red().bold().for_stderr(), printable(&error.to_string()));
-        text.extend(hint.map(|hint| format!("{} {}\n", style("hint:").cyan().for_stderr(), printable(hint))));
+        let mut text = format!(
+            "{} {}\n",
+            style(label).red().bold().for_stderr(),
+            printable(&error.to_string())
+        );
+        text.extend(hint.map(|hint| {
+            format!(
+                "{} {}\n",
+                style("hint:").cyan().for_stderr(),
+                printable(hint)
+            )
+        }));
         to_stderr(text.as_bytes());
     }
 }

@@ -51,7 +51,10 @@ impl<'a> Reporter<'a> {
             (Format::Human, _) => state.human.describe(&event),
         };
         state.stream.push(b'\n');
-        let annotation = self.annotations.as_ref().and_then(|annotations| annotations.of(&event));
+        let annotation = self
+            .annotations
+            .as_ref()
+            .and_then(|annotations| annotations.of(&event));
         let print = || {
             if let Event::Warning { message } = &event {
                 self.out.warn(message);
@@ -68,7 +71,9 @@ impl<'a> Reporter<'a> {
             }
         };
         match &state.bar {
-            Some(bar) if line.is_some() || matches!(event, Event::Warning { .. }) => bar.suspend(print),
+            Some(bar) if line.is_some() || matches!(event, Event::Warning { .. }) => {
+                bar.suspend(print)
+            }
             _ => print(),
         }
     }
@@ -77,7 +82,9 @@ impl<'a> Reporter<'a> {
     fn advance(&self, state: &mut State, event: &Event) {
         let show = |bar: ProgressBar, template: &str| {
             bar.set_style(
-                ProgressStyle::with_template(template).expect("the template is valid").progress_chars("=> "),
+                ProgressStyle::with_template(template)
+                    .expect("the template is valid")
+                    .progress_chars("=> "),
             );
             bar.enable_steady_tick(Duration::from_millis(200));
             Some(bar)
@@ -85,8 +92,10 @@ impl<'a> Reporter<'a> {
         let is_watched = || self.out.format == Format::Human && std::io::stderr().is_terminal();
         match (event, &state.bar) {
             (Event::Start(start), _) if is_watched() => {
-                let bar =
-                    ProgressBar::with_draw_target(Some(start.units as u64), ProgressDrawTarget::stderr());
+                let bar = ProgressBar::with_draw_target(
+                    Some(start.units as u64),
+                    ProgressDrawTarget::stderr(),
+                );
                 state.bar = show(bar, "[{elapsed_precise}] [{bar:24}] {pos}/{len} {wide_msg}");
             }
             (Event::Running { unit }, Some(bar)) => {
@@ -98,9 +107,11 @@ impl<'a> Reporter<'a> {
                 bar.set_message(state.running.join(", "));
                 bar.inc(1);
             }
-            (Event::Document(_) | Event::Summary(_), Some(_)) => {
-                state.bar.take().iter().for_each(ProgressBar::finish_and_clear)
-            }
+            (Event::Document(_) | Event::Summary(_), Some(_)) => state
+                .bar
+                .take()
+                .iter()
+                .for_each(ProgressBar::finish_and_clear),
             (Event::Mutant(_), Some(bar)) => bar.inc(1),
             (Event::Mutant(_), None) if is_watched() => {
                 state.bar = show(
@@ -132,6 +143,9 @@ impl<'a> Reporter<'a> {
 
     pub fn events(&self) -> Vec<Event> {
         let state = locked(&self.state);
-        serde_json::Deserializer::from_slice(&state.stream).into_iter().map_while(Result::ok).collect()
+        serde_json::Deserializer::from_slice(&state.stream)
+            .into_iter()
+            .map_while(Result::ok)
+            .collect()
     }
 }

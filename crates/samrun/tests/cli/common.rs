@@ -29,7 +29,8 @@ pub fn project() -> PathBuf {
 
 /// The binary under test; nextest names it anew when it runs an archive.
 pub fn samrun() -> PathBuf {
-    std::env::var_os("NEXTEST_BIN_EXE_samrun").map_or(env!("CARGO_BIN_EXE_samrun").into(), PathBuf::from)
+    std::env::var_os("NEXTEST_BIN_EXE_samrun")
+        .map_or(env!("CARGO_BIN_EXE_samrun").into(), PathBuf::from)
 }
 
 /// Polls until `holds`, and fails the test if it never does.
@@ -44,9 +45,19 @@ pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
 impl Sandbox {
     /// An empty folder whose name has a space and a letter outside ASCII.
     pub fn new() -> Self {
-        let temp = tempfile::Builder::new().prefix("samrun-test-").tempdir().unwrap();
-        let sandbox = Self { dir: temp.path().canonicalize().unwrap().join("my prøject"), temp };
-        for dir in [&sandbox.dir, &sandbox.outside("home"), &sandbox.outside("tmp")] {
+        let temp = tempfile::Builder::new()
+            .prefix("samrun-test-")
+            .tempdir()
+            .unwrap();
+        let sandbox = Self {
+            dir: temp.path().canonicalize().unwrap().join("my prøject"),
+            temp,
+        };
+        for dir in [
+            &sandbox.dir,
+            &sandbox.outside("home"),
+            &sandbox.outside("tmp"),
+        ] {
             std::fs::create_dir(dir).unwrap();
         }
         let config = "[user]\nname = Tester\nemail = tester@example.invalid\n[init]\ndefaultBranch = main\n\
@@ -76,20 +87,31 @@ impl Sandbox {
 
     pub fn read(&self, name: impl AsRef<Path>) -> String {
         let path = self.dir.join(name);
-        let bytes = std::fs::read(&path).unwrap_or_else(|cause| panic!("{}: {cause}", path.display()));
+        let bytes =
+            std::fs::read(&path).unwrap_or_else(|cause| panic!("{}: {cause}", path.display()));
         String::from_utf8_lossy(&bytes).into_owned()
     }
 
     /// A program in the sandbox's environment, with `samrun` on PATH.
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let inherited = std::env::var_os("PATH").unwrap();
-        let path =
-            [samrun().parent().unwrap().to_owned()].into_iter().chain(std::env::split_paths(&inherited));
+        let path = [samrun().parent().unwrap().to_owned()]
+            .into_iter()
+            .chain(std::env::split_paths(&inherited));
         let mut command = Command::new(program);
-        command.current_dir(&self.dir).stdin(Stdio::null()).env_clear();
-        command.env("PATH", std::env::join_paths(path).unwrap()).env("HOME", self.outside("home"));
-        command.env("TMPDIR", self.outside("tmp")).env("SAMRUN_WORK_DIR", self.outside("tmp"));
-        command.env("OUTSIDE", self.dir.parent().unwrap()).env("GIT_CEILING_DIRECTORIES", self.temp.path());
+        command
+            .current_dir(&self.dir)
+            .stdin(Stdio::null())
+            .env_clear();
+        command
+            .env("PATH", std::env::join_paths(path).unwrap())
+            .env("HOME", self.outside("home"));
+        command
+            .env("TMPDIR", self.outside("tmp"))
+            .env("SAMRUN_WORK_DIR", self.outside("tmp"));
+        command
+            .env("OUTSIDE", self.dir.parent().unwrap())
+            .env("GIT_CEILING_DIRECTORIES", self.temp.path());
         command.env("GIT_CONFIG_NOSYSTEM", "1").env("LC_ALL", "C");
         command
     }
@@ -107,12 +129,22 @@ impl Sandbox {
     /// Starts `samrun` in a process group of its own, with its output piped.
     pub fn spawn(&self, args: &[&str]) -> Child {
         let mut command = self.command(samrun());
-        command.args(args).process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+        command
+            .args(args)
+            .process_group(0)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap()
     }
 
     /// Runs a script under `bash -e -o pipefail`, whatever its status.
     pub fn try_sh(&self, script: &str) -> Ran {
-        self.command("bash").args(["-e", "-o", "pipefail", "-c", script]).output().unwrap().into()
+        self.command("bash")
+            .args(["-e", "-o", "pipefail", "-c", script])
+            .output()
+            .unwrap()
+            .into()
     }
 
     /// Runs a script that must succeed, and returns its output without the last line end.
@@ -132,15 +164,26 @@ impl Drop for Sandbox {
 impl From<Output> for Ran {
     fn from(output: Output) -> Self {
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        let status = output.status.code().unwrap_or_else(|| 128 + output.status.signal().unwrap());
-        Self { status, stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        let status = output
+            .status
+            .code()
+            .unwrap_or_else(|| 128 + output.status.signal().unwrap());
+        Self {
+            status,
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 }
 
 impl Ran {
     #[track_caller]
     pub fn exits(self, status: i32) -> Self {
-        assert_eq!(self.status, status, "stdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
+        assert_eq!(
+            self.status, status,
+            "stdout:\n{}\nstderr:\n{}",
+            self.stdout, self.stderr
+        );
         self
     }
 
@@ -148,21 +191,29 @@ impl Ran {
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
         let found = self.stdout.contains(text) || self.stderr.contains(text);
-        assert!(found, "expected {text:?} in\nstdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
+        assert!(
+            found,
+            "expected {text:?} in\nstdout:\n{}\nstderr:\n{}",
+            self.stdout, self.stderr
+        );
         self
     }
 
     /// The JSON events of one kind.
     #[track_caller]
     pub fn events(&self, kind: &str) -> Vec<Value> {
-        let events = self.stdout.lines().map(|line| serde_json::from_str::<Value>(line).expect(line));
+        let events = self
+            .stdout
+            .lines()
+            .map(|line| serde_json::from_str::<Value>(line).expect(line));
         events.filter(|event| event["event"] == kind).collect()
     }
 
     /// The last line, which must be the summary.
     #[track_caller]
     pub fn summary(&self) -> Value {
-        let last: Value = serde_json::from_str(self.stdout.lines().last().expect(&self.stderr)).unwrap();
+        let last: Value =
+            serde_json::from_str(self.stdout.lines().last().expect(&self.stderr)).unwrap();
         assert_eq!(last["event"], "summary");
         last
     }
@@ -170,7 +221,10 @@ impl Ran {
     /// The event of the unit with this name.
     #[track_caller]
     pub fn unit(&self, name: &str) -> Value {
-        self.events("unit").into_iter().find(|unit| unit["name"] == name).expect(&self.stdout)
+        self.events("unit")
+            .into_iter()
+            .find(|unit| unit["name"] == name)
+            .expect(&self.stdout)
     }
 }
 
@@ -179,13 +233,19 @@ impl Ran {
 #[track_caller]
 pub fn follow_guide(page: &str) -> Ran {
     let text = std::fs::read_to_string(project().join(page)).unwrap();
-    let blocks: Vec<_> =
-        text.split("\n```sh\n").skip(1).map(|rest| rest.split_once("\n```\n").unwrap().0).collect();
+    let blocks: Vec<_> = text
+        .split("\n```sh\n")
+        .skip(1)
+        .map(|rest| rest.split_once("\n```\n").unwrap().0)
+        .collect();
     assert!(!blocks.is_empty(), "{page} has no sh block");
-    let lines =
-        blocks.iter().flat_map(|block| block.lines()).map(|line| match line.rsplit_once("# exits ") {
-            Some((command, status)) => format!("status=0; {command} || status=$?; test $status = {status}\n"),
+    let lines = blocks.iter().flat_map(|block| block.lines()).map(|line| {
+        match line.rsplit_once("# exits ") {
+            Some((command, status)) => {
+                format!("status=0; {command} || status=$?; test $status = {status}\n")
+            }
             None => format!("{line}\n"),
-        });
+        }
+    });
     Sandbox::new().try_sh(&lines.collect::<String>()).exits(0)
 }

@@ -8,9 +8,19 @@ fn init_passes_at_once_and_overwrites_nothing() {
     let sandbox = Sandbox::new();
     sandbox.run(&["init"]).exits(0);
     let summary = sandbox.json(&["run"]).exits(0).summary();
-    assert_eq!([&summary["passed"], &summary["commands"], &summary["proven"]], [3, 3, 3]);
-    sandbox.run(&["prove", "--mutate"]).exits(0).says("3 of 3 killed");
-    sandbox.write("RUNBOOK.md", "mine").run(&["init"]).exits(0).says("kept RUNBOOK.md");
+    assert_eq!(
+        [&summary["passed"], &summary["commands"], &summary["proven"]],
+        [3, 3, 3]
+    );
+    sandbox
+        .run(&["prove", "--mutate"])
+        .exits(0)
+        .says("3 of 3 killed");
+    sandbox
+        .write("RUNBOOK.md", "mine")
+        .run(&["init"])
+        .exits(0)
+        .says("kept RUNBOOK.md");
     assert_eq!(sandbox.read("RUNBOOK.md"), "mine");
 }
 
@@ -20,21 +30,34 @@ fn the_readme_shows_what_init_really_prints() {
     let printed = sandbox.sh("samrun init >/dev/null && samrun run -j1");
     let readme = std::fs::read_to_string(project().join("README.md")).unwrap();
     let without_times = |text: &str| text.replace(|letter: char| letter.is_ascii_digit(), "");
-    assert!(without_times(&readme).contains(&without_times(&printed)), "{printed}");
+    assert!(
+        without_times(&readme).contains(&without_times(&printed)),
+        "{printed}"
+    );
 }
 
 #[test]
 fn every_verb_has_an_example_in_its_help() {
     let sandbox = Sandbox::new();
     let help = sandbox.run(&["--help"]).exits(0).stdout;
-    let verbs =
-        help.split_once("Commands:\n").unwrap().1.lines().map_while(|line| line.split_whitespace().next());
+    let verbs = help
+        .split_once("Commands:\n")
+        .unwrap()
+        .1
+        .lines()
+        .map_while(|line| line.split_whitespace().next());
     let verbs: Vec<_> = verbs.filter(|verb| *verb != "help").collect();
     assert!(verbs.len() >= 14, "{verbs:?}");
     for verb in verbs {
-        sandbox.run(&[verb, "--help"]).exits(0).says(&format!("Example:\n  samrun {verb}"));
+        sandbox
+            .run(&[verb, "--help"])
+            .exits(0)
+            .says(&format!("Example:\n  samrun {verb}"));
     }
-    sandbox.run(&["--version"]).exits(0).says(concat!("samrun ", env!("CARGO_PKG_VERSION")));
+    sandbox
+        .run(&["--version"])
+        .exits(0)
+        .says(concat!("samrun ", env!("CARGO_PKG_VERSION")));
 }
 
 #[test]
@@ -46,9 +69,13 @@ fn bash_completes_a_verb() {
 
 #[test]
 fn the_schema_describes_scenarios_and_the_configuration() {
-    let schema: Value = serde_json::from_str(&Sandbox::new().run(&["schema"]).exits(0).stdout).unwrap();
+    let schema: Value =
+        serde_json::from_str(&Sandbox::new().run(&["schema"]).exits(0).stdout).unwrap();
     for (kind, key) in [("Scenario", "may-refuse"), ("Config", "waive")] {
-        assert!(schema["$defs"][kind]["properties"][key]["description"].is_string(), "{kind} {key}");
+        assert!(
+            schema["$defs"][kind]["properties"][key]["description"].is_string(),
+            "{kind} {key}"
+        );
         assert_eq!(schema["$defs"][kind]["additionalProperties"], false);
     }
 }
@@ -72,17 +99,30 @@ fn colour_follows_the_flag_and_no_color() {
 fn a_closed_pipe_ends_quietly_and_is_no_success() {
     let sandbox = Sandbox::new();
     sandbox.run(&["init"]).exits(0);
-    for args in
-        [&["run"][..], &["list", "--hazards"], &["schema"], &["completions", "zsh"], &["prove", "--list"]]
-    {
+    for args in [
+        &["run"][..],
+        &["list", "--hazards"],
+        &["schema"],
+        &["completions", "zsh"],
+        &["prove", "--list"],
+    ] {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
         // A child that another test is starting holds the reader for a moment.
         crate::common::wait_until("the pipe is closed", || {
             std::io::Write::write(&mut &writer, b"x").is_err()
         });
-        let ran = sandbox.command(samrun()).args(args).stdout(writer).output().unwrap();
-        assert_eq!((ran.status.code(), &*String::from_utf8_lossy(&ran.stderr)), (Some(141), ""), "{args:?}");
+        let ran = sandbox
+            .command(samrun())
+            .args(args)
+            .stdout(writer)
+            .output()
+            .unwrap();
+        assert_eq!(
+            (ran.status.code(), &*String::from_utf8_lossy(&ran.stderr)),
+            (Some(141), ""),
+            "{args:?}"
+        );
     }
     assert_eq!(sandbox.sh("ls \"$TMPDIR\""), "");
 }
@@ -99,11 +139,17 @@ fn a_missing_or_old_tool_is_named_with_what_to_install() {
         ))
     };
     for verb in ["run", "phase begin p", "apply scenarios/retry.toml"] {
-        only("link bash", verb).exits(2).says("install git 2.25 or newer");
-        only("link bash; fake git 'git version 2.17.1'", verb).exits(2).says("2.17.1, which is too old");
+        only("link bash", verb)
+            .exits(2)
+            .says("install git 2.25 or newer");
+        only("link bash; fake git 'git version 2.17.1'", verb)
+            .exits(2)
+            .says("2.17.1, which is too old");
     }
     only("link git", "run").exits(2).says("install bash");
-    only("link git; fake bash 2.05b.0", "run").exits(2).says("install bash 3.2 or newer");
+    only("link git; fake bash 2.05b.0", "run")
+        .exits(2)
+        .says("install bash 3.2 or newer");
 }
 
 #[test]

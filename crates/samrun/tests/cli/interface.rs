@@ -8,7 +8,10 @@ fn command_line(sandbox: &Sandbox, path: &[&str], facts: &mut BTreeSet<String>) 
     let help = sandbox.run(&[path, &["-h"]].concat()).exits(0).stdout;
     let name = [&["samrun"], path].concat().join(" ");
     for section in help.split("\n\n") {
-        let entries = section.lines().skip(1).map(|line| line.trim_start().split("  ").next().unwrap());
+        let entries = section
+            .lines()
+            .skip(1)
+            .map(|line| line.trim_start().split("  ").next().unwrap());
         if section.starts_with("Commands:") {
             entries
                 .filter(|verb| *verb != "help")
@@ -18,7 +21,9 @@ fn command_line(sandbox: &Sandbox, path: &[&str], facts: &mut BTreeSet<String>) 
             || (path.is_empty() && section.starts_with("Global"))
         {
             facts.extend(
-                entries.filter(|entry| !entry.ends_with("--help")).map(|entry| format!("{name} {entry}")),
+                entries
+                    .filter(|entry| !entry.ends_with("--help"))
+                    .map(|entry| format!("{name} {entry}")),
             );
         }
     }
@@ -41,7 +46,9 @@ fn json_keys(prefix: &str, value: &Value, facts: &mut BTreeSet<String>) {
                 .for_each(|item| json_keys(&format!("{prefix}[]"), item, facts));
         }
         Value::String(word)
-            if ["status", "outcome", "tier", "code", "severity"].iter().any(|key| prefix.ends_with(key)) =>
+            if ["status", "outcome", "tier", "code", "severity"]
+                .iter()
+                .any(|key| prefix.ends_with(key)) =>
         {
             word
         }
@@ -94,7 +101,11 @@ fn nothing_that_was_released_is_gone() {
     command_line(&sandbox, &[], &mut facts);
     for kind in ["scenario", "config"] {
         let schema: Value = serde_json::from_str(&sandbox.run(&["schema", kind]).stdout).unwrap();
-        let tables = schema["$defs"].as_object().unwrap().iter().map(|(name, table)| (name.as_str(), table));
+        let tables = schema["$defs"]
+            .as_object()
+            .unwrap()
+            .iter()
+            .map(|(name, table)| (name.as_str(), table));
         for (name, table) in tables.chain([(kind, &schema)]) {
             facts.extend(
                 table["properties"]
@@ -106,16 +117,33 @@ fn nothing_that_was_released_is_gone() {
         }
     }
     for line in SESSION {
-        let (ran, command) =
-            (sandbox.try_sh(&format!("{line} --format json")), line.rsplit("samrun ").next().unwrap());
+        let (ran, command) = (
+            sandbox.try_sh(&format!("{line} --format json")),
+            line.rsplit("samrun ").next().unwrap(),
+        );
         facts.insert(format!("exit {command}: {}", ran.status));
-        let verb = command
-            .split(' ')
-            .take(if command.starts_with("phase") || command.starts_with("attempt") { 2 } else { 1 });
-        let verb = verb.collect::<Vec<_>>().join(" ").replace("prove", "run").replace("replay", "run");
-        for event in ran.stdout.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {
+        let verb = command.split(' ').take(
+            if command.starts_with("phase") || command.starts_with("attempt") {
+                2
+            } else {
+                1
+            },
+        );
+        let verb = verb
+            .collect::<Vec<_>>()
+            .join(" ")
+            .replace("prove", "run")
+            .replace("replay", "run");
+        for event in ran
+            .stdout
+            .lines()
+            .map(|line| serde_json::from_str::<Value>(line).unwrap())
+        {
             json_keys(
-                &format!("json {verb} {}", event["event"].as_str().unwrap_or_default()),
+                &format!(
+                    "json {verb} {}",
+                    event["event"].as_str().unwrap_or_default()
+                ),
                 &event,
                 &mut facts,
             );
@@ -123,10 +151,23 @@ fn nothing_that_was_released_is_gone() {
     }
     let file = project().join("crates/samrun/tests/cli/interface.txt");
     let released = std::fs::read_to_string(&file).unwrap();
-    let gone: Vec<_> = released.lines().filter(|fact| !facts.contains(*fact)).collect();
-    assert!(gone.is_empty(), "these were released, and must keep working: {gone:#?}");
+    let gone: Vec<_> = released
+        .lines()
+        .filter(|fact| !facts.contains(*fact))
+        .collect();
+    assert!(
+        gone.is_empty(),
+        "these were released, and must keep working: {gone:#?}"
+    );
     if std::env::var_os("SAMRUN_EXTEND_INTERFACE").is_some() {
-        return std::fs::write(&file, facts.into_iter().map(|fact| fact + "\n").collect::<String>()).unwrap();
+        return std::fs::write(
+            &file,
+            facts
+                .into_iter()
+                .map(|fact| fact + "\n")
+                .collect::<String>(),
+        )
+        .unwrap();
     }
     assert_eq!(
         facts.len(),

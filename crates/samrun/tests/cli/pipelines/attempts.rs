@@ -12,8 +12,14 @@ fn with_story(phases: &str) -> Sandbox {
 
 /// One field of each attempt at a subtask.
 fn column(repo: &Sandbox, subtask: &str, field: &str) -> Value {
-    let log: Value = serde_json::from_str(&repo.sh(&format!("samrun attempt json S-1 {subtask}"))).unwrap();
-    log["attempts"].as_array().unwrap().iter().map(|attempt| attempt[field].clone()).collect()
+    let log: Value =
+        serde_json::from_str(&repo.sh(&format!("samrun attempt json S-1 {subtask}"))).unwrap();
+    log["attempts"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|attempt| attempt[field].clone())
+        .collect()
 }
 
 #[test]
@@ -58,31 +64,66 @@ fn an_abandoned_subtask_waits_for_a_start_by_hand_and_edits_meanwhile_stay() {
     assert_eq!(repo.calls(), "one two");
     repo.sh("samrun attempt start S-1 1.3 -a 'Another design'");
     repo.apply(&[]).exits(0);
-    assert_eq!((repo.calls(), repo.read("README.md")), ("three".into(), "mine".into()));
-    assert_eq!(column(&repo, "1.3", "approach").as_array().unwrap().last().unwrap(), "Another design");
-    assert_eq!(column(&repo, "1.3", "success").as_array().unwrap().last().unwrap(), true);
+    assert_eq!(
+        (repo.calls(), repo.read("README.md")),
+        ("three".into(), "mine".into())
+    );
+    assert_eq!(
+        column(&repo, "1.3", "approach")
+            .as_array()
+            .unwrap()
+            .last()
+            .unwrap(),
+        "Another design"
+    );
+    assert_eq!(
+        column(&repo, "1.3", "success")
+            .as_array()
+            .unwrap()
+            .last()
+            .unwrap(),
+        true
+    );
 }
 
 #[test]
 fn a_damaged_log_stops_the_pipeline_before_anything_runs() {
     let repo = with_story(&(three_tasks("") + &phase("more", &[("four", "")])));
-    repo.write(LOG, "{ damaged").apply(&[]).exits(2).says("subtask-1.3.json");
-    repo.run(&["attempt", "start", "S-1", "1.3", "-a", "again"]).exits(2);
-    assert_eq!((repo.calls(), repo.read(LOG)), ("".into(), "{ damaged".into()));
+    repo.write(LOG, "{ damaged")
+        .apply(&[])
+        .exits(2)
+        .says("subtask-1.3.json");
+    repo.run(&["attempt", "start", "S-1", "1.3", "-a", "again"])
+        .exits(2);
+    assert_eq!(
+        (repo.calls(), repo.read(LOG)),
+        ("".into(), "{ damaged".into())
+    );
 }
 
 #[test]
 fn three_failures_by_hand_make_a_subtask_stuck() {
     let repo = Sandbox::new();
-    let stuck = |command| repo.sh(&format!("samrun attempt {command}")).to_lowercase().contains("stuck");
+    let stuck = |command| {
+        repo.sh(&format!("samrun attempt {command}"))
+            .to_lowercase()
+            .contains("stuck")
+    };
     for failures in 1..=3 {
         repo.sh("samrun attempt start S-1 1.3 -a 'Cache it' -c a.rs,b.rs");
-        assert_eq!(repo.sh("samrun attempt complete S-1 1.3 --fail -e 'Tests fail' -q"), "");
-        assert_eq!([stuck("history S-1 1.3"), stuck("summary S-1")], [failures == 3; 2]);
+        assert_eq!(
+            repo.sh("samrun attempt complete S-1 1.3 --fail -e 'Tests fail' -q"),
+            ""
+        );
+        assert_eq!(
+            [stuck("history S-1 1.3"), stuck("summary S-1")],
+            [failures == 3; 2]
+        );
     }
     assert_eq!(column(&repo, "1.3", "changes")[2], json!(["a.rs", "b.rs"]));
     assert!(
-        serde_json::from_str::<Value>(&repo.sh("samrun attempt schema")).unwrap()["properties"].is_object()
+        serde_json::from_str::<Value>(&repo.sh("samrun attempt schema")).unwrap()["properties"]
+            .is_object()
     );
 }
 
@@ -90,7 +131,8 @@ fn three_failures_by_hand_make_a_subtask_stuck() {
 fn an_id_cannot_lead_out_of_its_folder() {
     let repo = Sandbox::new();
     for (story, subtask) in [("../S-1", "1.1"), ("S-1", "../1.1")] {
-        repo.run(&["attempt", "start", story, subtask, "-a", "escape"]).exits(2);
+        repo.run(&["attempt", "start", story, subtask, "-a", "escape"])
+            .exits(2);
     }
     assert_eq!(repo.sh("ls -A"), "");
 }
@@ -98,11 +140,21 @@ fn an_id_cannot_lead_out_of_its_folder() {
 #[test]
 fn twenty_starts_at_once_get_twenty_numbers() {
     let repo = Sandbox::new();
-    let start = |_| repo.spawn(&["attempt", "start", "S-1", "1.1", "-a", "race", "--format", "json"]);
+    let start = |_| {
+        repo.spawn(&[
+            "attempt", "start", "S-1", "1.1", "-a", "race", "--format", "json",
+        ])
+    };
     let started: Vec<_> = (0..20).map(start).collect();
-    let replies = started.into_iter().map(|child| Ran::from(child.wait_with_output().unwrap()).exits(0));
+    let replies = started
+        .into_iter()
+        .map(|child| Ran::from(child.wait_with_output().unwrap()).exits(0));
     let mut numbers: Vec<_> = replies
-        .map(|ran| serde_json::from_str::<Value>(&ran.stdout).unwrap()["number"].as_u64().unwrap())
+        .map(|ran| {
+            serde_json::from_str::<Value>(&ran.stdout).unwrap()["number"]
+                .as_u64()
+                .unwrap()
+        })
         .collect();
     numbers.sort();
     assert_eq!(numbers, Vec::from_iter(1..=20));

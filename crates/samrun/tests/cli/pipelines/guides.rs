@@ -45,12 +45,19 @@ check = "test -s notes.md"
 #[test]
 fn one_file_is_rehearsed_and_then_applied() {
     let root = Sandbox::repo();
-    root.write("scenarios/notes.toml", EVERY_KEY).write("fixtures/skills/README.md", "skills\n");
+    root.write("scenarios/notes.toml", EVERY_KEY)
+        .write("fixtures/skills/README.md", "skills\n");
     root.write("agents/writer.md", "Write the notes.\n");
     let unit = root.json(&["run"]).exits(0).unit("notes");
-    assert_eq!((&unit["status"], &unit["retries"]), (&"passed".into(), &1.into()));
+    assert_eq!(
+        (&unit["status"], &unit["retries"]),
+        (&"passed".into(), &1.into())
+    );
     root.run(&["apply", "scenarios/notes.toml"]).exits(0);
-    assert_eq!((root.committed(), root.sh("git tag")), ("write-notes".into(), "".into()));
+    assert_eq!(
+        (root.committed(), root.sh("git tag")),
+        ("write-notes".into(), "".into())
+    );
 }
 
 #[test]
@@ -75,16 +82,31 @@ fn the_sam_template_retries_an_overload_and_no_denial() {
         ("echo 'Invalid API key'; exit 1", "agent.auth", 1),
         ("echo 'Usage limit reached'; exit 1", "agent.quota", 1),
         ("echo 'I need permission to write'", "agent.permission", 1),
-        ("echo 'Overloaded'; exit 1", "coding_cli.generation_failed", 3),
+        (
+            "echo 'Overloaded'; exit 1",
+            "coding_cli.generation_failed",
+            3,
+        ),
     ] {
-        let ran = root.write("agents/scripted.sh", agent).json(&["run"]).exits(1);
-        assert_eq!((ran.unit("sam")["code"].as_str(), ran.events("attempt").len()), (Some(code), attempts));
+        let ran = root
+            .write("agents/scripted.sh", agent)
+            .json(&["run"])
+            .exits(1);
+        assert_eq!(
+            (
+                ran.unit("sam")["code"].as_str(),
+                ran.events("attempt").len()
+            ),
+            (Some(code), attempts)
+        );
     }
 }
 
 #[test]
 fn the_pipelines_guide_works_as_written() {
-    follow_guide("docs/pipelines.md").says("rolled-back").says("reused");
+    follow_guide("docs/pipelines.md")
+        .says("rolled-back")
+        .says("reused");
 }
 
 #[test]

@@ -11,9 +11,18 @@ fn isolated(script: &str) -> Sandbox {
 fn nothing_reaches_the_user_until_the_phase_succeeds_even_across_a_crash() {
     let repo = isolated(HANG);
     let _orphan = repo.crash();
-    assert_eq!((repo.committed(), repo.sh("git status --porcelain")), ("".into(), "".into()));
-    repo.write("README.md", "edited meanwhile").go().apply(&[]).exits(0);
-    assert_eq!((repo.calls(), repo.committed()), ("one two three three".into(), "one two three".into()));
+    assert_eq!(
+        (repo.committed(), repo.sh("git status --porcelain")),
+        ("".into(), "".into())
+    );
+    repo.write("README.md", "edited meanwhile")
+        .go()
+        .apply(&[])
+        .exits(0);
+    assert_eq!(
+        (repo.calls(), repo.committed()),
+        ("one two three three".into(), "one two three".into())
+    );
     assert_eq!(repo.sh("git status --porcelain"), " M README.md");
     assert_eq!(repo.sh("git worktree list").lines().count(), 1);
 }
@@ -21,14 +30,21 @@ fn nothing_reaches_the_user_until_the_phase_succeeds_even_across_a_crash() {
 #[test]
 fn a_promotion_that_would_overwrite_an_ignored_file_waits_and_is_tried_again() {
     let repo = isolated("git add -f three.md");
-    repo.write(".git/info/exclude", "three.md\n").write("three.md", "mine");
+    repo.write(".git/info/exclude", "three.md\n")
+        .write("three.md", "mine");
     for _ in 0..2 {
         repo.apply(&[]).exits(3).says("three.md");
-        assert_eq!((repo.read("three.md"), repo.committed()), ("mine".into(), "".into()));
+        assert_eq!(
+            (repo.read("three.md"), repo.committed()),
+            ("mine".into(), "".into())
+        );
     }
     repo.sh("mv three.md mine.md");
     repo.apply(&[]).exits(0);
-    assert_eq!((repo.calls(), repo.committed()), ("one two three".into(), "one two three".into()));
+    assert_eq!(
+        (repo.calls(), repo.committed()),
+        ("one two three".into(), "one two three".into())
+    );
 }
 
 #[test]
@@ -39,7 +55,11 @@ fn a_branch_that_moved_meanwhile_is_merged_as_advised() {
     let stopped = repo.go().apply(&[]).exits(3);
     assert_eq!(repo.sh("git log -1 --format=%s"), "mine");
     repo.calls();
-    let merge = stopped.stdout.split('`').find(|part| part.starts_with("git merge")).unwrap();
+    let merge = stopped
+        .stdout
+        .split('`')
+        .find(|part| part.starts_with("git merge"))
+        .unwrap();
     repo.sh(&format!("{merge} --no-edit"));
     repo.apply(&[]).exits(0);
     assert_eq!(
@@ -52,7 +72,10 @@ fn a_branch_that_moved_meanwhile_is_merged_as_advised() {
 fn a_failed_staged_phase_can_be_restored_without_touching_the_users_edits() {
     let repo = isolated(FAIL);
     repo.write("README.md", "mine").apply(&[]).exits(1);
-    assert_eq!(repo.sh("git status --porcelain"), " M README.md\n?? STATE.md");
+    assert_eq!(
+        repo.sh("git status --porcelain"),
+        " M README.md\n?? STATE.md"
+    );
     repo.sh("samrun phase restore");
     let stage = repo.sh("git worktree list --porcelain | sed -n 's/^worktree //p' | tail -n 1");
     assert_eq!(repo.read(format!("{stage}/three.md")), "three\n");
@@ -66,5 +89,8 @@ fn reuse_works_in_a_new_staging_worktree() {
     let repo = isolated(FAIL);
     repo.apply(&[]).exits(1);
     repo.go().apply(&["--reuse"]).exits(0);
-    assert_eq!((repo.calls(), repo.committed()), ("one two three three".into(), "one two three".into()));
+    assert_eq!(
+        (repo.calls(), repo.committed()),
+        ("one two three three".into(), "one two three".into())
+    );
 }

@@ -8,9 +8,14 @@ use std::process::Command;
 
 #[test]
 fn a_leak_is_killed_and_named() {
-    let repo = Sandbox::with_pipeline(&phase("work", &[("one", r#"sleep 999 & echo $! > "$OUTSIDE/pid""#)]));
+    let repo = Sandbox::with_pipeline(&phase(
+        "work",
+        &[("one", r#"sleep 999 & echo $! > "$OUTSIDE/pid""#)],
+    ));
     let (applied, leak) = (repo.apply(&[]), repo.started());
-    applied.exits(0).says(&format!("(pid {}), which was killed", leak.0));
+    applied
+        .exits(0)
+        .says(&format!("(pid {}), which was killed", leak.0));
     assert!(!is_alive(leak.0));
 }
 
@@ -56,12 +61,18 @@ fn ctrl_c_in_the_gate_leaves_a_half_staged_file_as_it_was() {
 #[test]
 fn ctrl_c_that_also_kills_the_commit_is_no_failure_of_the_task() {
     let repo = Sandbox::with_pipeline(&phase("work", &[("one", ""), ("two", "")]));
-    repo.write(".git/hooks/pre-commit", format!("#!/bin/sh\n[ -e two.md ] || exit 0\n{HANG}\n"));
+    repo.write(
+        ".git/hooks/pre-commit",
+        format!("#!/bin/sh\n[ -e two.md ] || exit 0\n{HANG}\n"),
+    );
     repo.sh("chmod +x .git/hooks/pre-commit");
     let (apply, _hook) = (repo.spawn(&["apply", PIPELINE]), repo.started());
     kill_process_group(Pid::from_child(&apply), Signal::INT).unwrap();
     Ran::from(apply.wait_with_output().unwrap()).exits(130);
-    assert_eq!((repo.committed(), repo.sh("git status --porcelain")), ("one".into(), "?? two.md".into()));
+    assert_eq!(
+        (repo.committed(), repo.sh("git status --porcelain")),
+        ("one".into(), "?? two.md".into())
+    );
 }
 
 #[test]
@@ -76,10 +87,22 @@ fn under_nohup_a_closed_terminal_does_not_stop_the_pipeline() {
 fn a_step_that_is_killed_or_fails_halfway_fails_its_unit() {
     let root = Sandbox::new();
     root.write("scenarios/killed.toml", "[[step]]\nrun = 'kill -9 $$'\n");
-    root.write("scenarios/killed-nonzero.toml", "[[step]]\nrun = 'kill -9 $$'\nexit = 'nonzero'\n");
-    root.write("scenarios/halfway.toml", "[[step]]\nrun = \"false\\ntrue\"\n");
+    root.write(
+        "scenarios/killed-nonzero.toml",
+        "[[step]]\nrun = 'kill -9 $$'\nexit = 'nonzero'\n",
+    );
+    root.write(
+        "scenarios/halfway.toml",
+        "[[step]]\nrun = \"false\\ntrue\"\n",
+    );
     let units = root.json(&["run"]).exits(1).events("unit");
-    assert_eq!(units.iter().filter(|unit| unit["code"] == "step.failed").count(), 3);
+    assert_eq!(
+        units
+            .iter()
+            .filter(|unit| unit["code"] == "step.failed")
+            .count(),
+        3
+    );
 }
 
 #[test]
@@ -88,23 +111,44 @@ fn unkillable() {
     const NOBODY: u32 = 65534;
     // A setuid copy of this test is the helper: wholly root, it is beyond its parent's signals.
     if rustix::process::getuid() != rustix::process::geteuid() {
-        panic!("{}", Command::new("/bin/sleep").arg("300").env_clear().uid(0).exec());
+        panic!(
+            "{}",
+            Command::new("/bin/sleep")
+                .arg("300")
+                .env_clear()
+                .uid(0)
+                .exec()
+        );
     }
     let helper = r#""$OUTSIDE/helper" --ignored --exact pipelines::processes::unkillable &
         echo $! > "$OUTSIDE/pid"
         while kill -0 $! 2>/dev/null; do sleep 0.05; done"#;
     let in_task = phase("work", &[("one", &format!("{helper}\nexit 1"))]);
-    let in_gate = format!("gate = {{ commands = ['''{helper}'''] }}\n{}", phase("work", &[("one", "")]));
+    let in_gate = format!(
+        "gate = {{ commands = ['''{helper}'''] }}\n{}",
+        phase("work", &[("one", "")])
+    );
     for pipeline in [in_task, in_gate] {
         let repo = Sandbox::with_pipeline(&pipeline);
         std::fs::copy(samrun(), repo.outside("samrun")).unwrap();
-        repo.sh(&format!(r#"chown -R {NOBODY}:{NOBODY} "$OUTSIDE" && chmod 700 "$OUTSIDE""#));
+        repo.sh(&format!(
+            r#"chown -R {NOBODY}:{NOBODY} "$OUTSIDE" && chmod 700 "$OUTSIDE""#
+        ));
         std::fs::copy(std::env::current_exe().unwrap(), repo.outside("helper")).unwrap();
         repo.sh(r#"chmod 4755 "$OUTSIDE/helper""#);
         let as_nobody = |args: &[&str]| -> Ran {
-            repo.command(repo.outside("samrun")).args(args).uid(NOBODY).gid(NOBODY).output().unwrap().into()
+            repo.command(repo.outside("samrun"))
+                .args(args)
+                .uid(NOBODY)
+                .gid(NOBODY)
+                .output()
+                .unwrap()
+                .into()
         };
-        let (applied, child) = (as_nobody(&["apply", PIPELINE, "--format", "json"]), repo.started());
+        let (applied, child) = (
+            as_nobody(&["apply", PIPELINE, "--format", "json"]),
+            repo.started(),
+        );
         let named = format!("(pid {}) could not be killed", child.0);
         let summary = applied.exits(3).says(&named).summary();
         as_nobody(&["packet", "validate", summary["packet"].as_str().unwrap()]).exits(0);
@@ -132,9 +176,13 @@ fn with_hanging_hook(settings: &str) -> Sandbox {
 
 #[test]
 fn a_signal_to_samrun_alone_ends_a_hanging_hook() {
-    for (prepare, args) in
-        [("", &["apply", PIPELINE][..]), ("samrun phase begin p; echo a > a", &["phase", "commit", "a"])]
-    {
+    for (prepare, args) in [
+        ("", &["apply", PIPELINE][..]),
+        (
+            "samrun phase begin p; echo a > a",
+            &["phase", "commit", "a"],
+        ),
+    ] {
         let repo = with_hanging_hook("");
         repo.sh(prepare);
         let (samrun, hook) = (repo.spawn(args), repo.started());

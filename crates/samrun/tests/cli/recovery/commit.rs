@@ -17,7 +17,11 @@ fn hook(name: &str, script: &str) -> String {
 
 #[test]
 fn the_users_work_stays_out_whatever_the_task_staged_or_committed() {
-    for habit in ["true", "git add -A", "git add -A; git commit -qm a; git commit -q --allow-empty -m b"] {
+    for habit in [
+        "true",
+        "git add -A",
+        "git add -A; git commit -qm a; git commit -q --allow-empty -m b",
+    ] {
         let (repo, baseline) = Sandbox::begun(&format!(
             "{NOTES}; echo edit >> notes; echo one > staged; git add staged; echo two > staged
              echo draft > draft; echo plan > plan; git add -N plan"
@@ -26,9 +30,15 @@ fn the_users_work_stays_out_whatever_the_task_staged_or_committed() {
         commit(&repo, &format!("echo task > task; rm README.md; {habit}")).exits(0);
         assert_eq!(repo.sh(COMMITTED), "D\tREADME.md\nA\ttask");
         assert_eq!(repo.sh("git status --porcelain"), status);
-        assert_eq!(repo.sh("git rev-list --count HEAD; git show :staged"), "3\none");
+        assert_eq!(
+            repo.sh("git rev-list --count HEAD; git show :staged"),
+            "3\none"
+        );
         repo.sh("echo more > more; samrun phase commit two");
-        assert_eq!((repo.sh(COMMITTED), repo.sh("git status --porcelain")), ("A\tmore".into(), status));
+        assert_eq!(
+            (repo.sh(COMMITTED), repo.sh("git status --porcelain")),
+            ("A\tmore".into(), status)
+        );
         repo.roll_back().exits(0);
         baseline.holds_in(&repo);
     }
@@ -42,7 +52,10 @@ fn edits_within_one_file_are_told_apart() {
     ));
     commit(&repo, "echo task >> notes").exits(0);
     let added = |command: &str| repo.sh(&format!("git {command} | grep '^[+-][^+-]'"));
-    assert_eq!([added("show"), added("diff --cached"), added("diff")], ["+task", "+staged", "+unstaged"]);
+    assert_eq!(
+        [added("show"), added("diff --cached"), added("diff")],
+        ["+task", "+staged", "+unstaged"]
+    );
 }
 
 #[test]
@@ -75,25 +88,38 @@ fn an_overlap_stops_for_a_person() {
         let before = State::of(&repo);
         commit(&repo, "true").exits(3).says("cannot be told apart");
         before.holds_in(&repo);
-        repo.run(&["phase", "commit", "one", "--include-overlap"]).exits(0);
+        repo.run(&["phase", "commit", "one", "--include-overlap"])
+            .exits(0);
         assert_eq!(repo.sh("git status --porcelain"), "", "{user}; {task}");
     }
 }
 
 #[test]
 fn ignored_files_stay_out_even_when_the_task_unignores_them() {
-    let (repo, _) =
-        Sandbox::begun("echo .env > .gitignore; git add .; git commit -qm rule; echo secret > .env");
-    assert_eq!(commit(&repo, "echo other > .env").exits(1).summary()["code"], "coding_cli.empty_generation");
+    let (repo, _) = Sandbox::begun(
+        "echo .env > .gitignore; git add .; git commit -qm rule; echo secret > .env",
+    );
+    assert_eq!(
+        commit(&repo, "echo other > .env").exits(1).summary()["code"],
+        "coding_cli.empty_generation"
+    );
     repo.sh("echo secret > .env");
-    commit(&repo, "echo '*.log' > .gitignore; git add -A; git commit -qm all").exits(0);
+    commit(
+        &repo,
+        "echo '*.log' > .gitignore; git add -A; git commit -qm all",
+    )
+    .exits(0);
     assert_eq!(repo.sh(COMMITTED), "M\t.gitignore");
 }
 
 #[test]
 fn what_was_only_staged_during_the_task_is_saved() {
     let (repo, _) = Sandbox::begun(NOTES);
-    commit(&repo, "echo only > notes; git add notes; seq 20 > notes; echo a > a").exits(0);
+    commit(
+        &repo,
+        "echo only > notes; git add notes; seq 20 > notes; echo a > a",
+    )
+    .exits(0);
     let saved = &repo.json(&["phase", "saved"]).events("saved")[0];
     repo.sh(&format!("git prune; samrun phase restore {}", saved["id"]));
     assert_eq!(repo.sh("git show :notes"), "only");
@@ -118,9 +144,15 @@ fn the_message_names_the_task_and_links_the_phase() {
     let (repo, _) = Sandbox::begun("true");
     let id = commit(&repo, "echo a > a").exits(0).summary()["commit"].clone();
     assert_eq!(repo.sh("git rev-parse HEAD"), id);
-    assert_eq!(repo.sh("git log -1 --format=%B"), "chore(work): one\n\nSam-Phase: work\nSam-Task: one");
+    assert_eq!(
+        repo.sh("git log -1 --format=%B"),
+        "chore(work): one\n\nSam-Phase: work\nSam-Task: one"
+    );
     repo.sh("samrun phase commit two --allow-empty -m '#1 own words'");
-    assert_eq!(repo.sh("git log -1 --format=%B"), "#1 own words\n\nSam-Phase: work\nSam-Task: two");
+    assert_eq!(
+        repo.sh("git log -1 --format=%B"),
+        "#1 own words\n\nSam-Phase: work\nSam-Task: two"
+    );
 }
 
 #[test]
@@ -128,22 +160,33 @@ fn a_hook_can_refuse_and_the_tasks_own_commits_stay() {
     let (repo, _) = Sandbox::begun(&hook("pre-commit", "echo not today >&2; exit 7"));
     repo.sh("echo a > a; git add a; git commit -qnm own");
     let before = State::of(&repo);
-    assert_eq!(commit(&repo, "true").exits(1).says("not today").summary()["code"], "gate.failed");
+    assert_eq!(
+        commit(&repo, "true").exits(1).says("not today").summary()["code"],
+        "gate.failed"
+    );
     before.holds_in(&repo);
 }
 
 #[test]
 fn what_a_hook_stages_is_in_the_users_index_too() {
-    let format = hook("pre-commit", "echo formatted > a; echo made > made; git add a made");
+    let format = hook(
+        "pre-commit",
+        "echo formatted > a; echo made > made; git add a made",
+    );
     let (repo, _) = Sandbox::begun(&format!("{format}; echo mine > staged; git add staged"));
     commit(&repo, "echo a > a").exits(0);
-    assert_eq!(repo.sh("git show HEAD:a; git status --porcelain"), "formatted\nA  staged");
+    assert_eq!(
+        repo.sh("git show HEAD:a; git status --porcelain"),
+        "formatted\nA  staged"
+    );
 }
 
 #[test]
 fn the_gate_as_a_hook_sees_only_the_tasks_changes() {
-    let (repo, _) =
-        Sandbox::begun(&format!("{}; : > empty.md; git add .", hook("pre-commit", "exec samrun gate")));
+    let (repo, _) = Sandbox::begun(&format!(
+        "{}; : > empty.md; git add .",
+        hook("pre-commit", "exec samrun gate")
+    ));
     commit(&repo, "echo a > a").exits(0);
     let refused = commit(&repo, "printf -- '---\nname: x\n' > open.md").exits(1);
     assert_eq!(refused.events("finding")[0]["path"], "open.md");
@@ -156,11 +199,15 @@ fn signing_is_honoured() {
            git config commit.gpgSign true; git config gpg.program "$OUTSIDE/sign""#,
     );
     commit(&repo, "echo a > a").exits(3).says("sign");
-    let signer = "#!/bin/sh\ncat >/dev/null; printf '\\n[GNUPG:] SIG_CREATED \\n' >&2; echo stand-in\n";
+    let signer =
+        "#!/bin/sh\ncat >/dev/null; printf '\\n[GNUPG:] SIG_CREATED \\n' >&2; echo stand-in\n";
     commit(repo.write("../sign", signer), "true").exits(0);
     repo.sh("git cat-file commit HEAD | grep 'gpgsig stand-in'");
     if repo.sh("git version").as_str() >= "git version 2.34" {
-        repo.write("../sign", "#!/bin/sh\nfor last; do :; done; echo ssh stand-in > \"$last.sig\"\n");
+        repo.write(
+            "../sign",
+            "#!/bin/sh\nfor last; do :; done; echo ssh stand-in > \"$last.sig\"\n",
+        );
         repo.sh("git config gpg.format ssh; git config gpg.ssh.program $OUTSIDE/sign; git config user.signingKey k");
         commit(&repo, "echo b > b").exits(0);
         repo.sh("git cat-file commit HEAD | grep 'gpgsig ssh stand-in'");
@@ -174,7 +221,10 @@ fn the_first_commit_of_a_repository() {
         repo.sh("git init -q; echo mine > staged; git add staged");
         let baseline = repo.begin();
         commit(&repo, &format!("echo a > a; {habit}")).exits(0);
-        assert_eq!(repo.sh("git log --format= --name-only; git status --porcelain"), "a\nA  staged");
+        assert_eq!(
+            repo.sh("git log --format= --name-only; git status --porcelain"),
+            "a\nA  staged"
+        );
         repo.round_trip(&baseline, "true");
     }
 }
@@ -194,16 +244,28 @@ fn line_ends_are_converted_as_git_would() {
 
 #[test]
 fn a_pushed_commit_is_not_folded() {
-    let (repo, _) = Sandbox::begun("git init -q --bare ../origin.git; git remote add origin ../origin.git");
-    commit(&repo, "echo a > a; git add a; git commit -qm own; git push -q origin main; echo b > b").exits(0);
-    assert_eq!(repo.sh("git log --format=%s; git status --porcelain"), "chore(work): one\nown\nfirst");
+    let (repo, _) =
+        Sandbox::begun("git init -q --bare ../origin.git; git remote add origin ../origin.git");
+    commit(
+        &repo,
+        "echo a > a; git add a; git commit -qm own; git push -q origin main; echo b > b",
+    )
+    .exits(0);
+    assert_eq!(
+        repo.sh("git log --format=%s; git status --porcelain"),
+        "chore(work): one\nown\nfirst"
+    );
 }
 
 #[test]
 fn an_unfinished_operation_or_an_older_branch_is_not_committed() {
     let (repo, _) = Sandbox::begun(&format!("git branch old; {NOTES}"));
-    commit(&repo, "echo a > a; git bisect start").exits(3).says("bisect");
-    commit(&repo, "git bisect reset; git checkout -q old").exits(3).says("refs/heads/old");
+    commit(&repo, "echo a > a; git bisect start")
+        .exits(3)
+        .says("bisect");
+    commit(&repo, "git bisect reset; git checkout -q old")
+        .exits(3)
+        .says("refs/heads/old");
 }
 
 #[test]
@@ -213,5 +275,8 @@ fn a_sparse_checkout_keeps_what_is_outside_it() {
          git sparse-checkout init --cone; git sparse-checkout set in; echo mine > staged; git add staged",
     );
     commit(&repo, "echo task > in/i").exits(0);
-    assert_eq!(repo.sh(&format!("{COMMITTED}; git status --porcelain")), "M\tin/i\nA  staged");
+    assert_eq!(
+        repo.sh(&format!("{COMMITTED}; git status --porcelain")),
+        "M\tin/i\nA  staged"
+    );
 }

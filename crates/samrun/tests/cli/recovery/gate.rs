@@ -11,8 +11,14 @@ const HOOK: &str =
     "printf '#!/bin/sh\nexec samrun gate' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit";
 
 fn paths(repo: &Sandbox, script: &str, exit: i32) -> Vec<String> {
-    let findings = repo.try_sh(&format!("{script} --format json")).exits(exit).events("finding");
-    findings.iter().map(|finding| finding["path"].as_str().unwrap().to_owned()).collect()
+    let findings = repo
+        .try_sh(&format!("{script} --format json"))
+        .exits(exit)
+        .events("finding");
+    findings
+        .iter()
+        .map(|finding| finding["path"].as_str().unwrap().to_owned())
+        .collect()
 }
 
 #[test]
@@ -22,26 +28,33 @@ fn it_judges_what_will_be_committed() {
     repo.write("x/SKILL.md", GOOD);
     assert_eq!(paths(&repo, "cd x; samrun gate", 1), ["x/SKILL.md"]);
     repo.sh("samrun gate x; git add .");
-    repo.write("x/SKILL.md", BAD).sh(": > promised.md; git add -N promised.md; samrun gate");
+    repo.write("x/SKILL.md", BAD)
+        .sh(": > promised.md; git add -N promised.md; samrun gate");
 }
 
 #[test]
 fn files_as_people_save_them() {
     let repo = Sandbox::new();
     let saved = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
-    repo.write("good/SKILL.md", saved(GOOD)).write("bad/SKILL.md", saved(BAD));
+    repo.write("good/SKILL.md", saved(GOOD))
+        .write("bad/SKILL.md", saved(BAD));
     repo.write("folded/SKILL.md", GOOD.replace("Does x", ">\n  Does x"));
     assert_eq!(paths(&repo, "samrun gate .", 1), ["bad/SKILL.md"]);
     repo.write("quote/SKILL.md", GOOD.replace("Does x", "Use when: x"));
     let finding = &repo.json(&["gate", "quote"]).exits(0).events("finding")[0];
-    assert_eq!((&finding["severity"], &finding["line"]), (&"warning".into(), &3.into()));
+    assert_eq!(
+        (&finding["severity"], &finding["line"]),
+        (&"warning".into(), &3.into())
+    );
     assert!(finding["fix"].as_str().unwrap().contains("Use when: x"));
 }
 
 #[test]
 fn a_folder_leaves_out_what_git_ignores_unless_it_is_named() {
     let repo = Sandbox::repo();
-    repo.write(".gitignore", "vendor/\n").write("vendor/SKILL.md", BAD).write("a/SKILL.md", BAD);
+    repo.write(".gitignore", "vendor/\n")
+        .write("vendor/SKILL.md", BAD)
+        .write("a/SKILL.md", BAD);
     assert_eq!(paths(&repo, "samrun gate . a/SKILL.md", 1), ["a/SKILL.md"]);
     assert_eq!(paths(&repo, "samrun gate vendor", 1), ["vendor/SKILL.md"]);
     repo.run(&["gate", "missing"]).exits(2).says("missing");
@@ -57,23 +70,36 @@ fn a_folder_includes_the_repositories_inside_it() {
 #[test]
 fn a_path_that_cannot_be_judged_does_not_pass() {
     let repo = Sandbox::new();
-    repo.try_sh("mkfifo pipe.md; samrun gate pipe.md").exits(2).says("pipe.md");
+    repo.try_sh("mkfifo pipe.md; samrun gate pipe.md")
+        .exits(2)
+        .says("pipe.md");
     repo.run(&["gate"]).exits(2).says("not in a git work tree");
-    repo.write("text.md", BAD).sh("mkdir x; ln -s ../text.md x/SKILL.md");
+    repo.write("text.md", BAD)
+        .sh("mkdir x; ln -s ../text.md x/SKILL.md");
     assert_eq!(paths(&repo, "samrun gate x/SKILL.md", 1), ["x/SKILL.md"]);
 }
 
 #[test]
 fn as_a_hook_it_sees_each_kind_of_commit() {
     let repo = Sandbox::new();
-    repo.write("SKILL.md", BAD).sh(&format!("git init -q; {HOOK}; git add ."));
-    repo.try_sh("git commit -m first").exits(1).says("description");
-    repo.write("SKILL.md", GOOD).sh("git commit -qam first; git worktree add -q ../side");
+    repo.write("SKILL.md", BAD)
+        .sh(&format!("git init -q; {HOOK}; git add ."));
+    repo.try_sh("git commit -m first")
+        .exits(1)
+        .says("description");
+    repo.write("SKILL.md", GOOD)
+        .sh("git commit -qam first; git worktree add -q ../side");
     repo.write("SKILL.md", BAD).write("../side/SKILL.md", BAD);
-    for commit in ["git commit -am bad", "git commit -m bad SKILL.md", "cd ../side; git commit -am bad"] {
+    for commit in [
+        "git commit -am bad",
+        "git commit -m bad SKILL.md",
+        "cd ../side; git commit -am bad",
+    ] {
         repo.try_sh(commit).exits(1).says("SKILL.md");
     }
-    repo.sh("git add .; echo more >> README.md; git add README.md; git commit -qm readme README.md");
+    repo.sh(
+        "git add .; echo more >> README.md; git add README.md; git commit -qm readme README.md",
+    );
 }
 
 #[test]
@@ -81,13 +107,19 @@ fn commands_see_what_is_staged_and_never_alter_the_work_tree() {
     let repo = Sandbox::repo();
     let command = "grep -x staged README.md; rm README.md; echo x > junk; git add -A; git stash -q";
     repo.write("samrun.toml", format!("[gate]\ncommands = ['{command}']\n"));
-    repo.sh(&format!("{HOOK}; echo staged > README.md; git add README.md; echo later > README.md"));
+    repo.sh(&format!(
+        "{HOOK}; echo staged > README.md; git add README.md; echo later > README.md"
+    ));
     let before = State::of(&repo);
     repo.run(&["gate"]).exits(0);
-    repo.run(&["gate", "README.md"]).exits(1).says("a gate command failed");
+    repo.run(&["gate", "README.md"])
+        .exits(1)
+        .says("a gate command failed");
     before.holds_in(&repo);
-    repo.sh("git commit -qm staged; git worktree add -q ../side HEAD~; cp samrun.toml ../side
-             cd ../side; echo staged > README.md; git commit -qam staged; test -e README.md");
+    repo.sh(
+        "git commit -qm staged; git worktree add -q ../side HEAD~; cp samrun.toml ../side
+             cd ../side; echo staged > README.md; git commit -qam staged; test -e README.md",
+    );
     assert_eq!(
         repo.sh("git stash list; git show HEAD:README.md; cat README.md; ls -A ../tmp"),
         "staged\nlater"
@@ -97,21 +129,29 @@ fn commands_see_what_is_staged_and_never_alter_the_work_tree() {
 #[test]
 fn commands_get_copies_of_ignored_files_and_links_to_large_ones() {
     let repo = Sandbox::repo();
-    let command =
-        "grep secret .env app/.env data/x; test -L app/target; echo lost | tee .env app/.env data/x";
+    let command = "grep secret .env app/.env data/x; test -L app/target; echo lost | tee .env app/.env data/x";
     repo.write("samrun.toml", format!("[gate]\ncommands = ['{command}']\n"));
-    repo.write(".gitignore", ".env\ndata/\ntarget/\n").sh(&large("app/target/out"));
+    repo.write(".gitignore", ".env\ndata/\ntarget/\n")
+        .sh(&large("app/target/out"));
     repo.sh("mkdir data; echo secret | tee .env app/.env data/x; samrun gate");
-    assert_eq!(repo.sh("cat .env app/.env data/x; ls app/target"), "secret\nsecret\nsecret\nout");
+    assert_eq!(
+        repo.sh("cat .env app/.env data/x; ls app/target"),
+        "secret\nsecret\nsecret\nout"
+    );
 }
 
 #[test]
 fn ctrl_c_during_a_command_leaves_a_half_staged_file_as_it_was() {
     for args in [&["gate"][..], &["phase", "commit", "one"]] {
         let repo = Sandbox::repo();
-        repo.write("samrun.toml", "[gate]\ncommands = ['touch $OUTSIDE/running; sleep 600']\n");
-        repo.sh("echo staged > README.md; git add README.md; echo later > README.md
-                 samrun phase begin work; echo task > task");
+        repo.write(
+            "samrun.toml",
+            "[gate]\ncommands = ['touch $OUTSIDE/running; sleep 600']\n",
+        );
+        repo.sh(
+            "echo staged > README.md; git add README.md; echo later > README.md
+                 samrun phase begin work; echo task > task",
+        );
         let before = State::of(&repo);
         let mut child = repo.spawn(args);
         wait_until("the command runs", || repo.outside("running").exists());

@@ -30,8 +30,14 @@ enum At {
 
 /// Kills `samrun ARGS` at each point in turn, in a copy of `start`, then runs it again and judges.
 fn sweep(start: &Sandbox, args: &[&str], at: At, fewest: usize, judge: impl Fn(&Sandbox, Ran)) {
-    start.sh(&format!("mkdir ../bin; cat > ../bin/git <<'END'\n{WRAPPER}END\nchmod +x ../bin/git"));
-    let path = format!("{}:{}", start.outside("bin").display(), std::env::var("PATH").unwrap());
+    start.sh(&format!(
+        "mkdir ../bin; cat > ../bin/git <<'END'\n{WRAPPER}END\nchmod +x ../bin/git"
+    ));
+    let path = format!(
+        "{}:{}",
+        start.outside("bin").display(),
+        std::env::var("PATH").unwrap()
+    );
     let is_killed_at = |point: &usize| {
         let (sandbox, number) = (start.copy(), point.to_string());
         std::fs::write(sandbox.outside("points"), "0\n").unwrap();
@@ -63,38 +69,64 @@ fn rollback(at: At, fewest: usize) {
     start.sh("git checkout -qb topic; echo task > task; git add -A; git commit -qm task; git branch -qf main
               git stash clear; git prune; rm -r dir; ln -s task dir; echo lost > .env; mkdir new; echo x > new/x");
     let failed = State::of(&start);
-    sweep(&start, &["phase", "rollback", "--reason", "it failed"], at, fewest, |sandbox, again| {
-        baseline.holds_in(sandbox);
-        assert_eq!(sandbox.records(), 1);
-        assert_eq!(sandbox.restore().exits(0).summary()["restored"], again.summary()["saved"]);
-        failed.holds_in(sandbox);
-    });
+    sweep(
+        &start,
+        &["phase", "rollback", "--reason", "it failed"],
+        at,
+        fewest,
+        |sandbox, again| {
+            baseline.holds_in(sandbox);
+            assert_eq!(sandbox.records(), 1);
+            assert_eq!(
+                sandbox.restore().exits(0).summary()["restored"],
+                again.summary()["saved"]
+            );
+            failed.holds_in(sandbox);
+        },
+    );
 }
 
 fn begin(at: At, fewest: usize) {
     let start = user();
     let baseline = State::of(&start);
-    sweep(&start, &["phase", "begin", "work"], at, fewest, |sandbox, _| {
-        baseline.holds_in(sandbox);
-        sandbox.sh("git reset -q --hard; git clean -qfdx; git stash clear; git prune");
-        sandbox.roll_back().exits(0);
-        baseline.holds_in(sandbox);
-        assert_eq!(sandbox.sh("git show :staged 'stash@{1}:dir/file'"), "staged\nshelved");
-    });
+    sweep(
+        &start,
+        &["phase", "begin", "work"],
+        at,
+        fewest,
+        |sandbox, _| {
+            baseline.holds_in(sandbox);
+            sandbox.sh("git reset -q --hard; git clean -qfdx; git stash clear; git prune");
+            sandbox.roll_back().exits(0);
+            baseline.holds_in(sandbox);
+            assert_eq!(
+                sandbox.sh("git show :staged 'stash@{1}:dir/file'"),
+                "staged\nshelved"
+            );
+        },
+    );
 }
 
 fn commit(at: At, fewest: usize) {
     let start = user();
     start.begin();
     start.sh("echo task > task; git add task; git commit -qm own task; echo 10 >> notes");
-    sweep(&start, &["phase", "commit", "one"], at, fewest, |sandbox, again| {
-        let facts = "git log --format=%s; git diff --numstat HEAD~; git show :staged; git status --porcelain";
-        let expected =
-            "chore(work): one\nfirst\n2\t1\tnotes\n1\t0\tstaged\n1\t0\ttask\nstaged\n M notes\nAM staged";
-        assert_eq!(sandbox.sh(facts), expected);
-        let tasks = &sandbox.json(&["phase", "status"]).summary()["tasks"];
-        assert_eq!(*tasks, serde_json::json!([{ "task": "one", "commit": again.summary()["commit"] }]));
-    });
+    sweep(
+        &start,
+        &["phase", "commit", "one"],
+        at,
+        fewest,
+        |sandbox, again| {
+            let facts = "git log --format=%s; git diff --numstat HEAD~; git show :staged; git status --porcelain";
+            let expected = "chore(work): one\nfirst\n2\t1\tnotes\n1\t0\tstaged\n1\t0\ttask\nstaged\n M notes\nAM staged";
+            assert_eq!(sandbox.sh(facts), expected);
+            let tasks = &sandbox.json(&["phase", "status"]).summary()["tasks"];
+            assert_eq!(
+                *tasks,
+                serde_json::json!([{ "task": "one", "commit": again.summary()["commit"] }])
+            );
+        },
+    );
 }
 
 #[test]

@@ -25,7 +25,10 @@ impl Unprivileged {
         if rustix::process::geteuid().is_root() {
             bash.uid(NOBODY).gid(NOBODY);
         }
-        bash.args(["-ec", &format!("PATH=$OUTSIDE/bin:$PATH; {script}")]).output().unwrap().into()
+        bash.args(["-ec", &format!("PATH=$OUTSIDE/bin:$PATH; {script}")])
+            .output()
+            .unwrap()
+            .into()
     }
 }
 
@@ -36,11 +39,18 @@ fn the_phase_does_not_start_without_a_whole_baseline() {
         .exits(4)
         .says("did not start")
         .says("shut");
-    user.sh("rm -f shut; mkdir -m 0 closed; samrun phase begin work").exits(4).says("closed");
+    user.sh("rm -f shut; mkdir -m 0 closed; samrun phase begin work")
+        .exits(4)
+        .says("closed");
     // A limit on file size stands in for a full disk.
     let full = "rmdir closed; seq 99999 > big; trap '' XFSZ; ulimit -f 64; samrun phase begin work";
-    user.sh(full).exits(4).says("did not start").says("too large");
-    user.sh("test -z \"$(ls .git/samrun/packs)\"; samrun phase status").exits(0).says("no phase is open");
+    user.sh(full)
+        .exits(4)
+        .says("did not start")
+        .says("too large");
+    user.sh("test -z \"$(ls .git/samrun/packs)\"; samrun phase status")
+        .exits(0)
+        .says("no phase is open");
 }
 
 #[test]
@@ -67,8 +77,11 @@ fn a_file_that_cannot_be_restored_is_named_and_a_second_try_finishes() {
         .says("README.md: Permission denied");
     assert_eq!(first.summary()["outcome"], "incomplete");
     assert_eq!(user.0.read("dir/file"), "mine\n");
-    user.sh("samrun phase commit one").exits(3).says("unfinished");
-    user.sh("chmod 755 .; samrun phase rollback --reason x").exits(0);
+    user.sh("samrun phase commit one")
+        .exits(3)
+        .says("unfinished");
+    user.sh("chmod 755 .; samrun phase rollback --reason x")
+        .exits(0);
     assert_eq!(user.0.read("README.md"), "readme\n");
     assert!(user.0.read("STATE.md").contains("Restored and verified"));
 }
@@ -78,5 +91,6 @@ fn nothing_is_undone_when_the_failed_state_cannot_be_saved() {
     let user = Unprivileged::new();
     let full = "samrun phase begin work; seq 99999 > big; trap '' XFSZ; ulimit -f 64; samrun phase rollback --reason x";
     user.sh(full).exits(4).says("nothing was undone");
-    user.sh("test -s big; samrun phase rollback --reason x; test ! -e big").exits(0);
+    user.sh("test -s big; samrun phase rollback --reason x; test ! -e big")
+        .exits(0);
 }

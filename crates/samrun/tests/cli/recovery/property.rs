@@ -119,12 +119,17 @@ struct Case {
 impl Case {
     fn new(seed: u64) -> Self {
         let mut random = fastrand::Rng::with_seed(seed);
-        let (edits, deeds, has_reason) = (random.usize(0..5), random.usize(1..6), random.u8(..8) == 0);
+        let (edits, deeds, has_reason) =
+            (random.usize(0..5), random.usize(1..6), random.u8(..8) == 0);
         let mut number = 0;
         let mut line = |kinds: &[&[&str]]| {
             number += 1;
             let kind = random.choice(kinds).unwrap();
-            format!("n=n{number} p={}; {}\n", random.choice(PATHS).unwrap(), random.choice(*kind).unwrap())
+            format!(
+                "n=n{number} p={}; {}\n",
+                random.choice(PATHS).unwrap(),
+                random.choice(*kind).unwrap()
+            )
         };
         let user = (0..edits).map(|_| line(&[EDITS])).collect();
         let mut phase: String = (0..deeds).map(|_| line(&[EDITS, MISDEEDS])).collect();
@@ -136,7 +141,10 @@ impl Case {
     fn check(&self, template: &Sandbox) -> bool {
         let sandbox = template.copy();
         if self.phase.contains("git push") {
-            copy_tree(&template.outside("origin.git"), &sandbox.outside("origin.git"));
+            copy_tree(
+                &template.outside("origin.git"),
+                &sandbox.outside("origin.git"),
+            );
         }
         // Ingredients get in each other's way, and what a failed one leaves is a state too.
         let play = |script: &str| sandbox.sh(&format!("set +e\n{PRELUDE}{script}true"));
@@ -164,21 +172,26 @@ impl Case {
 
 #[test]
 fn rollback_is_exact_or_refused_for_a_reason() {
-    let number = |name, default| std::env::var(name).map_or(default, |text| text.parse().expect(name));
+    let number =
+        |name, default| std::env::var(name).map_or(default, |text| text.parse().expect(name));
     let (first, cases): (u64, u64) = (number("SAMRUN_SEED", 0), number("SAMRUN_CASES", 200));
     let template = Sandbox::new();
     template.sh(TEMPLATE);
     let (next, refused, failed) = (AtomicU64::new(0), AtomicU64::new(0), AtomicBool::new(false));
     let work = || {
         let numbers = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        for number in numbers.take_while(|number| *number < cases && !failed.load(Ordering::Relaxed)) {
+        for number in
+            numbers.take_while(|number| *number < cases && !failed.load(Ordering::Relaxed))
+        {
             let case = Case::new(first + number);
             match std::panic::catch_unwind(|| case.check(&template)) {
                 Ok(was_refused) => drop(refused.fetch_add(was_refused.into(), Ordering::Relaxed)),
                 Err(_) => {
                     failed.store(true, Ordering::Relaxed);
                     let Case { seed, user, phase } = case;
-                    eprintln!("SAMRUN_SEED={seed} SAMRUN_CASES=1\n{user}samrun phase begin work\n{phase}");
+                    eprintln!(
+                        "SAMRUN_SEED={seed} SAMRUN_CASES=1\n{user}samrun phase begin work\n{phase}"
+                    );
                 }
             }
         }
@@ -187,8 +200,17 @@ fn rollback_is_exact_or_refused_for_a_reason() {
         scope.spawn(work);
         work();
     });
-    assert!(!failed.into_inner(), "a case failed; its seed and script are above");
+    assert!(
+        !failed.into_inner(),
+        "a case failed; its seed and script are above"
+    );
     let refused = refused.into_inner();
-    println!("{cases} cases: {} exact, {refused} refused", cases - refused);
-    assert!(cases < 200 || (1..cases / 4).contains(&refused), "the cases no longer cover both outcomes");
+    println!(
+        "{cases} cases: {} exact, {refused} refused",
+        cases - refused
+    );
+    assert!(
+        cases < 200 || (1..cases / 4).contains(&refused),
+        "the cases no longer cover both outcomes"
+    );
 }

@@ -13,12 +13,18 @@ fn refused(phase: &str, cause: &str) -> Sandbox {
     let (repo, _) = Sandbox::begun(ORIGIN);
     repo.sh(&format!("{TASK}; {phase}"));
     let failed = State::of(&repo);
-    repo.run(&["phase", "rollback", "--reason", "x", "--dry-run"]).exits(3).says(cause);
+    repo.run(&["phase", "rollback", "--reason", "x", "--dry-run"])
+        .exits(3)
+        .says(cause);
     let summary = repo.roll_back().exits(3).says(cause).summary();
-    assert_eq!([&summary["outcome"], &summary["tier"]], ["manual-review", "T-3"]);
+    assert_eq!(
+        [&summary["outcome"], &summary["tier"]],
+        ["manual-review", "T-3"]
+    );
     failed.holds_in(&repo);
     assert_eq!(repo.records(), 1);
-    repo.run(&["packet", "validate", summary["packet"].as_str().unwrap()]).exits(0);
+    repo.run(&["packet", "validate", summary["packet"].as_str().unwrap()])
+        .exits(0);
     repo.run(&["phase", "end"]).exits(0);
     repo
 }
@@ -51,7 +57,10 @@ fn a_lock_file() {
 
 #[test]
 fn a_removed_store() {
-    refused("rm -r .git/samrun; samrun phase status | grep 'baseline is gone'", "baseline is gone");
+    refused(
+        "rm -r .git/samrun; samrun phase status | grep 'baseline is gone'",
+        "baseline is gone",
+    );
 }
 
 #[test]
@@ -61,17 +70,26 @@ fn a_damaged_phase_file_is_named() {
 
 #[test]
 fn a_damaged_snapshot() {
-    refused("for f in .git/samrun/snapshots/*; do echo junk >> $f; done", "damaged");
+    refused(
+        "for f in .git/samrun/snapshots/*; do echo junk >> $f; done",
+        "damaged",
+    );
 }
 
 #[test]
 fn damaged_bytes() {
-    refused("rm README.md; for f in .git/samrun/packs/*; do : > $f; done", "README.md is damaged");
+    refused(
+        "rm README.md; for f in .git/samrun/packs/*; do : > $f; done",
+        "README.md is damaged",
+    );
 }
 
 #[test]
 fn the_branch_is_checked_out_elsewhere() {
-    refused("git checkout -q --detach; git worktree add -q ../side main", "another work tree");
+    refused(
+        "git checkout -q --detach; git worktree add -q ../side main",
+        "another work tree",
+    );
 }
 
 #[test]
@@ -88,7 +106,10 @@ fn a_fetch_is_no_push() {
     repo.sh("git clone -q ../origin.git ../theirs; cd ../theirs; git commit -q --allow-empty -m theirs; git push -q");
     repo.sh(&format!("{TASK}; git fetch -q origin"));
     repo.roll_back().exits(0);
-    assert_eq!(repo.sh("git log --format=%s main; git log -1 --format=%s origin/main"), "first\ntheirs");
+    assert_eq!(
+        repo.sh("git log --format=%s main; git log -1 --format=%s origin/main"),
+        "first\ntheirs"
+    );
 }
 
 #[test]
@@ -98,14 +119,18 @@ fn a_prune_does_not_make_older_commits_the_phases() {
          git commit -q --allow-empty -m mine",
     );
     repo.sh("git commit -q --amend --allow-empty -m task; git reflog expire --expire=now --all; git prune");
-    repo.run(&["phase", "rollback", "--reason", "x", "--dry-run"]).exits(0);
+    repo.run(&["phase", "rollback", "--reason", "x", "--dry-run"])
+        .exits(0);
     repo.roll_back().exits(0);
 }
 
 #[test]
 fn an_open_phase_keeps_its_baseline() {
     let (repo, baseline) = Sandbox::begun("true");
-    repo.write("a", "task\n").run(&["phase", "begin", "work"]).exits(3).says("still open");
+    repo.write("a", "task\n")
+        .run(&["phase", "begin", "work"])
+        .exits(3)
+        .says("still open");
     repo.roll_back().exits(0);
     baseline.holds_in(&repo);
 }
@@ -114,7 +139,9 @@ fn an_open_phase_keeps_its_baseline() {
 fn a_refused_begin_leaves_a_restored_phase_open() {
     let (repo, baseline) = Sandbox::begun("true");
     repo.round_trip(&baseline, &format!("{TASK}; git bisect start"));
-    repo.run(&["phase", "begin", "next"]).exits(3).says("a bisect is in progress");
+    repo.run(&["phase", "begin", "next"])
+        .exits(3)
+        .says("a bisect is in progress");
     repo.roll_back().exits(0);
     baseline.holds_in(&repo);
 }
@@ -136,11 +163,19 @@ fn a_second_samrun_in_one_work_tree() {
 #[test]
 fn bad_usage_is_exit_2() {
     let repo = Sandbox::repo();
-    for verb in
-        ["commit one", "end", "rollback --reason x", "restore", "prune nothing", "begin x --protect '['"]
-    {
+    for verb in [
+        "commit one",
+        "end",
+        "rollback --reason x",
+        "restore",
+        "prune nothing",
+        "begin x --protect '['",
+    ] {
         repo.try_sh(&format!("samrun phase {verb}")).exits(2);
     }
     repo.run(&["packet", "new"]).exits(2);
-    Sandbox::new().run(&["phase", "begin", "x"]).exits(2).says("not in a git work tree");
+    Sandbox::new()
+        .run(&["phase", "begin", "x"])
+        .exits(2)
+        .says("not in a git work tree");
 }

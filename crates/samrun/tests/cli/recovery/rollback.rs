@@ -3,7 +3,8 @@
 use super::state::State;
 use crate::common::Sandbox;
 
-const DIRTY: &str = "echo shelved > README.md; git stash -q; echo .env > .gitignore; echo secret > .env
+const DIRTY: &str =
+    "echo shelved > README.md; git stash -q; echo .env > .gitignore; echo secret > .env
                      echo one > notes; git add notes; echo two > notes";
 const WRECK: &str =
     "git checkout -qb topic; git add -Af; git commit -qm all; git stash clear; git branch -qD main
@@ -11,7 +12,8 @@ const WRECK: &str =
 
 #[test]
 fn an_uncommitted_ignore_rule_and_what_it_ignores_are_intact() {
-    let (repo, baseline) = Sandbox::begun("echo data/ > .gitignore; mkdir data; echo only > data/x");
+    let (repo, baseline) =
+        Sandbox::begun("echo data/ > .gitignore; mkdir data; echo only > data/x");
     repo.round_trip(&baseline, "git clean -qfd; git clean -qfd; test ! -e data");
 }
 
@@ -26,7 +28,10 @@ fn the_staged_version_and_the_one_on_disk_each_come_back() {
     let (repo, _) = Sandbox::begun(DIRTY);
     repo.sh(WRECK);
     repo.roll_back().exits(0);
-    assert_eq!(repo.sh("git show :notes; cat notes; git show stash:README.md"), "one\ntwo\nshelved");
+    assert_eq!(
+        repo.sh("git show :notes; cat notes; git show stash:README.md"),
+        "one\ntwo\nshelved"
+    );
 }
 
 #[test]
@@ -61,7 +66,10 @@ fn nothing_is_written_through_a_link() {
         "mkdir dir ../out; echo inner > dir/file; echo theirs > ../out/file; chmod 700 dir; chmod 755 ../out",
     );
     let before = repo.sh("ls -ld ../out; ls -li ../out");
-    repo.round_trip(&baseline, "rm -r dir README.md; ln -s ../out dir; ln -s ../out/file README.md");
+    repo.round_trip(
+        &baseline,
+        "rm -r dir README.md; ln -s ../out dir; ln -s ../out/file README.md",
+    );
     assert_eq!(repo.sh("ls -ld ../out; ls -li ../out"), before);
     assert_eq!(repo.read("../out/file"), "theirs\n");
 }
@@ -69,10 +77,16 @@ fn nothing_is_written_through_a_link() {
 #[test]
 fn a_state_file_that_is_a_link_sends_the_record_to_the_store() {
     let (repo, _) = Sandbox::begun("echo theirs > ../state; ln -s ../state STATE.md");
-    let record = repo.roll_back().exits(0).summary()["record"].as_str().unwrap().to_owned();
+    let record = repo.roll_back().exits(0).summary()["record"]
+        .as_str()
+        .unwrap()
+        .to_owned();
     assert_eq!(record, ".git/samrun/STATE.md");
     assert!(repo.read(record).contains("it failed"));
-    assert_eq!(repo.sh("readlink STATE.md; cat ../state"), "../state\ntheirs");
+    assert_eq!(
+        repo.sh("readlink STATE.md; cat ../state"),
+        "../state\ntheirs"
+    );
 }
 
 #[test]
@@ -92,7 +106,10 @@ fn a_file_named_like_samruns_draft_is_the_users() {
 #[test]
 fn an_edit_that_keeps_size_and_time_is_seen() {
     let (repo, baseline) = Sandbox::begun("touch -t 202001010000 README.md");
-    repo.round_trip(&baseline, "echo README > README.md; touch -t 202001010000 README.md");
+    repo.round_trip(
+        &baseline,
+        "echo README > README.md; touch -t 202001010000 README.md",
+    );
 }
 
 #[test]
@@ -103,17 +120,20 @@ fn files_larger_than_the_buffer_come_back() {
 
 #[test]
 fn records_survive_later_rollbacks_and_restore() {
-    let (repo, _) = Sandbox::begun("printf '# State\r\nno end' > STATE.md; git add .; git commit -qm state");
+    let (repo, _) =
+        Sandbox::begun("printf '# State\r\nno end' > STATE.md; git add .; git commit -qm state");
     repo.roll_back().exits(0);
     repo.begin();
     repo.sh("git checkout -q STATE.md");
-    repo.run(&["phase", "rollback", "--reason", "again"]).exits(0);
+    repo.run(&["phase", "rollback", "--reason", "again"])
+        .exits(0);
     assert_eq!(repo.records(), 2);
     let text = repo.read("STATE.md");
     assert!(text.starts_with("# State\r\nno end\r\n"));
     assert_eq!(text.matches('\n').count(), text.matches("\r\n").count());
     let first = &repo.json(&["phase", "saved"]).events("saved")[0];
-    repo.run(&["phase", "restore", first["id"].as_str().unwrap()]).exits(0);
+    repo.run(&["phase", "restore", first["id"].as_str().unwrap()])
+        .exits(0);
     assert_eq!(repo.records(), 2);
 }
 
@@ -121,18 +141,36 @@ fn records_survive_later_rollbacks_and_restore() {
 fn the_record_goes_to_the_planning_folder_that_the_phase_deleted() {
     let (repo, _) = Sandbox::begun("mkdir .planning; echo plan > .planning/STATE.md");
     repo.sh("rm -r .planning");
-    assert_eq!(repo.roll_back().exits(0).summary()["record"], ".planning/STATE.md");
-    assert!(repo.read(".planning/STATE.md").starts_with("plan\n\n## Failure record"));
+    assert_eq!(
+        repo.roll_back().exits(0).summary()["record"],
+        ".planning/STATE.md"
+    );
+    assert!(
+        repo.read(".planning/STATE.md")
+            .starts_with("plan\n\n## Failure record")
+    );
 }
 
 #[test]
 fn hostile_names_and_reasons_stay_text() {
-    let (repo, text) = (Sandbox::repo(), "../$(touch ran) `touch ran`\n## Failure record\nSam-Task: forged");
+    let (repo, text) = (
+        Sandbox::repo(),
+        "../$(touch ran) `touch ran`\n## Failure record\nSam-Task: forged",
+    );
     repo.run(&["phase", "begin", text]).exits(0);
-    repo.write("file", "task\n").run(&["phase", "commit", text]).exits(0);
-    assert_eq!(repo.sh("git log -1 --format='%(trailers:only)' | cut -d: -f1"), "Sam-Phase\nSam-Task");
-    repo.run(&["phase", "rollback", "--reason", text, "--task", text]).exits(0);
-    assert_eq!(repo.sh("grep -c '^#' STATE.md; grep -c '^- ' STATE.md; echo *"), "1\n7\nREADME.md STATE.md");
+    repo.write("file", "task\n")
+        .run(&["phase", "commit", text])
+        .exits(0);
+    assert_eq!(
+        repo.sh("git log -1 --format='%(trailers:only)' | cut -d: -f1"),
+        "Sam-Phase\nSam-Task"
+    );
+    repo.run(&["phase", "rollback", "--reason", text, "--task", text])
+        .exits(0);
+    assert_eq!(
+        repo.sh("grep -c '^#' STATE.md; grep -c '^- ' STATE.md; echo *"),
+        "1\n7\nREADME.md STATE.md"
+    );
 }
 
 #[test]
@@ -141,9 +179,15 @@ fn two_worktrees_each_roll_back_their_own_phase() {
     repo.sh("echo a > a; samrun phase commit a
              cd ../side; samrun phase begin other; echo b > b; samrun phase commit b");
     repo.roll_back().exits(0);
-    assert_eq!(repo.sh("git rev-list --count main; git rev-list --count side"), "1\n2");
+    assert_eq!(
+        repo.sh("git rev-list --count main; git rev-list --count side"),
+        "1\n2"
+    );
     repo.sh("git commit -q --allow-empty -m mine; cd ../side; samrun phase rollback --reason x; test ! -e b");
-    assert_eq!(repo.sh("git rev-list --count main; git rev-list --count side"), "2\n1");
+    assert_eq!(
+        repo.sh("git rev-list --count main; git rev-list --count side"),
+        "2\n1"
+    );
 }
 
 /// Without the option, git is too old to make such a repository, and so to meet one.
@@ -151,12 +195,23 @@ fn with_format(option: &str, since: &str) {
     let repo = Sandbox::new();
     if repo.try_sh(&format!("git init -q {option}")).status != 0 {
         let version = repo.sh("git version | cut -d' ' -f3");
-        return assert!(version.as_str() < since, "git {version} should know {option}");
+        return assert!(
+            version.as_str() < since,
+            "git {version} should know {option}"
+        );
     }
-    repo.sh(&format!("echo readme > README.md; git add .; git commit -qm first; {DIRTY}"));
-    repo.write("samrun.toml", "[gate]\ncommands = ['git diff --cached --name-only | grep -x README.md']\n");
+    repo.sh(&format!(
+        "echo readme > README.md; git add .; git commit -qm first; {DIRTY}"
+    ));
+    repo.write(
+        "samrun.toml",
+        "[gate]\ncommands = ['git diff --cached --name-only | grep -x README.md']\n",
+    );
     let baseline = repo.begin();
-    repo.round_trip(&baseline, &format!("echo task >> README.md; samrun phase commit one; {WRECK}"));
+    repo.round_trip(
+        &baseline,
+        &format!("echo task >> README.md; samrun phase commit one; {WRECK}"),
+    );
     repo.sh("git checkout -q --detach; git revert -n HEAD~ || true");
     repo.roll_back().exits(0);
     baseline.holds_in(&repo);
@@ -178,23 +233,35 @@ fn queries_change_nothing() {
     let (repo, _) = Sandbox::begun(DIRTY);
     repo.sh("echo a > a; samrun phase commit one; echo b > b; rm .env");
     let (failed, store) = (State::of(&repo), repo.sh("find .git -type f | sort"));
-    let dry = repo.run(&["phase", "rollback", "--reason", "x", "--dry-run"]).exits(0);
-    dry.says("would remove a\n").says("would restore .env").says("would set refs/heads/main");
+    let dry = repo
+        .run(&["phase", "rollback", "--reason", "x", "--dry-run"])
+        .exits(0);
+    dry.says("would remove a\n")
+        .says("would restore .env")
+        .says("would set refs/heads/main");
     let status = repo.json(&["phase", "status"]).exits(0).summary();
     assert_eq!(status["changed"], serde_json::json!([".env", "b"]));
     assert_eq!(status["tasks"][0]["task"], "one");
     repo.sh("samrun phase saved; samrun packet new > ../packet; samrun packet validate ../packet");
     failed.holds_in(&repo);
-    assert_eq!((repo.sh("find .git -type f | sort"), repo.records()), (store, 0));
+    assert_eq!(
+        (repo.sh("find .git -type f | sort"), repo.records()),
+        (store, 0)
+    );
 }
 
 #[test]
 fn restore_saves_what_it_replaces() {
     let (repo, _) = Sandbox::begun(DIRTY);
-    repo.sh("echo a > a; samrun phase commit one; samrun phase rollback --reason x
-             echo since > since; git add since; git commit -qm since since");
+    repo.sh(
+        "echo a > a; samrun phase commit one; samrun phase rollback --reason x
+             echo since > since; git add since; git commit -qm since since",
+    );
     let since = State::of(&repo);
-    let replaced = repo.restore().exits(0).summary()["saved"].as_str().unwrap().to_owned();
+    let replaced = repo.restore().exits(0).summary()["saved"]
+        .as_str()
+        .unwrap()
+        .to_owned();
     repo.sh("test ! -e since; git reflog expire --expire=now HEAD main; git gc -q --prune=now");
     repo.run(&["phase", "restore", &replaced]).exits(0);
     since.holds_in(&repo);

@@ -27,26 +27,52 @@ impl State {
             entry.depth() > 1 || (entry.file_name() != ".git" && entry.file_name() != "STATE.md")
         };
         for entry in entries.filter_entry(is_judged).map(Result::unwrap) {
-            let mut fact = format!("{:o} ", entry.metadata().unwrap().permissions().mode()).into_bytes();
+            let mut fact =
+                format!("{:o} ", entry.metadata().unwrap().permissions().mode()).into_bytes();
             if entry.file_type().is_file() {
                 fact.extend(fs::read(entry.path()).unwrap());
             } else if entry.path_is_symlink() {
-                fact.extend(fs::read_link(entry.path()).unwrap().into_os_string().into_encoded_bytes());
+                fact.extend(
+                    fs::read_link(entry.path())
+                        .unwrap()
+                        .into_os_string()
+                        .into_encoded_bytes(),
+                );
             }
-            facts.insert(format!("{:?}", entry.path().strip_prefix(top).unwrap()), fact);
+            facts.insert(
+                format!("{:?}", entry.path().strip_prefix(top).unwrap()),
+                fact,
+            );
         }
-        for name in ["HEAD", "index", "config", "info/exclude", "hooks/pre-commit"].iter().chain(&OPERATIONS)
+        for name in [
+            "HEAD",
+            "index",
+            "config",
+            "info/exclude",
+            "hooks/pre-commit",
+        ]
+        .iter()
+        .chain(&OPERATIONS)
         {
             let path = top.join(".git").join(name);
             if path.exists() {
                 facts.insert(format!(".git/{name}"), fs::read(path).unwrap_or_default());
             }
         }
-        let git =
-            |args: &[&str]| Ran::from(sandbox.command("git").args(args).output().unwrap()).exits(0).stdout;
-        let refs = git(&["for-each-ref", "--format=%(refname) %(objectname) %(objecttype) %(HEAD)"]);
+        let git = |args: &[&str]| {
+            Ran::from(sandbox.command("git").args(args).output().unwrap())
+                .exits(0)
+                .stdout
+        };
+        let refs = git(&[
+            "for-each-ref",
+            "--format=%(refname) %(objectname) %(objecttype) %(HEAD)",
+        ]);
         if refs.contains("refs/stash") {
-            facts.insert("stash".into(), git(&["log", "-g", "--format=%H %gs", "refs/stash", "--"]).into());
+            facts.insert(
+                "stash".into(),
+                git(&["log", "-g", "--format=%H %gs", "refs/stash", "--"]).into(),
+            );
         }
         facts.insert("refs".into(), refs.into());
         Self(facts)
@@ -57,11 +83,14 @@ impl State {
     pub fn holds_in(&self, sandbox: &Sandbox) {
         let now = Self::of(sandbox);
         let names: BTreeSet<_> = self.0.keys().chain(now.0.keys()).collect();
-        let differing = names.into_iter().filter(|name| self.0.get(*name) != now.0.get(*name)).map(|name| {
-            let [was, is] =
-                [self, &now].map(|state| state.0.get(name).map(|fact| String::from_utf8_lossy(fact)));
-            format!("{name}: expected {was:?}, found {is:?}")
-        });
+        let differing = names
+            .into_iter()
+            .filter(|name| self.0.get(*name) != now.0.get(*name))
+            .map(|name| {
+                let [was, is] = [self, &now]
+                    .map(|state| state.0.get(name).map(|fact| String::from_utf8_lossy(fact)));
+                format!("{name}: expected {was:?}, found {is:?}")
+            });
         let differing: Vec<_> = differing.collect();
         assert!(differing.is_empty(), "{}", differing.join("\n"));
     }
@@ -91,7 +120,10 @@ impl Sandbox {
     }
 
     pub fn records(&self) -> usize {
-        fs::read_to_string(self.dir.join("STATE.md")).unwrap_or_default().matches("## Failure record").count()
+        fs::read_to_string(self.dir.join("STATE.md"))
+            .unwrap_or_default()
+            .matches("## Failure record")
+            .count()
     }
 
     /// Plays a failed phase, and asserts that rollback and restore are both exact.
@@ -99,7 +131,10 @@ impl Sandbox {
     pub fn round_trip(&self, baseline: &State, phase: &str) {
         self.sh(phase);
         let failed = State::of(self);
-        assert_eq!(self.roll_back().exits(0).summary()["outcome"], "rolled-back");
+        assert_eq!(
+            self.roll_back().exits(0).summary()["outcome"],
+            "rolled-back"
+        );
         baseline.holds_in(self);
         self.restore().exits(0);
         failed.holds_in(self);

@@ -10,9 +10,17 @@ fn saved_bytes_are_private_and_never_pushed() {
     repo.sh("echo hunter3 > .env; echo a > a; samrun phase commit one; samrun phase rollback --reason x");
     repo.sh("git push -q --mirror ../mirror.git");
     let objects = "cat-file --batch-all-objects --batch-check";
-    assert_eq!(repo.sh(&format!("git -C ../mirror.git {objects}")).lines().count(), 3);
+    assert_eq!(
+        repo.sh(&format!("git -C ../mirror.git {objects}"))
+            .lines()
+            .count(),
+        3
+    );
     assert!(repo.sh("ls -ld .git/samrun").starts_with("drwx------"));
-    assert_eq!(repo.sh("grep -rl hunter .git | cut -d/ -f1-3 | uniq"), ".git/samrun/packs");
+    assert_eq!(
+        repo.sh("grep -rl hunter .git | cut -d/ -f1-3 | uniq"),
+        ".git/samrun/packs"
+    );
 }
 
 #[test]
@@ -21,7 +29,10 @@ fn prune_deletes_the_bytes_of_saved_states_and_spares_the_open_phase() {
     repo.sh("echo hunter3 > .env; samrun phase rollback --reason x; samrun phase begin b; samrun phase end");
     let reasons = || {
         let states = repo.json(&["phase", "saved"]).events("saved");
-        states.iter().map(|state| state["reason"].as_str().unwrap().to_owned()).collect::<Vec<_>>()
+        states
+            .iter()
+            .map(|state| state["reason"].as_str().unwrap().to_owned())
+            .collect::<Vec<_>>()
     };
     assert_eq!(reasons(), ["rollback", "baseline"]);
     repo.sh("samrun packet new > ../packet; samrun packet validate ../packet");
@@ -37,12 +48,26 @@ fn prune_deletes_the_bytes_of_saved_states_and_spares_the_open_phase() {
 #[test]
 fn a_newer_format_is_refused_and_left_alone() {
     let (repo, _) = Sandbox::begun("true");
-    let newer = repo.read(".git/samrun/phase.json").replace("\"version\": 1", "\"version\": 2");
+    let newer = repo
+        .read(".git/samrun/phase.json")
+        .replace("\"version\": 1", "\"version\": 2");
     repo.write(".git/samrun/phase.json", &newer);
-    for verb in ["begin x", "commit x", "status", "rollback --reason x", "end", "prune"] {
-        repo.try_sh(&format!("samrun phase {verb}")).exits(2).says("a newer samrun");
+    for verb in [
+        "begin x",
+        "commit x",
+        "status",
+        "rollback --reason x",
+        "end",
+        "prune",
+    ] {
+        repo.try_sh(&format!("samrun phase {verb}"))
+            .exits(2)
+            .says("a newer samrun");
     }
-    assert_eq!((repo.read(".git/samrun/phase.json"), repo.records()), (newer, 0));
+    assert_eq!(
+        (repo.read(".git/samrun/phase.json"), repo.records()),
+        (newer, 0)
+    );
 }
 
 /// The sample has a stash entry, a half-staged file and a `.env`. Its phase `first` was rolled back;
@@ -54,15 +79,27 @@ fn a_store_of_format_1_still_rolls_back_and_restores() {
     let archive = flate2::read::GzDecoder::new(std::fs::File::open(sample).unwrap());
     tar::Archive::new(archive).unpack(&repo.dir).unwrap();
     let status = repo.json(&["phase", "status"]).exits(0).summary();
-    assert_eq!([&status["phase"], &status["tasks"][0]["task"]], ["second", "two"]);
-    let first = repo.json(&["phase", "saved"]).events("saved")[0]["id"].as_str().unwrap().to_owned();
+    assert_eq!(
+        [&status["phase"], &status["tasks"][0]["task"]],
+        ["second", "two"]
+    );
+    let first = repo.json(&["phase", "saved"]).events("saved")[0]["id"]
+        .as_str()
+        .unwrap()
+        .to_owned();
 
     repo.roll_back().exits(0);
     let facts = "git log --format=%s; git show :notes stash:notes; cat notes .env";
     assert_eq!(repo.sh(facts), "start\nstaged\nshelved\non disk\nsecret");
     repo.restore().exits(0);
-    assert_eq!(repo.sh("git log -1 --format=%s; git stash list; cat .env"), "chore(second): two\nwrecked");
+    assert_eq!(
+        repo.sh("git log -1 --format=%s; git stash list; cat .env"),
+        "chore(second): two\nwrecked"
+    );
     repo.run(&["phase", "restore", &first]).exits(0);
-    assert_eq!(repo.sh("git log -1 --format=%s; cat one"), "chore(first): one\none");
+    assert_eq!(
+        repo.sh("git log -1 --format=%s; cat one"),
+        "chore(first): one\none"
+    );
     assert_eq!(repo.records(), 2);
 }

@@ -5,7 +5,10 @@ use crate::common::Sandbox;
 /// Runs the script as three units, one after another.
 #[track_caller]
 fn holds_in_every_copy(root: &Sandbox, script: &str) {
-    root.scenario("a", format!("fixture = 'f'\nmatrix.N = [1, 2, 3]\n[[step]]\nrun = '''\n{script}\n'''"));
+    root.scenario(
+        "a",
+        format!("fixture = 'f'\nmatrix.N = [1, 2, 3]\n[[step]]\nrun = '''\n{script}\n'''"),
+    );
     root.run(&["run", "-j1"]).exits(0).says("3 passed");
 }
 
@@ -25,7 +28,11 @@ echo more >> link; git commit -qam more"#,
 
 #[test]
 fn a_bundle_gives_its_branches_and_tags_with_or_without_head() {
-    for (refs, start) in [("--all", "side"), ("main side v1", "main"), ("side v1", "side")] {
+    for (refs, start) in [
+        ("--all", "side"),
+        ("main side v1", "main"),
+        ("side v1", "side"),
+    ] {
         let root = Sandbox::new();
         root.sh(&format!(
             "mkdir fixtures; git init -q ../source; cd ../source; echo a >a; git add a; git commit -qm a
@@ -64,13 +71,23 @@ git push -q origin linked; test $(git -C ../origin.git rev-list --count linked) 
 #[test]
 fn a_committed_absolute_path_leads_to_no_unit_and_its_file_stays_clean() {
     let root = Sandbox::new();
-    root.write("fixtures/f.sh", "pwd >place; git add place; git commit -qm place");
-    holds_in_every_copy(&root, "git show HEAD:place | cmp - place; test ! -e \"$(cat place)\"");
+    root.write(
+        "fixtures/f.sh",
+        "pwd >place; git add place; git commit -qm place",
+    );
+    holds_in_every_copy(
+        &root,
+        "git show HEAD:place | cmp - place; test ! -e \"$(cat place)\"",
+    );
 }
 
 #[test]
 fn a_copy_is_dirty_just_where_the_original_is() {
-    for index in ["", "git update-index --index-version 4", "git update-index --split-index"] {
+    for index in [
+        "",
+        "git update-index --index-version 4",
+        "git update-index --split-index",
+    ] {
         let root = Sandbox::new();
         root.write("fixtures/f/clean", "1\n")
             .write("fixtures/f/edited", "1\n")
@@ -91,8 +108,12 @@ test "$(git diff-index --name-only HEAD | xargs)" = "edited gone staged""#,
 #[test]
 fn a_broken_fixture_fails_each_of_its_units_with_the_cause() {
     let root = Sandbox::new();
-    root.write("fixtures/f.sh", "echo the cause >&2; false").write("fixtures/g.bundle", "not a bundle");
-    root.scenario("a", "fixture = 'f'\nmatrix.N = [1, 2]\n[[step]]\nrun = 'true'");
+    root.write("fixtures/f.sh", "echo the cause >&2; false")
+        .write("fixtures/g.bundle", "not a bundle");
+    root.scenario(
+        "a",
+        "fixture = 'f'\nmatrix.N = [1, 2]\n[[step]]\nrun = 'true'",
+    );
     root.scenario("b", "fixture = 'g'\n[[step]]\nrun = 'true'");
     let ran = root.json(&["run"]).exits(1);
     for name in ["a::1", "a::2"] {
@@ -127,8 +148,14 @@ test -z "$(ls -A "$HOME")""#,
 #[test]
 fn a_fixture_keeps_the_maintenance_settings_that_it_makes() {
     let root = Sandbox::new();
-    root.write("fixtures/f.sh", "git config gc.auto 7; git clone -q -c gc.auto=8 . ../clone");
-    holds_in_every_copy(&root, "test $(git config gc.auto)$(git -C ../clone config gc.auto) = 78");
+    root.write(
+        "fixtures/f.sh",
+        "git config gc.auto 7; git clone -q -c gc.auto=8 . ../clone",
+    );
+    holds_in_every_copy(
+        &root,
+        "test $(git config gc.auto)$(git -C ../clone config gc.auto) = 78",
+    );
 }
 
 /// It has left the command's process group and its output, as git's maintenance does.

@@ -4,15 +4,21 @@ use crate::common::follow_guide;
 
 #[test]
 fn from_an_unproven_runbook_to_a_green_proof() {
-    follow_guide("docs/prove.md").says("work is lost under: unstaged").says("mutants: 2 of 2 killed");
+    follow_guide("docs/prove.md")
+        .says("work is lost under: unstaged")
+        .says("mutants: 2 of 2 killed");
 }
 
 #[test]
 fn resuming_and_sharding() {
-    follow_guide("docs/ci.md").says("inputs: data.txt changed").says("ok: 4 units, 4 resumed");
+    follow_guide("docs/ci.md")
+        .says("inputs: data.txt changed")
+        .says("ok: 4 units, 4 resumed");
 }
 
 #[test]
 fn replaying_a_failure() {
-    follow_guide("docs/replay.md").says("stopped before `publish`").says("half a draft");
+    follow_guide("docs/replay.md")
+        .says("stopped before `publish`")
+        .says("half a draft");
 }

@@ -10,7 +10,10 @@ const STORED: &[u8] = include_bytes!("samples/bundle-1.samrun.tar.gz");
 
 /// An empty folder with the bundle of a unit, whose root is deleted.
 fn carried(root: Sandbox, run: &str, unit: &str) -> Sandbox {
-    let (bundle, laptop) = (text(&root.json_sh(run).unit(unit)["bundle"]), Sandbox::new());
+    let (bundle, laptop) = (
+        text(&root.json_sh(run).unit(unit)["bundle"]),
+        Sandbox::new(),
+    );
     laptop.write("bundle", std::fs::read(root.dir.join(bundle)).unwrap());
     laptop
 }
@@ -18,9 +21,17 @@ fn carried(root: Sandbox, run: &str, unit: &str) -> Sandbox {
 #[test]
 fn a_bundle_holds_all_that_its_unit_uses() {
     let root = Sandbox::new();
-    root.write("fixtures/f/a", "a\n").write("fixtures/f.sh", "git tag made").write("data/in", "input");
-    root.write("fixtures/hazards/own.toml", "description = 'Own'\ntier = 'T-2'\nbefore = 'touch mine'");
-    root.write("docs/R.md", "# A\n```sh\ngit commit --allow-empty -m pasted\n```\n");
+    root.write("fixtures/f/a", "a\n")
+        .write("fixtures/f.sh", "git tag made")
+        .write("data/in", "input");
+    root.write(
+        "fixtures/hazards/own.toml",
+        "description = 'Own'\ntier = 'T-2'\nbefore = 'touch mine'",
+    );
+    root.write(
+        "docs/R.md",
+        "# A\n```sh\ngit commit --allow-empty -m pasted\n```\n",
+    );
     root.write("samrun.toml", "[[classify]]\nexit = 7\ncode = 'my.code'");
     root.write("bin/tool", "echo tool").sh("chmod +x bin/tool");
     root.scenario(
@@ -44,18 +55,41 @@ step = [{ hazard = 'before' }, { doc = 'docs/R.md#a' },
         .run(&["replay", "bundle", "--until", "last", "--into", "early"])
         .exits(0)
         .says("stopped before `last`");
-    laptop.run(&["replay", "bundle", "--recorded", "--into", "then"]).exits(0).says("my.code");
-    assert_eq!(laptop.sh("cd early/repo; echo *; cd ../../then/repo; echo *"), "a mine\na mine seen");
+    laptop
+        .run(&["replay", "bundle", "--recorded", "--into", "then"])
+        .exits(0)
+        .says("my.code");
     assert_eq!(
-        laptop.sh("for dir in again early then; do git -C $dir/repo rev-parse HEAD; done | uniq").len(),
+        laptop.sh("cd early/repo; echo *; cd ../../then/repo; echo *"),
+        "a mine\na mine seen"
+    );
+    assert_eq!(
+        laptop
+            .sh("for dir in again early then; do git -C $dir/repo rev-parse HEAD; done | uniq")
+            .len(),
         40
     );
-    laptop.run(&["replay", "bundle", "--into", "then"]).exits(2).says("already holds `repo`");
-    laptop.run(&["replay", "bundle", "--until", "lats"]).exits(2).says("did you mean `last`");
+    laptop
+        .run(&["replay", "bundle", "--into", "then"])
+        .exits(2)
+        .says("already holds `repo`");
+    laptop
+        .run(&["replay", "bundle", "--until", "lats"])
+        .exits(2)
+        .says("did you mean `last`");
     let typed = "echo 'echo \"$MODE in $(git log -1 --format=%s)\"' | samrun replay bundle --shell";
-    laptop.try_sh(&format!("{typed} --until last")).exits(0).says("ci in pasted");
-    laptop.try_sh(&format!("{typed} --recorded")).exits(0).says("ci in pasted");
-    assert_eq!(laptop.sh("ls -A . ../tmp | xargs"), ".: again bundle early then ../tmp:");
+    laptop
+        .try_sh(&format!("{typed} --until last"))
+        .exits(0)
+        .says("ci in pasted");
+    laptop
+        .try_sh(&format!("{typed} --recorded"))
+        .exits(0)
+        .says("ci in pasted");
+    assert_eq!(
+        laptop.sh("ls -A . ../tmp | xargs"),
+        ".: again bundle early then ../tmp:"
+    );
 }
 
 #[test]
@@ -63,13 +97,18 @@ fn each_failed_attempt_of_a_flaky_unit_is_recorded() {
     let script = "run = 'echo $SAMRUN_ATTEMPT >left; test $SAMRUN_ATTEMPT = 3'";
     for scenario in [
         format!("{RETRIES}[[step]]\n{script}"),
-        format!("{}[[phase]]\nid = 'p'\n[[phase.task]]\nid = 't'\n{script}", RETRIES.replace("step", "task")),
+        format!(
+            "{}[[phase]]\nid = 'p'\n[[phase.task]]\nid = 't'\n{script}",
+            RETRIES.replace("step", "task")
+        ),
     ] {
         let root = Sandbox::new();
-        root.scenario("a", scenario).sh("samrun run; samrun replay a --recorded --into ../here");
+        root.scenario("a", scenario)
+            .sh("samrun run; samrun replay a --recorded --into ../here");
         assert_eq!(root.read("../here/repo/left"), "2\n");
         let laptop = carried(root, "samrun run --fresh", "a");
-        laptop.sh("samrun replay bundle --recorded --attempt 1 --into first; git -C first/repo fsck");
+        laptop
+            .sh("samrun replay bundle --recorded --attempt 1 --into first; git -C first/repo fsck");
         assert_eq!(laptop.read("first/repo/left"), "1\n");
         laptop
             .run(&["replay", "bundle", "--recorded", "--attempt", "3"])
@@ -89,17 +128,28 @@ fn the_printed_command_replays_the_failure() {
 #[test]
 fn a_differing_git_is_said() {
     let root = Sandbox::new();
-    let old = root.scenario("a", "[[step]]\nrun = 'false'").other_git("old", "2.30.1", "");
+    let old = root
+        .scenario("a", "[[step]]\nrun = 'false'")
+        .other_git("old", "2.30.1", "");
     let laptop = carried(root, &format!("samrun run --git {old}"), "a");
-    laptop.run(&["replay", "bundle"]).exits(1).says("git differs from the recording: that was 2.30.1");
+    laptop
+        .run(&["replay", "bundle"])
+        .exits(1)
+        .says("git differs from the recording: that was 2.30.1");
 }
 
 #[test]
 fn no_secret_is_stored_even_when_it_is_committed() {
     const SECRET: &str = "hunter2-hunter2";
     let root = Sandbox::new();
-    root.write("R.md", "# A\n```sh\ntest $SAMRUN_ATTEMPT = 2 || git show \"$TOKEN\"\n```\n");
-    root.scenario("flaky", format!("secret-env = ['TOKEN']\n{RETRIES}[[step]]\ndoc = 'R.md#a'"));
+    root.write(
+        "R.md",
+        "# A\n```sh\ntest $SAMRUN_ATTEMPT = 2 || git show \"$TOKEN\"\n```\n",
+    );
+    root.scenario(
+        "flaky",
+        format!("secret-env = ['TOKEN']\n{RETRIES}[[step]]\ndoc = 'R.md#a'"),
+    );
     root.scenario(
         "commits",
         r#"secret-env = ['TOKEN']
@@ -110,19 +160,34 @@ task = [
   { id = 'two', run = 'git gc -q; echo x$TOKEN >loose; touch $TOKEN; git add .; git commit -m $TOKEN; false' },
 ]"#,
     );
-    let ran = root.json_sh(&format!("TOKEN={SECRET} samrun run --junit _build/junit.xml")).exits(1);
+    let ran = root
+        .json_sh(&format!(
+            "TOKEN={SECRET} samrun run --junit _build/junit.xml"
+        ))
+        .exits(1);
     assert_eq!(ran.with("flaky"), ["flaky"]);
-    assert!(!ran.stdout.contains(SECRET) && !ran.stderr.contains(SECRET), "{}", ran.stdout);
+    assert!(
+        !ran.stdout.contains(SECRET) && !ran.stderr.contains(SECRET),
+        "{}",
+        ran.stdout
+    );
     root.sh("samrun report; samrun replay commits --recorded --into ../then");
-    assert_eq!(root.try_sh(&format!("grep -rl {SECRET} _build ../then")).exits(1).stdout, "");
+    assert_eq!(
+        root.try_sh(&format!("grep -rl {SECRET} _build ../then"))
+            .exits(1)
+            .stdout,
+        ""
+    );
     let objects = root
         .try_sh("git -C ../then/repo cat-file --batch-all-objects --batch")
         .exits(0)
         .says("Initial commit");
     assert!(!objects.stdout.contains(SECRET));
     for unit in ran.events("unit") {
-        let (bundle, mut bytes) =
-            (std::fs::File::open(root.dir.join(text(&unit["bundle"]))).unwrap(), Vec::new());
+        let (bundle, mut bytes) = (
+            std::fs::File::open(root.dir.join(text(&unit["bundle"]))).unwrap(),
+            Vec::new(),
+        );
         GzDecoder::new(bundle).read_to_end(&mut bytes).unwrap();
         assert!(!String::from_utf8_lossy(&bytes).contains(SECRET));
     }
@@ -148,7 +213,11 @@ fn a_stored_bundle_of_version_1_replays() {
 /// The stored bundle with more entries, whose names are written unchecked.
 fn extended(entries: &[(EntryType, &str, &str)]) -> Vec<u8> {
     let mut tar = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::fast()));
-    for entry in tar::Archive::new(GzDecoder::new(STORED)).entries().unwrap().raw(true) {
+    for entry in tar::Archive::new(GzDecoder::new(STORED))
+        .entries()
+        .unwrap()
+        .raw(true)
+    {
         let entry = entry.unwrap();
         tar.append(&entry.header().clone(), entry).unwrap();
     }
@@ -181,25 +250,44 @@ fn a_malformed_bundle_writes_nothing_outside() {
         extended(&[(Regular, "attempts/1/../escaped", "")]),
         extended(&[(Regular, &laptop.outside("escaped").to_string_lossy(), "")]),
         extended(&[(Symlink, link, ".."), (Regular, inside, "")]),
-        extended(&[(Symlink, link, ".."), (Directory, link, ""), (Regular, inside, "")]),
+        extended(&[
+            (Symlink, link, ".."),
+            (Directory, link, ""),
+            (Regular, inside, ""),
+        ]),
         extended(&[(Symlink, link, "../escaped"), (Regular, link, "")]),
         extended(&[(Link, link, "../bundle")]),
     ]
     .into_iter()
     .enumerate()
     {
-        let ran = laptop.write("bundle", bundle).run(&["replay", "bundle", "--recorded", "--into", "into"]);
+        let ran = laptop.write("bundle", bundle).run(&[
+            "replay",
+            "bundle",
+            "--recorded",
+            "--into",
+            "into",
+        ]);
         assert_eq!(ran.status, 2, "{at}: {ran:?}");
-        assert_eq!(laptop.sh("ls -A; find .. -name escaped; ls -A ../tmp"), "bundle", "{at}");
+        assert_eq!(
+            laptop.sh("ls -A; find .. -name escaped; ls -A ../tmp"),
+            "bundle",
+            "{at}"
+        );
     }
 }
 
 #[test]
 fn into_overwrites_nothing_and_survives_an_unreadable_file() {
     let root = Sandbox::new();
-    root.scenario("a", "[[step]]\nrun = 'touch ../sibling open shut; chmod 0 shut'")
-        .write("taken/sibling", "mine");
-    root.run(&["replay", "a", "--into", "taken"]).exits(2).says("sibling is in the way");
+    root.scenario(
+        "a",
+        "[[step]]\nrun = 'touch ../sibling open shut; chmod 0 shut'",
+    )
+    .write("taken/sibling", "mine");
+    root.run(&["replay", "a", "--into", "taken"])
+        .exits(2)
+        .says("sibling is in the way");
     assert_eq!(root.sh("ls taken; cat taken/sibling"), "sibling\nmine");
     root.run(&["replay", "a", "--into", "free"]).exits(0);
     assert!(root.dir.join("free/repo/open").exists());

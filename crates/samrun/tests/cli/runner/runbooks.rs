@@ -28,21 +28,32 @@ except = ["STATE.md"]
 fn with_rollback(block: &str) -> Sandbox {
     let root = Sandbox::new();
     let baseline = "# Record the baseline\n```sh\ngit rev-parse HEAD\n```\n";
-    root.write("RUNBOOK.md", format!("{baseline}# Roll back\n```sh\n{block}\n```\n"));
-    root.write("fixtures/skills/README.md", "readme\n").scenario("undo", ROLLBACK);
+    root.write(
+        "RUNBOOK.md",
+        format!("{baseline}# Roll back\n```sh\n{block}\n```\n"),
+    );
+    root.write("fixtures/skills/README.md", "readme\n")
+        .scenario("undo", ROLLBACK);
     root
 }
 
 #[test]
 fn a_careful_rollback_restores_or_refuses() {
-    let root = with_rollback("test -z \"$(git branch -r --contains HEAD)\" || exit\ngit reset --keep HEAD~N");
+    let root = with_rollback(
+        "test -z \"$(git branch -r --contains HEAD)\" || exit\ngit reset --keep HEAD~N",
+    );
     root.scenario("undo", ROLLBACK.replace(" \"staged\",", ""));
-    root.run(&["prove", "RUNBOOK.md"]).exits(0).says("3 restored, 1 refused").says("3 of 3 proven");
+    root.run(&["prove", "RUNBOOK.md"])
+        .exits(0)
+        .says("3 restored, 1 refused")
+        .says("3 of 3 proven");
 }
 
 #[test]
 fn reset_and_clean_lose_work_under_named_hazards() {
-    let ran = with_rollback("git reset --hard <base>\ngit clean -fd").run(&["prove", "RUNBOOK.md"]).exits(1);
+    let ran = with_rollback("git reset --hard <base>\ngit clean -fd")
+        .run(&["prove", "RUNBOOK.md"])
+        .exits(1);
     ran.says("work is lost under: staged, unstaged, untracked\n")
         .says("must refuse")
         .says("1 passed, 4 failed");
@@ -50,10 +61,15 @@ fn reset_and_clean_lose_work_under_named_hazards() {
 
 #[test]
 fn lost_work_is_named_when_a_step_fails_or_a_refusal_is_missed() {
-    for (block, refuses) in [("git clean -fd\ngit show nothing", "T-3"), ("git clean -fd", "untracked")] {
+    for (block, refuses) in [
+        ("git clean -fd\ngit show nothing", "T-3"),
+        ("git clean -fd", "untracked"),
+    ] {
         let root = with_rollback(block);
         root.scenario("undo", ROLLBACK.replace("T-3", refuses));
-        root.run(&["run", "untracked"]).exits(1).says("work is lost under: untracked\n");
+        root.run(&["run", "untracked"])
+            .exits(1)
+            .says("work is lost under: untracked\n");
     }
 }
 
@@ -68,14 +84,26 @@ fn each_planted_fault_is_reported_on_its_own_line() {
          # Leftovers\n```sh\ngit reset --hard\n```\n\
          # Needless\n```sh\ngit update-index --refresh\ngit tag done\n```\n",
     );
-    root.scenario("typo", "expect.check = 'true'\nstep = [{ doc = 'R.md#typo', only = 'git' }]");
-    root.scenario("branch", "step = [{ doc = 'R.md#branch', output = 'clean' }]");
-    root.scenario("silent", "expect.check = 'true'\nstep = [{ doc = 'R.md#silent' }]");
+    root.scenario(
+        "typo",
+        "expect.check = 'true'\nstep = [{ doc = 'R.md#typo', only = 'git' }]",
+    );
+    root.scenario(
+        "branch",
+        "step = [{ doc = 'R.md#branch', output = 'clean' }]",
+    );
+    root.scenario(
+        "silent",
+        "expect.check = 'true'\nstep = [{ doc = 'R.md#silent' }]",
+    );
     root.scenario(
         "leftovers",
         "expect.same-as = 's'\nstep = [{ snapshot = 's' }, { run = 'touch x' }, { doc = 'R.md#leftovers' }]",
     );
-    root.scenario("needless", "expect.check = 'git rev-parse done'\nstep = [{ doc = 'R.md#needless' }]");
+    root.scenario(
+        "needless",
+        "expect.check = 'git rev-parse done'\nstep = [{ doc = 'R.md#needless' }]",
+    );
     let mut ran = root.run(&["prove", "R.md", "--mutate"]).exits(1);
     for report in [
         "R.md:2: git rejected it: git: 'stauts' is not a git command",

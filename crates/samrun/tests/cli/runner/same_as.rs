@@ -14,26 +14,70 @@ fn each_aspect_is_compared_and_losses_are_traced() {
         ("mv draft moved", "", Some(("files draft:", "in moved"))),
         ("git stash -uq", "", Some(("files draft:", KEPT))),
         ("rm ignored", "", Some(("files ignored:", LOST))),
-        ("mkdir empty", "", Some(("files empty:", "a new folder is left"))),
+        (
+            "mkdir empty",
+            "",
+            Some(("files empty:", "a new folder is left")),
+        ),
         ("ln -sf draft link", "", Some(("files link:", LOST))),
-        ("chmod +x draft", "compare = ['files']", Some(("files draft:", "is 755"))),
+        (
+            "chmod +x draft",
+            "compare = ['files']",
+            Some(("files draft:", "is 755")),
+        ),
         ("chmod 600 draft", "", Some(("modes draft:", "is 600"))),
         ("chmod 600 draft", "compare = ['files']", None),
-        ("chmod 600 draft; echo >>draft", "compare = ['modes']", Some(("modes draft:", "is 600"))),
+        (
+            "chmod 600 draft; echo >>draft",
+            "compare = ['modes']",
+            Some(("modes draft:", "is 600")),
+        ),
         ("echo >>draft", "compare = ['modes']", None),
-        ("git checkout -qb other", "", Some(("head branch:", "refs/heads/other"))),
-        ("git commit -q --amend -m other", "", Some(("head commit:", LOST))),
-        ("git bisect start", "", Some(("head operation in progress:", "BISECT_START"))),
+        (
+            "git checkout -qb other",
+            "",
+            Some(("head branch:", "refs/heads/other")),
+        ),
+        (
+            "git commit -q --amend -m other",
+            "",
+            Some(("head commit:", LOST)),
+        ),
+        (
+            "git bisect start",
+            "",
+            Some(("head operation in progress:", "BISECT_START")),
+        ),
         ("git add staged", "", Some(("index staged:", LOST))),
-        ("git add -N draft", "", Some(("index draft:", "intent-to-add"))),
-        ("git update-index --assume-unchanged tracked", "", Some(("index tracked:", "0"))),
+        (
+            "git add -N draft",
+            "",
+            Some(("index draft:", "intent-to-add")),
+        ),
+        (
+            "git update-index --assume-unchanged tracked",
+            "",
+            Some(("index tracked:", "0")),
+        ),
         ("git stash drop", "", Some(("stash On main: mine:", LOST))),
         ("git tag -d v1", "", Some(("refs refs/tags/v1:", KEPT))),
         ("git config a.b c", "", Some(("config a.b:", "is c"))),
         ("git config a.b c", "compare = ['files', 'head']", None),
-        ("git branch new; touch tracked; git status; git gc -q", "", None),
-        ("mkdir -p logs/a; touch logs/a/b; git add logs; rm draft", "except = ['logs/a/b', 'dr*']", None),
-        ("mkdir logs; touch logs/a logs/b", "except = ['logs/a']", Some(("files logs/b:", "is left"))),
+        (
+            "git branch new; touch tracked; git status; git gc -q",
+            "",
+            None,
+        ),
+        (
+            "mkdir -p logs/a; touch logs/a/b; git add logs; rm draft",
+            "except = ['logs/a/b', 'dr*']",
+            None,
+        ),
+        (
+            "mkdir logs; touch logs/a logs/b",
+            "except = ['logs/a']",
+            Some(("files logs/b:", "is left")),
+        ),
     ];
     let root = Sandbox::new();
     root.write(
@@ -44,7 +88,10 @@ fn each_aspect_is_compared_and_losses_are_traced() {
     );
     for (at, (damage, keys, _)) in cases.iter().enumerate() {
         let steps = format!("[[step]]\nsnapshot = 's'\n[[step]]\nrun = '{damage}'");
-        root.scenario(&at.to_string(), format!("fixture = 'f'\n{steps}\n[expect]\nsame-as = 's'\n{keys}"));
+        root.scenario(
+            &at.to_string(),
+            format!("fixture = 'f'\n{steps}\n[expect]\nsame-as = 's'\n{keys}"),
+        );
     }
     let ran = root.json(&["run"]).exits(1);
     for (at, (damage, _, expected)) in cases.into_iter().enumerate() {
@@ -53,10 +100,19 @@ fn each_aspect_is_compared_and_losses_are_traced() {
             assert_eq!(unit["status"], "passed", "{damage}: {unit}");
             continue;
         };
-        let found = unit["failure"]["differences"].as_array().expect(damage).iter().any(|one| {
-            let line = format!("{} {}: {}", text(&one["aspect"]), text(&one["path"]), text(&one["detail"]));
-            line.starts_with(start) && line.ends_with(end) && one["lost"] == (end == LOST)
-        });
+        let found = unit["failure"]["differences"]
+            .as_array()
+            .expect(damage)
+            .iter()
+            .any(|one| {
+                let line = format!(
+                    "{} {}: {}",
+                    text(&one["aspect"]),
+                    text(&one["path"]),
+                    text(&one["detail"])
+                );
+                line.starts_with(start) && line.ends_with(end) && one["lost"] == (end == LOST)
+            });
         assert!(found, "{damage}: {}", unit["failure"]);
     }
 }
@@ -64,10 +120,17 @@ fn each_aspect_is_compared_and_losses_are_traced() {
 #[test]
 fn a_refusal_exits_non_zero_and_changes_nothing() {
     let root = Sandbox::new();
-    root.write("fixtures/hazards/own.toml", "description = 'My own'\ntier = 'T-3'\nbefore = 'echo x >mine'");
+    root.write(
+        "fixtures/hazards/own.toml",
+        "description = 'My own'\ntier = 'T-3'\nbefore = 'echo x >mine'",
+    );
     let cases = [
         ("refuses = ['T-3']", "false", Some("refused")),
-        ("refuses = ['own']", "touch STATE.md; false", Some("refused")),
+        (
+            "refuses = ['own']",
+            "touch STATE.md; false",
+            Some("refused"),
+        ),
         ("refuses = ['own']", "true", None),
         ("refuses = ['own']", "rm mine; false", None),
         ("refuses = ['own']", "kill -9 $$", None),
@@ -77,9 +140,14 @@ fn a_refusal_exits_non_zero_and_changes_nothing() {
         ("may-refuse = ['T-2']", "false", None),
     ];
     for (at, (keys, script, _)) in cases.iter().enumerate() {
-        let steps = format!("step = [{{ hazard = 'before' }}, {{ snapshot = 's' }}, {{ run = '{script}' }}]");
+        let steps = format!(
+            "step = [{{ hazard = 'before' }}, {{ snapshot = 's' }}, {{ run = '{script}' }}]"
+        );
         let expect = "expect = { same-as = 's', except = ['STATE.md'] }";
-        root.scenario(&at.to_string(), format!("hazards = ['own']\n{keys}\n{steps}\n{expect}"));
+        root.scenario(
+            &at.to_string(),
+            format!("hazards = ['own']\n{keys}\n{steps}\n{expect}"),
+        );
     }
     let ran = root.json(&["run"]).exits(1);
     for (at, (keys, script, recovery)) in cases.into_iter().enumerate() {
@@ -90,8 +158,13 @@ fn a_refusal_exits_non_zero_and_changes_nothing() {
             "{keys}: {script}"
         );
     }
-    root.run(&["run", "0", "7"]).exits(0).says("2 resumed").says("hazards: 1 restored, 1 refused");
-    root.run(&["list", "--hazards", "own"]).exits(0).says("My own");
+    root.run(&["run", "0", "7"])
+        .exits(0)
+        .says("2 resumed")
+        .says("hazards: 1 restored, 1 refused");
+    root.run(&["list", "--hazards", "own"])
+        .exits(0)
+        .says("My own");
 }
 
 #[test]
@@ -101,8 +174,14 @@ fn reports_list_the_hazards_left_out() {
         "a",
         "hazards = ['clean', 'staged']\nexcept-hazards.staged = 'not yet'\n[[step]]\nhazard = 'before'",
     );
-    root.run(&["run"]).exits(0).says("left out: staged in scenarios/a.toml: not yet").says("1 unit");
-    assert_eq!(root.json(&["run"]).events("excepted")[0]["hazard"], "staged");
+    root.run(&["run"])
+        .exits(0)
+        .says("left out: staged in scenarios/a.toml: not yet")
+        .says("1 unit");
+    assert_eq!(
+        root.json(&["run"]).events("excepted")[0]["hazard"],
+        "staged"
+    );
     root.run(&["report", "--out", "report.html"]).exits(0);
     assert!(root.read("report.html").contains("not yet"));
 }

@@ -10,7 +10,10 @@ pub const BREAKABLE: &str = "pass-env = ['OUTSIDE']\n[[step]]\nrun = 'test ! -e 
 pub const RETRIES: &str = "retry = { on = ['step.failed'], backoff = '1ms' }\n";
 
 pub fn text(value: &Value) -> String {
-    value.as_str().unwrap_or_else(|| panic!("{value} is not text")).to_owned()
+    value
+        .as_str()
+        .unwrap_or_else(|| panic!("{value} is not text"))
+        .to_owned()
 }
 
 impl Sandbox {
@@ -26,7 +29,11 @@ impl Sandbox {
     pub fn checkpointed(&self) -> Vec<String> {
         let shown = self.json(&["checkpoint", "show"]).exits(0);
         assert_eq!(shown.stderr, "");
-        shown.events("pass").iter().map(|pass| text(&pass["name"])).collect()
+        shown
+            .events("pass")
+            .iter()
+            .map(|pass| text(&pass["name"]))
+            .collect()
     }
 
     /// Writes `$OUTSIDE/NAME/git`: the real git with another version, and `prelude` run before it.
@@ -37,16 +44,23 @@ impl Sandbox {
              {prelude}\nexec '{real}' \"$@\"\n"
         );
         // Another process writes what is run: a thread of this one may fork while the file is open.
-        self.write("../draft", script)
-            .sh(&format!("mkdir ../{name}; cp ../draft ../{name}/git; chmod +x ../{name}/git"));
-        self.outside(name).join("git").to_string_lossy().into_owned()
+        self.write("../draft", script).sh(&format!(
+            "mkdir ../{name}; cp ../draft ../{name}/git; chmod +x ../{name}/git"
+        ));
+        self.outside(name)
+            .join("git")
+            .to_string_lossy()
+            .into_owned()
     }
 }
 
 impl Ran {
     /// The names of the units with this status, sorted.
     pub fn with(&self, status: &str) -> Vec<String> {
-        let units = self.events("unit").into_iter().filter(|unit| unit["status"] == status);
+        let units = self
+            .events("unit")
+            .into_iter()
+            .filter(|unit| unit["status"] == status);
         let mut names: Vec<_> = units.map(|unit| text(&unit["name"])).collect();
         names.sort();
         names
@@ -56,6 +70,8 @@ impl Ran {
     pub fn rows(&self, kind: &str) -> Vec<String> {
         let mut rows = self.events(kind);
         rows.sort_by_key(|row| row["line"].as_u64());
-        rows.iter().map(|row| format!("{} {}", row["line"], text(&row["status"]))).collect()
+        rows.iter()
+            .map(|row| format!("{} {}", row["line"], text(&row["status"])))
+            .collect()
     }
 }

@@ -18,17 +18,32 @@ fn a_matrix_makes_one_unit_for_each_combination() {
 #[test]
 fn filters_are_substrings_or_whole_names_and_must_select_something() {
     let root = Sandbox::new();
-    root.scenario("one", PASSES).scenario("one-more", PASSES).scenario("two", PASSES);
-    assert_eq!(root.json(&["run", "--exact", "one"]).exits(0).events("unit").len(), 1);
-    assert_eq!(root.json(&["run", "ne", "wo"]).exits(0).with("passed"), ["one-more", "two"]);
-    root.run(&["run", "one", "twoo"]).exits(2).says("no unit matches `twoo`").says("did you mean `two`");
+    root.scenario("one", PASSES)
+        .scenario("one-more", PASSES)
+        .scenario("two", PASSES);
+    assert_eq!(
+        root.json(&["run", "--exact", "one"])
+            .exits(0)
+            .events("unit")
+            .len(),
+        1
+    );
+    assert_eq!(
+        root.json(&["run", "ne", "wo"]).exits(0).with("passed"),
+        ["one-more", "two"]
+    );
+    root.run(&["run", "one", "twoo"])
+        .exits(2)
+        .says("no unit matches `twoo`")
+        .says("did you mean `two`");
     root.run(&["list", "three"]).exits(2);
 }
 
 #[test]
 fn two_units_of_one_name_are_bad_input() {
     let root = Sandbox::new();
-    root.scenario("a/b", PASSES).scenario("a", format!("matrix.X = ['b']\n{PASSES}"));
+    root.scenario("a/b", PASSES)
+        .scenario("a", format!("matrix.X = ['b']\n{PASSES}"));
     for args in [&["run"][..], &["run", "--exact", "a::b"], &["list"]] {
         root.run(args).exits(2).says("two units are named `a::b`");
     }
@@ -37,21 +52,53 @@ fn two_units_of_one_name_are_bad_input() {
 #[test]
 fn bad_input_names_its_line_and_nothing_runs() {
     let root = Sandbox::new();
-    root.write("fixtures/notes/a", "a").write("R.md", "# Roll back\n```sh\ngit reset <base>\n```\n");
-    root.scenario("a", "pass-env = ['OUTSIDE']\n[[step]]\nrun = 'touch $OUTSIDE/ran'");
+    root.write("fixtures/notes/a", "a")
+        .write("R.md", "# Roll back\n```sh\ngit reset <base>\n```\n");
+    root.scenario(
+        "a",
+        "pass-env = ['OUTSIDE']\n[[step]]\nrun = 'touch $OUTSIDE/ran'",
+    );
     for (scenario, hint) in [
-        (format!("\nfixtur = 'notes'\n{PASSES}"), "did you mean `fixture`"),
+        (
+            format!("\nfixtur = 'notes'\n{PASSES}"),
+            "did you mean `fixture`",
+        ),
         (format!("\ninputs = 'a'\n{PASSES}"), "expected a list"),
-        (format!("\nfixture = 'nots'\n{PASSES}"), "did you mean `notes`"),
-        (format!("\ninputs = ['none/**']\n{PASSES}"), "matches no file"),
-        (format!("\ntools = ['no-such-tool']\n{PASSES}"), "is not on PATH"),
-        ("\nhazards = ['untraced']\n[[step]]\nhazard = 'before'".into(), "did you mean `untracked`"),
-        ("[[step]]\ndoc = 'R.md#rollback'".into(), "did you mean `roll-back`"),
-        ("[[step]]\nonly = 'git rest <base>'\ndoc = 'R.md#roll-back'".into(), "`git reset <base>` (R.md:3)"),
+        (
+            format!("\nfixture = 'nots'\n{PASSES}"),
+            "did you mean `notes`",
+        ),
+        (
+            format!("\ninputs = ['none/**']\n{PASSES}"),
+            "matches no file",
+        ),
+        (
+            format!("\ntools = ['no-such-tool']\n{PASSES}"),
+            "is not on PATH",
+        ),
+        (
+            "\nhazards = ['untraced']\n[[step]]\nhazard = 'before'".into(),
+            "did you mean `untracked`",
+        ),
+        (
+            "[[step]]\ndoc = 'R.md#rollback'".into(),
+            "did you mean `roll-back`",
+        ),
+        (
+            "[[step]]\nonly = 'git rest <base>'\ndoc = 'R.md#roll-back'".into(),
+            "`git reset <base>` (R.md:3)",
+        ),
         ("[[step]]\ndoc = 'S.md#roll-back'".into(), "S.md"),
-        ("[[step]]\ndoc = 'R.md#roll-back'".into(), "`<base>` at R.md:3 is not filled"),
+        (
+            "[[step]]\ndoc = 'R.md#roll-back'".into(),
+            "`<base>` at R.md:3 is not filled",
+        ),
     ] {
-        root.scenario("z", scenario).run(&["run"]).exits(2).says("scenarios/z.toml:2:").says(hint);
+        root.scenario("z", scenario)
+            .run(&["run"])
+            .exits(2)
+            .says("scenarios/z.toml:2:")
+            .says(hint);
         assert!(!root.outside("ran").exists() && !root.dir.join("_build").exists());
     }
 }
@@ -59,8 +106,12 @@ fn bad_input_names_its_line_and_nothing_runs() {
 #[test]
 fn the_environment_is_cleared_and_only_declared_files_are_given() {
     let root = Sandbox::new();
-    root.write("data/given", "given").write("data/.hidden", "").write("other", "");
-    root.write("bin/declared", "echo declared").write("bin/forgotten", "true").sh("chmod +x bin/*");
+    root.write("data/given", "given")
+        .write("data/.hidden", "")
+        .write("other", "");
+    root.write("bin/declared", "echo declared")
+        .write("bin/forgotten", "true")
+        .sh("chmod +x bin/*");
     root.scenario(
         "a",
         r#"inputs = ['data/**']
@@ -79,46 +130,77 @@ case "$PWD $(env)" in *prøject*) exit 1;; esac
 run = 'samrun --version'
 "#,
     );
-    root.json_sh("echo typed | LEAKED=1 GIT_DIR=x PASSED=passed PATH=$PWD/bin:$PATH samrun run").exits(0);
+    root.json_sh("echo typed | LEAKED=1 GIT_DIR=x PASSED=passed PATH=$PWD/bin:$PATH samrun run")
+        .exits(0);
 }
 
 #[test]
 fn one_failure_stops_the_rest_only_under_fail_fast() {
     let root = Sandbox::new();
-    root.scenario("a", "[[step]]\nrun = 'false'").scenario("b", PASSES);
+    root.scenario("a", "[[step]]\nrun = 'false'")
+        .scenario("b", PASSES);
     let stopped = root.json(&["run", "-j1", "--fail-fast"]).exits(1);
-    assert_eq!((stopped.with("failed"), stopped.with("not_run")), (vec!["a".into()], vec!["b".into()]));
+    assert_eq!(
+        (stopped.with("failed"), stopped.with("not_run")),
+        (vec!["a".into()], vec!["b".into()])
+    );
     assert_eq!(root.json(&["run", "-j1"]).exits(1).with("passed"), ["b"]);
 }
 
 #[test]
 fn a_flaky_unit_fails_the_run_on_request_even_when_resumed() {
     let root = Sandbox::new();
-    root.scenario("a", format!("{RETRIES}[[step]]\nrun = 'test ! -e x; touch x; test $SAMRUN_ATTEMPT = 2'"));
+    root.scenario(
+        "a",
+        format!("{RETRIES}[[step]]\nrun = 'test ! -e x; touch x; test $SAMRUN_ATTEMPT = 2'"),
+    );
     let first = root.json(&["run"]).exits(0);
     assert_eq!(
-        [&first.summary()["flaky"], &first.summary()["passed"], &first.unit("a")["retries"]],
+        [
+            &first.summary()["flaky"],
+            &first.summary()["passed"],
+            &first.unit("a")["retries"]
+        ],
         [1, 0, 1]
     );
-    assert_eq!(root.json(&["run", "--fail-flaky"]).exits(1).with("resumed"), ["a"]);
-    root.run(&["run", "--fresh", "--fail-flaky"]).exits(1).says("flaky: a, after step.failed");
-    root.run(&["run"]).exits(0).says("flaky: a, when it last ran");
+    assert_eq!(
+        root.json(&["run", "--fail-flaky"]).exits(1).with("resumed"),
+        ["a"]
+    );
+    root.run(&["run", "--fresh", "--fail-flaky"])
+        .exits(1)
+        .says("flaky: a, after step.failed");
+    root.run(&["run"])
+        .exits(0)
+        .says("flaky: a, when it last ran");
 }
 
 #[test]
 fn a_retry_budget_is_shared_by_the_whole_run() {
     let (root, values) = (Sandbox::new(), Vec::from_iter(0..100));
-    root.scenario("a", format!("{RETRIES}matrix.N = {values:?}\n[[step]]\nrun = 'false'"));
+    root.scenario(
+        "a",
+        format!("{RETRIES}matrix.N = {values:?}\n[[step]]\nrun = 'false'"),
+    );
     let ran = root.json(&["run", "--max-retries", "5"]).exits(1);
-    assert_eq!((ran.events("attempt").len(), ran.with("failed").len()), (105, 100));
+    assert_eq!(
+        (ran.events("attempt").len(), ran.with("failed").len()),
+        (105, 100)
+    );
 }
 
 #[test]
 fn only_failures_that_are_alike_are_called_a_mistake() {
     let root = Sandbox::new();
     root.scenario("same", format!("{RETRIES}[[step]]\nrun = 'echo no; false'"));
-    root.scenario("other", format!("{RETRIES}[[step]]\nrun = 'echo $SAMRUN_ATTEMPT; false'"));
-    let ran = root.run(&["run"]).exits(1).says("failed: other, with step.failed\n");
+    root.scenario(
+        "other",
+        format!("{RETRIES}[[step]]\nrun = 'echo $SAMRUN_ATTEMPT; false'"),
+    );
+    let ran = root
+        .run(&["run"])
+        .exits(1)
+        .says("failed: other, with step.failed\n");
     ran.says("failed: same, with step.failed; every attempt failed in the same way");
 }
 
@@ -126,11 +208,23 @@ fn only_failures_that_are_alike_are_called_a_mistake() {
 fn expected_output_must_come_from_the_attempt_that_passed() {
     let root = Sandbox::new();
     root.write("fixtures/loud.sh", "echo wanted");
-    root.scenario("fixture", format!("fixture = 'loud'\nexpect.output = 'wanted'\n{PASSES}"));
+    root.scenario(
+        "fixture",
+        format!("fixture = 'loud'\nexpect.output = 'wanted'\n{PASSES}"),
+    );
     let step = "[[step]]\nrun = 'test $SAMRUN_ATTEMPT = 2 || { echo wanted; false; }'";
-    root.scenario("retry", format!("{RETRIES}expect.output = 'wanted'\n{step}"));
-    root.scenario("sound", "expect.output = 'wanted'\n[[step]]\nrun = 'echo wanted'");
-    assert_eq!(root.json(&["run"]).exits(1).with("failed"), ["fixture", "retry"]);
+    root.scenario(
+        "retry",
+        format!("{RETRIES}expect.output = 'wanted'\n{step}"),
+    );
+    root.scenario(
+        "sound",
+        "expect.output = 'wanted'\n[[step]]\nrun = 'echo wanted'",
+    );
+    assert_eq!(
+        root.json(&["run"]).exits(1).with("failed"),
+        ["fixture", "retry"]
+    );
 }
 
 #[test]
@@ -139,5 +233,10 @@ fn removing_the_repository_is_the_units_own_failure() {
     root.scenario("step", format!("{removes}{PASSES}"))
         .scenario("check", format!("expect.check = 'true'\n{removes}"));
     let ran = root.run(&["run"]).exits(1);
-    assert_eq!(ran.stdout.matches("removed the repository's folder").count(), 2);
+    assert_eq!(
+        ran.stdout
+            .matches("removed the repository's folder")
+            .count(),
+        2
+    );
 }
