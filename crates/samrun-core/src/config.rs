@@ -25,6 +25,12 @@ pub struct Config {
     pub state_file: Option<At<String>>,
     /// Globs of large ignored paths to add to every baseline.
     pub protect: Vec<At<String>>,
+    /// Globs of paths that recovery never reads, saves or changes.
+    pub exclude: Vec<At<String>>,
+    /// Commits under these addresses are the phase's own.
+    pub agent_emails: Vec<String>,
+    /// A script that sets up an isolated worktree before its first task.
+    pub prepare: Option<At<String>>,
 }
 
 /// Excuses a command from the proof. It never counts as proven.
@@ -74,6 +80,8 @@ pub struct Gate {
     /// Fields that files must have.
     #[serde(alias = "rules")]
     pub rule: Vec<GateRule>,
+    /// Globs of files that the rules pass over, such as malformed test data.
+    pub ignore: Vec<At<String>>,
 }
 
 /// Fields that files must have.
@@ -111,7 +119,11 @@ impl Config {
                 .commands
                 .extend_from_slice(&self.gate.commands);
             scenario.gate.rule.extend_from_slice(&self.gate.rule);
+            scenario.gate.ignore.extend_from_slice(&self.gate.ignore);
             scenario.protect.extend_from_slice(&self.protect);
+            scenario.exclude.extend_from_slice(&self.exclude);
+            scenario.agent_emails.extend_from_slice(&self.agent_emails);
+            default_to(&mut scenario.prepare, &self.prepare);
         }
         scenario
     }

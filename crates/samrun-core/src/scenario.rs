@@ -57,6 +57,12 @@ pub struct Scenario {
     pub isolation: Option<Isolation>,
     /// Globs of large ignored paths to add to the baseline.
     pub protect: Vec<At<String>>,
+    /// Globs of paths that recovery never reads, saves or changes.
+    pub exclude: Vec<At<String>>,
+    /// Commits under these addresses are the phase's own, as are those under one that `env` sets.
+    pub agent_emails: Vec<String>,
+    /// A script that sets up an isolated worktree before its first task. `$SAMRUN_REPO` is your own work tree.
+    pub prepare: Option<At<String>>,
     /// Logs every attempt under `docs/stories/STORY/recovery/`.
     pub story: Option<At<String>>,
     /// Phases whose human gate counts as approved under `run`.

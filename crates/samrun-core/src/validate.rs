@@ -41,6 +41,8 @@ pub fn config(source: &Source) -> Result<Config> {
     check.policy(&config.retry, &config.classify, &config.gate)?;
     check.paths(&config.state_file)?;
     check.globs(&config.protect)?;
+    check.globs(&config.exclude)?;
+    check.globs(&config.gate.ignore)?;
     for waiver in &config.waive {
         let explained = !waiver.reason.trim().is_empty();
         check.that(
@@ -84,6 +86,8 @@ pub fn scenario(source: &Source) -> Result<Scenario> {
             .inputs
             .iter()
             .chain(&scenario.protect)
+            .chain(&scenario.exclude)
+            .chain(&scenario.gate.ignore)
             .chain(&scenario.expect.except),
     )?;
     Ok(scenario)

@@ -2,8 +2,15 @@
 //!
 //! Times are milliseconds since the run started. Paths are relative to the root.
 
+mod difference;
+mod proof;
+mod task;
+
+pub use difference::*;
+pub use proof::*;
+pub use task::*;
+
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
@@ -148,28 +155,6 @@ pub struct Excerpt {
     pub tail: String,
 }
 
-/// A failed command, in its document.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Fault {
-    pub doc: String,
-    pub line: usize,
-    pub text: String,
-    pub exit: i32,
-    /// What git wrote to standard error.
-    pub said: String,
-}
-
-/// One way in which a repository differs from a snapshot.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Difference {
-    /// `files`, `modes`, `head`, `index`, `stash`, `refs` or `config`.
-    pub aspect: String,
-    pub path: String,
-    pub detail: String,
-    /// Bytes that the snapshot had are nowhere on disk and under no ref.
-    pub lost: bool,
-}
-
 /// The commit graph on each side of a rollback, newest first, children before parents.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct History {
@@ -185,86 +170,6 @@ pub struct Commit {
     pub subject: String,
     /// `HEAD`, and the branches and tags that point here.
     pub refs: Vec<String>,
-}
-
-/// A document as it was proven. It comes before its commands, and is stored but not printed.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct DocumentText {
-    pub doc: String,
-    pub text: String,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Proof {
-    Proven,
-    Failed,
-    #[default]
-    Unproven,
-    Mentioned,
-    Waived,
-}
-
-impl Proof {
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Proven => "proven",
-            Self::Failed => "failed",
-            Self::Unproven => "unproven",
-            Self::Mentioned => "mentioned",
-            Self::Waived => "waived",
-        }
-    }
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct CommandReport {
-    pub doc: String,
-    pub line: usize,
-    pub text: String,
-    pub status: Proof,
-    /// The units that ran it.
-    pub units: Vec<String>,
-    /// Why it is not proven, or the waiver's reason.
-    pub reason: Option<String>,
-    /// Its status under each version of git.
-    pub gits: BTreeMap<String, Proof>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Fate {
-    Killed,
-    Survived,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct MutantReport {
-    pub doc: String,
-    pub line: usize,
-    pub text: String,
-    pub status: Fate,
-    /// The unit that noticed it.
-    pub unit: Option<String>,
-    pub git: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum TaskStatus {
-    Committed,
-    Resumed,
-    Reused,
-    WouldRun,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct TaskReport {
-    pub phase: String,
-    pub task: String,
-    pub status: TaskStatus,
-    pub commit: Option<String>,
-    pub command: String,
 }
 
 /// Each unit counts under one of the first five words alone.

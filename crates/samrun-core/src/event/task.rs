@@ -1,0 +1,21 @@
+//! Events about the tasks of a real pipeline.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TaskStatus {
+    Committed,
+    Resumed,
+    Reused,
+    WouldRun,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TaskReport {
+    pub phase: String,
+    pub task: String,
+    pub status: TaskStatus,
+    pub commit: Option<String>,
+    pub command: String,
+}
