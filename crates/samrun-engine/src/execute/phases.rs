@@ -2,7 +2,7 @@
 
 use super::{Finish, Session};
 use crate::oracle::State;
-use crate::pipeline::{self, Moment, Pipeline};
+use crate::pipeline::{self, Ending, Moment, Rehearsal};
 use crate::replay::bundle::Recording;
 use crate::runner::Runner;
 use crate::workspace::EMAIL;
@@ -12,7 +12,6 @@ use samrun_core::policy::EXPECT_FAILED;
 use samrun_core::scenario::Outcome;
 use samrun_core::text::count;
 use samrun_core::validate::path_set;
-use samrun_recovery::{Ending, Recovery, Repo, Settings};
 use std::collections::HashMap;
 use std::path::Path;
 
@@ -33,12 +32,7 @@ impl Session<'_> {
             .get("GIT_COMMITTER_EMAIL")
             .and_then(|email| email.to_str())
             .unwrap_or(EMAIL);
-        let settings = Settings {
-            email: Some(email.to_owned()),
-            rehearsal: true,
-            ..pipeline::settings(scenario)
-        };
-        let recovery = Recovery::lock(Repo::at(&self.top, self.runner.shell.git())?, settings)?;
+        let email = email.to_owned();
         let (mut before, top) = (None, self.top.clone());
         let (recordings, heads) = (&mut self.recordings, &mut self.heads);
         let mut watch = |moment: Moment, runner: &Runner| match moment {
@@ -50,14 +44,13 @@ impl Session<'_> {
                 recordings.push(Recording::take(slot, &top, runner));
             }
         };
-        let approvals = scenario.approve.iter().map(|id| id.value.clone()).collect();
-        let options = pipeline::Options {
-            approvals,
+        let rehearsal = Rehearsal {
+            top: &top,
+            git: self.runner.shell.git(),
+            email: &email,
             until: self.until.cloned(),
-            ..Default::default()
         };
-        let Some(ending) = Pipeline::rehearse(&mut self.runner, recovery, options, &mut watch)?
-        else {
+        let Some(ending) = pipeline::rehearse(&mut self.runner, rehearsal, &mut watch)? else {
             return Ok(Finish::Until);
         };
         if ending.outcome != expected {

@@ -13,7 +13,8 @@ use journal::Journal;
 use samrun_core::scenario::{Outcome, Phase, Scenario, Stage};
 use samrun_core::text::count;
 use samrun_core::{Error, ErrorKind, Result};
-use samrun_recovery::{Ending, Failed, Recovery, Repo, Settings};
+pub(crate) use samrun_recovery::Ending;
+use samrun_recovery::{Failed, Git, Recovery, Repo, Settings};
 use samrun_sam::record::{self, Record};
 use samrun_sam::stage::{ArtifactKind, Verdict};
 use stage::{Artifact, Shelf};
@@ -95,6 +96,38 @@ pub(crate) fn settings(scenario: &Scenario) -> Settings {
     }
 }
 
+/// A throwaway copy of a fixture, in which a pipeline is tried.
+pub(crate) struct Rehearsal<'a> {
+    pub top: &'a std::path::Path,
+    pub git: Git,
+    /// The committer's address in that copy.
+    pub email: &'a str,
+    /// The task before which to stop.
+    pub until: Option<String>,
+}
+
+/// Runs a pipeline from the start and remembers nothing. `None` means that `until` stopped it.
+pub(crate) fn rehearse(
+    runner: &mut Runner,
+    rehearsal: Rehearsal,
+    watch: &mut dyn FnMut(Moment, &Runner),
+) -> Result<Option<Ending>> {
+    let scenario = &runner.spec.scenario;
+    let settings = Settings {
+        email: Some(rehearsal.email.to_owned()),
+        rehearsal: true,
+        ..settings(scenario)
+    };
+    let options = Options {
+        approvals: scenario.approve.iter().map(|id| id.value.clone()).collect(),
+        until: rehearsal.until,
+        ..Options::default()
+    };
+
+    let recovery = Recovery::lock(Repo::at(rehearsal.top, rehearsal.git)?, settings)?;
+    Pipeline::new(runner, recovery, options, watch).finish()
+}
+
 impl<'a, 'r> Pipeline<'a, 'r> {
     fn new(
         runner: &'a mut Runner<'r>,
@@ -115,16 +148,6 @@ impl<'a, 'r> Pipeline<'a, 'r> {
             feedback,
             written: Vec::new(),
         }
-    }
-
-    /// Runs from the start and remembers nothing. `None` means that `until` stopped it.
-    pub fn rehearse(
-        runner: &'a mut Runner<'r>,
-        recovery: Recovery,
-        options: Options,
-        watch: Watch<'a>,
-    ) -> Result<Option<Ending>> {
-        Self::new(runner, recovery, options, watch).finish()
     }
 
     /// Goes on from where the pipeline of this `key` last stopped.
