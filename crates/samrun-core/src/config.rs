@@ -1,20 +1,31 @@
 //! The keys of `samrun.toml`, and the tables that it shares with scenarios.
 
 use crate::scenario::Scenario;
-use crate::value::{At, Pattern, Period};
+use crate::value::{At, Confine, Pattern, Period};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
 /// Defaults for every scenario, and the documents to prove.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Config {
-    /// The documents that a full `run` proves.
+    /// The documents that a full `run` proves: files, folders and globs.
     pub docs: Vec<At<String>>,
     /// Commands that need no proof.
     pub waive: Vec<At<Waiver>>,
+    /// What becomes of a command that no scenario reaches.
+    pub unproven: Unproven,
     /// The time limit of each command.
     pub timeout: Option<Period>,
+    /// Keeps a unit's processes from writing outside their workspace and from opening TCP connections: true, false (the default) or "if-possible".
+    pub confine: Option<At<Confine>>,
+    /// Paths that a confined unit may also write, absolute or from the root.
+    pub writable: Vec<At<String>>,
+    /// Lets a confined unit open TCP connections.
+    pub network: Option<bool>,
+    /// The text for each placeholder, for every `doc` step.
+    pub vars: BTreeMap<String, At<String>>,
     /// Which failures are retried.
     pub retry: Retry,
     /// Rules that give a failure its code, tried after a scenario's own.
@@ -33,6 +44,17 @@ pub struct Config {
     pub prepare: Option<At<String>>,
 }
 
+/// What becomes of a command that no scenario reaches.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Unproven {
+    /// It fails the proof.
+    #[default]
+    Fail,
+    /// It is checked as by `samrun check`, and fails the proof only if it is broken.
+    Check,
+}
+
 /// Excuses a command from the proof. It never counts as proven.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -41,6 +63,8 @@ pub struct Waiver {
     pub doc: String,
     /// The command as the document writes it, or a beginning that fits only that command.
     pub command: String,
+    /// Only under the heading with this slug.
+    pub section: Option<String>,
     /// Why it cannot be proven.
     pub reason: String,
 }
@@ -103,6 +127,9 @@ impl Config {
             }
         }
         default_to(&mut scenario.timeout, &self.timeout);
+        default_to(&mut scenario.confine, &self.confine);
+        default_to(&mut scenario.network, &self.network);
+        scenario.writable.extend_from_slice(&self.writable);
         default_to(
             &mut scenario.retry.extra_attempts,
             &self.retry.extra_attempts,

@@ -1,7 +1,7 @@
 //! The keys of a scenario file. The comments here are the text of the schema and the reference.
 
 use crate::config::{Classify, Gate, Retry};
-use crate::value::{At, Exit, Names, Pattern, Period, Word};
+use crate::value::{At, Confine, Exit, Names, Pattern, Period, Word};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -30,6 +30,17 @@ pub struct Scenario {
     pub secret_env: Vec<At<String>>,
     /// The time limit of each command: by default 15m for a task and 60s for a step.
     pub timeout: Option<Period>,
+    /// Keeps a unit's processes from writing outside their workspace and from opening TCP connections: true, false (the default) or "if-possible".
+    pub confine: Option<At<Confine>>,
+    /// Paths that a confined unit may also write, absolute or from the root.
+    pub writable: Vec<At<String>>,
+    /// Lets a confined unit open TCP connections.
+    pub network: Option<bool>,
+    /// URLs, and the folder that git reaches for each, from the repository's top.
+    pub remotes: BTreeMap<String, At<String>>,
+    /// The text for each placeholder, for every `doc` step.
+    #[serde(skip_serializing)]
+    pub vars: BTreeMap<String, At<String>>,
     /// Which failures are retried.
     pub retry: Retry,
     /// Rules that give a failure its code; the first match wins.
@@ -155,6 +166,14 @@ pub struct Step {
     pub vars: BTreeMap<String, At<String>>,
     /// With `doc`: also stops after each git command in turn, pastes again, and requires the same end.
     pub interrupt: bool,
+    /// With `doc`: each command must print what the document shows as its output.
+    pub shown: bool,
+    /// With `doc`: commands that start so are left out.
+    pub skip: Vec<At<String>>,
+    /// What the commands read from standard input, such as answers for `git add -p`.
+    pub stdin: Option<String>,
+    /// Git's editor and sequence editor: a command that is given the file.
+    pub editor: Option<At<String>>,
     /// The exit status to expect: a number or "nonzero"; 0 by default.
     pub exit: Option<Exit>,
     /// A regex that the output must match.

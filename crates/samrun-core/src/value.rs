@@ -36,11 +36,14 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for At<T> {
     }
 }
 
-/// A value that may be written as text, a number or a list.
+/// A value that may be written as text, a number, true or false, or a list.
 trait Loose: Sized {
     const EXPECTED: &str;
     fn from_text(text: &str) -> Option<Self>;
     fn from_number(_: i64) -> Option<Self> {
+        None
+    }
+    fn from_bool(_: bool) -> Option<Self> {
         None
     }
     fn from_list(_: Vec<String>) -> Option<Self> {
@@ -63,6 +66,10 @@ impl<'de, T: Loose> Visitor<'de> for LooseVisitor<T> {
 
     fn visit_i64<E: de::Error>(self, number: i64) -> Result<T, E> {
         T::from_number(number).ok_or_else(|| E::invalid_value(Unexpected::Signed(number), &self))
+    }
+
+    fn visit_bool<E: de::Error>(self, flag: bool) -> Result<T, E> {
+        T::from_bool(flag).ok_or_else(|| E::invalid_type(Unexpected::Bool(flag), &self))
     }
 
     fn visit_seq<A: de::SeqAccess<'de>>(self, items: A) -> Result<T, A::Error> {
@@ -149,6 +156,28 @@ impl Loose for Exit {
     }
 }
 loose!(Exit, { "anyOf": [{ "type": "integer", "minimum": 0, "maximum": 255 }, { "const": "nonzero" }] });
+
+/// Whether the kernel keeps a unit's processes inside their workspace.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub enum Confine {
+    #[default]
+    Off,
+    /// Where the system cannot confine, samrun warns and goes on.
+    IfPossible,
+    /// Where the system cannot confine, nothing runs.
+    Required,
+}
+
+impl Loose for Confine {
+    const EXPECTED: &str = "true, false or \"if-possible\"";
+    fn from_text(text: &str) -> Option<Self> {
+        (text == "if-possible").then_some(Self::IfPossible)
+    }
+    fn from_bool(flag: bool) -> Option<Self> {
+        Some(if flag { Self::Required } else { Self::Off })
+    }
+}
+loose!(Confine, { "anyOf": [{ "type": "boolean" }, { "const": "if-possible" }] });
 
 /// One name, or a list of them.
 #[derive(Clone, Debug, Default, Serialize)]
