@@ -2,10 +2,12 @@
 //!
 //! Times are milliseconds since the run started. Paths are relative to the root.
 
+mod check;
 mod difference;
 mod proof;
 mod task;
 
+pub use check::*;
 pub use difference::*;
 pub use proof::*;
 pub use task::*;
