@@ -150,6 +150,7 @@ fn failure() -> Failure {
         parents: parents.iter().map(|parent| parent.repeat(10)).collect(),
         subject: subject.into(),
         refs: refs.iter().map(|&name| name.into()).collect(),
+        ..Commit::default()
     };
     let difference = |aspect: &str, path: &str, detail: &str, lost| Difference {
         aspect: aspect.into(),
@@ -196,7 +197,11 @@ fn failure() -> Failure {
             difference("index", HOSTILE, "was staged, and is not", false),
             difference("files", "draft.md", "is missing, and under no ref", true),
         ],
-        history: Some(History { before, after }),
+        history: Some(History {
+            before,
+            after,
+            undone: Some(3),
+        }),
     }
 }
 
@@ -244,6 +249,7 @@ fn document(units: &[String]) -> Vec<Event> {
             units: if line < 8 { units.to_vec() } else { Vec::new() },
             reason: reason.map(Into::into),
             gits: [(GITS[0].into(), status), (GITS[1].into(), newer)].into(),
+            ..CommandReport::default()
         })
     }));
     let (text, status, git) = ("git clean -fd".into(), Fate::Survived, GITS[1].into());

@@ -12,6 +12,7 @@ mod pipeline;
 pub mod plan;
 pub mod process;
 pub mod proof;
+mod recording;
 pub mod replay;
 pub mod root;
 pub mod run;

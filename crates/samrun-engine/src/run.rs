@@ -185,7 +185,15 @@ impl<'a> Executor<'a> {
         }
         if report.failure.is_some() {
             let path = self.folder.bundle(unit);
-            match bundle::write(&path, &mut session, &report) {
+            match bundle::write(
+                &path,
+                root,
+                unit,
+                &slot.work,
+                &session.recordings,
+                &mut session.runner,
+                &report,
+            ) {
                 Ok(()) => {
                     let here = std::env::current_dir().unwrap_or_default();
                     report.replay = Some(format!(

@@ -164,6 +164,13 @@ impl Repo {
         Ok(self.read_refs()?.commit().map(str::to_owned))
     }
 
+    /// `HEAD` and every ref by its full name, each with an object id or `ref: NAME`.
+    pub fn ref_values(&self) -> Result<BTreeMap<String, String>> {
+        let mut refs = self.read_refs()?;
+        refs.all.insert("HEAD".to_owned(), refs.head);
+        Ok(refs.all)
+    }
+
     pub(crate) fn read_head(&self) -> Result<String> {
         if !self.has_reftable() {
             let head = exact_text(read_optional(&self.git_dir.join("HEAD"))?)?;

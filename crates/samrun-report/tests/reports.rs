@@ -96,6 +96,7 @@ fn hostile() -> Vec<Event> {
         parents: vec![],
         subject: text(),
         refs: vec![text()],
+        ..Default::default()
     };
     let failure = Failure {
         code: text(),
@@ -124,6 +125,7 @@ fn hostile() -> Vec<Event> {
         history: Some(History {
             before: vec![commit],
             after: vec![],
+            undone: Some(1),
         }),
     };
     finished([

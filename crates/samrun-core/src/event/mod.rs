@@ -1,15 +1,18 @@
 //! The one event stream: what `--format json` prints and every report is made from.
 //!
-//! Times are milliseconds since the run started. Paths are relative to the root.
+//! Times are milliseconds since the run started. Paths are relative to the root. The last run's
+//! events are stored, so a field that a release lacked needs `#[serde(default)]`.
 
 mod check;
 mod difference;
 mod proof;
+mod summary;
 mod task;
 
 pub use check::*;
 pub use difference::*;
 pub use proof::*;
+pub use summary::*;
 pub use task::*;
 
 use serde::{Deserialize, Serialize};
@@ -106,6 +109,15 @@ pub enum Recovery {
     Refused,
 }
 
+impl Recovery {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Restored => "restored",
+            Self::Refused => "refused",
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct UnitReport {
     pub name: String,
@@ -122,6 +134,8 @@ pub struct UnitReport {
     pub scenario: String,
     pub git: String,
     pub hazard: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hazard_description: Option<String>,
     pub recovery: Option<Recovery>,
     /// A resumed unit whose checkpointed pass was flaky.
     pub was_flaky: bool,
@@ -131,6 +145,27 @@ pub struct UnitReport {
     pub duration_ms: u64,
     /// Present for a failed unit, and for a flaky one (its last failed attempt).
     pub failure: Option<Failure>,
+}
+
+impl UnitReport {
+    /// The command that shows the failure again. A flaky unit would most likely pass if it ran, so
+    /// its command restores the recording.
+    pub fn replay_command(&self) -> Option<String> {
+        let replay = self.replay.as_ref()?;
+        if self.status == Status::Flaky && !replay.ends_with(" --recorded") {
+            return Some(format!("{replay} --recorded"));
+        }
+        Some(replay.clone())
+    }
+
+    /// The differences that cost work, in a unit that failed.
+    pub fn lost_work(&self) -> impl Iterator<Item = &Difference> {
+        let differences = match (self.status, &self.failure) {
+            (Status::Failed, Some(failure)) => failure.differences.as_slice(),
+            _ => &[],
+        };
+        differences.iter().filter(|difference| difference.lost)
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -157,11 +192,15 @@ pub struct Excerpt {
     pub tail: String,
 }
 
-/// The commit graph on each side of a rollback, newest first, children before parents.
+/// The commit graph on each side of a unit's last rollback, or of its last command if there was none.
+/// It follows HEAD and the refs that moved: newest first, children before parents.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct History {
     pub before: Vec<Commit>,
     pub after: Vec<Commit>,
+    /// How many commits were undone, listed or not: 0 means no rollback. samrun 0.1 did not count.
+    #[serde(default)]
+    pub undone: Option<usize>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -172,39 +211,10 @@ pub struct Commit {
     pub subject: String,
     /// `HEAD`, and the branches and tags that point here.
     pub refs: Vec<String>,
-}
-
-/// Each unit counts under one of the first five words alone.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Summary {
-    pub passed: usize,
-    pub flaky: usize,
-    pub failed: usize,
-    pub resumed: usize,
-    pub not_run: usize,
-    /// Mentions are not commands.
-    pub commands: usize,
-    pub proven: usize,
-    pub waived: usize,
-    /// Units with a hazard that passed or were resumed, by how they met it.
-    pub restored: usize,
-    pub refused: usize,
-    pub mutants: usize,
-    pub survived: usize,
-    /// Resumed units whose checkpointed pass was flaky.
-    pub resumed_flaky: usize,
-    /// `--fail-flaky` was given.
-    pub fail_flaky: bool,
-    /// What kept samrun from finishing: a signal, or a fault of the system.
-    pub stopped: Option<String>,
-    pub duration_ms: u64,
-}
-
-impl Summary {
-    /// Whether every verdict went the user's way.
-    pub fn holds(&self) -> bool {
-        self.failed + self.not_run + self.survived == 0
-            && self.proven + self.waived == self.commands
-            && !(self.fail_flaky && self.flaky + self.resumed_flaky > 0)
-    }
+    /// The rollback took it off a branch, or left it under no ref.
+    #[serde(default)]
+    pub undone: bool,
+    /// No ref led to it before the rollback.
+    #[serde(default)]
+    pub new: bool,
 }

@@ -19,6 +19,8 @@ pub enum Proof {
     Unproven,
     Mentioned,
     Waived,
+    /// No scenario reaches it, and `unproven = "check"` did not find it broken.
+    Checked,
 }
 
 impl Proof {
@@ -29,6 +31,7 @@ impl Proof {
             Self::Unproven => "unproven",
             Self::Mentioned => "mentioned",
             Self::Waived => "waived",
+            Self::Checked => "checked",
         }
     }
 }
@@ -45,6 +48,31 @@ pub struct CommandReport {
     pub reason: Option<String>,
     /// Its status under each version of git.
     pub gits: BTreeMap<String, Proof>,
+    /// What really ran, where that is not `text`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ran: Option<String>,
+    /// It is proven only to fail, with this exit status, as its step expects.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expected_failure: Option<i32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shown: Option<ShownDifference>,
+}
+
+impl CommandReport {
+    /// The label of a command that is proven only by failing.
+    pub fn expected_failure_label(&self) -> Option<String> {
+        let status = self.expected_failure?;
+        Some(format!("expected failure, exit {status}"))
+    }
+}
+
+/// Output that a document shows for a command, and that the command did not print.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ShownDifference {
+    /// Where the shown output starts.
+    pub line: usize,
+    pub shown: String,
+    pub printed: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

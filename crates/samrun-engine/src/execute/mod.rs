@@ -9,7 +9,7 @@ use crate::oracle::{Oracle, State};
 use crate::plan::Unit;
 use crate::plan::paste::Place;
 use crate::process::{End, Log};
-use crate::replay::bundle::Recording;
+use crate::recording::Recording;
 use crate::root::Root;
 use crate::runner::{Runner, Shared};
 use crate::workspace::{Shell, Slot, Templates};
@@ -53,8 +53,7 @@ pub(crate) struct Session<'a> {
     /// The repository as each failed attempt left it.
     pub recordings: Vec<Recording>,
     pub sightings: Vec<Sighting>,
-    /// HEAD before each thing that may have been a rollback.
-    heads: Vec<String>,
+    pub ref_log: graph::RefLog,
     /// Where the log of this copy starts. A fixture's script logs only for the unit that builds it.
     log_start: u64,
 }
@@ -87,7 +86,7 @@ impl<'a> Session<'a> {
             attempts: Vec::new(),
             failures: Vec::new(),
         };
-        let (recordings, sightings, heads) = Default::default();
+        let (recordings, sightings, ref_log) = Default::default();
         Self {
             runner,
             root,
@@ -99,7 +98,7 @@ impl<'a> Session<'a> {
             mutant: None,
             recordings,
             sightings,
-            heads,
+            ref_log,
             log_start: 0,
         }
     }
@@ -183,7 +182,8 @@ impl<'a> Session<'a> {
     fn describe(&mut self, failure: Failure) -> Failure {
         let mut failure = self.masked(failure);
         if self.mutant.is_none() {
-            failure.history = self.history();
+            let (git, secrets) = (self.runner.shell.git(), &self.runner.log.secrets);
+            failure.history = self.ref_log.rollback(&git, &self.top, secrets);
             if self
                 .runner
                 .failures
@@ -213,7 +213,8 @@ impl<'a> Session<'a> {
     fn prepare(&mut self, attempt: u32) -> Result<Option<Box<Failure>>> {
         self.runner.shell = Shell::of_unit(self.slot, self.unit, self.root);
         self.runner.shell.set("SAMRUN_ATTEMPT", attempt.to_string());
-        (self.top, self.heads) = (self.slot.repo(), Vec::new());
+        self.top = self.slot.repo();
+        self.ref_log.clear();
         if let Some(failure) = self.templates.copy(self)? {
             return Ok(Some(failure));
         }
@@ -294,10 +295,6 @@ impl<'a> Session<'a> {
             .ok()?
     }
 
-    pub fn note_head(&mut self) {
-        self.heads.extend(self.head());
-    }
-
     fn record(&mut self) {
         if self.mutant.is_none() {
             self.recordings
@@ -316,6 +313,10 @@ impl Unit {
             scenario: self.spec.source.file.clone(),
             git: self.toolchain.git_version.clone(),
             hazard: self.hazard.as_ref().map(|hazard| hazard.name.clone()),
+            hazard_description: self
+                .hazard
+                .as_ref()
+                .map(|hazard| hazard.description.clone()),
             ..UnitReport::default()
         }
     }

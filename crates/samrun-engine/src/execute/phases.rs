@@ -3,7 +3,7 @@
 use super::{Finish, Session};
 use crate::oracle::State;
 use crate::pipeline::{self, Ending, Moment, Rehearsal};
-use crate::replay::bundle::Recording;
+use crate::recording::Recording;
 use crate::runner::Runner;
 use crate::workspace::EMAIL;
 use samrun_core::Result;
@@ -34,13 +34,13 @@ impl Session<'_> {
             .unwrap_or(EMAIL);
         let email = email.to_owned();
         let (mut before, top) = (None, self.top.clone());
-        let (recordings, heads) = (&mut self.recordings, &mut self.heads);
+        let (recordings, ref_log) = (&mut self.recordings, &mut self.ref_log);
         let mut watch = |moment: Moment, runner: &Runner| match moment {
             Moment::PhaseBegins => {
                 before = (expected == Outcome::RolledBack).then(|| oracle.observe())
             }
             Moment::AttemptFailed(repo) => {
-                heads.extend(repo.head_commit().ok().flatten());
+                ref_log.note(&repo.git, &repo.top);
                 recordings.push(Recording::take(slot, &top, runner));
             }
         };

@@ -219,6 +219,7 @@ impl Run<'_> {
                 units,
                 reason,
                 gits: gits.collect(),
+                ..CommandReport::default()
             }));
         }
         self.summary.commands += commands;

@@ -1,57 +1,45 @@
 //! A bundle: one gzipped tar file with all that a failure needs to be replayed anywhere.
 //!
 //! ```text
-//! manifest.json   the unit, the versions, the documents and the `pass-env` values
+//! manifest.json   the unit, the versions, the documents, the `pass-env` values and what is missing
 //! root/           the scenario, samrun.toml, fixture, inputs and hazard
 //! attempts/N/     the repository and its siblings, as failed attempt N left them
 //! log             the complete output
 //! ```
 
-use crate::execute::Session;
-use crate::plan::hazards;
-use crate::process::Secrets;
-use crate::root::CONFIG;
+mod ignored;
+mod project;
+
+use crate::plan::Unit;
+use crate::process::{Log, Secrets};
+use crate::recording::{Recorded, Recording, scrub};
+use crate::root::Root;
 use crate::runner::Runner;
-use crate::tree::{Kind, Node, Tree, walk};
-use crate::workspace::Slot;
+use crate::tree::{Kind, Node, Tree};
 use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
+use project::ProjectFiles;
 use samrun_core::error::Cannot;
 use samrun_core::event::{Failure, UnitReport};
-use samrun_core::text::MIB;
-use samrun_core::validate::stays_inside;
+use samrun_core::text::{MIB, count};
 use samrun_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
-use std::fs::File;
+use std::fs::{File, Permissions};
 use std::io::{self, BufReader, BufWriter, Read, Seek};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use tar::{EntryType, Header};
 
 const VERSION: u64 = 1;
 const MANIFEST: &str = "manifest.json";
 const LOG: &str = "log";
-/// The most that one attempt's recording holds.
-const RECORDING_LIMIT: u64 = 64 * MIB;
 /// The most that a bundle may unpack to, apart from its log.
 const UNPACKED_LIMIT: u64 = 2048 * MIB;
 
-/// The repository as a failed attempt left it.
-pub(crate) struct Recording {
-    tree: Tree,
-    facts: Recorded,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Recorded {
-    /// The repository under test, from the recording's top.
-    pub top: PathBuf,
-    /// What is missing from it, and why.
-    pub omitted: Vec<String>,
-}
-
+/// What a bundle says of itself.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Manifest {
     version: u64,
@@ -65,174 +53,108 @@ pub(crate) struct Manifest {
     /// Where the recordings were made.
     pub work: PathBuf,
     pub attempts: Vec<Recorded>,
+    /// The project files that were left out, each with the reason.
+    #[serde(default)]
+    pub withheld: Vec<String>,
     pub failure: Option<Failure>,
 }
 
-impl Recording {
-    /// Takes what can be read: a recording that lacks a file must not cost the verdict.
-    pub fn take(slot: &Slot, top: &Path, runner: &Runner) -> Self {
-        let mut facts = Recorded {
-            top: top.strip_prefix(&slot.work).unwrap_or(top).to_owned(),
-            omitted: Vec::new(),
-        };
-        let (mut nodes, mut room) = (Vec::new(), RECORDING_LIMIT);
-        // Of samrun's own store, only the staging worktree shows what the attempt did.
-        let is_store = |path: &Path| {
-            path.with_file_name("").ends_with(".git/samrun") && !path.ends_with("stage")
-        };
-        for entry in walk(&slot.work)
-            .into_iter()
-            .filter_entry(|entry| !is_store(entry.path()))
-            .flatten()
-        {
-            let size = entry
-                .metadata()
-                .map_or(0, |facts| if facts.is_file() { facts.len() } else { 0 });
-            let node = if size <= room {
-                Node::read(&slot.work, &entry)
-            } else {
-                Err(io::Error::other("it is too large"))
-            };
-            room -= if node.is_ok() { size } else { 0 };
-            match node {
-                Ok(node) => nodes.extend(node),
-                Err(cause) => facts.omitted.push(format!(
-                    "{}: {cause}",
-                    entry
-                        .path()
-                        .strip_prefix(&slot.work)
-                        .unwrap_or(entry.path())
-                        .display()
-                )),
-            }
+impl Manifest {
+    /// What a replay must say of the project files that the bundle lacks.
+    pub fn withheld_warnings(&self) -> Vec<String> {
+        const NAMED: usize = 10;
+        let mut warnings: Vec<String> = self
+            .withheld
+            .iter()
+            .take(NAMED)
+            .map(|what| format!("missing from the bundle: {what}"))
+            .collect();
+
+        if self.withheld.len() > NAMED {
+            let more = count(self.withheld.len() - NAMED, "more file");
+            warnings.push(format!(
+                "missing from the bundle: {more}; see its {MANIFEST}"
+            ));
         }
-        let mut tree = Tree(nodes);
-        if !runner.log.secrets.is_empty() {
-            facts
-                .omitted
-                .extend(super::scrub::objects(&mut tree, &slot.work, runner));
-        }
-        Self { tree, facts }
+        warnings
     }
 }
 
-pub(crate) fn write(path: &Path, session: &mut Session, report: &UnitReport) -> Result<()> {
-    let (unit, spec, config) = (
-        session.unit,
-        &session.unit.spec,
-        &session.root.config_source,
-    );
-    let targets = spec
-        .pastes
-        .iter()
-        .filter_map(|(step, paste)| Some((spec.scenario.step[*step].doc.as_ref()?, paste)));
+/// Writes the bundle of a unit that has just run in the folder `work`.
+pub(crate) fn write(
+    path: &Path,
+    root: &Root,
+    unit: &Unit,
+    work: &Path,
+    recordings: &[Recording],
+    runner: &mut Runner,
+    report: &UnitReport,
+) -> Result<()> {
+    let project = ProjectFiles::of(root, unit)?;
+    let mut nodes: Vec<Node> = project.kept.nested_in(Path::new("root")).collect();
+
+    let mut attempts = Vec::new();
+    for (number, recording) in (1..).zip(recordings) {
+        let Recording { tree, facts } = recording.without(&project.private, runner)?;
+        nodes.extend(tree.nested_in(Path::new(&format!("attempts/{number}"))));
+        attempts.push(facts);
+    }
+
+    let passed = unit.spec.passed.iter();
     let manifest = Manifest {
         version: VERSION,
         unit: unit.name.clone(),
         samrun: crate::VERSION.into(),
         toolchain: unit.toolchain.identity.listing.clone(),
-        docs: targets
-            .map(|(target, paste)| {
-                (
-                    target
-                        .rsplit_once('#')
-                        .map_or(target.as_str(), |(file, _)| file)
-                        .to_owned(),
-                    paste.doc.text.clone(),
-                )
-            })
-            .collect(),
-        env: spec
-            .passed
-            .iter()
+        docs: documents(unit),
+        env: passed
             .map(|(name, value)| (name.clone(), value.to_string_lossy().into_owned()))
             .collect(),
-        work: session.slot.work.clone(),
-        attempts: session
-            .recordings
-            .iter()
-            .map(|recording| recording.facts.clone())
-            .collect(),
+        work: work.to_owned(),
+        attempts,
+        withheld: project.withheld,
         failure: report.failure.clone(),
     };
-    let secrets = session.runner.log.secrets.clone();
-    let mut manifest = serde_json::to_value(&manifest).cannot("write", path)?;
-    super::scrub::strings(&mut manifest, &secrets);
-    let text = |file: &str, text: &str| Node::file(Path::new("root").join(file), text.as_bytes());
-    let mut nodes = vec![
-        text(&spec.source.file, &spec.source.text),
-        text(CONFIG, &config.text),
-    ];
-    if let Some(hazard) = &unit.hazard {
-        // The scenario's lists may name any hazard of the root.
-        let library = hazards::library(Some(session.root))?;
-        nodes.extend(
-            [hazard]
-                .into_iter()
-                .chain(library.values())
-                .map(|hazard| text(&hazard.source.file, &hazard.source.text)),
-        );
-        nodes.push(text(
-            &format!("{}/{}", hazards::FOLDER, hazards::PRELUDE),
-            &hazard.prelude,
-        ));
-    }
-    nodes.extend(
-        spec.fixture
-            .iter()
-            .chain(&spec.inputs)
-            .flat_map(|files| files.tree.nested_in(Path::new("root"))),
-    );
-    // A tool that the project holds is not installed where the bundle is opened.
-    for (name, tool) in spec.scenario.tools.iter().zip(&spec.tools) {
-        if name.contains('/') && stays_inside(Path::new(&name.value)) {
-            let bytes = std::fs::read(&tool.path).cannot("read", &tool.path)?;
-            let place: PathBuf = Path::new("root").join(&name.value).components().collect();
-            nodes.push(Node {
-                mode: 0o755,
-                ..Node::file(place, bytes)
-            });
+
+    let log = &mut runner.log;
+    let log_size = log.end()?;
+    pack(path, &manifest, Tree::of(nodes), log, log_size).cannot("write", path)
+}
+
+/// The text of each document that the unit pastes from, by the path that the scenario writes.
+fn documents(unit: &Unit) -> BTreeMap<String, String> {
+    let mut documents = BTreeMap::new();
+    for (step, paste) in &unit.spec.pastes {
+        if let Some(target) = &unit.spec.scenario.step[*step].doc {
+            let (file, _) = target.rsplit_once('#').unwrap_or((target, ""));
+            documents.insert(file.to_owned(), paste.doc.text.clone());
         }
     }
-    for (at, recording) in session.recordings.iter().enumerate() {
-        nodes.extend(
-            recording
-                .tree
-                .nested_in(&Path::new("attempts").join((at + 1).to_string()))
-                .collect::<Vec<_>>(),
-        );
+    documents
+}
+
+fn pack(path: &Path, manifest: &Manifest, tree: Tree, log: &Log, log_size: u64) -> io::Result<()> {
+    let mut manifest = serde_json::to_value(manifest)?;
+    scrub::strings(&mut manifest, &log.secrets);
+    let manifest = Node::file(MANIFEST, serde_json::to_vec_pretty(&manifest)?);
+
+    let mut draft = tempfile::NamedTempFile::new_in(path.with_file_name(""))?;
+    let gzip = GzEncoder::new(BufWriter::new(draft.as_file_mut()), Compression::fast());
+    let mut tar = tar::Builder::new(gzip);
+    for node in [manifest].iter().chain(&tree.0) {
+        append(&mut tar, node, &log.secrets)?;
     }
-    let manifest = Node::file(
-        MANIFEST,
-        serde_json::to_vec_pretty(&manifest).cannot("write", path)?,
-    );
-    let log_size = session.runner.log.end()?;
-    let pack = || -> io::Result<()> {
-        let mut draft = tempfile::NamedTempFile::new_in(path.with_file_name(""))?;
-        let mut tar = tar::Builder::new(GzEncoder::new(
-            BufWriter::new(draft.as_file_mut()),
-            Compression::fast(),
-        ));
-        [manifest]
-            .iter()
-            .chain(&Tree::of(nodes).0)
-            .try_for_each(|node| append(&mut tar, node, &secrets))?;
-        let mut log = session.runner.log.file();
-        log.rewind()?;
-        tar.append_data(
-            &mut header(EntryType::Regular, 0o644, log_size),
-            LOG,
-            log.take(log_size),
-        )?;
-        tar.into_inner()?.finish()?.into_inner()?;
-        draft
-            .as_file()
-            .set_permissions(std::os::unix::fs::PermissionsExt::from_mode(
-                0o666 & !crate::tree::umask(),
-            ))?;
-        draft.persist(path).map(drop).map_err(io::Error::from)
-    };
-    pack().cannot("write", path)
+
+    let mut file = log.file();
+    file.rewind()?;
+    let mut log_header = header(EntryType::Regular, 0o644, log_size);
+    tar.append_data(&mut log_header, LOG, file.take(log_size))?;
+    tar.into_inner()?.finish()?.into_inner()?;
+
+    let mode = Permissions::from_mode(0o666 & !crate::tree::umask());
+    draft.as_file().set_permissions(mode)?;
+    draft.persist(path)?;
+    Ok(())
 }
 
 fn header(kind: EntryType, mode: u32, size: u64) -> Header {
@@ -248,11 +170,10 @@ fn append(
     node: &Node,
     secrets: &Secrets,
 ) -> io::Result<()> {
-    let (path, bytes) = (
-        secrets.mask(node.path.as_os_str().as_bytes()),
-        secrets.mask(&node.bytes),
-    );
+    let path = secrets.mask(node.path.as_os_str().as_bytes());
     let path = std::ffi::OsStr::from_bytes(&path);
+    let bytes = secrets.mask(&node.bytes);
+
     match node.kind {
         Kind::Dir => tar.append_data(
             &mut header(EntryType::Directory, node.mode, 0),
@@ -279,6 +200,7 @@ pub(crate) fn read(bundle: impl Read, log: &mut impl io::Write) -> Result<(Manif
     };
     let tree = Tree(unpack(bundle, log).map_err(|cause| not_a_bundle(&cause))?);
     tree.check_contained()?;
+
     let manifest = tree
         .0
         .iter()
@@ -292,6 +214,7 @@ pub(crate) fn read(bundle: impl Read, log: &mut impl io::Write) -> Result<(Manif
     {
         return Err(Error::input("a newer samrun wrote this bundle").hint("upgrade samrun"));
     }
+
     let manifest: Manifest =
         serde_json::from_value(manifest).map_err(|cause| not_a_bundle(&cause))?;
     // It is replaced wherever a recording names it, and an empty name is found everywhere.
@@ -310,13 +233,14 @@ pub(crate) fn open(path: &Path) -> Result<impl Read> {
 
 fn unpack(bundle: impl Read, log: &mut impl io::Write) -> io::Result<Vec<Node>> {
     let mut archive = tar::Archive::new(GzDecoder::new(bundle));
-    let (mut nodes, mut room) = (Vec::new(), UNPACKED_LIMIT);
+    let mut nodes = Vec::new();
+    let mut room = UNPACKED_LIMIT;
+
     for entry in archive.entries()? {
         let mut entry = entry?;
-        let (path, mode) = (
-            entry.path()?.components().collect::<PathBuf>(),
-            entry.header().mode()? & 0o777,
-        );
+        let path: PathBuf = entry.path()?.components().collect();
+        let mode = entry.header().mode()? & 0o777;
+
         let (kind, bytes) = match entry.header().entry_type() {
             EntryType::Regular if path == Path::new(LOG) => {
                 io::copy(&mut entry, log)?;
@@ -349,6 +273,7 @@ fn unpack(bundle: impl Read, log: &mut impl io::Write) -> io::Result<Vec<Node>> 
             bytes: bytes.into(),
         });
     }
+
     // The checksum is at the very end, past the last entry.
     io::copy(&mut archive.into_inner().take(MIB), &mut io::sink())?;
     Ok(nodes)

@@ -3,7 +3,6 @@
 pub(crate) mod bundle;
 #[cfg(test)]
 mod fuzz;
-mod scrub;
 
 use crate::execute::Session;
 use crate::plan::{Loader, Plan, Toolchain, Unit};
@@ -220,6 +219,9 @@ type Opened = (Root, String, Option<(Manifest, Tree)>);
 fn unpack(path: &Path, dir: &Path, toolchain: &Toolchain, emit: Emit) -> Result<Opened> {
     let mut log = File::create(dir.join("log")).cannot("write in", dir)?;
     let (manifest, tree) = bundle::read(bundle::open(path)?, &mut log)?;
+    for warning in manifest.withheld_warnings() {
+        warn(emit, warning);
+    }
     let root = dir.join("root");
     fs::create_dir(&root).cannot("create", &root)?;
     tree.under(Path::new("root"))

@@ -101,6 +101,7 @@ impl Pass {
             HazardPart::Before => ("before", &hazard.before, None),
             HazardPart::During => ("during", &hazard.during, Some("commit_two")),
         };
+        session.ref_log.clear();
         let base = session.head();
         session
             .runner
@@ -180,7 +181,9 @@ impl Pass {
             .filter(|dir| dir.is_dir())
             .unwrap_or_else(|| session.top.clone());
         let label = format!("step {id}");
-        session.note_head();
+        session
+            .ref_log
+            .note(&session.runner.shell.git(), &session.top);
         let pasted = match spec.pastes.get(&index) {
             Some(paste) => {
                 if let Some(problem) = &paste.problem {

@@ -1,8 +1,10 @@
 //! `samrun prove`
 
-use super::run::{Common, Course};
+use super::run::results::{self, Ended};
+use super::run::{Batch, Common};
 use super::{Context, here, init};
 use crate::cli::Exit;
+use crate::output::Reporter;
 use samrun_core::error::Cannot;
 use samrun_core::event::{Proof, Summary};
 use samrun_core::text::{count, one_line};
@@ -13,7 +15,6 @@ use samrun_engine::root::{CONFIG, Root};
 use serde_json::json;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Instant;
 
 #[derive(clap::Args)]
 pub struct Prove {
@@ -35,7 +36,9 @@ pub struct Prove {
 
 impl Prove {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        let started = Instant::now();
+        if !self.list && !self.scaffold {
+            return results::keep(context, None, |reporter| self.prove(context, reporter));
+        }
         if let Some(dir) = context.root.as_ref().filter(|_| self.scaffold) {
             std::fs::create_dir_all(dir).cannot("create", dir)?;
         }
@@ -46,6 +49,51 @@ impl Prove {
             _ => context.root()?,
         };
         let loader = Loader::new(&root);
+        let mut paths = self.paths(&root)?;
+        if paths.is_empty() {
+            paths.extend(root.config.docs.iter().map(|path| path.value.clone()));
+        }
+        let docs: Vec<_> = paths
+            .iter()
+            .map(|path| loader.doc(path))
+            .collect::<Result<_>>()?;
+        if self.list {
+            Ok(list(&docs, context))
+        } else {
+            write_scaffold(&root, &docs, context)
+        }
+    }
+
+    fn prove(&self, context: &Context, reporter: &Reporter) -> Result<Ended> {
+        let root = context.root()?;
+        let loader = Loader::new(&root);
+        let subjects = proof::subjects(&loader, &self.paths(&root)?)?;
+        let toolchains = self.common.toolchains(context)?;
+
+        let mut plan = Plan::load(&loader, &toolchains, &[], false)?;
+        let all_units = plan.units.len();
+        plan.units
+            .retain(|unit| subjects.iter().any(|subject| unit.uses(&subject.doc)));
+        plan.trim_excepted();
+        let is_partial = plan.units.len() < all_units || !self.docs.is_empty();
+
+        let batch = Batch {
+            root: &root,
+            toolchains,
+            plan,
+            subjects,
+            options: self.common.options(),
+            mutate: self.mutate,
+        };
+        let mut ended = batch.run(reporter)?;
+        if is_partial {
+            ended.summary.selection = Some("the units that paste from these documents".to_owned());
+        }
+        Ok(ended)
+    }
+
+    /// The documents that were named, from the root; none stands for those of `samrun.toml`.
+    fn paths(&self, root: &Root) -> Result<Vec<String>> {
         // A path is taken from here, as a shell would; failing that, from the root.
         let paths = self.docs.iter().map(|path| {
             let found = path
@@ -56,46 +104,12 @@ impl Prove {
                 dir.join(path.file_name().unwrap_or_default())
             }))
         });
-        let mut paths: Vec<_> = paths.collect();
+        let paths: Vec<_> = paths.collect();
         if paths.is_empty() && root.config.docs.is_empty() {
             return Err(Error::input("there is no document to prove")
                 .hint("name one, or add `docs = [\"RUNBOOK.md\"]` to samrun.toml"));
         }
-        if self.list || self.scaffold {
-            if paths.is_empty() {
-                paths.extend(root.config.docs.iter().map(|path| path.value.clone()));
-            }
-            let docs: Vec<_> = paths
-                .iter()
-                .map(|path| loader.doc(path))
-                .collect::<Result<_>>()?;
-            return if self.list {
-                Ok(list(&docs, context))
-            } else {
-                write_scaffold(&root, &docs, context)
-            };
-        }
-        let (subjects, toolchains) = (
-            proof::subjects(&loader, &paths)?,
-            self.common.toolchains(context)?,
-        );
-        let mut plan = Plan::load(&loader, &toolchains, &[], false)?;
-        plan.units
-            .retain(|unit| subjects.iter().any(|subject| unit.uses(&subject.doc)));
-        plan.trim_excepted();
-        let options = self.common.options();
-        Course {
-            started,
-            root: &root,
-            toolchains,
-            plan,
-            subjects,
-            options,
-            mutate: self.mutate,
-            fail_flaky: false,
-            junit: None,
-        }
-        .follow(context)
+        Ok(paths)
     }
 }
 

@@ -1,10 +1,10 @@
 //! `samrun report`
 
 use super::Context;
+use super::run::results::root_folder;
 use crate::cli::Exit;
-use crate::output::{Reporter, write_named};
-use samrun_core::event::Event;
-use samrun_core::{Error, Result};
+use crate::output::{LastRun, write_named};
+use samrun_core::Result;
 use samrun_engine::process::both_ends;
 use std::fs::File;
 use std::path::PathBuf;
@@ -18,29 +18,21 @@ pub struct Report {
 
 impl Report {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        let root = context.root()?;
-        let stored = Reporter::last_run(&root);
-        let again = |error: Error| error.hint("run `samrun run` first");
-        let stream = std::fs::read(&stored).map_err(|cause| {
-            again(
-                Error::input(format!("there is no run to report on: {cause}"))
-                    .in_file(root.relative(&stored)),
-            )
-        })?;
-        let events = serde_json::Deserializer::from_slice(&stream)
-            .into_iter::<Event>()
-            .collect::<Result<Vec<_>, _>>();
-        let events = events.map_err(|cause| {
-            again(Error::input(cause.to_string()).at(root.relative(&stored), cause.line()))
-        })?;
+        // A mistake in `samrun.toml` may be just what the last run has to report.
+        let root = match root_folder(context.root.as_deref()) {
+            Some(dir) => dir,
+            None => context.root()?.dir,
+        };
+        let last_run = LastRun::of(&root);
+        let events = last_run.read()?;
+
         let log = |path: &str| {
-            let log = File::open(root.dir.join(path)).ok()?;
+            let log = File::open(root.join(path)).ok()?;
             both_ends(&log, 0..log.metadata().ok()?.len()).ok()
         };
-        let file = self
-            .out
-            .unwrap_or_else(|| stored.with_file_name("report.html"));
+        let file = self.out.unwrap_or_else(|| last_run.default_report());
         write_named(&file, &samrun_report::html(&events, &log))?;
+
         context.out.say(format!("wrote {}", file.display()));
         context.out.event(
             "summary",

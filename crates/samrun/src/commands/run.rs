@@ -1,9 +1,11 @@
-//! `samrun run`, and the course that `prove` shares with it.
+//! `samrun run`, and what `prove` shares with it.
+
+pub mod results;
 
 use super::Context;
 use crate::cli::Exit;
-use crate::output::{Reporter, write_named};
-use samrun_core::event::Event;
+use crate::output::Reporter;
+use results::Ended;
 use samrun_core::{Error, ErrorKind, Result};
 use samrun_engine::plan::{Loader, Plan, Toolchain};
 use samrun_engine::proof::{self, Subject};
@@ -12,7 +14,6 @@ use samrun_engine::run::{self, Options};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Instant;
 
 #[derive(clap::Args)]
 pub struct Run {
@@ -41,6 +42,7 @@ pub struct Run {
     common: Common,
 }
 
+// The flags of both `run` and `prove`. A doc comment here would become their help text.
 #[derive(clap::Args)]
 pub struct Common {
     /// Units to run at once [default: the number of cores]
@@ -89,62 +91,79 @@ impl Common {
 
 impl Run {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        let (started, root) = (Instant::now(), context.root()?);
-        let (loader, toolchains) = (Loader::new(&root), self.common.toolchains(context)?);
+        results::keep(context, self.junit.as_deref(), |reporter| {
+            let mut ended = self.run_units(context, reporter)?;
+            ended.summary.fail_flaky = self.fail_flaky;
+            ended.summary.selection = self.selection();
+            Ok(ended)
+        })
+    }
+
+    fn run_units(&self, context: &Context, reporter: &Reporter) -> Result<Ended> {
+        let root = context.root()?;
+        let loader = Loader::new(&root);
+        let toolchains = self.common.toolchains(context)?;
         let mut plan = Plan::load(&loader, &toolchains, &self.filters, self.exact)?;
-        let whole = self.filters.is_empty() && self.partition.is_none();
-        let subjects = if whole {
-            proof::subjects(&loader, &[])?
-        } else {
-            Vec::new()
+
+        // Only a whole run can prove the documents.
+        let subjects = match self.selection() {
+            None => proof::subjects(&loader, &[])?,
+            Some(_) => Vec::new(),
         };
         if plan.units.is_empty() && subjects.is_empty() {
-            return Err(Error::input(format!(
-                "there is no scenario in {}/scenarios",
-                root.dir.display()
-            ))
-            .hint("`samrun init` writes some to start from"));
+            let message = format!("there is no scenario in {}/scenarios", root.dir.display());
+            return Err(Error::input(message).hint("`samrun init` writes some to start from"));
         }
         if let Some((share, of)) = self.partition {
             plan.units.retain(|unit| unit.partition(of) == share);
             plan.trim_excepted();
         }
-        let options = Options {
-            fail_fast: self.fail_fast,
-            max_retries: self.max_retries,
-            ..self.common.options()
-        };
-        Course {
-            started,
+
+        let batch = Batch {
             root: &root,
             toolchains,
             plan,
             subjects,
-            options,
+            options: Options {
+                fail_fast: self.fail_fast,
+                max_retries: self.max_retries,
+                ..self.common.options()
+            },
             mutate: false,
-            fail_flaky: self.fail_flaky,
-            junit: self.junit,
+        };
+        batch.run(reporter)
+    }
+
+    /// Which units were asked for, in words, unless it was all of them.
+    fn selection(&self) -> Option<String> {
+        let relation = if self.exact {
+            "named"
+        } else {
+            "whose names hold"
+        };
+        let filtered = format!("the units {relation} `{}`", self.filters.join("` or `"));
+
+        match (self.partition, self.filters.is_empty()) {
+            (None, true) => None,
+            (None, false) => Some(filtered),
+            (Some((share, of)), true) => Some(format!("partition {share}/{of} of the units")),
+            (Some((share, of)), false) => Some(format!("partition {share}/{of} of {filtered}")),
         }
-        .follow(context)
     }
 }
 
-/// Run the units, prove the documents, report.
-pub struct Course<'a> {
-    pub started: Instant,
+/// The units to run and the documents to prove with them.
+pub struct Batch<'a> {
     pub root: &'a Root,
     pub toolchains: Vec<Arc<Toolchain>>,
     pub plan: Plan,
     pub subjects: Vec<Subject>,
     pub options: Options,
     pub mutate: bool,
-    pub fail_flaky: bool,
-    pub junit: Option<PathBuf>,
 }
 
-impl Course<'_> {
-    pub fn follow(self, context: &Context) -> Result<Exit> {
-        let reporter = Reporter::new(&context.out, Some(self.root));
+impl Batch<'_> {
+    pub fn run(self, reporter: &Reporter) -> Result<Ended> {
         let emit = |event| reporter.emit(event);
         let mut run = run::run(
             self.root,
@@ -153,40 +172,27 @@ impl Course<'_> {
             &self.options,
             &emit,
         )?;
+
         // After an interruption a proof would only blame the document for what never ran.
-        if !run
-            .error
-            .as_ref()
-            .is_some_and(|error| matches!(error.kind, ErrorKind::Interrupted(_)))
-        {
-            self.subjects
-                .iter()
-                .for_each(|subject| run.prove(subject, &emit));
+        let stopped_by = run.error.as_ref().map(|error| error.kind);
+        if !matches!(stopped_by, Some(ErrorKind::Interrupted(_))) {
+            for subject in &self.subjects {
+                run.prove(subject, &emit);
+            }
         }
         if self.mutate && run.error.is_none() {
-            run.error = self
-                .subjects
-                .iter()
+            let mut subjects = self.subjects.iter();
+            run.error = subjects
                 .try_for_each(|subject| run.mutate(subject, &emit))
                 .err();
         }
-        let (mut summary, error) = (run.summary, run.error);
-        summary.fail_flaky = self.fail_flaky;
-        summary.stopped = error.as_ref().map(Error::to_string);
-        summary.duration_ms = self.started.elapsed().as_millis() as u64;
-        let holds = summary.holds();
-        emit(Event::Summary(summary));
-        let junit = self
-            .junit
-            .iter()
-            .try_for_each(|file| write_named(file, &samrun_report::junit(&reporter.events())));
-        let saved = reporter.save(self.root);
+
+        let ended = Ended {
+            summary: run.summary,
+            error: run.error,
+        };
         // Freeing a large plan takes longer than exiting does.
         std::mem::forget(self.plan);
-        error
-            .map_or(Ok(()), Err)
-            .and(junit)
-            .and(saved)
-            .map(|()| holds.into())
+        Ok(ended)
     }
 }

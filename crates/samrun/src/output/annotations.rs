@@ -1,67 +1,95 @@
 //! Under GitHub Actions, what went wrong is shown on the line that it is about.
 
 use super::human::SURVIVOR_ADVICE;
+use super::{Format, Output, to_stderr};
 use samrun_core::event::{Event, Fate, Proof, Status};
 use samrun_core::text::printable;
 use std::path::{Path, PathBuf};
 
 pub struct Annotations {
-    /// The root, from the top of the checkout.
+    /// The folder that files are named from, itself from the top of the checkout.
     prefix: PathBuf,
 }
 
+/// One workflow command.
+pub struct Annotation<'a> {
+    /// `error` or `warning`.
+    pub level: &'a str,
+    pub file: &'a str,
+    pub line: usize,
+    pub title: String,
+    pub message: String,
+}
+
 impl Annotations {
-    pub fn detect(root: &Path) -> Option<Self> {
-        std::env::var_os("GITHUB_ACTIONS").filter(|value| value == "true")?;
+    pub fn detect(folder: &Path) -> Option<Self> {
+        if std::env::var_os("GITHUB_ACTIONS")? != "true" {
+            return None;
+        }
+
         let workspace = std::env::var_os("GITHUB_WORKSPACE")
             .and_then(|dir| Path::new(&dir).canonicalize().ok());
-        let prefix = workspace.and_then(|workspace| root.strip_prefix(workspace).ok());
+        let prefix = workspace.and_then(|workspace| folder.strip_prefix(workspace).ok());
         Some(Self {
             prefix: prefix.map(Path::to_owned).unwrap_or_default(),
         })
     }
 
-    pub fn of(&self, event: &Event) -> Option<String> {
-        let (file, line, title, message) = match event {
-            Event::Command(command)
-                if matches!(command.status, Proof::Failed | Proof::Unproven) =>
-            {
-                let message = format!(
-                    "{}: {}",
-                    command.text,
-                    command.reason.as_deref().unwrap_or_default()
-                );
-                (
-                    &command.doc,
-                    command.line,
-                    format!("{} command", command.status.word()),
-                    message,
-                )
-            }
-            Event::Mutant(mutant) if mutant.status == Fate::Survived => (
-                &mutant.doc,
-                mutant.line,
-                "surviving mutant".to_owned(),
-                format!("{}: {SURVIVOR_ADVICE}", mutant.text),
-            ),
-            Event::Unit(unit) if unit.status == Status::Failed => {
-                let failure = unit.failure.as_ref()?;
-                (
-                    &failure.file,
-                    failure.line,
-                    unit.name.clone(),
-                    format!("{}: {}", failure.code, failure.message),
-                )
-            }
-            _ => return None,
-        };
+    pub fn print_for(&self, event: &Event, out: &Output) {
+        if let Some(annotation) = annotation(event) {
+            self.print(&annotation, out);
+        }
+    }
+
+    /// The runner reads both streams, and under `--format json` standard output is taken.
+    pub fn print(&self, annotation: &Annotation, out: &Output) {
         let data = |text: &str| printable(text).replace('%', "%25").replace('\n', "%0A");
         let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
-        let file = property(&self.prefix.join(file).to_string_lossy());
-        Some(format!(
-            "::error file={file},line={line},title={}::{}",
-            property(&title),
-            data(&message)
-        ))
+        let command = format!(
+            "::{} file={},line={},title={}::{}",
+            annotation.level,
+            property(&self.prefix.join(annotation.file).to_string_lossy()),
+            annotation.line,
+            property(&annotation.title),
+            data(&annotation.message)
+        );
+
+        match out.format {
+            Format::Human => out.raw(&command),
+            Format::Json => to_stderr(format!("{command}\n").as_bytes()),
+        }
+    }
+}
+
+fn annotation(event: &Event) -> Option<Annotation<'_>> {
+    match event {
+        Event::Command(command) if matches!(command.status, Proof::Failed | Proof::Unproven) => {
+            let reason = command.reason.as_deref().unwrap_or_default();
+            Some(Annotation {
+                level: "error",
+                file: &command.doc,
+                line: command.line,
+                title: format!("{} command", command.status.word()),
+                message: format!("{}: {reason}", command.text),
+            })
+        }
+        Event::Mutant(mutant) if mutant.status == Fate::Survived => Some(Annotation {
+            level: "error",
+            file: &mutant.doc,
+            line: mutant.line,
+            title: "surviving mutant".to_owned(),
+            message: format!("{}: {SURVIVOR_ADVICE}", mutant.text),
+        }),
+        Event::Unit(unit) if unit.status == Status::Failed => {
+            let failure = unit.failure.as_ref()?;
+            Some(Annotation {
+                level: "error",
+                file: &failure.file,
+                line: failure.line,
+                title: unit.name.clone(),
+                message: format!("{}: {}", failure.code, failure.message),
+            })
+        }
+        _ => None,
     }
 }

@@ -31,7 +31,7 @@ fn proof(status: Proof, width: usize) -> StyledObject<String> {
     match status {
         Proof::Proven => word.green(),
         Proof::Failed | Proof::Unproven => word.red().bold(),
-        Proof::Waived => word.yellow(),
+        Proof::Waived | Proof::Checked => word.yellow(),
         Proof::Mentioned => word.dim(),
     }
 }
@@ -128,9 +128,9 @@ impl Human {
                 Some(
                     line(word.yellow())
                         + &unit
-                            .replay
+                            .replay_command()
                             .iter()
-                            .map(|replay| format!("\n  replay: {replay} --recorded"))
+                            .map(|replay| format!("\n  replay: {replay}"))
                             .collect::<String>(),
                 )
             }

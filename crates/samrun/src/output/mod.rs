@@ -3,8 +3,11 @@
 mod annotations;
 pub mod failure;
 mod human;
+mod last_run;
+mod progress;
 mod reporter;
 
+pub use last_run::LastRun;
 pub use reporter::Reporter;
 
 use console::style;
@@ -56,6 +59,18 @@ pub fn write_named(path: &Path, text: &str) -> Result<()> {
         std::fs::write(path, text).cannot("write", path)
     } else {
         samrun_sam::durable::write(path, text.as_bytes())
+    }
+}
+
+/// Replaces what an earlier run wrote to a file that the user named. A pipe or a device holds
+/// nothing old, and its reader expects one document.
+pub fn void_named(path: &Path, placeholder: &str) {
+    if path.metadata().is_ok_and(|facts| !facts.is_file()) {
+        return;
+    }
+    // The write at the end of the run meets the same fault, and reports it.
+    if write_named(path, placeholder).is_err() {
+        let _ = std::fs::File::create(path);
     }
 }
 

@@ -1,151 +1,130 @@
-//! Sends the event stream to the terminal, and keeps it for `samrun report`.
+//! Sends the event stream to the terminal, and keeps it for JUnit and `samrun report`.
 
 use super::annotations::Annotations;
 use super::human::Human;
-use super::{Format, Output, locked, to_stderr};
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-use samrun_core::Result;
-use samrun_core::error::Cannot;
+use super::progress::Progress;
+use super::{Format, LastRun, Output, locked};
 use samrun_core::event::{Event, Status};
-use samrun_engine::root::Root;
-use std::io::IsTerminal;
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::Write;
+use std::path::Path;
 use std::sync::Mutex;
-use std::time::Duration;
 
+/// Workers emit from their own threads, and each event is printed whole.
 pub struct Reporter<'a> {
     out: &'a Output,
     annotations: Option<Annotations>,
+    last_run: Option<LastRun>,
     state: Mutex<State>,
 }
 
-#[derive(Default)]
 struct State {
     human: Human,
-    bar: Option<ProgressBar>,
+    progress: Progress,
     running: Vec<String>,
     /// Every event so far, as JSON lines.
     stream: Vec<u8>,
+    /// The stored last run, and how much of `stream` it has.
+    journal: Option<File>,
+    journaled: usize,
 }
 
 impl<'a> Reporter<'a> {
-    pub fn new(out: &'a Output, root: Option<&Root>) -> Self {
+    /// With the folder of a root, the events are also stored there as they come.
+    pub fn new(out: &'a Output, root: Option<&Path>) -> Self {
         Self {
             out,
-            annotations: root.and_then(|root| Annotations::detect(&root.dir)),
-            state: Mutex::default(),
+            annotations: root.and_then(Annotations::detect),
+            last_run: root.map(LastRun::of),
+            state: Mutex::new(State {
+                human: Human::default(),
+                progress: Progress::new(out),
+                running: Vec::new(),
+                stream: Vec::new(),
+                journal: None,
+                journaled: 0,
+            }),
         }
     }
 
     pub fn emit(&self, event: Event) {
         let state = &mut *locked(&self.state);
-        self.advance(state, &event);
-        if matches!(event, Event::Running { .. }) {
-            return;
+        state.advance(&event);
+
+        let json = serde_json::to_string(&event).expect("events have text keys");
+        state.stream.extend_from_slice(json.as_bytes());
+        state.stream.push(b'\n');
+        self.journal(state, &event);
+
+        if let Event::Warning { message } = &event {
+            return state.progress.suspend(|| self.out.warn(message));
         }
-        let start = state.stream.len();
-        serde_json::to_writer(&mut state.stream, &event).expect("events have text keys");
         let line = match (self.out.format, &event) {
-            (_, Event::Warning { .. }) | (Format::Json, Event::Document(_)) => None,
-            (Format::Json, _) => Some(String::from_utf8_lossy(&state.stream[start..]).into_owned()),
+            (Format::Json, Event::Running { .. } | Event::Document(_)) => None,
+            (Format::Json, _) => Some(json),
             (Format::Human, _) => state.human.describe(&event),
         };
-        state.stream.push(b'\n');
-        let annotation = self
-            .annotations
-            .as_ref()
-            .and_then(|annotations| annotations.of(&event));
-        let print = || {
-            if let Event::Warning { message } = &event {
-                self.out.warn(message);
-            }
-            line.iter().for_each(|line| self.out.raw(line));
-            match (&annotation, self.out.format) {
-                (Some(annotation), Format::Human) => self.out.raw(annotation),
-                (Some(annotation), Format::Json) => to_stderr(format!("{annotation}\n").as_bytes()),
-                (None, _) => {}
-            }
-            // Resumed units come by the thousand, and at once.
-            if !matches!(&event, Event::Unit(unit) if unit.status == Status::Resumed) {
-                self.out.flush();
-            }
-        };
-        match &state.bar {
-            Some(bar) if line.is_some() || matches!(event, Event::Warning { .. }) => {
-                bar.suspend(print)
-            }
-            _ => print(),
+        if let Some(line) = line {
+            state.progress.suspend(|| self.print(&line, &event));
         }
     }
 
-    /// Keeps the progress bar true. There is none without a terminal, where plain lines serve.
-    fn advance(&self, state: &mut State, event: &Event) {
-        let show = |bar: ProgressBar, template: &str| {
-            bar.set_style(
-                ProgressStyle::with_template(template)
-                    .expect("the template is valid")
-                    .progress_chars("=> "),
-            );
-            bar.enable_steady_tick(Duration::from_millis(200));
-            Some(bar)
-        };
-        let is_watched = || self.out.format == Format::Human && std::io::stderr().is_terminal();
-        match (event, &state.bar) {
-            (Event::Start(start), _) if is_watched() => {
-                let bar = ProgressBar::with_draw_target(
-                    Some(start.units as u64),
-                    ProgressDrawTarget::stderr(),
-                );
-                state.bar = show(bar, "[{elapsed_precise}] [{bar:24}] {pos}/{len} {wide_msg}");
+    fn print(&self, line: &str, event: &Event) {
+        self.out.raw(line);
+        if let Some(annotations) = &self.annotations {
+            annotations.print_for(event, self.out);
+        }
+
+        // Resumed units come by the thousand, and at once.
+        if !is_resumed(event) {
+            self.out.flush();
+        }
+    }
+
+    /// Stores the events so far whenever something slow may follow. The whole run is saved at its end,
+    /// and a fault is reported then.
+    fn journal(&self, state: &mut State, event: &Event) {
+        match event {
+            Event::Start(_) => {
+                state.journal = self.last_run.as_ref().and_then(|run| run.begin().ok());
             }
-            (Event::Running { unit }, Some(bar)) => {
-                state.running.push(unit.clone());
-                bar.set_message(state.running.join(", "));
+            Event::Running { .. } | Event::Attempt(_) | Event::Mutant(_) => {}
+            Event::Unit(_) if !is_resumed(event) => {}
+            _ => return,
+        }
+
+        if let Some(file) = &mut state.journal
+            && file.write_all(&state.stream[state.journaled..]).is_err()
+        {
+            state.journal = None;
+        }
+        state.journaled = state.stream.len();
+    }
+
+    /// Every event so far, as JSON lines.
+    pub fn stream(&self) -> Vec<u8> {
+        locked(&self.state).stream.clone()
+    }
+}
+
+fn is_resumed(event: &Event) -> bool {
+    matches!(event, Event::Unit(unit) if unit.status == Status::Resumed)
+}
+
+impl State {
+    /// Keeps the progress bar true.
+    fn advance(&mut self, event: &Event) {
+        match event {
+            Event::Start(start) => self.progress.start(start.units),
+            Event::Running { unit } => self.running.push(unit.clone()),
+            Event::Unit(unit) => {
+                self.running.retain(|name| *name != unit.name);
+                self.progress.advance();
             }
-            (Event::Unit(unit), Some(bar)) => {
-                state.running.retain(|name| *name != unit.name);
-                bar.set_message(state.running.join(", "));
-                bar.inc(1);
-            }
-            (Event::Document(_) | Event::Summary(_), Some(_)) => state
-                .bar
-                .take()
-                .iter()
-                .for_each(ProgressBar::finish_and_clear),
-            (Event::Mutant(_), Some(bar)) => bar.inc(1),
-            (Event::Mutant(_), None) if is_watched() => {
-                state.bar = show(
-                    ProgressBar::new_spinner().with_position(1),
-                    "[{elapsed_precise}] {pos} mutants tried",
-                )
-            }
+            Event::Mutant(_) => self.progress.count("mutants tried"),
+            Event::Document(_) | Event::Summary(_) => self.progress.clear(),
             _ => {}
         }
-    }
-
-    pub fn last_run(root: &Root) -> PathBuf {
-        root.build().join("samrun/last-run.jsonl")
-    }
-
-    /// Keeps the stream as the root's last run.
-    pub fn save(&self, root: &Root) -> Result<()> {
-        let file = Self::last_run(root);
-        // Not synced: a report can be made again, and a sync would cost more than a resumed run.
-        let write = || -> std::io::Result<()> {
-            std::fs::create_dir_all(file.with_file_name(""))?;
-            let draft = file.with_extension(format!("{}.tmp", std::process::id()));
-            let written = std::fs::write(&draft, &locked(&self.state).stream)
-                .and_then(|()| std::fs::rename(&draft, &file));
-            written.inspect_err(|_| drop(std::fs::remove_file(&draft)))
-        };
-        write().cannot("write", &file)
-    }
-
-    pub fn events(&self) -> Vec<Event> {
-        let state = locked(&self.state);
-        serde_json::Deserializer::from_slice(&state.stream)
-            .into_iter()
-            .map_while(Result::ok)
-            .collect()
+        self.progress.set_message(|| self.running.join(", "));
     }
 }

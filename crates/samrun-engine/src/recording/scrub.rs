@@ -1,4 +1,5 @@
-//! Takes secrets out of a bundle where masking bytes is not enough: git compresses, and JSON escapes.
+//! Takes what is private out of a bundle where masking bytes is not enough: git compresses, and JSON
+//! escapes.
 
 use crate::process::Secrets;
 use crate::runner::Runner;
@@ -8,7 +9,7 @@ use samrun_core::error::Cannot;
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 
-pub(super) fn strings(value: &mut Value, secrets: &Secrets) {
+pub(crate) fn strings(value: &mut Value, secrets: &Secrets) {
     match value {
         Value::String(text) => *text = secrets.mask_text(text),
         Value::Array(items) => items.iter_mut().for_each(|item| strings(item, secrets)),
@@ -19,8 +20,17 @@ pub(super) fn strings(value: &mut Value, secrets: &Secrets) {
     }
 }
 
-/// Packs each repository's objects again without those that hold a secret. Says what it left out.
-pub(super) fn objects(tree: &mut Tree, work: &Path, runner: &Runner) -> Vec<String> {
+/// Whether these bytes must stay out of a bundle.
+type IsPrivate<'a> = &'a dyn Fn(&[u8]) -> bool;
+
+/// Packs the objects of each repository in `tree` again, without the private ones. `work` holds the
+/// same tree on disk. Returns the object stores that lost some.
+pub(super) fn objects(
+    tree: &mut Tree,
+    work: &Path,
+    runner: &Runner,
+    is_private: IsPrivate,
+) -> Vec<PathBuf> {
     let is_store = |node: &&Node| {
         node.kind == Kind::Dir
             && node.path.ends_with("objects")
@@ -32,10 +42,11 @@ pub(super) fn objects(tree: &mut Tree, work: &Path, runner: &Runner) -> Vec<Stri
         .filter(is_store)
         .map(|node| node.path.clone())
         .collect();
-    let mut omitted = Vec::new();
+
+    let mut changed = Vec::new();
     for store in stores {
         // What cannot be checked is left out whole.
-        let clean = match repack(&work.join(&store), runner) {
+        let clean = match repack(&work.join(&store), runner, is_private) {
             Ok(None) => continue,
             Ok(Some(pack)) => pack,
             Err(_) => Tree::default(),
@@ -47,16 +58,13 @@ pub(super) fn objects(tree: &mut Tree, work: &Path, runner: &Runner) -> Vec<Stri
                 .into_iter()
                 .chain(clean.nested_in(&store.join("pack"))),
         );
-        omitted.push(format!(
-            "{}: the objects that hold a secret",
-            store.display()
-        ));
+        changed.push(store);
     }
-    omitted
+    changed
 }
 
-/// The files of a pack without secrets, or `None` where no object holds one.
-fn repack(store: &Path, runner: &Runner) -> Result<Option<Tree>> {
+/// The files of a pack without the private objects, or `None` where there are none.
+fn repack(store: &Path, runner: &Runner, is_private: IsPrivate) -> Result<Option<Tree>> {
     let git = |args: &[&str]| {
         runner
             .shell
@@ -76,11 +84,7 @@ fn repack(store: &Path, runner: &Runner) -> Result<Option<Tree>> {
         let (id, size) = header
             .split_once(' ')
             .map_or(("", 0), |(id, size)| (id, size.parse().unwrap_or(0)));
-        if runner
-            .log
-            .secrets
-            .found_in(rest.get(end + 1..end + 1 + size).unwrap_or(rest))
-        {
+        if is_private(rest.get(end + 1..end + 1 + size).unwrap_or(rest)) {
             tainted = true;
         } else {
             clean += &format!("{id}\n");

@@ -1,0 +1,128 @@
+//! A copy in memory of what a failed attempt left, for `replay --recorded`.
+
+pub(crate) mod scrub;
+
+use crate::runner::Runner;
+use crate::tree::{Kind, Node, Tree, walk};
+use crate::workspace::Slot;
+use samrun_core::Result;
+use samrun_core::error::Cannot;
+use samrun_core::text::{MIB, count};
+use serde::{Deserialize, Serialize};
+use std::collections::HashSet;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// The most that one attempt's recording holds.
+const LIMIT: u64 = 64 * MIB;
+
+/// The repository and its siblings, as a failed attempt left them.
+#[derive(Clone)]
+pub(crate) struct Recording {
+    pub tree: Tree,
+    pub facts: Recorded,
+}
+
+/// What the manifest says of a recording.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Recorded {
+    /// The repository under test, from the recording's top.
+    pub top: PathBuf,
+    /// What is missing from it, and why.
+    pub omitted: Vec<String>,
+}
+
+impl Recording {
+    /// Takes what can be read: a recording that lacks a file must not cost the verdict.
+    pub fn take(slot: &Slot, top: &Path, runner: &Runner) -> Self {
+        let work = &slot.work;
+        let mut tree = Tree::default();
+        let mut omitted = Vec::new();
+        let mut room = LIMIT;
+
+        // Of samrun's own store, only the isolated worktree shows what the attempt did.
+        let is_store = |path: &Path| {
+            path.with_file_name("").ends_with(".git/samrun") && !path.ends_with("stage")
+        };
+        let entries = walk(work).into_iter();
+        for entry in entries
+            .filter_entry(|entry| !is_store(entry.path()))
+            .flatten()
+        {
+            let size = match entry.metadata() {
+                Ok(facts) if facts.is_file() => facts.len(),
+                _ => 0,
+            };
+            let node = if size <= room {
+                Node::read(work, &entry)
+            } else {
+                Err(io::Error::other("it is too large"))
+            };
+
+            match node {
+                Ok(node) => {
+                    room -= size;
+                    tree.0.extend(node);
+                }
+                Err(cause) => {
+                    let path = entry.path().strip_prefix(work).unwrap_or(entry.path());
+                    omitted.push(format!("{}: {cause}", path.display()));
+                }
+            }
+        }
+
+        let secrets = &runner.log.secrets;
+        if !secrets.is_empty() {
+            for store in scrub::objects(&mut tree, work, runner, &|bytes| secrets.found_in(bytes)) {
+                omitted.push(format!(
+                    "{}: the objects that hold a secret",
+                    store.display()
+                ));
+            }
+        }
+
+        let top = top.strip_prefix(work).unwrap_or(top).to_owned();
+        Self {
+            tree,
+            facts: Recorded { top, omitted },
+        }
+    }
+
+    /// The same, but for the files and git objects whose bytes are among `private`.
+    pub fn without(&self, private: &HashSet<Arc<[u8]>>, runner: &Runner) -> Result<Self> {
+        let mut recording = self.clone();
+        if private.is_empty() {
+            return Ok(recording);
+        }
+        let Self { tree, facts } = &mut recording;
+
+        // Every git directory has the same HEAD and config, so those are no sign of a copy.
+        let is_gits_own = |path: &Path| {
+            let folder = path.parent().unwrap_or(path);
+            folder.to_string_lossy().ends_with(".git")
+        };
+        let all = tree.0.len();
+        tree.0.retain(|node| {
+            node.kind != Kind::File || is_gits_own(&node.path) || !private.contains(&node.bytes)
+        });
+        if tree.0.len() < all {
+            let files = count(all - tree.0.len(), "file");
+            facts
+                .omitted
+                .push(format!("{files} copied from what the bundle withholds"));
+        }
+
+        // The attempt's own folders are gone by now, and git reads objects only from a disk.
+        let scratch = &runner.shell.scratch;
+        let copy = tempfile::tempdir_in(scratch).cannot("write in", scratch)?;
+        tree.write(copy.path(), None)?;
+        for store in scrub::objects(tree, copy.path(), runner, &|bytes| private.contains(bytes)) {
+            let store = store.display();
+            facts.omitted.push(format!(
+                "{store}: the objects of files that the bundle withholds"
+            ));
+        }
+        Ok(recording)
+    }
+}

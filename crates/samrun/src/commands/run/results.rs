@@ -1,0 +1,159 @@
+//! What a run leaves for others to read: its JUnit file, and the events that `samrun report` shows.
+//!
+//! CI publishes those files whatever became of the run. So before anything can go wrong, those of the
+//! earlier run are replaced by ones that say "did not finish"; a killed run leaves just that. At the
+//! end they are written from the same summary as the last line and the exit status.
+
+use crate::cli::{Cli, Exit};
+use crate::commands::{Context, here};
+use crate::output::{LastRun, Reporter, void_named, write_named};
+use clap::CommandFactory;
+use samrun_core::event::{Event, Summary};
+use samrun_core::{Error, Result};
+use samrun_engine::root::Root;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+/// A run that got as far as its units.
+pub struct Ended {
+    pub summary: Summary,
+    /// What kept samrun from finishing.
+    pub error: Option<Error>,
+}
+
+/// Does `work`, which emits every event but the summary, and keeps its results however it ends.
+pub fn keep(
+    context: &Context,
+    junit: Option<&Path>,
+    work: impl FnOnce(&Reporter) -> Result<Ended>,
+) -> Result<Exit> {
+    let started = Instant::now();
+    let root = root_folder(context.root.as_deref());
+    let files = ResultFiles::void(root.as_deref(), junit);
+    let reporter = Reporter::new(&context.out, root.as_deref());
+
+    let Ended { mut summary, error } = match work(&reporter) {
+        Ok(ended) => ended,
+        Err(error) => {
+            files.write_stopped(&reporter.stream(), &mut Summary::default(), &error);
+            return Err(error);
+        }
+    };
+    summary.duration_ms = started.elapsed().as_millis() as u64;
+
+    // Each of these steps can fail the run, and what was written before it must then say so too.
+    let stream = reporter.stream();
+    let mut error = context.out.finish().err().or(error);
+    if error.is_none() {
+        error = files.write(&stream, &summary).err();
+    }
+    if let Some(error) = &error {
+        files.write_stopped(&stream, &mut summary, error);
+    }
+
+    reporter.emit(Event::Summary(summary.clone()));
+    if let Err(lost) = context.out.finish() {
+        files.write_stopped(&stream, &mut summary, &lost);
+        return Err(lost);
+    }
+    match error {
+        Some(error) => Err(error),
+        None => Ok(summary.holds().into()),
+    }
+}
+
+/// A command line that cannot be parsed is bad input too. Clap stops at the first mistake, so the
+/// files are looked for in the raw arguments.
+#[expect(dead_code)]
+pub fn void_after_usage_error(mistake: &clap::Error) {
+    if !mistake.use_stderr() {
+        return;
+    }
+    let matches = Cli::command().ignore_errors(true).try_get_matches().ok();
+    let said = mistake.to_string();
+    let said = said.lines().next().unwrap_or_default();
+    let error = Error::input(said.trim_start_matches("error: "));
+
+    if let Some("run" | "prove") = matches.as_ref().and_then(|found| found.subcommand_name()) {
+        let root = root_folder(raw_value("--root").as_deref());
+        let junit = raw_value("--junit");
+        let files = ResultFiles::void(root.as_deref(), junit.as_deref());
+        files.write_stopped(&[], &mut Summary::default(), &error);
+    }
+}
+
+/// The value of `FLAG VALUE` or `FLAG=VALUE`.
+fn raw_value(flag: &str) -> Option<PathBuf> {
+    let mut arguments = std::env::args_os().take_while(|argument| argument != "--");
+    while let Some(argument) = arguments.next() {
+        if argument == flag {
+            let value = arguments.next()?;
+            return (!value.as_encoded_bytes().starts_with(b"-")).then(|| value.into());
+        }
+        let joined = argument.to_str().and_then(|text| text.split_once('='));
+        if let Some((name, value)) = joined
+            && name == flag
+        {
+            return Some(value.into());
+        }
+    }
+    None
+}
+
+/// The root's folder, found without reading `samrun.toml`, which may be the bad input.
+pub fn root_folder(named: Option<&Path>) -> Option<PathBuf> {
+    match named {
+        Some(dir) => dir.canonicalize().ok(),
+        None => Root::nearest(&here().ok()?).map(Path::to_owned),
+    }
+}
+
+struct ResultFiles<'a> {
+    last_run: Option<LastRun>,
+    junit: Option<&'a Path>,
+}
+
+impl<'a> ResultFiles<'a> {
+    fn void(root: Option<&Path>, junit: Option<&'a Path>) -> Self {
+        let last_run = root.map(LastRun::of);
+        if let Some(last_run) = &last_run {
+            last_run.void();
+        }
+        if let Some(file) = junit {
+            void_named(file, &samrun_report::junit(&[]));
+        }
+        Self { last_run, junit }
+    }
+
+    /// `stream` holds the events before the summary, as JSON lines.
+    fn write(&self, stream: &[u8], summary: &Summary) -> Result<()> {
+        let mut stream = stream.to_vec();
+        serde_json::to_writer(&mut stream, &Event::Summary(summary.clone()))
+            .expect("events have text keys");
+        stream.push(b'\n');
+
+        let saved = match &self.last_run {
+            Some(last_run) => last_run.save(&stream),
+            None => Ok(()),
+        };
+        let Some(file) = self.junit else {
+            return saved;
+        };
+        // A pipe cannot take back a pass, so it waits for the summary that says what failed.
+        if saved.is_err() && summary.stopped.is_none() {
+            return saved;
+        }
+
+        let events = serde_json::Deserializer::from_slice(&stream).into_iter();
+        let events: Vec<Event> = events.map_while(Result::ok).collect();
+        write_named(file, &samrun_report::junit(&events)).and(saved)
+    }
+
+    /// A file that cannot be written stays void, and `error` is the one to report.
+    fn write_stopped(&self, stream: &[u8], summary: &mut Summary, error: &Error) {
+        if summary.stopped != Some(error.to_string()) {
+            summary.stop(error);
+            let _ = self.write(stream, summary);
+        }
+    }
+}
