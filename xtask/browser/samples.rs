@@ -157,6 +157,7 @@ fn failure() -> Failure {
         path: path.into(),
         detail: detail.into(),
         lost,
+        ..Difference::default()
     };
     let before = vec![
         commit(

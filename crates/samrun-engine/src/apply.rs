@@ -89,7 +89,7 @@ pub fn apply(root: &Root, repo: Repo, request: Request, emit: Emit) -> Result<Ap
     };
     let mut shell = Shell::users_own(bash, &area.dir);
     let name = file.file_stem().unwrap_or_default().to_string_lossy();
-    shell.add_scenario(&name, &spec);
+    spec.set_variables(&name, &mut shell);
     let inputs = area.dir.join("inputs");
     std::fs::create_dir(&inputs).cannot("create", &inputs)?;
     spec.inputs

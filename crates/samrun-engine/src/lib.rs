@@ -20,8 +20,8 @@ mod runner;
 mod runs;
 pub mod shim;
 mod steps;
-mod tree;
-mod workspace;
+pub mod tree;
+pub mod workspace;
 
 use samrun_core::event::Event;
 

@@ -8,7 +8,7 @@ use crate::replay::bundle;
 use crate::root::Root;
 use crate::runner::Shared;
 use crate::runs::{self, RunFolder};
-use crate::workspace::{Area, Slot, Templates};
+use crate::workspace::{Area, Slot};
 use crate::{Emit, warn};
 use samrun_core::event::{Event, Recovery, Start, Status, Summary, UnitReport};
 use samrun_core::text::shell_quote;
@@ -44,7 +44,6 @@ pub(crate) struct Verdict {
 pub(crate) struct Workshop<'a> {
     pub root: &'a Root,
     pub area: Area,
-    pub templates: Templates,
 }
 
 impl<'a> Workshop<'a> {
@@ -54,12 +53,10 @@ impl<'a> Workshop<'a> {
         work_dir: Option<&Path>,
     ) -> Result<Self> {
         let area = Area::new(work_dir)?;
-        area.install(toolchains)?;
-        Ok(Self {
-            root,
-            area,
-            templates: Templates::default(),
-        })
+        for toolchain in toolchains {
+            area.install(&toolchain.programs)?;
+        }
+        Ok(Self { root, area })
     }
 
     /// Gives each item to `work` on one of `jobs` threads, until it fails or answers false.
@@ -149,9 +146,7 @@ impl<'a> Executor<'a> {
         unit: &Unit,
         known: &Checkpoint,
     ) -> Result<(UnitReport, Vec<Sighting>)> {
-        let Workshop {
-            root, templates, ..
-        } = &self.workshop;
+        let Workshop { root, .. } = &self.workshop;
         (shared.emit)(Event::Running {
             unit: unit.name.clone(),
         });
@@ -160,7 +155,7 @@ impl<'a> Executor<'a> {
             Secrets::new(&unit.spec.secrets),
             None,
         )?;
-        let mut session = Session::new(shared, root, templates, slot, unit, log);
+        let mut session = Session::new(shared, root, slot, unit, log)?;
         let mut report = session.execute()?;
         report.log = Some(root.relative(&session.runner.log.path));
         let mut sightings = std::mem::take(&mut session.sightings);

@@ -1,14 +1,13 @@
 //! What steps and tasks share: running a command into the log, naming its failure, and counting attempts.
 
 use crate::plan::Spec;
-use crate::process::{End, Launcher, Log, Ran};
+use crate::process::{End, Launcher, Log, Ran, Spawn};
 use crate::workspace::Shell;
 use crate::{Emit, warn};
 use samrun_core::Result;
 use samrun_core::event::{Attempt, Event, Failure};
 use samrun_core::policy::{self, Decision, Situation};
 use samrun_sam::durable::read_limited;
-use std::process::Command;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
@@ -48,7 +47,7 @@ pub(crate) struct Runner<'a> {
 }
 
 impl Runner<'_> {
-    pub fn run(&mut self, label: &str, command: Command, limit: Duration) -> Result<Ran> {
+    pub fn run(&mut self, label: &str, command: Spawn, limit: Duration) -> Result<Ran> {
         // Usually there is none.
         let _ = std::fs::remove_file(self.shell.error_file());
         self.log.note(label)?;

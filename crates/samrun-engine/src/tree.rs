@@ -13,14 +13,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
+pub enum Kind {
     Dir,
     File,
     Link,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Node {
+pub struct Node {
     pub path: PathBuf,
     pub kind: Kind,
     pub mode: u32,
@@ -30,7 +30,7 @@ pub(crate) struct Node {
 
 /// Parents come before their children.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Tree(pub Vec<Node>);
+pub struct Tree(pub Vec<Node>);
 
 impl Node {
     pub fn file(path: impl Into<PathBuf>, bytes: impl Into<Arc<[u8]>>) -> Self {
@@ -114,6 +114,10 @@ impl Tree {
         nodes.sort_by(|a, b| a.path.cmp(&b.path));
         nodes.dedup_by(|later, first| later.path == first.path);
         Self(nodes)
+    }
+
+    pub fn get(&self, path: impl AsRef<Path>) -> Option<&Node> {
+        self.0.iter().find(|node| node.path == path.as_ref())
     }
 
     /// Keeps only the exec bit, as git does: the rest depends on who checked the project out.

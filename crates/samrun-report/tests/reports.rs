@@ -121,6 +121,7 @@ fn hostile() -> Vec<Event> {
             path: text(),
             detail: text(),
             lost: true,
+            ..Difference::default()
         }],
         history: Some(History {
             before: vec![commit],

@@ -12,7 +12,7 @@ use crate::process::{End, Log};
 use crate::recording::Recording;
 use crate::root::Root;
 use crate::runner::{Runner, Shared};
-use crate::workspace::{Shell, Slot, Templates};
+use crate::workspace::{Blueprint, Fixture, Shell, Slot};
 use samrun_core::event::{Difference, Failure, Recovery, Status, UnitReport};
 use samrun_core::policy::{SETUP_FAILED, STEP_TIME};
 use samrun_core::scenario::Aspect;
@@ -43,7 +43,6 @@ pub(crate) struct Session<'a> {
     pub root: &'a Root,
     pub unit: &'a Unit,
     pub slot: &'a Slot<'a>,
-    templates: &'a Templates,
     /// The top folder of the repository under test.
     pub top: PathBuf,
     /// Stop before this step or task.
@@ -70,29 +69,27 @@ impl<'a> Session<'a> {
     pub fn new(
         shared: &'a Shared,
         root: &'a Root,
-        templates: &'a Templates,
         slot: &'a Slot,
         unit: &'a Unit,
         log: Log<'a>,
-    ) -> Self {
+    ) -> Result<Self> {
         let runner = Runner {
             shared,
             name: &unit.name,
             spec: &unit.spec,
             git_version: Some(&unit.toolchain.git_version),
             launcher: &slot.launcher,
-            shell: Shell::of_unit(slot, unit, root),
+            shell: Shell::users_own(unit.toolchain.programs.bash.clone(), &slot.dir),
             log,
             attempts: Vec::new(),
             failures: Vec::new(),
         };
         let (recordings, sightings, ref_log) = Default::default();
-        Self {
+        Ok(Self {
             runner,
             root,
             unit,
             slot,
-            templates,
             top: slot.repo(),
             until: None,
             mutant: None,
@@ -100,7 +97,7 @@ impl<'a> Session<'a> {
             sightings,
             ref_log,
             log_start: 0,
-        }
+        })
     }
 
     /// Runs the unit. The only error is an interruption; a unit stopped by `until` is `NotRun`.
@@ -211,11 +208,21 @@ impl<'a> Session<'a> {
 
     /// A fresh copy, with `setup` run in it.
     fn prepare(&mut self, attempt: u32) -> Result<Option<Box<Failure>>> {
-        self.runner.shell = Shell::of_unit(self.slot, self.unit, self.root);
+        self.runner.shell = self.unit.furnish(self.slot, self.root)?;
         self.runner.shell.set("SAMRUN_ATTEMPT", attempt.to_string());
         self.top = self.slot.repo();
         self.ref_log.clear();
-        if let Some(failure) = self.templates.copy(self)? {
+        let blueprint = self.unit.blueprint(self.root);
+        let Runner { shell, log, .. } = &mut self.runner;
+        if let Some(broken) = self.slot.copy_fixture(&blueprint, shell, log)? {
+            let name = self.unit.spec.scenario.fixture.as_ref();
+            let offset = name.map_or(0, |name| name.offset);
+            let mut failure = self.runner.failure(SETUP_FAILED, &broken.message, offset);
+            failure.output = broken.output;
+            if let Some(script) = broken.script {
+                failure.file = script;
+                failure.line = 1;
+            }
             return Ok(Some(failure));
         }
         self.log_start = self.runner.log.end()?;
@@ -266,11 +273,7 @@ impl<'a> Session<'a> {
     }
 
     pub fn oracle(&self) -> Oracle {
-        Oracle {
-            git: self.runner.shell.git(),
-            top: self.top.clone(),
-            scratch: self.slot.private.clone(),
-        }
+        Oracle::new(&self.runner.shell, &self.top)
     }
 
     /// How the repository now differs from `then`, outside the scenario's `except`.
@@ -304,6 +307,32 @@ impl<'a> Session<'a> {
 }
 
 impl Unit {
+    fn blueprint<'a>(&'a self, root: &'a Root) -> Blueprint<'a> {
+        let spec = &self.spec;
+        let fixture = spec.scenario.fixture.as_ref().zip(spec.fixture.as_ref());
+        Blueprint {
+            programs: &self.toolchain.programs,
+            project: &root.dir,
+            fixture: fixture.map(|(name, files)| Fixture {
+                name,
+                files: &files.tree,
+            }),
+            inputs: spec.inputs.as_ref().map(|files| &files.tree),
+            tools: Some(&spec.tool_links),
+            confinement: spec.confinement.as_ref(),
+        }
+    }
+
+    /// Empties the slot for this unit, and returns the shell that its commands start from.
+    pub(crate) fn furnish(&self, slot: &Slot, root: &Root) -> Result<Shell> {
+        let mut shell = slot.furnish(&self.blueprint(root))?;
+        self.spec.set_variables(&self.name, &mut shell);
+        for (name, value) in &self.matrix {
+            shell.set(name, value);
+        }
+        Ok(shell)
+    }
+
     /// A report with all that is known before the unit runs.
     pub(crate) fn report(&self, status: Status) -> UnitReport {
         UnitReport {

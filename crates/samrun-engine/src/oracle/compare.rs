@@ -1,85 +1,87 @@
-//! The differences between two states, and whether what is missing can still be found.
+//! The differences between two states of a repository, aspect by aspect.
 
-use super::{Oracle, State};
+use super::files::{Content, Item, Kind};
+use super::{Oracle, State, changed};
 use globset::GlobSet;
 use samrun_core::event::Difference;
 use samrun_core::scenario::Aspect;
 use std::collections::{BTreeMap, HashSet};
-use std::fs;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+/// A difference, before anyone has looked for what is missing.
+pub(super) struct Finding {
+    pub aspect: &'static str,
+    pub path: String,
+    pub detail: String,
+    /// What was there and no longer is.
+    pub missing: Option<Content>,
+}
+
+impl Finding {
+    pub fn new(aspect: &'static str, path: impl AsRef<Path>, detail: impl Into<String>) -> Self {
+        Self {
+            aspect,
+            path: path.as_ref().to_string_lossy().into_owned(),
+            detail: detail.into(),
+            missing: None,
+        }
+    }
+
+    /// A value that has changed; an empty one is none.
+    pub fn shift(
+        aspect: &'static str,
+        path: impl AsRef<Path>,
+        was: Option<&String>,
+        is: Option<&String>,
+    ) -> Self {
+        let [was, is] = [was, is].map(|value| match value.map(|value| value.trim()) {
+            None | Some("") => "none",
+            Some(value) => value,
+        });
+        Self::new(aspect, path, format!("was {was}, is {is}"))
+    }
+
+    /// A file, folder or link that has changed, in whichever way matters most.
+    pub fn of_item(
+        aspect: &'static str,
+        path: &Path,
+        was: Option<&Item>,
+        is: Option<&Item>,
+    ) -> Self {
+        let detail = match (was, is) {
+            (Some(was), Some(is)) if was.kind != is.kind => {
+                format!("was a {}, is a {}", was.kind, is.kind)
+            }
+            (Some(was), Some(is)) if was.content != is.content => {
+                format!("the {} has changed", was.kind)
+            }
+            (Some(was), Some(is)) => return Self::of_mode(aspect, path, was, is),
+            (Some(was), None) => format!("the {} is missing", was.kind),
+            (None, Some(is)) => format!("a new {} is left", is.kind),
+            (None, None) => unreachable!("what is on neither side has not changed"),
+        };
+
+        let mut finding = Self::new(aspect, path, detail);
+        let [was, is] = [was, is].map(|item| item.and_then(|item| item.content.as_ref()));
+        if was != is {
+            finding.missing = was.cloned();
+        }
+        finding
+    }
+
+    fn of_mode(aspect: &'static str, path: &Path, was: &Item, is: &Item) -> Self {
+        let detail = format!("the mode was {:o}, is {:o}", was.mode, is.mode);
+        Self::new(aspect, path, detail)
+    }
+
+    /// Notes the object that was there. The value may have more words after the id.
+    fn that_held(mut self, value: &str) -> Self {
+        self.missing = value.split_whitespace().next().map(Content::object);
+        self
+    }
+}
+
 impl Oracle {
-    /// What git makes of a saved index or configuration, to tell a real change from a rewrite.
-    fn interpret(
-        &self,
-        bytes: &[u8],
-        ask: impl Fn(&Path) -> Vec<samrun_recovery::Call>,
-    ) -> Vec<Vec<u8>> {
-        let file = self.scratch.join("oracle");
-        let _ = fs::remove_file(&file);
-        if !bytes.is_empty() {
-            let _ = fs::write(&file, bytes);
-        }
-        ask(&file)
-            .into_iter()
-            .map(|call| {
-                call.run()
-                    .unwrap_or_else(|error| error.message.into_bytes())
-            })
-            .collect()
-    }
-
-    fn index_entries(&self, index: &[u8]) -> BTreeMap<PathBuf, String> {
-        let asked = self.interpret(index, |file| {
-            let promises = ["diff-files", "-z", "--name-only", "--diff-filter=A"];
-            [&["ls-files", "-z", "--stage", "-v"][..], &promises]
-                .map(|args| self.git.call(&self.top, args).index(file))
-                .into()
-        });
-        let mut entries: BTreeMap<PathBuf, String> = BTreeMap::new();
-        let path = |bytes: &[u8]| PathBuf::from(std::ffi::OsStr::from_bytes(bytes));
-        for line in asked[0]
-            .split(|&byte| byte == 0)
-            .filter(|line| !line.is_empty())
-        {
-            let (facts, name) = line.split_at(
-                line.iter()
-                    .position(|&byte| byte == b'\t')
-                    .map_or(0, |tab| tab + 1),
-            );
-            entries
-                .entry(path(name))
-                .or_default()
-                .push_str(&String::from_utf8_lossy(facts).replace('\t', " "));
-        }
-        for promised in asked[1].split(|&byte| byte == 0) {
-            entries
-                .entry(path(promised))
-                .and_modify(|facts| facts.push_str("intent-to-add"));
-        }
-        entries
-    }
-
-    fn settings(&self, config: &[u8]) -> BTreeMap<String, String> {
-        let asked = self.interpret(config, |file| {
-            vec![
-                self.git
-                    .call(&self.scratch, &["config", "-z", "--list", "--file"])
-                    .arg(file),
-            ]
-        });
-        let mut settings: BTreeMap<String, String> = BTreeMap::new();
-        for pair in String::from_utf8_lossy(&asked[0]).split_terminator('\0') {
-            let (key, value) = pair.split_once('\n').unwrap_or((pair, "true"));
-            settings
-                .entry(key.to_owned())
-                .and_modify(|known| *known += &format!(", {value}"))
-                .or_insert(value.to_owned());
-        }
-        settings
-    }
-
     /// How `now` differs from `then`, path by path.
     pub fn compare(
         &self,
@@ -88,179 +90,166 @@ impl Oracle {
         except: &GlobSet,
         aspects: Option<&[Aspect]>,
     ) -> Vec<Difference> {
-        let wants = |aspect| aspects.is_none_or(|aspects| aspects.contains(&aspect));
-        // Each with the object that held what is missing, if something is.
-        let mut found: Vec<(Aspect, String, String, Option<String>)> = Vec::new();
-        let excepted: Vec<_> = then
-            .files
-            .keys()
-            .chain(now.files.keys())
-            .filter(|path| except.is_match(path))
-            .collect();
-        for (path, was, is) in changed(&then.files, &now.files) {
-            let holds_excepted =
-                was.xor(is).is_some() && excepted.iter().any(|inside| inside.starts_with(path));
-            let id = was
-                .filter(|was| !was.id.is_empty() && is.is_none_or(|is| is.id != was.id))
-                .map(|was| was.id.clone());
-            let (aspect, detail) = match (was, is) {
-                _ if holds_excepted || except.is_match(path) => continue,
-                (Some(was), Some(is)) if was.kind != is.kind => (
-                    Aspect::Files,
-                    format!("was a {}, is a {}", was.kind, is.kind),
-                ),
-                (Some(was), Some(is)) if was.id != is.id && wants(Aspect::Files) => {
-                    (Aspect::Files, format!("the {} has changed", was.kind))
-                }
-                (Some(was), Some(is)) if was.mode == is.mode => continue,
-                (Some(was), Some(is)) => {
-                    let exec = was.kind == "file"
-                        && (was.mode ^ is.mode) & 0o100 != 0
-                        && wants(Aspect::Files);
-                    (
-                        if exec { Aspect::Files } else { Aspect::Modes },
-                        format!("the mode was {:o}, is {:o}", was.mode, is.mode),
-                    )
-                }
-                (Some(was), None) => (Aspect::Files, format!("the {} is missing", was.kind)),
-                (None, is) => (
-                    Aspect::Files,
-                    format!("a new {} is left", is.map_or("", |is| is.kind)),
-                ),
-            };
-            let id = id.filter(|_| aspect == Aspect::Files);
-            found.push((aspect, path.to_string_lossy().into_owned(), detail, id));
-        }
-        let shift = |was: Option<&String>, is: Option<&String>| {
-            let show = |value: Option<&String>| {
-                value
-                    .map(|value| value.trim().to_owned())
-                    .filter(|value| !value.is_empty())
-                    .unwrap_or("none".into())
-            };
-            format!("was {}, is {}", show(was), show(is))
-        };
-        for (part, was, is) in changed(&then.head, &now.head) {
-            found.push((
-                Aspect::Head,
-                (*part).to_owned(),
-                shift(was, is),
-                was.filter(|id| *part == "commit" && !id.is_empty())
-                    .cloned(),
-            ));
-        }
-        if wants(Aspect::Index) && then.index != now.index {
-            let (old, new) = (
-                self.index_entries(&then.index),
-                self.index_entries(&now.index),
-            );
-            for (path, was, is) in changed(&old, &new).filter(|(path, ..)| !except.is_match(path)) {
-                let id = was
-                    .and_then(|facts| facts.split(' ').nth(2))
-                    .filter(|id| is.is_none_or(|is| !is.contains(id)));
-                found.push((
-                    Aspect::Index,
-                    path.to_string_lossy().into_owned(),
-                    shift(was, is),
-                    id.map(str::to_owned),
-                ));
-            }
-        }
-        if then.stash != now.stash {
-            let gone = then
-                .stash
-                .iter()
-                .filter(|entry| !now.stash.contains(entry))
-                .map(|(id, message)| (message, "the entry is missing", Some(id.clone())));
-            let new = now
-                .stash
-                .iter()
-                .filter(|entry| !then.stash.contains(entry))
-                .map(|(_, message)| (message, "a new entry is left", None));
-            let lines: Vec<_> = gone
-                .chain(new)
-                .map(|(message, detail, id)| {
-                    (Aspect::Stash, message.clone(), detail.to_owned(), id)
-                })
-                .collect();
-            let reordered = (
-                Aspect::Stash,
-                "refs/stash".to_owned(),
-                "the entries are in another order, or repeated".to_owned(),
-                None,
-            );
-            found.extend(if lines.is_empty() {
-                vec![reordered]
-            } else {
-                lines
-            });
-        }
-        for (name, was, is) in changed(&then.refs, &now.refs).filter(|(_, was, _)| was.is_some()) {
-            found.push((Aspect::Refs, name.clone(), shift(was, is), was.cloned()));
-        }
-        if wants(Aspect::Config) && then.config != now.config {
-            let (old, new) = (self.settings(&then.config), self.settings(&now.config));
-            found.extend(
-                changed(&old, &new)
-                    .map(|(key, was, is)| (Aspect::Config, key.clone(), shift(was, is), None)),
-            );
-        }
-        found.retain(|(aspect, ..)| wants(*aspect));
-        self.trace_losses(found, now)
+        self.compare_after(then, None, now, except, aspects)
     }
 
-    fn trace_losses(
+    /// The same, and of each loss whether it came after the procedure under test `began`.
+    pub fn compare_after(
         &self,
-        found: Vec<(Aspect, String, String, Option<String>)>,
+        then: &State,
+        began: Option<&State>,
         now: &State,
+        except: &GlobSet,
+        aspects: Option<&[Aspect]>,
     ) -> Vec<Difference> {
-        let mut args = vec!["rev-list", "--objects", "--all"];
-        args.extend(now.stash.iter().map(|(id, _)| id.as_str()));
-        let listed = if found.iter().any(|(.., id)| id.is_some()) {
-            self.ask(&args)
-        } else {
-            String::new()
-        };
-        let reachable: HashSet<_> = listed
-            .lines()
-            .filter_map(|line| line.split(' ').next())
-            .collect();
-        let differences = found.into_iter().map(|(aspect, path, mut detail, id)| {
-            let on_disk = |id: &String| {
-                now.files
-                    .iter()
-                    .find(|(_, item)| item.id == *id)
-                    .map(|(path, _)| path.display())
-            };
-            let mut lost = false;
-            match id
-                .as_ref()
-                .map(|id| (reachable.contains(id.as_str()), on_disk(id)))
+        let findings = self.findings(then, now, except, aspects);
+        self.trace_losses(findings, began, now)
+    }
+
+    pub(super) fn findings(
+        &self,
+        then: &State,
+        now: &State,
+        except: &GlobSet,
+        aspects: Option<&[Aspect]>,
+    ) -> Vec<Finding> {
+        let wants = |aspect| aspects.is_none_or(|aspects| aspects.contains(&aspect));
+
+        let mut found = Vec::new();
+        for (path, was, is) in changed_items(&then.files, &now.files, except) {
+            found.extend(file(path, was, is, wants));
+        }
+        if wants(Aspect::Head) {
+            found.extend(head(then, now));
+        }
+        if wants(Aspect::Index) && then.index != now.index {
+            found.extend(self.index(then, now, except));
+        }
+        if wants(Aspect::Stash) && then.stash != now.stash {
+            found.extend(stash(then, now));
+        }
+        if wants(Aspect::Refs) {
+            found.extend(branches_and_tags(then, now));
+        }
+        if wants(Aspect::Config) && then.config != now.config {
+            let old = self.settings(&then.config);
+            let new = self.settings(&now.config);
+            let keys = changed(&old, &new);
+            found.extend(keys.map(|(key, was, is)| Finding::shift("config", key, was, is)));
+        }
+        found
+    }
+
+    fn index(&self, then: &State, now: &State, except: &GlobSet) -> Vec<Finding> {
+        let old = self.index_entries(&then.git_dir, &then.index);
+        let new = self.index_entries(&now.git_dir, &now.index);
+
+        let mut found = Vec::new();
+        for (path, was, is) in changed(&old, &new).filter(|(path, ..)| !except.is_match(path)) {
+            let mut finding = Finding::shift("index", path, was, is);
+            if let Some(id) = was.and_then(|facts| object_ids(facts).next())
+                && is.is_none_or(|is| !is.contains(id))
             {
-                Some((true, _)) => detail += "; what it held can still be found under a ref",
-                Some((false, Some(place))) => {
-                    detail += &format!("; what it held is on disk, in {place}")
-                }
-                Some((false, None)) => (lost, detail) = (true, detail + "; what it held is lost"),
-                None => {}
+                finding = finding.that_held(id);
             }
-            Difference {
-                aspect: format!("{aspect:?}").to_lowercase(),
-                path,
-                detail,
-                lost,
-            }
-        });
-        differences.collect()
+            found.push(finding);
+        }
+        found
     }
 }
 
-fn changed<'a, K: Ord, V: PartialEq>(
-    old: &'a BTreeMap<K, V>,
-    new: &'a BTreeMap<K, V>,
-) -> impl Iterator<Item = (&'a K, Option<&'a V>, Option<&'a V>)> {
-    let keys: std::collections::BTreeSet<_> = old.keys().chain(new.keys()).collect();
-    keys.into_iter()
-        .map(|key| (key, old.get(key), new.get(key)))
-        .filter(|(_, was, is)| was != is)
+/// The object ids among the words of an index entry or of a ref's value.
+pub(super) fn object_ids(facts: &str) -> impl Iterator<Item = &str> {
+    let words = facts.split(' ');
+    words.filter(|word| word.len() >= 40 && word.bytes().all(|byte| byte.is_ascii_hexdigit()))
+}
+
+/// Leaves out what `except` matches, and the folders that came or went to hold that.
+pub(super) fn changed_items<'a>(
+    old: &'a BTreeMap<PathBuf, Item>,
+    new: &'a BTreeMap<PathBuf, Item>,
+    except: &'a GlobSet,
+) -> impl Iterator<Item = (&'a PathBuf, Option<&'a Item>, Option<&'a Item>)> {
+    let holders: HashSet<&Path> = old
+        .keys()
+        .chain(new.keys())
+        .filter(|path| except.is_match(path))
+        .flat_map(|path| path.ancestors())
+        .collect();
+
+    changed(old, new).filter(move |(path, was, is)| {
+        let came_or_went = was.is_none() || is.is_none();
+        !(except.is_match(path) || came_or_went && holders.contains(path.as_path()))
+    })
+}
+
+/// The exec bit belongs to `files`, as git tracks it, and the rest of a mode to `modes`.
+fn file(
+    path: &Path,
+    was: Option<&Item>,
+    is: Option<&Item>,
+    wants: impl Fn(Aspect) -> bool,
+) -> Option<Finding> {
+    let as_file = || Finding::of_item("files", path, was, is);
+    let Some((was, is)) = was.zip(is).filter(|(was, is)| was.kind == is.kind) else {
+        return wants(Aspect::Files).then(as_file);
+    };
+
+    let exec_changed = was.kind == Kind::File && (was.mode ^ is.mode) & 0o100 != 0;
+    if wants(Aspect::Files) && (was.content != is.content || exec_changed) {
+        Some(as_file())
+    } else if wants(Aspect::Modes) && was.mode != is.mode {
+        Some(Finding::of_mode("modes", path, was, is))
+    } else {
+        None
+    }
+}
+
+fn head(then: &State, now: &State) -> Vec<Finding> {
+    let shift = |part, was, is| Finding::shift("head", part, Some(was), Some(is));
+
+    let mut found = Vec::new();
+    if then.branch != now.branch {
+        found.push(shift("branch", &then.branch, &now.branch));
+    }
+    if then.commit != now.commit {
+        found.push(shift("commit", &then.commit, &now.commit).that_held(&then.commit));
+    }
+    if then.operations != now.operations {
+        let part = "operation in progress";
+        found.push(shift(part, &then.operations, &now.operations));
+    }
+    found
+}
+
+fn stash(then: &State, now: &State) -> Vec<Finding> {
+    let old: HashSet<_> = then.stash.iter().collect();
+    let new: HashSet<_> = now.stash.iter().collect();
+
+    let mut found = Vec::new();
+    for gone in then.stash.iter().filter(|entry| !new.contains(entry)) {
+        let finding = Finding::new("stash", &gone.message, "the entry is missing");
+        found.push(finding.that_held(&gone.id));
+    }
+    for left in now.stash.iter().filter(|entry| !old.contains(entry)) {
+        found.push(Finding::new("stash", &left.message, "a new entry is left"));
+    }
+    if found.is_empty() {
+        let detail = "the entries are in another order, or repeated";
+        found.push(Finding::new("stash", "refs/stash", detail));
+    }
+    found
+}
+
+/// New ones are no difference: a rollback may keep what it undid under one.
+fn branches_and_tags(then: &State, now: &State) -> Vec<Finding> {
+    let mut found = Vec::new();
+    for (name, was, is) in changed(&then.refs, &now.refs) {
+        if (name.starts_with("refs/heads/") || name.starts_with("refs/tags/"))
+            && let Some(id) = was
+        {
+            found.push(Finding::shift("refs", name, was, is).that_held(id));
+        }
+    }
+    found
 }

@@ -32,7 +32,7 @@ impl Pipeline<'_, '_> {
         shell.set("SAMRUN_PHASE", &phase.id.value);
         shell.set("SAMRUN_TASK", &work.task().id.value);
         shell.set("SAMRUN_ATTEMPT", number.to_string());
-        let history = shell.scratch.join("history");
+        let history = shell.control.join("history");
         std::fs::write(&history, story.history()?).cannot("write", &history)?;
         shell.set("SAMRUN_HISTORY", history);
         let needed = phase.stage.and_then(|stage| stage::kinds(stage).0);
@@ -231,6 +231,7 @@ impl Pipeline<'_, '_> {
                 .cloned()
                 .collect::<Vec<_>>(),
         );
+        let shell = self.runner.shell.clone();
         let (launcher, runner) = (self.runner.launcher, &mut *self.runner);
         let mut run = |script: &str, dir: &Path| {
             let command = runner.shell.script(script, dir)?;
@@ -257,7 +258,7 @@ impl Pipeline<'_, '_> {
             allow_empty,
             include_overlap: false,
             gate,
-            attend: &|commit| launcher.attend(commit, limit),
+            attend: &|commit| launcher.attend(shell.adopt(commit), limit),
         });
         if !matches!(committed, Ok(Committed::Done(..))) {
             signals::check_settled()?;

@@ -29,10 +29,6 @@ impl Files {
             tree,
         }
     }
-
-    pub fn get(&self, path: &str) -> Option<&Node> {
-        self.tree.0.iter().find(|node| node.path == Path::new(path))
-    }
 }
 
 /// `fixtures/NAME/` or `fixtures/NAME.bundle`, and `fixtures/NAME.sh`.

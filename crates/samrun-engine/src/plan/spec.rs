@@ -2,13 +2,15 @@
 
 use super::files::{self, Files, Tool};
 use super::paste::{Doc, Paste};
+use crate::process::{Confinement, can_confine};
 use crate::root::Root;
+use crate::tree::{Kind, Node, Tree};
 use samrun_core::hazard::Library;
 use samrun_core::identity::{Group, Identity, Listing, hash_fields, hash_value, short};
 use samrun_core::scenario::Scenario;
 use samrun_core::source::Source;
 use samrun_core::text::DOCUMENT_LIMIT;
-use samrun_core::value::At;
+use samrun_core::value::{At, Confine};
 use samrun_core::{Error, Result, validate};
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsString;
@@ -22,11 +24,26 @@ pub struct Spec {
     pub(crate) fixture: Option<Arc<Files>>,
     pub(crate) inputs: Option<Arc<Files>>,
     pub(crate) tools: Vec<Arc<Tool>>,
+    pub(crate) tool_links: Tree,
+    pub(crate) confinement: Option<Confinement>,
     pub(crate) passed: Vec<(String, OsString)>,
     pub(crate) secrets: Vec<(String, OsString)>,
     /// By the index of the step.
     pub(crate) pastes: BTreeMap<usize, Paste>,
     pub(crate) identity: Identity,
+}
+
+impl Spec {
+    /// Gives a shell the scenario's variables.
+    pub(crate) fn set_variables(&self, name: &str, shell: &mut crate::workspace::Shell) {
+        shell.start_unit(name);
+        for (name, value) in &self.scenario.env {
+            shell.set(name, &value.value);
+        }
+        for (name, value) in self.passed.iter().chain(&self.secrets) {
+            shell.set(name, value);
+        }
+    }
 }
 
 /// Loads each thing once, however many scenarios name it.
@@ -170,7 +187,34 @@ impl<'a> Loader<'a> {
                 identity.add_group(part, &Group::new(listing));
             }
         }
+
+        let own_tools = tools
+            .iter()
+            .filter(|tool| tool.path.starts_with(&self.root.dir));
+        let tool_links = Tree::of(own_tools.map(|tool| Node {
+            kind: Kind::Link,
+            ..Node::file(
+                tool.path.file_name().unwrap_or_default(),
+                tool.path.as_os_str().as_encoded_bytes(),
+            )
+        }));
+        let confined = match scenario.confine.as_ref().map(|confine| confine.value) {
+            Some(Confine::Required) => true,
+            Some(Confine::IfPossible) => can_confine().is_ok(),
+            Some(Confine::Off) | None => false,
+        };
+        let confinement = confined.then(|| Confinement {
+            writable: scenario
+                .writable
+                .iter()
+                .map(|path| self.root.dir.join(&path.value))
+                .collect(),
+            network: scenario.network.unwrap_or(false),
+        });
+
         Ok(Spec {
+            tool_links,
+            confinement,
             source,
             scenario,
             fixture,

@@ -1,5 +1,6 @@
 //! The programs under every unit: git, bash and samrun itself.
 
+use crate::workspace::{Programs, search_path};
 use include_dir::{Dir, DirEntry};
 use samrun_core::identity::{Group, hash_fields, short};
 use samrun_core::{Error, Result};
@@ -13,14 +14,14 @@ use std::sync::Arc;
 pub struct Toolchain {
     pub git: PathBuf,
     pub git_version: String,
-    pub bash: PathBuf,
+    pub programs: Programs,
     /// Its place among the gits under test.
     pub(crate) number: usize,
     pub(crate) identity: Arc<Group>,
 }
 
 /// The program that a shell would run for `name`; a name with a slash is a path from `base`.
-pub(crate) fn find_program(name: &Path, base: &Path) -> Option<PathBuf> {
+pub fn find_program(name: &Path, base: &Path) -> Option<PathBuf> {
     let runs = |path: &PathBuf| {
         path.metadata()
             .is_ok_and(|facts| facts.is_file() && facts.permissions().mode() & 0o111 != 0)
@@ -32,10 +33,6 @@ pub(crate) fn find_program(name: &Path, base: &Path) -> Option<PathBuf> {
         _ => Some(base.join(name)).filter(runs),
     };
     std::path::absolute(found?).ok()
-}
-
-pub(crate) fn search_path() -> std::ffi::OsString {
-    std::env::var_os("PATH").unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".into())
 }
 
 pub fn find_bash() -> Result<PathBuf> {
@@ -107,7 +104,10 @@ impl Toolchain {
                 .iter()
                 .map(|name| {
                     let program = find_program(name, Path::new("")).unwrap_or_else(|| name.clone());
-                    let git = Git { program, env: None };
+                    let git = Git {
+                        program,
+                        ..Git::default()
+                    };
                     Ok((git.version()?, git.program))
                 });
             let gits: Result<Vec<_>> = gits.collect();
@@ -133,9 +133,13 @@ impl Toolchain {
                         .into(),
                 );
                 Arc::new(Self {
+                    programs: Programs {
+                        git: git.clone(),
+                        bash: bash.clone(),
+                        number,
+                    },
                     git,
                     git_version,
-                    bash: bash.clone(),
                     number,
                     identity,
                 })

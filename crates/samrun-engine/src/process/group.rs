@@ -1,53 +1,43 @@
-//! The processes that a command left behind.
+//! Finds and ends the processes that a command left behind.
 
-use rustix::process::{Pid, Signal, kill_process, kill_process_group, test_kill_process_group};
-use std::fs::{self, File};
-use std::os::unix::fs::symlink;
+use rustix::process::{
+    Pid, Signal, getpgid, kill_process, kill_process_group, test_kill_process_group,
+};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::{Duration, Instant};
 
-/// Its value lies in a folder that no other samrun uses.
-const ERROR_FILE: &str = "SAMRUN_ERROR_FILE";
+/// The time to obey SIGTERM, and then the time to die of SIGKILL.
+pub(super) const GRACE: Duration = Duration::from_secs(2);
+pub(super) const POLL: Duration = Duration::from_millis(5);
 
+/// Every command is given this variable, with a path in a folder that no other samrun uses. A job
+/// that leaves its process group takes it along, and is known by it.
+pub(super) const MARKER: &str = "SAMRUN_ERROR_FILE";
+
+/// A command's process group.
 pub(super) struct Group {
-    pub leader: Pid,
-    /// The inode of the command's output pipe.
-    pub pipe: Option<u64>,
+    leader: Pid,
+    /// The command's output, as `/proc` names it.
+    pipe: Option<PathBuf>,
 }
 
+/// A live process.
 #[derive(PartialEq)]
 pub(super) struct Member {
-    pid: i32,
+    pub pid: Pid,
     name: String,
     /// When it started, where the system says; this tells it from a later process of the same id.
     started: Option<u64>,
 }
 
 impl Member {
-    fn birth(&self) -> Option<String> {
-        Some(format!(
-            "{} {} {}",
-            self.pid,
-            self.started?,
-            self.name.escape_debug()
-        ))
+    /// Names this process and no other, ever.
+    pub fn fingerprint(&self) -> Option<String> {
+        let name = self.name.escape_debug();
+        Some(format!("{} {} {name}", self.pid, self.started?))
     }
-}
-
-fn has_variable(pid: i32, entry: &[u8]) -> bool {
-    let environment = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
-    environment.split(|byte| *byte == 0).any(|own| own == entry)
-}
-
-/// The leaders of the groups that were started with this entry in their environment.
-fn leaders_with(entry: &[u8]) -> Vec<Pid> {
-    let processes = fs::read_dir("/proc").into_iter().flatten().flatten();
-    let pids = processes.filter_map(|process| process.file_name().to_str()?.parse().ok());
-    let ours = pids
-        .filter(|pid| has_variable(*pid, entry))
-        .filter_map(Pid::from_raw);
-    ours.filter(|pid| rustix::process::getpgid(Some(*pid)) == Ok(*pid))
-        .collect()
 }
 
 pub(super) fn describe(members: &[Member]) -> String {
@@ -59,6 +49,17 @@ pub(super) fn describe(members: &[Member]) -> String {
 }
 
 impl Group {
+    pub fn led_by(leader: Pid) -> Self {
+        Self { leader, pipe: None }
+    }
+
+    pub fn writing_to(leader: Pid, pipe_inode: u64) -> Self {
+        Self {
+            leader,
+            pipe: Some(format!("pipe:[{pipe_inode}]").into()),
+        }
+    }
+
     /// A quick test that may be wrong one way: a zombie counts too.
     pub fn may_be_alive(&self) -> bool {
         test_kill_process_group(self.leader) != Err(rustix::io::Errno::SRCH)
@@ -66,154 +67,165 @@ impl Group {
 
     /// Those in the group and, on Linux, those that left it but still write to its output.
     pub fn members(&self) -> Vec<Member> {
-        let listing = fs::read_dir("/proc")
-            .ok()
-            .filter(|_| cfg!(target_os = "linux"));
-        let Some(processes) = listing else {
+        let Some(pids) = all_pids() else {
             return self.ask_ps();
         };
-        let leader = self.leader.as_raw_nonzero().to_string();
-        let pipe = self
-            .pipe
-            .map(|inode| PathBuf::from(format!("pipe:[{inode}]")));
-        let members = processes.flatten().filter_map(|process| {
-            let pid = process.file_name().to_str()?.parse().ok()?;
-            let stat =
-                String::from_utf8_lossy(&fs::read(process.path().join("stat")).ok()?).into_owned();
-            let (name, facts) = stat.split_once('(')?.1.rsplit_once(") ")?;
-            let [state, _, group, session] = facts.split(' ').take(4).collect::<Vec<_>>()[..]
-            else {
-                return None;
-            };
-            let writes = |descriptor| {
-                pipe.is_some() && fs::read_link(process.path().join(descriptor)).ok() == pipe
-            };
-            let ours = group == leader || session == leader || writes("fd/1") || writes("fd/2");
-            (ours && state != "Z" && state != "X").then(|| Member {
-                pid,
-                name: name.to_owned(),
-                started: facts
-                    .split(' ')
-                    .nth(19)
-                    .and_then(|ticks| ticks.parse().ok()),
-            })
-        });
-        members.collect()
+
+        let leader = self.leader.as_raw_nonzero().get();
+        let is_ours = |stat: &Stat| {
+            stat.group == leader || stat.session == leader || self.is_written_by(stat.member.pid)
+        };
+        pids.filter_map(Stat::of)
+            .filter(is_ours)
+            .map(|stat| stat.member)
+            .collect()
+    }
+
+    /// Ends every member, and returns those that even SIGKILL has left alive.
+    pub fn end(&self, meanwhile: impl FnMut()) -> Vec<Member> {
+        end_all(Some(self.leader), || self.members(), meanwhile)
+    }
+
+    fn is_written_by(&self, pid: Pid) -> bool {
+        let Some(pipe) = &self.pipe else { return false };
+        [1, 2].iter().any(|descriptor| {
+            fs::read_link(format!("/proc/{pid}/fd/{descriptor}")).is_ok_and(|file| file == *pipe)
+        })
     }
 
     fn ask_ps(&self) -> Vec<Member> {
-        let leader = self.leader.as_raw_nonzero().get();
-        let Ok(listed) = Command::new("ps")
-            .args(["-A", "-o", "pid=,pgid=,stat=,comm="])
-            .output()
-        else {
-            return Vec::from_iter(self.may_be_alive().then(|| Member {
-                pid: leader,
-                name: "its process group".into(),
-                started: None,
-            }));
+        let member = |pid, name: &str| Member {
+            pid,
+            name: name.to_owned(),
+            started: None,
         };
-        let listed = String::from_utf8_lossy(&listed.stdout);
-        let members = listed.lines().filter_map(|line| {
-            let [pid, group, state, name, ..] = line.split_whitespace().collect::<Vec<_>>()[..]
-            else {
-                return None;
-            };
-            (group.parse() == Ok(leader) && !state.starts_with('Z')).then_some(Member {
-                pid: pid.parse().ok()?,
-                name: name.to_owned(),
-                started: None,
-            })
-        });
-        members.collect()
-    }
+        let listed = Command::new("ps")
+            .args(["-A", "-o", "pid=,pgid=,stat=,comm="])
+            .output();
+        let listed = match listed {
+            Ok(listed) => String::from_utf8_lossy(&listed.stdout).into_owned(),
+            Err(_) if self.may_be_alive() => return vec![member(self.leader, "its process group")],
+            Err(_) => return Vec::new(),
+        };
 
-    /// Whether it worked shows in `members`.
-    pub fn send(&self, signal: Signal, members: &[Member]) {
-        let _ = kill_process_group(self.leader, signal);
-        for pid in members
-            .iter()
-            .filter_map(|member| Pid::from_raw(member.pid))
-        {
-            if rustix::process::getpgid(Some(pid)) != Ok(self.leader) {
-                let _ = kill_process(pid, signal);
+        let mut members = Vec::new();
+        for line in listed.lines() {
+            if let [pid, group, state, name, ..] = line.split_whitespace().collect::<Vec<_>>()[..]
+                && parse_pid(group) == Some(self.leader)
+                && !state.starts_with('Z')
+                && let Some(pid) = parse_pid(pid)
+            {
+                members.push(member(pid, name));
             }
         }
+        members
     }
 }
 
-/// Lets a later samrun find a command that outlived a `kill -9`.
+/// Ends the jobs that commands started and that left both their process group and their output,
+/// as a daemon does. `dir` holds those commands' scratch folders. Returns any that survive.
 ///
-/// The command's standard input is an empty file with a lock on it. While the lock is held, the
-/// command is alive, and so the process id noted beside it has not passed to a stranger. A command
-/// that closed its input is known by a variable that only it was given, or as a noted survivor.
-pub(super) struct Claim<'a>(pub &'a Path);
+/// This reads every process's environment, which is too slow to do after each command. Only Linux
+/// shows it.
+pub fn end_daemons(dir: &Path) -> Option<String> {
+    let daemons = || marked(|path| path.starts_with(dir));
+    let survivors = end_all(None, daemons, || ());
+    (!survivors.is_empty()).then(|| describe(&survivors))
+}
 
-impl Claim<'_> {
-    pub fn input(&self) -> std::io::Result<File> {
-        let path = self.0.join("stdin");
-        let file =
-            File::open(&path).or_else(|_| File::create(&path).and_then(|_| File::open(&path)))?;
-        // Without locks there is no finding it later, which is no reason not to run it.
-        let _ = file.try_lock_shared();
-        Ok(file)
-    }
+/// The processes whose [`MARKER`] is a path that is `wanted`.
+pub(super) fn marked(wanted: impl Fn(&Path) -> bool) -> Vec<Member> {
+    all_pids()
+        .into_iter()
+        .flatten()
+        .filter(|pid| marker_of(*pid).is_some_and(|path| wanted(&path)))
+        .filter_map(Stat::of)
+        .map(|stat| stat.member)
+        .collect()
+}
 
-    /// Comes before the start, since samrun may be killed before it can note the leader.
-    pub fn announce(&self, command: &Command) {
-        if let Some((_, Some(value))) = command.get_envs().find(|(name, _)| *name == ERROR_FILE) {
-            let _ = symlink(value, self.0.join("command"));
+pub(super) fn marker_of(pid: Pid) -> Option<PathBuf> {
+    use std::os::unix::ffi::OsStrExt;
+
+    let environment = fs::read(format!("/proc/{pid}/environ")).ok()?;
+    let value = environment
+        .split(|byte| *byte == 0)
+        .find_map(|entry| entry.strip_prefix(MARKER.as_bytes())?.strip_prefix(b"="))?;
+    Some(std::ffi::OsStr::from_bytes(value).into())
+}
+
+fn end_all(
+    leader: Option<Pid>,
+    find: impl Fn() -> Vec<Member>,
+    mut meanwhile: impl FnMut(),
+) -> Vec<Member> {
+    let mut members = find();
+    for signal in [Signal::TERM, Signal::KILL] {
+        // Whether a signal worked shows in who is found next.
+        if let Some(leader) = leader {
+            let _ = kill_process_group(leader, signal);
+        }
+        for member in &members {
+            if leader.is_none() || getpgid(Some(member.pid)).ok() != leader {
+                let _ = kill_process(member.pid, signal);
+            }
+        }
+
+        let deadline = Instant::now() + GRACE;
+        while !members.is_empty() && Instant::now() < deadline {
+            meanwhile();
+            std::thread::sleep(POLL);
+            members = find();
+        }
+        if members.is_empty() {
+            break;
         }
     }
+    members
+}
 
-    pub fn note(&self, leader: Pid) {
-        let _ = symlink(leader.as_raw_nonzero().to_string(), self.0.join("leader"));
+pub(super) fn parse_pid(text: &str) -> Option<Pid> {
+    Pid::from_raw(text.parse().ok()?)
+}
+
+/// `None` where there is no `/proc` of Linux's kind.
+fn all_pids() -> Option<impl Iterator<Item = Pid>> {
+    if !cfg!(target_os = "linux") {
+        return None;
     }
+    let entries = fs::read_dir("/proc").ok()?.flatten();
+    Some(entries.filter_map(|entry| parse_pid(entry.file_name().to_str()?)))
+}
 
-    pub fn note_survivors(&self, survivors: &[Member]) {
-        let births: Vec<_> = survivors.iter().filter_map(Member::birth).collect();
-        let _ = fs::write(self.0.join("survivors"), births.join("\n"));
-    }
+/// What `/proc/PID/stat` says.
+struct Stat {
+    member: Member,
+    group: i32,
+    session: i32,
+}
 
-    pub fn clear(&self) {
-        for note in ["command", "leader"] {
-            let _ = fs::remove_file(self.0.join(note));
+impl Stat {
+    /// `None` for a process that is dead, even if nothing has collected it yet.
+    fn of(pid: Pid) -> Option<Self> {
+        let bytes = fs::read(format!("/proc/{pid}/stat")).ok()?;
+        let text = String::from_utf8_lossy(&bytes);
+        let (name, fields) = text.split_once('(')?.1.rsplit_once(") ")?;
+        let fields: Vec<_> = fields.split(' ').collect();
+        let [state, _parent, group, session, ..] = fields[..] else {
+            return None;
+        };
+        if matches!(state, "Z" | "X") {
+            return None;
         }
-    }
 
-    pub fn orphans(&self) -> Vec<Group> {
-        let read = |note| fs::read_link(self.0.join(note)).ok();
-        let group = |leader| Group { leader, pipe: None };
-        let variable = read("command").map(|value| {
-            [
-                ERROR_FILE.as_bytes(),
-                b"=",
-                value.as_os_str().as_encoded_bytes(),
-            ]
-            .concat()
-        });
-        let Some(leader) = read("leader").and_then(|id| Pid::from_raw(id.to_str()?.parse().ok()?))
-        else {
-            return variable
-                .iter()
-                .flat_map(|entry| leaders_with(entry))
-                .map(group)
-                .collect();
-        };
-        let input = File::open(self.0.join("stdin"));
-        let held =
-            input.is_ok_and(|input| matches!(input.try_lock(), Err(fs::TryLockError::WouldBlock)));
-        let survivors = fs::read_to_string(self.0.join("survivors")).unwrap_or_default();
-        let is_known = |member: &Member| {
-            variable
-                .as_ref()
-                .is_some_and(|entry| has_variable(member.pid, entry))
-                || member
-                    .birth()
-                    .is_some_and(|birth| survivors.lines().any(|noted| noted == birth))
-        };
-        Vec::from_iter(
-            Some(group(leader)).filter(|group| held || group.members().iter().any(is_known)),
-        )
+        Some(Self {
+            member: Member {
+                pid,
+                name: name.to_owned(),
+                started: fields.get(19).and_then(|ticks| ticks.parse().ok()),
+            },
+            group: group.parse().ok()?,
+            session: session.parse().ok()?,
+        })
     }
 }

@@ -17,10 +17,13 @@ const MASK: &[u8] = b"***";
 const WINDOW: u64 = 4 << 20;
 const END_BYTES: u64 = 4096;
 const END_LINES: usize = 20;
+const QUOTE_BYTES: usize = 300;
+/// Starts each line of samrun's own.
+const NOTE: &str = "[samrun] ";
 
 /// The values of `secret-env`.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Secrets {
+pub struct Secrets {
     values: Vec<Vec<u8>>,
     any: Option<Regex>,
 }
@@ -103,7 +106,7 @@ pub struct Log<'a> {
 }
 
 impl<'a> Log<'a> {
-    pub(crate) fn create(path: &Path, secrets: Secrets, echo: Option<Echo<'a>>) -> Result<Self> {
+    pub fn create(path: &Path, secrets: Secrets, echo: Option<Echo<'a>>) -> Result<Self> {
         let create = || {
             File::options()
                 .read(true)
@@ -153,23 +156,23 @@ impl<'a> Log<'a> {
     }
 
     /// Where the log ends, once all that is held back is written.
-    pub(crate) fn end(&mut self) -> Result<u64> {
+    pub fn end(&mut self) -> Result<u64> {
         let held = std::mem::take(&mut self.held);
         self.put(&self.secrets.mask(&held))?;
         Ok(self.len)
     }
 
     /// A line of samrun's own.
-    pub(crate) fn note(&mut self, text: &str) -> Result<()> {
+    pub fn note(&mut self, text: &str) -> Result<()> {
         self.end()?;
         let line = format!(
-            "{}[samrun] {text}\n",
+            "{}{NOTE}{text}\n",
             if self.at_line_start { "" } else { "\n" }
         );
         self.put(&self.secrets.mask(line.as_bytes()))
     }
 
-    pub(crate) fn matches(&self, span: &Range<u64>, pattern: &Pattern) -> Result<bool> {
+    pub fn matches(&self, span: &Range<u64>, pattern: &Pattern) -> Result<bool> {
         let mut start = span.start;
         loop {
             let end = span.end.min(start + WINDOW);
@@ -189,7 +192,22 @@ impl<'a> Log<'a> {
         }
     }
 
-    pub(crate) fn excerpt(&self, span: &Range<u64>) -> Excerpt {
+    /// The last line of this part that holds a match, looking no further back than one view.
+    pub(crate) fn last_line_matching(&self, span: &Range<u64>, regex: &Regex) -> Option<String> {
+        let start = span.start.max(span.end.saturating_sub(WINDOW));
+        let view = read(&self.file, start..span.end).ok()?;
+        let line = view
+            .rsplit(|byte| *byte == b'\n')
+            .find(|line| !line.starts_with(NOTE.as_bytes()) && regex.is_match(line))?;
+        Some(String::from_utf8_lossy(&line[..line.len().min(QUOTE_BYTES)]).into_owned())
+    }
+
+    /// The bytes of a part, which must be small enough to hold.
+    pub fn bytes(&self, span: &Range<u64>) -> Result<Vec<u8>> {
+        read(&self.file, span.clone()).cannot("read", &self.path)
+    }
+
+    pub fn excerpt(&self, span: &Range<u64>) -> Excerpt {
         both_ends(&self.file, span.clone()).unwrap_or_default()
     }
 

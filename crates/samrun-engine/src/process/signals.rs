@@ -1,49 +1,94 @@
 //! Ctrl-C, SIGTERM and a closed terminal. Once they are watched, they ask samrun to stop in order.
+//!
+//! The handler itself notes the signal, so a thread that finds its git dead of the same Ctrl-C does
+//! not have to wait for another thread to learn why.
 
 use samrun_core::{Error, Result};
-use std::sync::OnceLock;
-use tokio::runtime::Handle;
-use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::watch::{Receiver, Sender};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use std::io::{self, Write};
+use std::os::unix::net::UnixStream;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock, OnceLock};
 
-static WATCHER: OnceLock<Result<Handle>> = OnceLock::new();
+/// The signal that asked samrun to stop, or 0.
+static RECEIVED: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
+static WAKER: OnceLock<Result<Waker>> = OnceLock::new();
 
-fn stop() -> &'static Sender<Option<i32>> {
-    static STOP: OnceLock<Sender<Option<i32>>> = OnceLock::new();
-    STOP.get_or_init(|| Sender::new(None))
+/// A socket pair that a signal makes readable. Nothing reads it, so it wakes every waiter, for good.
+struct Waker {
+    reader: UnixStream,
+    writer: UnixStream,
+}
+
+/// Takes over the signals for the rest of the process.
+pub fn watch() -> Result<()> {
+    waker().map(drop)
 }
 
 /// Stops all work, as that signal would.
 pub fn raise(signal: i32) {
-    stop().send_modify(|stop| *stop = stop.or(Some(signal)));
+    let first = RECEIVED.compare_exchange(0, signal as usize, Ordering::SeqCst, Ordering::SeqCst);
+    if first.is_ok()
+        && let Some(Ok(waker)) = WAKER.get()
+    {
+        let _ = (&waker.writer).write(&[0]);
+    }
 }
 
 /// Fails once samrun has been asked to stop.
 pub fn check() -> Result<()> {
-    stop()
-        .borrow()
-        .map_or(Ok(()), |signal| Err(Error::interrupted(signal)))
-}
-
-pub(super) fn subscribe() -> Receiver<Option<i32>> {
-    stop().subscribe()
-}
-
-/// Like [`check`], for where a git has just failed: Ctrl-C reaches that git too, and its death may be
-/// seen before the signal is. This waits until the watching thread has caught up.
-pub fn check_settled() -> Result<()> {
-    if let Some(Ok(watcher)) = WATCHER.get() {
-        let (reply, caught_up) = std::sync::mpsc::channel();
-        watcher.spawn(async move {
-            // Each yield lets the runtime poll for signals and run what they woke.
-            for _ in 0..3 {
-                tokio::task::yield_now().await;
-            }
-            reply.send(())
-        });
-        let _ = caught_up.recv();
+    match RECEIVED.load(Ordering::SeqCst) {
+        0 => Ok(()),
+        signal => Err(Error::interrupted(signal as i32)),
     }
-    check()
+}
+
+pub use check as check_settled;
+
+/// Lets one event loop wait for the request to stop.
+pub(super) struct StopRequest(tokio::net::UnixStream);
+
+impl StopRequest {
+    pub fn new(runtime: &tokio::runtime::Runtime) -> Result<Self> {
+        let _entered = runtime.enter();
+        waker()?
+            .reader
+            .try_clone()
+            .and_then(tokio::net::UnixStream::from_std)
+            .map(Self)
+            .map_err(cannot_watch)
+    }
+
+    pub async fn arrives(&self) {
+        if check().is_ok() {
+            let _ = self.0.readable().await;
+        }
+    }
+}
+
+fn waker() -> Result<&'static Waker> {
+    let waker = WAKER.get_or_init(|| register().map_err(cannot_watch));
+    waker.as_ref().map_err(Error::clone)
+}
+
+fn register() -> io::Result<Waker> {
+    let mut signals = vec![SIGINT, SIGTERM];
+    if !ignores_hangup() {
+        signals.push(SIGHUP);
+    }
+
+    let (reader, writer) = UnixStream::pair()?;
+    reader.set_nonblocking(true)?;
+    for signal in signals {
+        // Actions run in this order, so whoever is woken finds the signal noted.
+        signal_hook::flag::register_usize(signal, RECEIVED.clone(), signal as usize)?;
+        signal_hook::low_level::pipe::register(signal, writer.try_clone()?)?;
+    }
+    Ok(Waker { reader, writer })
+}
+
+fn cannot_watch(cause: io::Error) -> Error {
+    Error::system(format!("cannot watch for signals: {cause}"))
 }
 
 /// Whether samrun was started under `nohup`. Only Linux says.
@@ -53,33 +98,4 @@ fn ignores_hangup() -> bool {
     ignored
         .and_then(|mask| u128::from_str_radix(mask.trim(), 16).ok())
         .is_some_and(|mask| mask & 1 == 1)
-}
-
-/// Takes over the signals for the rest of the process.
-pub fn watch() -> Result<()> {
-    let start = || -> std::io::Result<Handle> {
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_io()
-            .build()?;
-        let hangup = (!ignores_hangup()).then(SignalKind::hangup);
-        for kind in [SignalKind::interrupt(), SignalKind::terminate()]
-            .into_iter()
-            .chain(hangup)
-        {
-            let mut signals = runtime.block_on(async { signal(kind) })?;
-            runtime.spawn(async move {
-                signals.recv().await;
-                raise(kind.as_raw_value());
-            });
-        }
-        let handle = runtime.handle().clone();
-        std::thread::Builder::new()
-            .spawn(move || runtime.block_on(std::future::pending::<()>()))?;
-        Ok(handle)
-    };
-    let failed = |cause| Error::system(format!("cannot watch for signals: {cause}"));
-    WATCHER
-        .get_or_init(|| start().map_err(failed))
-        .clone()
-        .map(drop)
 }

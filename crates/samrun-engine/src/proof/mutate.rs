@@ -66,7 +66,7 @@ impl Run<'_> {
                 )
             });
             let noticed = units.iter().find_map(|&at| {
-                self.fails(&workshop, slot, at, Some((&doc.name, mutant.place)))
+                self.fails(slot, at, Some((&doc.name, mutant.place)))
                     .map(|noticed| noticed.then_some(at))
                     .transpose()
             });
@@ -74,7 +74,7 @@ impl Run<'_> {
             // A pass from another time or machine may no longer hold here, and would kill anything.
             if let Some(at) = killer.filter(|&at| self.verdicts[at].status == Status::Resumed)
                 && controls[at]
-                    .get_or_init(|| self.fails(&workshop, slot, at, None))
+                    .get_or_init(|| self.fails(slot, at, None))
                     .clone()?
             {
                 let message = format!(
@@ -119,20 +119,14 @@ impl Run<'_> {
             .any(|step| step.interrupt)
     }
 
-    fn fails(
-        &self,
-        workshop: &Workshop,
-        slot: &Slot,
-        at: usize,
-        mutant: Option<(&str, Place)>,
-    ) -> Result<bool> {
+    fn fails(&self, slot: &Slot, at: usize, mutant: Option<(&str, Place)>) -> Result<bool> {
         let (unit, shared) = (&self.units[at], Shared::new(&|_| (), None));
         let log = Log::create(
             &slot.dir.join("log"),
             Secrets::new(&unit.spec.secrets),
             None,
         )?;
-        let mut session = Session::new(&shared, self.root, &workshop.templates, slot, unit, log);
+        let mut session = Session::new(&shared, self.root, slot, unit, log)?;
         session.mutant = mutant;
         let report = session.execute()?;
         match report.failure.filter(|failure| failure.code == INTERNAL) {

@@ -6,7 +6,7 @@ mod fuzz;
 
 use crate::execute::Session;
 use crate::plan::{Loader, Plan, Toolchain, Unit};
-use crate::process::{Echo, Log, Secrets};
+use crate::process::{Echo, Log, Secrets, Spawn};
 use crate::root::Root;
 use crate::run::Workshop;
 use crate::runner::Shared;
@@ -20,7 +20,6 @@ use samrun_core::text::{count, suggest};
 use samrun_core::{Error, Result};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 pub enum Target<'a> {
     Unit(Box<Root>, &'a str),
@@ -45,7 +44,7 @@ pub struct Replayed<'a> {
     /// Where the repository stays, if it does.
     pub repo: Option<&'a Path>,
     /// Under `--shell`, the shell to start.
-    pub shell: Option<Command>,
+    pub shell: Option<Spawn>,
 }
 
 /// Replays, and calls `then` while the unit's folders are still there.
@@ -119,11 +118,13 @@ pub fn replay<T>(
         repo: None,
         shell: None,
     };
-    let mut shell = unit.as_ref().map(|unit| Shell::of_unit(&slot, unit, &root));
+    let mut shell = unit
+        .as_ref()
+        .map(|unit| unit.furnish(&slot, &root))
+        .transpose()?;
     // What the unit left, where that was, and the repository's place in it.
     let (tree, origin, top) = match (recording, &unit) {
         (Some((manifest, tree)), _) => {
-            unit.iter().try_for_each(|unit| slot.furnish(unit, &root))?;
             std::io::copy(
                 &mut File::open(unpacked.dir.join("log")).cannot("read", "the log")?,
                 &mut Echoing(request.echo),
@@ -309,7 +310,7 @@ fn run(
         Secrets::new(&unit.spec.secrets),
         Some(request.echo),
     )?;
-    let mut session = Session::new(&shared, workshop.root, &workshop.templates, slot, unit, log);
+    let mut session = Session::new(&shared, workshop.root, slot, unit, log)?;
     session.until = request.until;
     let report = session.execute()?;
     Ok((

@@ -175,7 +175,7 @@ impl Pass {
             .or(step.doc.as_ref())
             .expect("validation leaves only `run` and `doc`");
         let may_refuse = self.armed && session.unit.refusal != Refusal::Forbidden;
-        let before = may_refuse.then(|| session.oracle().observe());
+        let before = may_refuse.then(|| session.oracle().observe_workspace(&session.slot.work));
         // A runbook may remove the folder that it started in.
         let dir = Some(session.top.join(&self.cwd))
             .filter(|dir| dir.is_dir())
@@ -250,7 +250,9 @@ impl Pass {
                 .status()
                 .is_some_and(|status| Exit::Nonzero.accepts(status));
         if let Some(before) = before.filter(|_| declined && complaint.is_some()) {
-            differences = session.differences(&before, None)?;
+            let except = spec.scenario.expect.except.iter().map(|glob| glob.as_str());
+            let except = samrun_core::validate::path_set(except)?;
+            differences = session.oracle().changes_since(&before, &except);
             if differences.is_empty() {
                 return Ok(Some(Stop::Refused));
             }

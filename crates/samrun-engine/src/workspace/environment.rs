@@ -1,18 +1,18 @@
-//! What a command sees, and how a script is started.
+//! What a command sees, and the policy that it starts under.
 
-use super::Slot;
-use crate::plan::toolchain::search_path;
-use crate::plan::{Spec, Toolchain, Unit};
-use crate::root::Root;
+use super::{Blueprint, Slot};
+use crate::process::{Log, Sandbox, Spawn, explain_denial};
 use samrun_core::Result;
 use samrun_core::error::Cannot;
 use samrun_recovery::{Git, LOCATION_VARIABLES};
 use std::ffi::{OsStr, OsString};
+use std::fs::{self, File};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
-pub(crate) const EMAIL: &str = "samrun@example.invalid";
+pub const EMAIL: &str = "samrun@example.invalid";
 const DATE: &str = "1767225600 +0000";
 /// Linux refuses an argument over 128 KiB.
 const ARGUMENT_LIMIT: usize = 100_000;
@@ -37,89 +37,74 @@ const FIXED: [(&str, &str); 17] = [
     ("GIT_COMMITTER_DATE", DATE),
 ];
 
-/// Whether a path is one of the project's own, which a unit gets only by declaring it.
-pub(super) fn is_project_path(path: &Path, root: &Root) -> bool {
-    root.dir.parent().is_some() && path.starts_with(&root.dir)
+/// The PATH that samrun was started with.
+pub fn search_path() -> OsString {
+    std::env::var_os("PATH").unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".into())
 }
 
+/// The environment and the sandbox of a unit or a pipeline. Every [`Spawn`] of theirs is made here.
 #[derive(Clone)]
-pub(crate) struct Shell {
+pub struct Shell {
     bash: PathBuf,
     git: PathBuf,
-    /// Later values win.
     env: Vec<(OsString, OsString)>,
     /// A rehearsal starts from nothing; a real pipeline from the user's environment.
     cleared: bool,
-    /// A folder for the files that commands and samrun pass to each other.
+    sandbox: Sandbox,
+    /// A folder for the files that commands write for samrun.
     pub scratch: PathBuf,
+    /// A folder for the files that samrun writes for commands. A confined unit can only read it, and
+    /// so cannot plant a link there that would lead samrun's write elsewhere.
+    pub control: PathBuf,
+    evidence: PathBuf,
 }
 
 impl Shell {
     /// The cleared environment, with nothing of any scenario in it.
-    pub fn cleared(slot: &Slot, toolchain: &Toolchain, root: &Root) -> Self {
-        let inherited = search_path();
-        let inherited = std::env::split_paths(&inherited)
-            .filter(|dir| dir.is_absolute() && !is_project_path(dir, root));
-        let path = [slot.area.bin_dir(toolchain), slot.private.join("tools")]
-            .into_iter()
-            .chain(inherited);
-        let env = FIXED
-            .iter()
-            .map(|(name, value)| (name.into(), value.into()))
-            .collect();
-        let (bash, git) = (toolchain.bash.clone(), toolchain.git.clone());
+    pub(super) fn cleared(slot: &Slot, blueprint: &Blueprint, sandbox: Sandbox) -> Self {
+        let programs = blueprint.programs;
         let mut shell = Self {
-            bash,
-            git,
-            env,
+            bash: programs.bash.clone(),
+            git: programs.git.clone(),
+            env: Vec::from(FIXED.map(|(name, value)| (name.into(), value.into()))),
             cleared: true,
+            sandbox,
             scratch: slot.private.clone(),
+            control: slot.control(),
+            evidence: slot.evidence(),
         };
-        shell.set("PATH", std::env::join_paths(path).unwrap_or_default());
+
+        shell.set("PATH", unit_path(slot, blueprint));
         // Without it, each bash looks the user up in the password database.
-        shell.set("SHELL", &toolchain.bash);
+        shell.set("SHELL", &programs.bash);
         shell.set("HOME", slot.private.join("home"));
         shell.set("TMPDIR", slot.private.join("tmp"));
         // The empty first entry tells git that the path has no link to resolve.
-        shell.set(
-            "GIT_CEILING_DIRECTORIES",
-            std::env::join_paths([Path::new(""), &slot.private]).unwrap_or_default(),
-        );
+        let ceilings = std::env::join_paths([Path::new(""), &slot.private]);
+        shell.set("GIT_CEILING_DIRECTORIES", ceilings.unwrap_or_default());
         shell
     }
 
-    pub fn of_unit(slot: &Slot, unit: &Unit, root: &Root) -> Self {
-        let mut shell = Self::cleared(slot, &unit.toolchain, root);
-        shell.add_scenario(&unit.name, &unit.spec);
-        unit.matrix
-            .iter()
-            .for_each(|(name, value)| shell.set(name, value));
-        shell
-    }
-
+    /// The user's own environment, unconfined.
     pub fn users_own(bash: PathBuf, scratch: &Path) -> Self {
         Self {
             bash,
             git: "git".into(),
             env: Vec::new(),
             cleared: false,
+            sandbox: Sandbox::default(),
             scratch: scratch.to_owned(),
+            control: scratch.to_owned(),
+            evidence: scratch.to_owned(),
         }
     }
 
-    pub fn add_scenario(&mut self, name: &str, spec: &Spec) {
+    /// Sets the variables that every command of a unit or a pipeline has.
+    pub fn start_unit(&mut self, name: &str) {
         self.set("SAMRUN_UNIT", name);
         self.set("SAMRUN_ATTEMPT", "1");
         self.set("SAMRUN_INPUTS", self.scratch.join("inputs"));
         self.set("SAMRUN_ERROR_FILE", self.error_file());
-        spec.scenario
-            .env
-            .iter()
-            .for_each(|(name, value)| self.set(name, &value.value));
-        spec.passed
-            .iter()
-            .chain(&spec.secrets)
-            .for_each(|(name, value)| self.set(name, value));
     }
 
     pub fn set(&mut self, name: &str, value: impl AsRef<OsStr>) {
@@ -128,17 +113,36 @@ impl Shell {
     }
 
     pub fn get(&self, name: &str) -> Option<&OsStr> {
-        self.env
-            .iter()
-            .find(|(known, _)| known == name)
-            .map(|(_, value)| value.as_os_str())
+        let (_, value) = self.env.iter().find(|(known, _)| known == name)?;
+        Some(value)
     }
 
     pub fn error_file(&self) -> PathBuf {
         self.scratch.join("error")
     }
 
-    /// Git, in the environment that commands have.
+    /// A new, empty file that a confined unit can add to, but not empty, replace or remove.
+    pub fn evidence_file(&self, name: &str) -> Result<PathBuf> {
+        let path = self.evidence.join(name);
+        // Not the old file emptied: an earlier command's daemon may still have that open.
+        let _ = fs::remove_file(&path);
+        File::create_new(&path).cannot("create", &path)?;
+        Ok(path)
+    }
+
+    pub fn is_confined(&self) -> bool {
+        self.sandbox.is_confined()
+    }
+
+    /// Explains a denied write or connection that this part of the log shows, if the shell is confined.
+    pub fn denial(&self, log: &Log, span: &Range<u64>) -> Option<String> {
+        if !self.is_confined() {
+            return None;
+        }
+        explain_denial(log, span)
+    }
+
+    /// Git for the recovery crate, in the environment and the sandbox that commands have.
     pub fn git(&self) -> Git {
         Git {
             program: self.git.clone(),
@@ -146,19 +150,38 @@ impl Shell {
         }
     }
 
-    /// Bash with no arguments yet.
-    pub fn bash(&self, dir: &Path) -> Command {
-        let mut bash = Command::new(&self.bash);
+    /// Git with no arguments yet, aimed at the repository in `dir` whatever the scenario's `env` says.
+    pub fn bare_git(&self, dir: &Path) -> Spawn {
+        let mut git = self.program(&self.git, dir);
+        for name in LOCATION_VARIABLES {
+            git.env_remove(name);
+        }
+        git
+    }
+
+    /// Puts a command that already has its environment, such as `git commit`, in the sandbox.
+    pub fn adopt(&self, command: Command) -> Spawn {
+        Spawn::new(command, &self.sandbox)
+    }
+
+    /// A program with no arguments yet, and no shell in between. A path starts sooner than a name.
+    pub fn program(&self, program: impl AsRef<OsStr>, dir: &Path) -> Spawn {
+        let mut command = Command::new(program);
         if self.cleared {
-            bash.env_clear();
+            command.env_clear();
         } else {
             for name in LOCATION_VARIABLES {
-                bash.env_remove(name);
+                command.env_remove(name);
             }
         }
-        bash.current_dir(dir)
-            .envs(self.env.iter().map(|(name, value)| (name, value)));
-        bash
+        command.envs(self.env.iter().map(|(name, value)| (name, value)));
+        command.current_dir(dir);
+        self.adopt(command)
+    }
+
+    /// Bash with no arguments yet.
+    pub fn bash(&self, dir: &Path) -> Spawn {
+        self.program(&self.bash, dir)
     }
 
     /// What goes before a script, on its first line so that bash counts lines as its author does.
@@ -171,16 +194,36 @@ impl Shell {
     }
 
     /// Runs a script under `bash -e -o pipefail`.
-    pub fn script(&self, script: &str, dir: &Path) -> Result<Command> {
-        let (mut bash, script) = (self.bash(dir), format!("{}{script}", self.preamble()));
+    pub fn script(&self, script: &str, dir: &Path) -> Result<Spawn> {
+        let script = format!("{}{script}", self.preamble());
+        let mut bash = self.bash(dir);
         bash.args(["-e", "-o", "pipefail"]);
+
         if script.len() < ARGUMENT_LIMIT {
             bash.args(["-c", &script, "bash"]);
         } else {
-            let file = self.scratch.join("script");
-            std::fs::write(&file, script).cannot("write", &file)?;
+            let file = self.control.join("script");
+            fs::write(&file, script).cannot("write", &file)?;
             bash.arg(file);
         }
         Ok(bash)
     }
+}
+
+/// The git under test, the unit's tools, and then samrun's own PATH without the project's folders.
+fn unit_path(slot: &Slot, blueprint: &Blueprint) -> OsString {
+    // A root at `/` holds every folder of the system.
+    let project = blueprint.project;
+    let is_in_project = |dir: &Path| project.parent().is_some() && dir.starts_with(project);
+
+    let mut dirs = vec![
+        slot.area.bin_dir(blueprint.programs),
+        slot.private.join("tools"),
+    ];
+    for dir in std::env::split_paths(&search_path()) {
+        if dir.is_absolute() && !is_in_project(&dir) {
+            dirs.push(dir);
+        }
+    }
+    std::env::join_paths(dirs).unwrap_or_default()
 }

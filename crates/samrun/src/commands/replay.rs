@@ -99,7 +99,7 @@ impl Replay {
                 out.event("summary", &summary);
                 out.flush();
                 shell
-                    .map(|mut shell| shell.status().cannot("start", "bash"))
+                    .map(|shell| shell.interactive().cannot("start", "bash"))
                     .transpose()?;
                 Ok((summary.failed == 0).into())
             },
