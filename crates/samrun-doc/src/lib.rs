@@ -1,33 +1,46 @@
-//! Internal to samrun: finds the git commands of a Markdown document.
+//! Internal to samrun: finds the git commands of a document.
 //!
-//! `markdown` finds headings and code, `block` decides what of a block a person would paste,
-//! `shell` reads that as bash, and `snippet` lists its git commands and placeholders.
+//! A format's reader finds headings and code, and hands them to the `outline`. There `block`
+//! decides what of the code a person would paste, `shell` reads that as bash, and `snippet` lists
+//! its git commands and placeholders. Nothing here does I/O, and any text is a document.
 
+mod alias;
 mod block;
+mod flaw;
+mod format;
 mod git;
 mod markdown;
 mod model;
+mod outline;
 mod placeholder;
 mod prompt;
 mod render;
 mod shell;
+mod simple;
+mod skip;
 mod snippet;
+mod transcript;
 
-pub use model::{Command, Document, Placeholder, Problem, Rendered, Section, Snippet, SnippetKind};
+pub use format::Format;
+pub use model::{
+    Alias, Command, Document, Flaw, FlawKind, Placeholder, Problem, Rendered, Section, Shown,
+    Snippet, SnippetKind, Stray,
+};
+pub use shell::unquote;
+pub use simple::SimpleCommand;
 
 /// This crate's source, which joins every unit's identity.
 pub static SOURCE: include_dir::Dir = include_dir::include_dir!("$CARGO_MANIFEST_DIR/src");
 
-/// Reads decoded Markdown (no BOM, LF line ends). Any text is a document, so this cannot fail.
+/// Reads decoded text (no BOM, LF line ends) in the format that the file's name gives, or else as
+/// Markdown.
+pub fn read(file_name: &str, text: &str) -> Document {
+    Format::of(file_name).unwrap_or_default().read(text)
+}
+
+/// Reads decoded Markdown.
 pub fn parse(markdown: &str) -> Document {
-    let mut document = markdown::read(markdown);
-    for section in document
-        .snippets
-        .chunk_by_mut(|a, b| a.section == b.section)
-    {
-        render::share_names(section);
-    }
-    document
+    Format::Markdown.read(markdown)
 }
 
 /// A range of bytes in a script.
@@ -36,8 +49,27 @@ type Span = std::ops::Range<usize>;
 /// A line's number in the document, and its text.
 type Line<'a> = (usize, &'a str);
 
+/// The lines of a text that starts on line `first`.
+fn numbered(text: &str, first: usize) -> Vec<Line<'_>> {
+    (first..).zip(text.split_terminator('\n')).collect()
+}
+
+/// The text of some lines, each ending in a newline.
+fn join(lines: &[Line]) -> String {
+    lines.iter().flat_map(|(_, text)| [text, "\n"]).collect()
+}
+
+fn is_blank(text: &str) -> bool {
+    text.trim().is_empty()
+}
+
+/// The indexes of the `items`, sorted by `start`, that start within `span`.
+fn starting_in<T>(items: &[T], start: impl Fn(&T) -> usize, span: &Span) -> std::ops::Range<usize> {
+    let before = |offset| items.partition_point(|item| start(item) < offset);
+    before(span.start)..before(span.end)
+}
+
 /// Turns byte offsets into line indexes, from 0.
-#[derive(Clone, Debug)]
 struct Newlines(Vec<usize>);
 
 impl Newlines {

@@ -1,21 +1,59 @@
 //! What a parsed document is made of. Lines count from 1.
 
 use std::collections::BTreeSet;
+use std::ops::{Range, RangeInclusive};
 
-use crate::render::Layout;
+use crate::snippet::{Layout, Site};
+use crate::{Format, Span};
 
-/// A document's headings and code, both in document order.
+/// A document's headings and code, each in document order.
 #[derive(Clone, Debug, Default)]
 pub struct Document {
+    pub format: Format,
     pub sections: Vec<Section>,
     pub snippets: Vec<Snippet>,
+    /// From the `[alias]` sections of the git configuration files that it shows.
+    pub aliases: Vec<Alias>,
+    /// Every verb warns of these, so that no command is passed over in silence.
+    pub strays: Vec<Stray>,
+}
+
+impl Document {
+    /// Every git command in order, with the index of its snippet and its index there.
+    pub fn commands(&self) -> impl Iterator<Item = ((usize, usize), &Snippet, &Command)> {
+        self.snippets.iter().enumerate().flat_map(|(at, snippet)| {
+            let commands = snippet.commands.iter().enumerate();
+            commands.map(move |(index, command)| ((at, index), snippet, command))
+        })
+    }
+
+    /// How many commands there are to prove or check: all but the mentions. It depends on the
+    /// text alone, so that it is the same under every verb.
+    pub fn total(&self) -> usize {
+        let commands = self.commands();
+        commands.filter(|(.., command)| !command.mention).count()
+    }
+
+    /// The index of the section with this slug, or else with this among its other anchors.
+    pub fn section(&self, anchor: &str) -> Option<usize> {
+        let by_slug = self
+            .sections
+            .iter()
+            .position(|section| section.slug == anchor);
+        by_slug.or_else(|| {
+            let mut sections = self.sections.iter();
+            sections.position(|section| section.anchors.iter().any(|other| other == anchor))
+        })
+    }
 }
 
 /// A heading.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Section {
-    /// GitHub's anchor, with `-1`, `-2` for repeats.
+    /// The anchor that the format's own tools give it. No other section has the same.
     pub slug: String,
+    /// Other anchors that lead here, such as a label.
+    pub anchors: Vec<String>,
     pub title: String,
     pub level: u8,
     pub line: usize,
@@ -24,6 +62,7 @@ pub struct Section {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SnippetKind {
     Block,
+    /// A code span, in a sentence or alone.
     Inline,
 }
 
@@ -33,6 +72,8 @@ pub struct Snippet {
     /// Index of the nearest heading above, at any level.
     pub section: Option<usize>,
     pub kind: SnippetKind,
+    /// It is a span with other text around it, and so may be only a fragment of a command.
+    pub in_sentence: bool,
     /// Document line of the first line of code.
     pub line: usize,
     /// What a person would paste: no prompts, printed output, or list and quote prefixes.
@@ -41,26 +82,51 @@ pub struct Snippet {
     pub commands: Vec<Command>,
     /// Every occurrence, in source order.
     pub placeholders: Vec<Placeholder>,
+    /// The output that the document shows for it, in order.
+    pub shown: Vec<Shown>,
     pub problem: Option<Problem>,
     pub(crate) layout: Layout,
 }
 
-/// A simple command that runs git.
+/// A simple command that runs git, or that would but for its `flaw`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Command {
     pub line: usize,
     /// As written from the word `git` on, with continuations joined and no trailing comment.
     pub text: String,
-    /// The words as written, without redirections. The first is always `git`.
+    /// The words as written, or as mended, without redirections. The first is always `git`.
     pub words: Vec<String>,
     /// The first word past git's global options.
     pub verb: Option<String>,
     /// An inline span that is just `git VERB`, inside a sentence.
     pub bare: bool,
+    /// It is bare, and the document also has a full command with its verb. It is not counted.
+    pub mention: bool,
     /// Something tests its exit status: a condition, `&&`, `||`, `!` or `$?`.
     pub tested: bool,
     /// Its output goes into a substitution, a pipe, or a file other than `/dev/null`.
     pub captured: bool,
+    pub flaw: Option<Box<Flaw>>,
+    pub(crate) site: Site,
+}
+
+/// A mistake in how a command is printed, which can be seen without running it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Flaw {
+    pub kind: FlawKind,
+    /// Names the character or word, which may be invisible in the text.
+    pub message: String,
+    /// The command as it should be.
+    pub mended: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FlawKind {
+    Space,
+    Dash,
+    Quote,
+    /// The word `git` is left out or misspelt.
+    MissingGit,
 }
 
 /// Something the reader is meant to replace.
@@ -69,12 +135,50 @@ pub struct Placeholder {
     /// As written, such as `<sha>`, `{{commit}}` or `N`.
     pub text: String,
     pub line: usize,
+    /// Its offset in the script.
+    pub(crate) at: usize,
+}
+
+impl Placeholder {
+    pub(crate) fn span(&self) -> Span {
+        self.at..self.at + self.text.len()
+    }
+}
+
+/// What a document shows as output: the lines after a prompted command, or an `output` block
+/// straight after the commands' own.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Shown {
+    /// The document lines of the commands that print it.
+    pub commands: RangeInclusive<usize>,
+    /// Its own document lines. Empty for an empty `output` block.
+    pub lines: Range<usize>,
+    /// One line for each of `lines`, without the indentation and quote marks of its block.
+    pub text: String,
 }
 
 /// Why a snippet is not valid shell.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Problem {
     pub line: usize,
+    pub message: String,
+}
+
+/// A git alias, with its value as git would read it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Alias {
+    pub name: String,
+    pub value: String,
+    pub line: usize,
+}
+
+/// A line that looks like a git command, where none was found.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Stray {
+    pub line: usize,
+    /// From the word `git` on.
+    pub text: String,
+    /// A sentence for the user, with the text, why it is not read and what to do.
     pub message: String,
 }
 
@@ -89,4 +193,8 @@ pub struct Rendered {
     pub status_read: Vec<usize>,
     /// The keys of `vars` that replaced something.
     pub bound: BTreeSet<String>,
+    /// The prefixes of `skip` that left something out.
+    pub skipped: BTreeSet<String>,
+    /// The indexes in `Snippet::commands` of the git commands that were left out.
+    pub skipped_commands: Vec<usize>,
 }

@@ -4,73 +4,32 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use crate::{Line, Newlines, Placeholder, Rendered, Snippet, Span, placeholder};
+use crate::skip::Skip;
+use crate::{Placeholder, Rendered, Snippet, Span, placeholder};
 
-/// Where things are in a snippet's script.
-#[derive(Clone, Debug)]
-pub(crate) struct Layout {
-    newlines: Newlines,
-    /// The document line of each script line. Never empty.
-    lines: Vec<usize>,
-    /// The inner names of the bracketed placeholders of the whole section.
-    names: Option<Arc<BTreeSet<String>>>,
-    /// One for each of `Snippet::commands`.
-    pub sites: Vec<Site>,
-    /// One for each of `Snippet::placeholders`.
-    pub placeholders: Vec<Span>,
-    pub comments: Vec<Span>,
-    pub status_read: Vec<Span>,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Site {
-    /// Where `SAMRUN_SITE=n ` goes.
-    pub tag: usize,
-    pub needs_env: bool,
-    /// The simple command, with its assignments, wrappers and redirections.
-    pub span: Span,
-    pub heredocs: Vec<Span>,
-}
-
-impl Layout {
-    pub fn new(newlines: Newlines, lines: &[Line], start: usize) -> Self {
-        let mut lines: Vec<usize> = lines.iter().map(|line| line.0).collect();
-        if lines.is_empty() {
-            lines.push(start);
-        }
-        Self {
-            newlines,
-            lines,
-            names: None,
-            sites: Vec::new(),
-            placeholders: Vec::new(),
-            comments: Vec::new(),
-            status_read: Vec::new(),
-        }
-    }
-
-    pub fn line(&self, offset: usize) -> usize {
-        self.lines[self.newlines.index(offset).min(self.lines.len() - 1)]
-    }
-}
+type Vars = BTreeMap<String, String>;
 
 /// One `vars` serves a whole section, so the key `commit`, meant for the `{{commit}}` of one
 /// block, must leave the `git commit` of the next alone.
 pub(crate) fn share_names(section: &mut [Snippet]) {
-    let texts = section
-        .iter()
-        .flat_map(|snippet| &snippet.placeholders)
-        .map(|p| &*p.text);
-    let names = texts.filter_map(|text| Some(placeholder::name(text)).filter(|name| *name != text));
-    let names = Arc::new(names.map(str::to_owned).collect());
+    let placeholders = section.iter().flat_map(|snippet| &snippet.placeholders);
+    let bracketed = placeholders.filter(|found| found.name() != found.text);
+    let names: BTreeSet<String> = bracketed.map(|found| found.name().to_owned()).collect();
+    if names.is_empty() {
+        return;
+    }
+
+    let names = Arc::new(names);
     for snippet in section {
         snippet.layout.names = Some(Arc::clone(&names));
     }
 }
 
+/// What takes the place of a span of the script.
 enum Edit<'a> {
     Tag(String),
-    Bind(&'a String, &'a String),
+    Bind { key: &'a str, value: &'a str },
+    Skip(Skip<'a>),
     Unfilled(&'a Placeholder),
 }
 
@@ -87,127 +46,196 @@ impl Snippet {
     pub fn render(
         &self,
         only: Option<usize>,
-        vars: &BTreeMap<String, String>,
+        vars: &Vars,
         first_site: Option<usize>,
     ) -> Result<Rendered, Placeholder> {
-        let site = only.map(|index| &self.layout.sites[index]);
-        let whole = site.map_or(0..self.script.len(), |site| site.span.clone());
-        let heredocs = site.into_iter().flat_map(|site| &site.heredocs);
-        let edits = self.edits(vars, first_site);
-        let mut output = Output {
-            snippet: self,
-            rendered: Rendered::default(),
+        let Some(index) = only else {
+            return self.render_skipping(&[], vars, first_site);
         };
-        for piece in std::iter::once(&whole).chain(heredocs.filter(|h| h.start >= whole.end)) {
-            let mut at = piece.start;
-            for (span, edit) in &edits {
-                if span.start < at || span.start >= piece.end || span.end > piece.end {
-                    continue;
-                }
-                output.copy(at..span.start);
-                match edit {
-                    Edit::Tag(tag) => output.write(tag, span.start),
-                    Edit::Bind(key, value) => {
-                        output.write(value, span.start);
-                        output.rendered.bound.insert((*key).clone());
-                    }
-                    Edit::Unfilled(placeholder) => return Err((*placeholder).clone()),
-                }
-                at = span.end;
-            }
-            output.copy(at..piece.end);
-            if !output.rendered.script.ends_with('\n') {
-                output.write("\n", piece.end);
-            }
-        }
-        let mut rendered = output.rendered;
-        if only.is_none() {
-            rendered.status_read = self.status_read(&rendered.lines);
+
+        let site = &self.commands[index].site;
+        let later_heredocs = site
+            .heredocs
+            .iter()
+            .filter(|body| body.start >= site.span.end);
+        let mut rendered = Rendered::default();
+        for piece in std::iter::once(&site.span).chain(later_heredocs) {
+            self.append(&mut rendered, piece, self.edits(piece, vars, first_site))?;
         }
         Ok(rendered)
     }
 
-    /// In the order in which they apply; one that overlaps an earlier one is to be skipped.
+    /// Like [`render`](Self::render) of the whole script, without the lines that start with one of
+    /// `skip`. Their placeholders need no value, and the other commands keep their sites.
+    pub fn render_skipping(
+        &self,
+        skip: &[&str],
+        vars: &Vars,
+        first_site: Option<usize>,
+    ) -> Result<Rendered, Placeholder> {
+        let whole = 0..self.script.len();
+        let skips = self.skips(skip).into_iter();
+        let mut edits: Vec<_> = skips
+            .map(|skip| (skip.span.clone(), Edit::Skip(skip)))
+            .collect();
+        edits.extend(self.edits(&whole, vars, first_site));
+
+        let mut rendered = Rendered::default();
+        self.append(&mut rendered, &whole, edits)?;
+        rendered.status_read = self.status_read(&rendered.lines);
+        Ok(rendered)
+    }
+
+    /// Appends a piece of the script, edited, and ends its last line.
+    fn append(
+        &self,
+        rendered: &mut Rendered,
+        piece: &Span,
+        mut edits: Vec<(Span, Edit)>,
+    ) -> Result<(), Placeholder> {
+        // Of edits that overlap, the first applies: a skip, then a tag, then the longest.
+        edits.sort_by_key(|(span, edit)| {
+            let is_skip = matches!(edit, Edit::Skip(_));
+            (span.start, !is_skip, !span.is_empty(), Reverse(span.end))
+        });
+
+        let mut at = piece.start;
+        for (span, edit) in edits {
+            if span.start < at || span.end > piece.end {
+                continue;
+            }
+
+            self.copy(rendered, at..span.start);
+            match edit {
+                Edit::Tag(tag) => self.write(rendered, &tag, span.start),
+                Edit::Bind { key, value } => {
+                    self.write(rendered, value, span.start);
+                    rendered.bound.insert(key.to_owned());
+                }
+                Edit::Skip(skip) => {
+                    self.write(rendered, skip.filler, span.start);
+                    rendered.skipped.insert(skip.prefix.to_owned());
+                    rendered.skipped_commands.extend(self.commands_in(&span));
+                }
+                Edit::Unfilled(placeholder) => return Err(placeholder.clone()),
+            }
+            at = span.end;
+        }
+
+        self.copy(rendered, at..piece.end);
+        if !rendered.script.ends_with('\n') {
+            self.write(rendered, "\n", piece.end);
+        }
+        Ok(())
+    }
+
+    fn copy(&self, rendered: &mut Rendered, span: Span) {
+        let mut at = span.start;
+        for line in self.script[span].split_inclusive('\n') {
+            self.write(rendered, line, at);
+            at += line.len();
+        }
+    }
+
+    /// Appends text that stands for the script's byte at `source`.
+    fn write(&self, rendered: &mut Rendered, text: &str, source: usize) {
+        let line = self.layout.line(source);
+        rendered.script.push_str(text);
+        rendered.lines.extend(text.matches('\n').map(|_| line));
+    }
+
+    /// The tags and values that go into a piece of the script.
     fn edits<'a>(
         &'a self,
-        vars: &'a BTreeMap<String, String>,
+        piece: &Span,
+        vars: &'a Vars,
         first_site: Option<usize>,
     ) -> Vec<(Span, Edit<'a>)> {
         let mut edits = Vec::new();
         if let Some(first) = first_site {
-            for (index, site) in self.layout.sites.iter().enumerate() {
+            for index in self.commands_in(piece) {
+                let site = &self.commands[index].site;
                 let env = if site.needs_env { "env " } else { "" };
                 let tag = format!("{env}SAMRUN_SITE={} ", first + index);
                 edits.push((site.tag..site.tag, Edit::Tag(tag)));
             }
         }
-        for (span, found) in self.layout.placeholders.iter().zip(&self.placeholders) {
+
+        for found in &self.placeholders[self.placeholders_in(piece)] {
             let text = found.text.as_str();
             let optional = text
                 .strip_prefix('[')
                 .and_then(|text| text.strip_suffix(']'));
-            let keys = [text, optional.unwrap_or(text), placeholder::name(text)];
-            let var = keys.into_iter().find_map(|key| vars.get_key_value(key));
-            let edit = var.map_or(Edit::Unfilled(found), |(key, value)| Edit::Bind(key, value));
-            edits.push((span.clone(), edit));
+            let keys = [text, optional.unwrap_or(text), found.name()];
+            let edit = match keys.into_iter().find_map(|key| vars.get_key_value(key)) {
+                Some((key, value)) => Edit::Bind { key, value },
+                None => Edit::Unfilled(found),
+            };
+            edits.push((found.span(), edit));
         }
-        for (key, value) in vars.iter().filter(|(key, _)| self.is_literal(key)) {
-            let spans = self
-                .script
-                .match_indices(key)
-                .map(|(at, _)| at..at + key.len());
-            let whole = spans.filter(|span| self.is_whole_word(span));
-            edits.extend(whole.map(|span| (span, Edit::Bind(key, value))));
+
+        for (key, value) in vars {
+            let text = &self.script[piece.clone()];
+            if !text.contains(key) || !self.is_literal(key) {
+                continue;
+            }
+            for (offset, _) in text.match_indices(key) {
+                let span = piece.start + offset..piece.start + offset + key.len();
+                if self.is_whole_word(&span) {
+                    edits.push((span, Edit::Bind { key, value }));
+                }
+            }
         }
-        edits.sort_by_key(|(span, _)| (span.start, !span.is_empty(), Reverse(span.end)));
         edits
     }
 
     /// Whether a key stands for its own text wherever that is, as a sample hash does.
     fn is_literal(&self, key: &str) -> bool {
-        let is_name = self
-            .layout
-            .names
-            .as_ref()
-            .is_some_and(|names| names.contains(key));
         // `<base>` is safe to replace even where it was not recognised, as in a heredoc.
-        let bracketed = placeholder::name(key) != key;
-        !key.is_empty()
-            && (bracketed || !is_name && self.placeholders.iter().all(|found| found.text != key))
+        if placeholder::name(key) != key {
+            return true;
+        }
+
+        let is_name = self.layout.names.iter().any(|names| names.contains(key));
+        !key.is_empty() && !is_name && self.placeholders.iter().all(|found| found.text != key)
     }
 
     fn is_whole_word(&self, span: &Span) -> bool {
-        let inside = |spans: &[Span], at: usize| {
-            let earlier = &spans[..spans.partition_point(|span| span.start < at)];
-            earlier.last().is_some_and(|span| at < span.end)
-        };
         let key = &self.script[span.clone()];
         let (before, after) = (&self.script[..span.start], &self.script[span.end..]);
-        let variable = ["$", "${", "${#", "${!"]
+
+        let is_variable = ["$", "${", "${#", "${!"]
             .iter()
             .any(|sign| before.ends_with(sign));
         let assigned = (after.starts_with('=') || after.starts_with("+=")) && !key.starts_with('-');
-        let joined = key.starts_with(is_word_char) && (continues(before.chars().rev()))
+        let joined = key.starts_with(is_word_char) && continues(before.chars().rev())
             || key.ends_with(is_word_char) && (assigned || continues(after.chars()));
-        !(variable
+
+        !(is_variable
             || joined
-            || inside(&self.layout.comments, span.start)
-            || inside(&self.layout.placeholders, span.start)
-            || inside(&self.layout.placeholders, span.end))
+            || is_inside(&self.layout.comments, Span::clone, span.start)
+            || is_inside(&self.placeholders, Placeholder::span, span.start)
+            || is_inside(&self.placeholders, Placeholder::span, span.end))
     }
 
+    /// The rendered lines, from 1, of the commands whose status is read.
     fn status_read(&self, lines: &[usize]) -> Vec<usize> {
         let layout = &self.layout;
-        let mut spans: Vec<&Span> = layout.status_read.iter().collect();
-        spans.sort_by_key(|span| span.start);
         let mut read = Vec::new();
-        for span in spans {
-            let first = lines.partition_point(|&line| line < layout.line(span.start));
+        for span in &layout.status_read {
+            let before = lines.partition_point(|&line| line < layout.line(span.start));
             let last = lines.partition_point(|&line| line <= layout.line(span.end));
-            read.extend(first.max(read.last().copied().unwrap_or(0)) + 1..=last);
+            let listed = read.last().copied().unwrap_or(0);
+            read.extend(before.max(listed) + 1..=last);
         }
         read
     }
+}
+
+/// Whether `at` lies strictly inside the span of one of the sorted `items`.
+fn is_inside<T>(items: &[T], span: impl Fn(&T) -> Span, at: usize) -> bool {
+    let earlier = &items[..items.partition_point(|item| span(item).start < at)];
+    earlier.last().is_some_and(|item| at < span(item).end)
 }
 
 fn is_word_char(c: char) -> bool {
@@ -219,27 +247,5 @@ fn continues(mut chars: impl Iterator<Item = char>) -> bool {
     match chars.next() {
         Some('.') => chars.next().is_some_and(is_word_char),
         next => next.is_some_and(is_word_char),
-    }
-}
-
-struct Output<'a> {
-    snippet: &'a Snippet,
-    rendered: Rendered,
-}
-
-impl Output<'_> {
-    fn copy(&mut self, span: Span) {
-        let mut at = span.start;
-        for line in self.snippet.script[span].split_inclusive('\n') {
-            self.write(line, at);
-            at += line.len();
-        }
-    }
-
-    /// Appends text that stands for the byte at `source`.
-    fn write(&mut self, text: &str, source: usize) {
-        let line = self.snippet.layout.line(source);
-        self.rendered.script.push_str(text);
-        self.rendered.lines.extend(text.matches('\n').map(|_| line));
     }
 }

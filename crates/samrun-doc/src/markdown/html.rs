@@ -1,6 +1,7 @@
 //! Finds `<pre>` and `<code>` in a block of raw HTML.
 
-use crate::{Newlines, Snippet, block};
+use crate::outline::Outline;
+use crate::{Newlines, numbered};
 
 /// Tags that style code. Any other, such as `<sha>`, is the code's own text.
 const STYLES: [&str; 10] = [
@@ -17,50 +18,49 @@ const ENTITIES: [(&str, &str); 8] = [
     ("&amp;", "&"),
 ];
 
-pub(super) fn snippets(html: &str, first_line: usize) -> Vec<Snippet> {
+pub(super) fn read(html: &str, first_line: usize, outline: &mut Outline) {
     let newlines = Newlines::of(html);
-    let mut found = Vec::new();
     let mut at = 0;
     while let Some(offset) = html[at..].find('<') {
-        at += offset + 1;
+        let start = at + offset;
+        at = start + 1;
         let closer = match name(&html[at..]) {
             "pre" => "</pre>",
             "code" => "</code>",
             _ if html[at..].starts_with("!--") => "-->",
             _ => continue,
         };
-        let element = &html[at - 1..html[at..].find(closer).map_or(html.len(), |end| at + end)];
+
+        at = html[at..].find(closer).map_or(html.len(), |end| at + end);
+        let element = &html[start..at];
         let inside = element.find('>').map_or(element.len(), |end| end + 1);
-        let line = first_line + newlines.index(at - 1 + inside);
+        let line = first_line + newlines.index(start + inside);
         match closer {
-            "</pre>" => found.extend(pre(element, &text(&element[inside..]), line)),
-            "</code>" => found.extend(block::inline(&text(&element[inside..]), line, true)),
+            "</pre>" => pre(element, &text(&element[inside..]), line, outline),
+            "</code>" => outline.span(&text(&element[inside..]), line, true),
             _ => {}
         }
-        at += element.len() - 1;
     }
-    found
 }
 
-fn pre(element: &str, code: &str, line: usize) -> Option<Snippet> {
+fn pre(element: &str, code: &str, line: usize, outline: &mut Outline) {
     let tags = element.lines().next().unwrap_or_default();
     let tagged = ["language-", "lang=\""]
         .iter()
         .find_map(|key| tags.split_once(key));
     let language = tagged.and_then(|(_, rest)| rest.split(['"', '\'', ' ', '>']).next());
-    let rest = code.strip_prefix('\n');
-    let line = line + usize::from(rest.is_some());
-    block::block(
-        &language.unwrap_or_default().to_lowercase(),
-        rest.unwrap_or(code),
-        line,
-    )
+
+    // A browser drops the newline straight after `<pre>`.
+    let (code, line) = match code.strip_prefix('\n') {
+        Some(rest) => (rest, line + 1),
+        None => (code, line),
+    };
+    outline.block(language.unwrap_or_default(), &numbered(code, line), line);
 }
 
 fn name(tag: &str) -> &str {
-    &tag[..tag
-        .find(|c: char| !c.is_ascii_alphanumeric() && c != '-')
-        .unwrap_or(tag.len())]
+    let end = tag.find(|c: char| !c.is_ascii_alphanumeric() && c != '-');
+    &tag[..end.unwrap_or(tag.len())]
 }
 
 /// What a browser shows, on the same lines.

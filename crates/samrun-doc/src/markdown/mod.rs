@@ -1,139 +1,170 @@
-//! Walks the Markdown for headings, code blocks and code spans.
+//! Walks Markdown for headings, code blocks and code spans.
 
 mod extensions;
 mod html;
-mod slug;
 
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
-use crate::{Document, Newlines, Section, Snippet, block};
+use crate::outline::Outline;
+use crate::{Newlines, Section, numbered};
 use extensions::Fence;
 
 /// Directives nested deeper than this are searched line by line.
 const MAX_DEPTH: usize = 8;
 
-pub(crate) fn read(markdown: &str) -> Document {
-    let mut reader = Reader::default();
+pub(crate) fn read(markdown: &str, outline: &mut Outline) {
     let (front_matter, body) = extensions::split_front_matter(markdown);
-    reader.markdown(body, 1 + front_matter.matches('\n').count(), 0);
-    reader.document
+    let first_line = 1 + front_matter.matches('\n').count();
+    Reader::new(outline, 0).read(body, first_line);
 }
 
+/// Reads a document, or the content of one directive in it.
+struct Reader<'a> {
+    outline: &'a mut Outline,
+    /// How many directives are around it.
+    depth: usize,
+    run: TextRun,
+}
+
+/// What has been seen of the current paragraph, heading, list item or table cell.
 #[derive(Default)]
-struct Reader {
-    document: Document,
-    slugs: slug::Slugs,
-    /// The current paragraph, heading, list item or cell: all its text, and its code spans.
+struct TextRun {
     text: String,
+    /// Each code span, with its line.
     spans: Vec<(usize, String)>,
     has_prose: bool,
+    /// The last span is a `<code>` that is still open.
+    in_code_tag: bool,
 }
 
-impl Reader {
-    fn markdown(&mut self, source: &str, first_line: usize, depth: usize) {
+impl TextRun {
+    fn push(&mut self, text: &str) {
+        self.text.push_str(text);
+        if self.in_code_tag {
+            self.push_code(text);
+        } else {
+            self.has_prose |= text.contains(char::is_alphabetic);
+        }
+    }
+
+    fn push_code(&mut self, text: &str) {
+        if let Some((_, code)) = self.spans.last_mut() {
+            code.push_str(text);
+        }
+    }
+
+    fn push_tag(&mut self, tag: &str, line: usize) {
+        if tag.starts_with("<code") {
+            self.in_code_tag = true;
+            self.spans.push((line, String::new()));
+        } else if tag == "</code>" {
+            self.in_code_tag = false;
+        } else if self.in_code_tag {
+            self.push_code(&html::text(tag));
+        }
+    }
+}
+
+impl<'a> Reader<'a> {
+    fn new(outline: &'a mut Outline, depth: usize) -> Self {
+        Self {
+            outline,
+            depth,
+            run: TextRun::default(),
+        }
+    }
+
+    fn read(mut self, source: &str, first_line: usize) {
         let source = extensions::flatten(source);
         let newlines = Newlines::of(&source);
         let options = Options::ENABLE_TABLES | Options::ENABLE_FOOTNOTES;
         let mut events = Parser::new_ext(&source, options).into_offset_iter();
-        let mut in_code_tag = false;
+
         while let Some((event, span)) = events.next() {
             let line = first_line + newlines.index(span.start);
             match event {
-                Event::Text(text) => {
-                    self.text.push_str(&text);
-                    match self.spans.last_mut().filter(|_| in_code_tag) {
-                        Some((_, code)) => code.push_str(&text),
-                        None => self.has_prose |= text.contains(char::is_alphabetic),
-                    }
-                }
+                Event::Text(text) => self.run.push(&text),
+                Event::SoftBreak | Event::HardBreak => self.run.push(" "),
+                Event::InlineHtml(tag) => self.run.push_tag(&tag, line),
                 Event::Code(code) => {
-                    self.text.push_str(&code);
-                    self.spans.push((line, code.into_string()));
-                }
-                Event::InlineHtml(tag) if tag.starts_with("<code") => {
-                    in_code_tag = true;
-                    self.spans.push((line, String::new()));
-                }
-                Event::InlineHtml(tag) if &*tag == "</code>" => in_code_tag = false,
-                Event::InlineHtml(tag) => {
-                    if let Some((_, code)) = self.spans.last_mut().filter(|_| in_code_tag) {
-                        code.push_str(&html::text(&tag));
-                    }
-                }
-                Event::SoftBreak | Event::HardBreak => {
-                    self.text.push(' ');
-                    if let Some((_, code)) = self.spans.last_mut().filter(|_| in_code_tag) {
-                        code.push(' ');
-                    }
+                    self.run.text.push_str(&code);
+                    self.run.spans.push((line, code.into_string()));
                 }
                 Event::Start(tag @ (Tag::CodeBlock(_) | Tag::HtmlBlock)) => {
-                    self.end_text();
+                    self.end_run();
                     let mut content = String::new();
                     while let Some((Event::Text(text) | Event::Html(text), _)) = events.next() {
                         content.push_str(&text);
                     }
-                    match tag {
-                        Tag::CodeBlock(CodeBlockKind::Fenced(info)) => {
-                            self.fence(&info, &content, line + 1, depth);
-                        }
-                        Tag::CodeBlock(_) => self.add(block::block("", &content, line)),
-                        _ => self.add(html::snippets(&content, line)),
-                    }
+                    self.verbatim(&tag, &content, line);
                 }
-                Event::End(TagEnd::Heading(level)) => {
-                    // A heading inside a fence has no anchor on GitHub.
-                    if depth == 0 {
-                        self.heading(level as u8, line);
-                    }
-                    self.has_prose = true;
-                    self.end_text();
+                Event::Start(Tag::Item) => {
+                    self.end_run();
+                    self.outline.prose();
                 }
-                Event::Start(tag) if !is_inline(tag.to_end()) => self.end_text(),
-                Event::End(tag) if !is_inline(tag) => {
-                    in_code_tag = false;
-                    self.end_text();
-                }
+                Event::End(TagEnd::Heading(level)) => self.heading(level as u8, line),
+                Event::Start(tag) if !is_inline(tag.to_end()) => self.end_run(),
+                Event::End(tag) if !is_inline(tag) => self.end_run(),
                 _ => {}
             }
         }
     }
 
     fn heading(&mut self, level: u8, line: usize) {
-        let title = self.text.trim().to_owned();
-        let slug = self.slugs.next(&title);
-        self.document.sections.push(Section {
-            slug,
-            title,
-            level,
-            line,
-        });
+        // A heading inside a fence has no anchor on GitHub.
+        if self.depth == 0 {
+            let title = self.run.text.trim();
+            let section = Section {
+                slug: github_slug(title),
+                anchors: custom_id(title).into_iter().collect(),
+                title: title.to_owned(),
+                level,
+                line,
+            };
+            self.outline
+                .heading(section, |slug, repeat| format!("{slug}-{repeat}"));
+        }
+
+        self.run.has_prose = true;
+        self.end_run();
     }
 
-    fn fence(&mut self, info: &str, content: &str, line: usize, depth: usize) {
+    /// Reads a code block or a block of raw HTML that starts on `line`.
+    fn verbatim(&mut self, tag: &Tag, content: &str, line: usize) {
+        match tag {
+            Tag::CodeBlock(CodeBlockKind::Fenced(info)) => self.fence(info, content, line + 1),
+            Tag::CodeBlock(CodeBlockKind::Indented) => self.code("", content, line),
+            _ => html::read(content, line, self.outline),
+        }
+    }
+
+    fn fence(&mut self, info: &str, content: &str, line: usize) {
         match extensions::fence(info, content) {
-            Fence::Markdown if depth < MAX_DEPTH => self.markdown(content, line, depth + 1),
-            Fence::Markdown => self.add(block::block("markdown", content, line)),
+            Fence::Markdown if self.depth < MAX_DEPTH => {
+                Reader::new(self.outline, self.depth + 1).read(content, line);
+            }
+            Fence::Markdown => self.code("markdown", content, line),
             Fence::Code { language, code } => {
                 let options = content[..content.len() - code.len()].matches('\n').count();
-                self.add(block::block(&language, code, line + options));
+                self.code(&language, code, line + options);
             }
         }
     }
 
-    fn end_text(&mut self) {
-        let in_sentence = std::mem::take(&mut self.has_prose) || self.spans.len() > 1;
-        for (line, code) in std::mem::take(&mut self.spans) {
-            self.add(block::inline(&code, line, in_sentence));
-        }
-        self.text.clear();
+    fn code(&mut self, language: &str, code: &str, line: usize) {
+        self.outline.block(language, &numbered(code, line), line);
     }
 
-    fn add(&mut self, snippets: impl IntoIterator<Item = Snippet>) {
-        let section = self.document.sections.len().checked_sub(1);
-        let placed = snippets
-            .into_iter()
-            .map(|snippet| Snippet { section, ..snippet });
-        self.document.snippets.extend(placed);
+    fn end_run(&mut self) {
+        let run = std::mem::take(&mut self.run);
+        if run.has_prose {
+            self.outline.prose();
+        }
+
+        let in_sentence = run.has_prose || run.spans.len() > 1;
+        for (line, code) in run.spans {
+            self.outline.span(&code, line, in_sentence);
+        }
     }
 }
 
@@ -142,4 +173,16 @@ fn is_inline(tag: TagEnd) -> bool {
         tag,
         TagEnd::Emphasis | TagEnd::Strong | TagEnd::Link | TagEnd::Image
     )
+}
+
+fn github_slug(title: &str) -> String {
+    let is_kept = |c: &char| c.is_alphanumeric() || matches!(c, '-' | '_' | '\u{300}'..='\u{36f}');
+    let hyphenated = title.to_lowercase().replace(' ', "-");
+    hyphenated.chars().filter(is_kept).collect()
+}
+
+/// The anchor that Hugo, Jekyll, Docusaurus and Pandoc take from `# Title {#id}`.
+fn custom_id(title: &str) -> Option<String> {
+    let (_, attributes) = title.strip_suffix('}')?.rsplit_once("{#")?;
+    attributes.split(' ').next().map(str::to_owned)
 }

@@ -1,16 +1,40 @@
 //! Splits a script into simple commands, keywords and operators.
 
 use super::redirect::Heredoc;
-use super::{FOR, FUNCTION, Item, ItemId, List, SIMPLE, Script, SyntaxError, is_assignment};
+use super::{Item, ItemId, List, Script, SyntaxError, Token, is_assignment};
 use crate::Span;
 
 /// These bound the stack and the memory that one block can take.
 const MAX_DEPTH: usize = 32;
 const MAX_ITEMS: usize = 200_000;
 
-const OPERATORS: [&str; 11] = [";;&", ";;", ";&", "&&", "||", "|&", "|", ";", "&", "(", ")"];
-const KEYWORDS: [&str; 12] = [
-    "if", "then", "elif", "else", "fi", "while", "until", "do", "done", "esac", "{", "}",
+/// Each comes before any other that it starts with.
+const OPERATORS: [(&str, Token); 11] = [
+    (";;&", Token::EndOfArm),
+    (";;", Token::EndOfArm),
+    (";&", Token::EndOfArm),
+    ("&&", Token::AndOr),
+    ("||", Token::AndOr),
+    ("|&", Token::Pipe),
+    ("|", Token::Pipe),
+    (";", Token::Semicolon),
+    ("&", Token::Background),
+    ("(", Token::OpenParen),
+    (")", Token::CloseParen),
+];
+const KEYWORDS: [(&str, Token); 12] = [
+    ("if", Token::If),
+    ("then", Token::Then),
+    ("elif", Token::Elif),
+    ("else", Token::Else),
+    ("fi", Token::Fi),
+    ("while", Token::While),
+    ("until", Token::While),
+    ("do", Token::Do),
+    ("done", Token::Done),
+    ("esac", Token::Esac),
+    ("{", Token::OpenBrace),
+    ("}", Token::CloseBrace),
 ];
 
 /// Reads `text[span]`. Offsets in the result are into `text`.
@@ -26,13 +50,17 @@ pub(crate) fn first_command(text: &str) -> Option<usize> {
     lexer.list(Until::Complete, false).then_some(lexer.at)
 }
 
+/// Where a list ends.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Until {
     End,
+    /// The `)` of a substitution.
     Paren,
+    /// The first newline after which bash would run what it has read.
     Complete,
 }
 
+/// A cursor over `text[at..end]`. It never stops at an error, and keeps only the first.
 pub(super) struct Lexer<'a> {
     pub text: &'a str,
     pub at: usize,
@@ -40,6 +68,7 @@ pub(super) struct Lexer<'a> {
     pub script: Script,
     /// The item being read.
     pub current: ItemId,
+    /// The heredocs whose bodies start after the next newline.
     pub pending: Vec<Heredoc>,
     pub in_backticks: bool,
     depth: usize,
@@ -86,6 +115,11 @@ impl<'a> Lexer<'a> {
         self.script.error.get_or_insert(SyntaxError { at, message });
     }
 
+    fn give_up(&mut self, message: &'static str) {
+        self.fail(self.at, message);
+        self.at = self.end;
+    }
+
     pub fn item(&mut self) -> &mut Item {
         &mut self.script.lists[self.current.0].items[self.current.1]
     }
@@ -93,13 +127,9 @@ impl<'a> Lexer<'a> {
     /// Runs `read` one level down, or gives up on the rest of the text.
     pub fn nested(&mut self, read: impl FnOnce(&mut Self)) {
         if self.depth == MAX_DEPTH {
-            self.fail(
-                self.at,
-                "substitutions and quotes are nested more than 32 deep",
-            );
-            self.at = self.end;
-            return;
+            return self.give_up("substitutions and quotes are nested more than 32 deep");
         }
+
         let current = self.current;
         self.depth += 1;
         read(self);
@@ -145,94 +175,105 @@ impl<'a> Lexer<'a> {
             captures,
             in_backticks: self.in_backticks,
         });
-        let mut open: Vec<&str> = Vec::new();
+
+        // The opener of each compound command that is not closed yet.
+        let mut open: Vec<Token> = Vec::new();
         let mut negated = false;
         loop {
             self.skip_blanks();
             self.skip_comment();
             if self.items == MAX_ITEMS {
-                self.fail(
-                    self.at,
-                    "the block has more than 200,000 commands and operators",
-                );
-                self.at = self.end;
+                self.give_up("the block has more than 200,000 commands and operators");
             }
             if self.at == self.end {
                 return until == Until::End;
             }
-            let start = self.at;
+
             let last = self.script.lists[list].items.last();
-            let ended = last.is_some_and(Item::ends_command);
-            let previous = last.map_or(";", |item| item.shape);
-            if self.eat("\n") {
-                if ended {
-                    self.push(list, ";", start);
+            let previous = last.map_or(Token::Semicolon, |item| item.token);
+            if self.rest().starts_with(b"\n") {
+                let complete = self.newline(list, previous) && open.is_empty();
+                if complete && list == 0 {
+                    self.script.breaks.push(self.at);
                 }
-                let whole = self.heredoc_bodies() && open.is_empty() && previous != FOR;
-                if until == Until::Complete && whole && (ended || matches!(previous, ";" | "&")) {
+                if complete && until == Until::Complete {
                     return true;
                 }
-            } else if until == Until::Paren && open.last() != Some(&"(") && self.eat(")") {
+            } else if until == Until::Paren
+                && open.last() != Some(&Token::OpenParen)
+                && self.eat(")")
+            {
                 return true;
             } else if self.eat_keyword("!") {
                 negated = true;
-            } else if previous != "|" && (self.eat_keyword("time") || self.eat_keyword("coproc")) {
+            } else if previous != Token::Pipe
+                && (self.eat_keyword("time") || self.eat_keyword("coproc"))
+            {
                 self.skip_blanks();
                 self.eat_keyword("-p");
             } else {
-                self.push(list, SIMPLE, start);
-                let shape = self.read_item(previous);
-                let item = self.item();
-                item.shape = shape;
-                item.negated = std::mem::take(&mut negated);
-                if item.closes() {
+                self.push(list, Token::Simple);
+                let token = self.read_item(previous);
+                self.item().token = token;
+                self.item().negated = std::mem::take(&mut negated);
+
+                if token.closes() {
                     open.pop();
                     self.redirections();
-                } else if item.opens() {
-                    open.push(shape);
+                } else if token.opens() {
+                    open.push(token);
                 }
             }
         }
     }
 
-    fn push(&mut self, list: usize, shape: &'static str, start: usize) {
+    /// Reads a newline and the heredocs that follow it, and says whether a command ends there.
+    fn newline(&mut self, list: usize, previous: Token) -> bool {
+        if previous.ends_command() {
+            self.push(list, Token::Semicolon);
+        }
+        self.advance(1);
+
+        let separated = matches!(previous, Token::Semicolon | Token::Background);
+        self.heredoc_bodies() && (separated || previous.ends_command())
+    }
+
+    fn push(&mut self, list: usize, token: Token) {
         let items = &mut self.script.lists[list].items;
         self.current = (list, items.len());
         self.items = (self.items + 1).min(MAX_ITEMS);
         items.push(Item {
-            shape,
-            span: start..start,
+            token,
+            span: self.at..self.at,
             ..Item::default()
         });
     }
 
-    /// Reads the current item, and returns its shape.
-    fn read_item(&mut self, previous: &str) -> &'static str {
-        if matches!(previous, "case w in" | ";;") {
+    /// Reads the current item, and says what it is.
+    fn read_item(&mut self, previous: Token) -> Token {
+        if matches!(previous, Token::Case | Token::EndOfArm) {
             if self.eat_keyword("esac") {
-                return "esac";
+                return Token::Esac;
             }
             self.words_until(")", "a `case` pattern has no `)`");
-            return "w)";
+            return Token::Pattern;
         }
         if self.arithmetic() {
             return self.end_test();
         }
         if !self.rest().starts_with(b"&>")
-            && let Some(operator) = OPERATORS.into_iter().find(|operator| self.eat(operator))
+            && let Some((_, token)) = OPERATORS.into_iter().find(|(text, _)| self.eat(text))
         {
-            return match operator {
-                ";;&" | ";&" => ";;",
-                "|&" => "|",
-                other => other,
-            };
+            return token;
         }
-        if let Some(keyword) = KEYWORDS
+        if let Some((_, token)) = KEYWORDS
             .into_iter()
-            .find(|keyword| self.eat_keyword(keyword))
+            .find(|(text, _)| self.eat_keyword(text))
         {
-            keyword
-        } else if self.eat_keyword("[[") {
+            return token;
+        }
+
+        if self.eat_keyword("[[") {
             self.words_until("]]", "`[[` is not closed");
             self.end_test()
         } else if self.eat_keyword("case") {
@@ -242,20 +283,20 @@ impl<'a> Lexer<'a> {
             if !self.eat_keyword("in") {
                 self.fail(self.at, "`case` has no `in`");
             }
-            "case w in"
+            Token::Case
         } else if self.eat_keyword("for") || self.eat_keyword("select") {
             self.loop_header();
-            FOR
+            Token::For
         } else {
             let function = self.eat_keyword("function");
             self.simple_command(function)
         }
     }
 
-    fn end_test(&mut self) -> &'static str {
+    fn end_test(&mut self) -> Token {
         self.item().span.end = self.at;
         self.redirections();
-        SIMPLE
+        Token::Simple
     }
 
     /// Reads words and operators alike, up to and including `closer`.
@@ -278,6 +319,7 @@ impl<'a> Lexer<'a> {
         if self.arithmetic() {
             return;
         }
+
         self.word();
         self.skip_lines();
         if self.eat_keyword("in") {
@@ -291,22 +333,26 @@ impl<'a> Lexer<'a> {
         }
     }
 
-    fn simple_command(&mut self, function: bool) -> &'static str {
+    fn simple_command(&mut self, function: bool) -> Token {
         loop {
             self.skip_blanks();
             self.skip_comment();
             if !self.redirection() {
                 let word = self.word();
                 if word.is_empty() {
-                    return SIMPLE;
+                    return Token::Simple;
                 }
+
                 let first = self.item().words.is_empty();
-                if !first || !is_assignment(&self.text[word.clone()]) {
+                if first && is_assignment(&self.text[word.clone()]) {
+                    self.item().assignments.push(word);
+                } else {
                     self.item().words.push(word);
                 }
+
                 let end = self.at;
                 if first && (self.empty_parens() || function) {
-                    return FUNCTION;
+                    return Token::Function;
                 }
                 self.at = end;
             }

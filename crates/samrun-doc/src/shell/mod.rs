@@ -1,12 +1,13 @@
 //! Reads a script as bash.
 //!
-//! tree-sitter-bash misreads placeholders, `time`, many heredocs and revisions such as `@{-1}`.
-//! So words are split off first (`lex`, `word`, `redirect`), and it is given only the outline
-//! that remains, such as `if w ; then w | w ; fi` (`grammar`).
+//! The lexer (`lex`, `word`, `redirect`) cuts it into simple commands, keywords and operators.
+//! `grammar` checks their order and works out what becomes of each command's status and output.
+//!
+//! Both are written here because documents are not quite bash: to a shell's parser, `<sha>` is two
+//! redirections and `{{[-p|--patch]}}` is a pipe.
 
 mod grammar;
 mod lex;
-mod order;
 mod redirect;
 mod word;
 
@@ -17,18 +18,71 @@ pub(crate) use word::is_name_byte;
 use crate::Span;
 use crate::placeholder::Candidate;
 
-/// How a simple command, a function's header and a loop's header appear in the outline.
-const SIMPLE: &str = "w";
-const FUNCTION: &str = "w()";
-const FOR: &str = "for w in w";
+/// What an item is to the grammar.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Token {
+    /// Also `[[ … ]]` and `(( … ))`.
+    #[default]
+    Simple,
+    /// `name()` or `function name`.
+    Function,
+    /// `for name in words`, or the same with `select`.
+    For,
+    /// `case word in`.
+    Case,
+    /// `pattern)` in a `case`.
+    Pattern,
+    /// `;;`, `;&` or `;;&`.
+    EndOfArm,
+    Esac,
+    If,
+    Then,
+    Elif,
+    Else,
+    Fi,
+    /// Also `until`.
+    While,
+    Do,
+    Done,
+    OpenBrace,
+    CloseBrace,
+    OpenParen,
+    CloseParen,
+    /// Also a newline that ends a command.
+    Semicolon,
+    Background,
+    /// `&&` or `||`.
+    AndOr,
+    Pipe,
+}
+
+impl Token {
+    fn opens(self) -> bool {
+        use Token::*;
+        matches!(self, If | While | For | Case | OpenBrace | OpenParen)
+    }
+
+    fn closes(self) -> bool {
+        use Token::*;
+        matches!(self, Fi | Done | Esac | CloseBrace | CloseParen)
+    }
+
+    /// Whether a newline after it acts as `;`.
+    fn ends_command(self) -> bool {
+        self.closes() || matches!(self, Token::Simple | Token::For)
+    }
+}
 
 /// A simple command, a keyword or an operator.
 #[derive(Debug, Default)]
 pub(crate) struct Item {
-    shape: &'static str,
+    token: Token,
     pub span: Span,
     /// Without redirections and leading assignments.
     pub words: Vec<Span>,
+    pub assignments: Vec<Span>,
+    /// Each operator with its descriptor, and its target.
+    pub redirections: Vec<(Span, Span)>,
     /// The bodies of its heredocs, each with its closing line.
     pub heredocs: Vec<Span>,
     /// The pipeline that starts here is under `!`.
@@ -38,25 +92,12 @@ pub(crate) struct Item {
     keeps_output: Option<bool>,
 }
 
-impl Item {
-    pub fn is_simple(&self) -> bool {
-        self.shape == SIMPLE
-    }
-
-    fn opens(&self) -> bool {
-        matches!(
-            self.shape,
-            "if" | "while" | "until" | FOR | "case w in" | "{" | "("
-        )
-    }
-
-    fn closes(&self) -> bool {
-        matches!(self.shape, "fi" | "done" | "esac" | "}" | ")")
-    }
-
-    fn ends_command(&self) -> bool {
-        self.is_simple() || self.closes() || self.shape == FOR
-    }
+/// How a simple command stands to those around it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Position {
+    pub piped: bool,
+    /// Whether it runs, or how often, depends on other commands.
+    pub nested: bool,
 }
 
 /// Where an item is: the index of its list, and its index there.
@@ -81,9 +122,12 @@ pub(crate) struct SyntaxError {
 /// As much of a script as could be read.
 #[derive(Debug, Default)]
 pub(crate) struct Script {
+    /// The first is the script's own.
     pub lists: Vec<List>,
     pub candidates: Vec<(ItemId, Candidate)>,
     pub comments: Vec<Span>,
+    /// The offsets at which bash would stop reading and run what it has.
+    pub breaks: Vec<usize>,
     pub error: Option<SyntaxError>,
 }
 
@@ -92,21 +136,66 @@ impl Script {
         &self.lists[list].items[index]
     }
 
+    /// The items outside any substitution.
+    pub fn top_level(&self) -> &[Item] {
+        &self.lists[0].items
+    }
+
     pub fn simple_commands(&self) -> impl Iterator<Item = (ItemId, &Item)> {
-        self.lists.iter().enumerate().flat_map(|(number, list)| {
-            let simple = list
-                .items
-                .iter()
-                .enumerate()
-                .filter(|(_, item)| item.is_simple());
-            simple.map(move |(index, item)| ((number, index), item))
-        })
+        let items = self.lists.iter().enumerate().flat_map(|(number, list)| {
+            let items = list.items.iter().enumerate();
+            items.map(move |(index, item)| ((number, index), item))
+        });
+        items.filter(|(_, item)| item.token == Token::Simple)
+    }
+
+    /// The simple commands of a valid script.
+    pub fn positions(&self, text: &str) -> Vec<(&Item, Position)> {
+        let mut positions = Vec::new();
+        for list in &self.lists {
+            let mut depth = usize::from(list.owner.is_some());
+            let mut after_or = false;
+            let mut piped = false;
+
+            for item in &list.items {
+                match item.token {
+                    Token::Simple => {
+                        let nested = depth > 0 || after_or;
+                        positions.push((item, Position { piped, nested }));
+                    }
+                    Token::AndOr => after_or |= text[item.span.start..].starts_with("||"),
+                    Token::Semicolon | Token::Background => after_or = false,
+                    token if token.opens() => depth += 1,
+                    token if token.closes() => depth = depth.saturating_sub(1),
+                    _ => {}
+                }
+                piped = item.token == Token::Pipe;
+            }
+        }
+        positions
     }
 }
 
-/// A word without its quoting, which is enough to recognise a name such as `"git"` or `\git`.
-pub(crate) fn unquote(word: &str) -> String {
-    word.replace("\\\n", "").replace(['"', '\'', '\\'], "")
+/// A word's value without its quoting, such as `git` for `"git"` or `\git`. Expansions stay as
+/// they are written.
+pub fn unquote(word: &str) -> String {
+    let mut value = String::with_capacity(word.len());
+    let mut open_quote = None;
+    let mut letters = word.chars();
+
+    while let Some(letter) = letters.next() {
+        match (letter, open_quote) {
+            ('\'' | '"', None) => open_quote = Some(letter),
+            _ if Some(letter) == open_quote => open_quote = None,
+            ('\\', None | Some('"')) => match letters.next() {
+                None | Some('\n') => {}
+                Some(next) if open_quote.is_none() || "\"\\$`".contains(next) => value.push(next),
+                Some(next) => value.extend(['\\', next]),
+            },
+            _ => value.push(letter),
+        }
+    }
+    value
 }
 
 /// Whether a word starts with `NAME=`, `NAME+=` or `NAME[…]=`.
@@ -115,4 +204,19 @@ pub(crate) fn is_assignment(word: &str) -> bool {
     let named = rest.len() < word.len() && !word.as_bytes()[0].is_ascii_digit();
     let indexed = || rest.starts_with('[') && (rest.contains("]=") || rest.contains("]+="));
     named && (rest.starts_with('=') || rest.starts_with("+=") || indexed())
+}
+
+/// The lines of a text, with each that ends in a backslash joined to the next. A script that
+/// cannot be parsed is read by these, so that one open quote does not swallow the rest.
+pub(crate) fn logical_lines(text: &str) -> Vec<Span> {
+    let mut lines = Vec::new();
+    let mut line = 0..0;
+    for part in text.split_inclusive('\n') {
+        line.end += part.len();
+        if !part.ends_with("\\\n") || line.end == text.len() {
+            lines.push(line.clone());
+            line.start = line.end;
+        }
+    }
+    lines
 }

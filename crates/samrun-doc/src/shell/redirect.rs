@@ -6,6 +6,7 @@ use super::{ItemId, unquote};
 const OPERATORS: [&str; 12] = [
     "<<<", "<<-", "<<", "<&", "<>", "<", "&>>", "&>", ">>", ">&", ">|", ">",
 ];
+/// Targets from which no later command reads the output back.
 const NOT_KEPT: [&str; 5] = ["/dev/null", "/dev/stderr", "/dev/tty", "&2", "&-"];
 
 /// A heredoc whose body starts on the next line.
@@ -29,23 +30,20 @@ impl Lexer<'_> {
 
     pub fn redirection(&mut self) -> bool {
         let start = self.at;
-        self.at += self
-            .rest()
-            .iter()
-            .take_while(|b| b.is_ascii_digit())
-            .count();
+        let digits = self.rest().iter().take_while(|b| b.is_ascii_digit());
+        self.advance(digits.count());
         let descriptor = &self.text.as_bytes()[start..self.at];
-        let is_word = matches!(self.rest(), [b'<' | b'>', b'(', ..])
-            || self.placeholder_here(false).is_some();
-        let operator = OPERATORS
-            .into_iter()
-            .find(|operator| !is_word && self.eat(operator));
-        let Some(operator) = operator else {
+        let Some(operator) = self.redirection_operator() else {
             self.at = start;
             return false;
         };
+
+        let written_operator = start..self.at;
         self.skip_blanks();
-        let target = &self.text[self.word()];
+        let word = self.word();
+        let target = &self.text[word.clone()];
+        self.item().redirections.push((written_operator, word));
+
         if target.is_empty() {
             self.fail(start, "a redirection has no target");
         } else if matches!(operator, "<<" | "<<-") {
@@ -66,6 +64,14 @@ impl Lexer<'_> {
         true
     }
 
+    fn redirection_operator(&mut self) -> Option<&'static str> {
+        let substitutes = matches!(self.rest(), [b'<' | b'>', b'(', ..]);
+        if substitutes || self.placeholder_here(false).is_some() {
+            return None;
+        }
+        OPERATORS.into_iter().find(|operator| self.eat(operator))
+    }
+
     /// Reads the bodies that are due after a newline, and says whether all of them ended.
     pub fn heredoc_bodies(&mut self) -> bool {
         let current = self.current;
@@ -77,6 +83,7 @@ impl Lexer<'_> {
                 closed = false;
                 (self.end, self.end)
             });
+
             self.current = heredoc.owner;
             self.item().heredocs.push(start..end);
             if heredoc.expands {
@@ -88,6 +95,7 @@ impl Lexer<'_> {
         closed
     }
 
+    /// Where the line that ends a heredoc starts and ends.
     fn closing_line(&self, heredoc: &Heredoc) -> Option<(usize, usize)> {
         let mut at = self.at;
         for line in self.text[self.at..self.end].split_inclusive('\n') {

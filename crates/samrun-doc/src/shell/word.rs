@@ -13,9 +13,10 @@ impl Lexer<'_> {
     pub fn word(&mut self) -> Span {
         let start = self.at;
         while let Some(&byte) = self.rest().first() {
-            if self.placeholder(false) || self.expansion() || self.quotes() {
+            if self.placeholder(false) || self.expansion() || self.quotes_in(start) {
                 continue;
             }
+
             let open = self.at;
             let previous = self.text.as_bytes()[start..open].last();
             if self.eat("<(") || self.eat(">(") {
@@ -49,6 +50,30 @@ impl Lexer<'_> {
         true
     }
 
+    /// Reads quotes in the word that began at `word_start`.
+    ///
+    /// The apostrophes of `Don't` and of an `it's` further down are valid quotes, which would hide
+    /// the commands between two lines of prose.
+    fn quotes_in(&mut self, word_start: usize) -> bool {
+        let open = self.at;
+        if !self.quotes() {
+            return false;
+        }
+
+        let before = &self.text.as_bytes()[word_start..open];
+        let quoted = &self.text.as_bytes()[open..self.at];
+        let is_apostrophe = matches!(quoted, [b'\'', b'a'..=b'z', ..])
+            && !before.is_empty()
+            && before.iter().rev().all(u8::is_ascii_alphabetic);
+        if is_apostrophe && quoted.contains(&b'\n') {
+            self.fail(
+                open,
+                "an apostrophe opens a quote that its line does not close",
+            );
+        }
+        true
+    }
+
     fn quotes(&mut self) -> bool {
         let start = self.at;
         let (quote, escapes) = if self.eat("'") {
@@ -60,6 +85,7 @@ impl Lexer<'_> {
         } else {
             return false;
         };
+
         while !self.eat(quote) {
             if self.at == self.end {
                 self.fail(start, "a quote is not closed");
@@ -138,13 +164,18 @@ impl Lexer<'_> {
         while self.at < self.end && !self.rest().starts_with(tick.as_bytes()) {
             self.advance(if self.rest()[0] == b'\\' { 2 } else { 1 });
         }
-        let (end, in_backticks) = (self.end, self.in_backticks);
-        let outer = std::mem::take(&mut self.pending);
-        (self.at, self.end, self.in_backticks) = (inside, self.at, true);
+
+        let outer_end = std::mem::replace(&mut self.end, self.at);
+        let was_in_backticks = std::mem::replace(&mut self.in_backticks, true);
+        let outer_heredocs = std::mem::take(&mut self.pending);
+        self.at = inside;
         self.nested(|lexer| {
             lexer.list(Until::End, true);
         });
-        (self.end, self.in_backticks, self.pending) = (end, in_backticks, outer);
+        self.end = outer_end;
+        self.in_backticks = was_in_backticks;
+        self.pending = outer_heredocs;
+
         if !self.eat(tick) {
             self.fail(start, "a backtick is not closed");
         }
@@ -157,6 +188,7 @@ impl Lexer<'_> {
         let Some(inside) = self.rest().strip_prefix(b"((") else {
             return false;
         };
+
         let mut depth = 1;
         let close = inside.iter().take(MAX_LENGTH).position(|&byte| {
             depth += i32::from(byte == b'(') - i32::from(byte == b')');
@@ -165,6 +197,7 @@ impl Lexer<'_> {
         let Some(close) = close.filter(|&close| inside.get(close + 1) == Some(&b')')) else {
             return false;
         };
+
         self.advance(2);
         self.expansions_until(self.at + close);
         self.advance(2);

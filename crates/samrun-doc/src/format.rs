@@ -1,0 +1,34 @@
+//! The markup languages that can be read, and which of them a file is in.
+
+use crate::outline::Outline;
+use crate::{Document, markdown};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Format {
+    /// Also MDX, and the extensions of the common site generators.
+    #[default]
+    Markdown,
+    AsciiDoc,
+    Rst,
+}
+
+impl Format {
+    /// The format that a file's extension stands for, if it is a document's.
+    pub fn of(file_name: &str) -> Option<Self> {
+        let name = file_name.to_ascii_lowercase();
+        // Sphinx publishes its sources as `page.rst.txt`.
+        let (_, extension) = name.trim_end_matches(".txt").rsplit_once('.')?;
+        match extension {
+            "md" | "markdown" | "mdown" | "mkd" | "mdx" | "qmd" | "rmd" => Some(Self::Markdown),
+            "adoc" | "asc" | "asciidoc" => Some(Self::AsciiDoc),
+            "rst" | "rest" => Some(Self::Rst),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn read(self, text: &str) -> Document {
+        let mut outline = Outline::default();
+        markdown::read(text, &mut outline);
+        outline.finish(text)
+    }
+}
