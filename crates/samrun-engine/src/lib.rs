@@ -4,6 +4,7 @@
 
 pub mod apply;
 pub mod checkpoint;
+pub mod documents;
 mod execute;
 #[cfg(test)]
 mod fuzz;

@@ -24,8 +24,8 @@ pub(crate) type Place = (usize, usize);
 impl Doc {
     pub fn new(name: String, text: String) -> Self {
         Self {
+            parsed: samrun_doc::read(&name, &text),
             name,
-            parsed: samrun_doc::parse(&text),
             text,
         }
     }
@@ -128,7 +128,7 @@ impl Paste {
 
 fn pick(doc: &Doc, slug: &str, step: &Step, source: &Source, offset: usize) -> Result<Vec<Pick>> {
     let (sections, snippets) = (&doc.parsed.sections, &doc.parsed.snippets);
-    let section = sections.iter().position(|section| section.slug == slug);
+    let section = doc.parsed.section(slug);
     // An empty slug is the text above the first heading.
     if section.is_none() && !slug.is_empty() {
         let error = source.error(offset, format!("{} has no heading `#{slug}`", doc.name));

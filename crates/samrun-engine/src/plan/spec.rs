@@ -9,7 +9,6 @@ use samrun_core::hazard::Library;
 use samrun_core::identity::{Group, Identity, Listing, hash_fields, hash_value, short};
 use samrun_core::scenario::Scenario;
 use samrun_core::source::Source;
-use samrun_core::text::DOCUMENT_LIMIT;
 use samrun_core::value::{At, Confine};
 use samrun_core::{Error, Result, validate};
 use std::collections::{BTreeMap, HashMap};
@@ -104,7 +103,13 @@ impl<'a> Loader<'a> {
             let pinned = self.root.pinned_docs.get(path).cloned();
             Ok(Doc::new(
                 name.clone(),
-                pinned.map_or_else(|| self.root.read(&name, DOCUMENT_LIMIT), Ok)?,
+                pinned.map_or_else(
+                    || {
+                        crate::documents::read(&self.root.dir.join(&name))
+                            .map_err(|error| error.in_file(&name))
+                    },
+                    Ok,
+                )?,
             ))
         })
     }

@@ -2,23 +2,17 @@
 
 mod mutate;
 pub mod scaffold;
+mod subjects;
 
-use crate::plan::paste::{Place, normal};
-use crate::plan::{Doc, Loader, Unit};
+pub use subjects::{Subject, named_docs, require_commands, stray_warnings, subjects};
+
+use crate::plan::paste::Place;
+use crate::plan::{Doc, Unit};
 use crate::run::Run;
 use crate::{Emit, warn};
 use samrun_core::event::{CommandReport, DocumentText, Event, Proof, Status};
-use samrun_core::text::suggest;
-use samrun_core::{Error, Result};
 use samrun_doc::SnippetKind;
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
-
-/// A document to prove, with the reason for each waived command.
-pub struct Subject {
-    pub doc: Arc<Doc>,
-    waived: HashMap<Place, String>,
-}
 
 /// The units that ran a command under one git, by their index.
 #[derive(Default)]
@@ -28,94 +22,6 @@ struct Evidence {
     ran: Vec<usize>,
     failed: Vec<usize>,
     rejected: Option<String>,
-}
-
-pub fn require_commands(doc: &Doc) -> Result<()> {
-    let error = || {
-        Error::input("the document has no git command")
-            .in_file(&doc.name)
-            .hint("commands are found in fenced and indented blocks and in `inline spans`")
-    };
-    doc.commands().next().map(drop).ok_or_else(error)
-}
-
-/// The documents at `paths`, or else those of `samrun.toml`. A stale waiver is bad input.
-pub fn subjects(loader: &Loader, paths: &[String]) -> Result<Vec<Subject>> {
-    let (config, source) = (&loader.root.config, &loader.root.config_source);
-    let docs: Vec<_> = match paths {
-        [] => config
-            .docs
-            .iter()
-            .map(|path| loader.doc(path).map_err(source.blame(path.offset)))
-            .collect::<Result<_>>()?,
-        paths => paths
-            .iter()
-            .map(|path| loader.doc(path))
-            .collect::<Result<_>>()?,
-    };
-    let mut subjects: Vec<Subject> = Vec::new();
-    for doc in docs {
-        require_commands(&doc)?;
-        if subjects.iter().all(|known| known.doc.name != doc.name) {
-            subjects.push(Subject {
-                doc,
-                waived: HashMap::new(),
-            });
-        }
-    }
-    for waiver in &config.waive {
-        let doc = loader
-            .doc(&waiver.doc)
-            .map_err(source.blame(waiver.offset))?;
-        let wanted = normal(&waiver.command);
-        let commands: Vec<_> = doc
-            .commands()
-            .map(|(place, _, command)| (place, normal(&command.text)))
-            .collect();
-        let exact = commands.iter().any(|(_, text)| *text == wanted);
-        let fitting: Vec<_> = commands
-            .iter()
-            .filter(|(_, text)| {
-                if exact {
-                    *text == wanted
-                } else {
-                    text.starts_with(&wanted)
-                }
-            })
-            .collect();
-        let Some((_, first)) = fitting.first() else {
-            let error = source.error(
-                waiver.offset,
-                format!(
-                    "the waiver is stale: {} has no command `{wanted}`",
-                    doc.name
-                ),
-            );
-            return Err(error.hint(suggest(
-                &wanted,
-                commands.iter().map(|(_, text)| text.as_str()),
-            )));
-        };
-        if let Some((_, other)) = fitting.iter().find(|(_, text)| text != first) {
-            return Err(source
-                .error(
-                    waiver.offset,
-                    format!("the waiver fits both `{first}` and `{other}`"),
-                )
-                .hint("write the whole command"));
-        }
-        if let Some(subject) = subjects
-            .iter_mut()
-            .find(|subject| subject.doc.name == doc.name)
-        {
-            subject.waived.extend(
-                fitting
-                    .iter()
-                    .map(|(place, _)| (*place, waiver.reason.clone())),
-            );
-        }
-    }
-    Ok(subjects)
 }
 
 impl Run<'_> {
@@ -155,6 +61,9 @@ impl Run<'_> {
             doc: doc.name.clone(),
             text: doc.text.clone(),
         }));
+        for warning in &subject.warnings {
+            warn(emit, warning);
+        }
         let evidence = self.evidence(doc);
         let columns: Vec<_> = evidence
             .iter()

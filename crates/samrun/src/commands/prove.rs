@@ -9,16 +9,17 @@ use samrun_core::error::Cannot;
 use samrun_core::event::{Proof, Summary};
 use samrun_core::text::{count, one_line};
 use samrun_core::{Error, Result};
+use samrun_engine::documents;
 use samrun_engine::plan::{Doc, Loader, Plan};
 use samrun_engine::proof::{self, scaffold};
 use samrun_engine::root::{CONFIG, Root};
-use serde_json::json;
-use std::path::PathBuf;
+use serde::Serialize;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 #[derive(clap::Args)]
 pub struct Prove {
-    /// The documents [default: `docs` in samrun.toml]
+    /// The documents: files, folders or globs [default: `docs` in samrun.toml]
     #[arg(value_name = "DOC")]
     docs: Vec<PathBuf>,
     /// Only list the git commands; this needs no root
@@ -49,14 +50,7 @@ impl Prove {
             _ => context.root()?,
         };
         let loader = Loader::new(&root);
-        let mut paths = self.paths(&root)?;
-        if paths.is_empty() {
-            paths.extend(root.config.docs.iter().map(|path| path.value.clone()));
-        }
-        let docs: Vec<_> = paths
-            .iter()
-            .map(|path| loader.doc(path))
-            .collect::<Result<_>>()?;
+        let docs = proof::named_docs(&loader, &self.patterns(&root)?)?;
         if self.list {
             Ok(list(&docs, context))
         } else {
@@ -67,7 +61,7 @@ impl Prove {
     fn prove(&self, context: &Context, reporter: &Reporter) -> Result<Ended> {
         let root = context.root()?;
         let loader = Loader::new(&root);
-        let subjects = proof::subjects(&loader, &self.paths(&root)?)?;
+        let subjects = proof::subjects(&loader, &self.patterns(&root)?)?;
         let toolchains = self.common.toolchains(context)?;
 
         let mut plan = Plan::load(&loader, &toolchains, &[], false)?;
@@ -92,79 +86,125 @@ impl Prove {
         Ok(ended)
     }
 
-    /// The documents that were named, from the root; none stands for those of `samrun.toml`.
-    fn paths(&self, root: &Root) -> Result<Vec<String>> {
-        // A path is taken from here, as a shell would; failing that, from the root.
-        let paths = self.docs.iter().map(|path| {
-            let found = path
-                .parent()
-                .filter(|_| path.exists())
-                .and_then(|dir| here().ok()?.join(dir).canonicalize().ok());
-            root.relative(found.map_or(path.clone(), |dir| {
-                dir.join(path.file_name().unwrap_or_default())
-            }))
-        });
-        let paths: Vec<_> = paths.collect();
-        if paths.is_empty() && root.config.docs.is_empty() {
+    /// The files, folders and globs that were named, from the root. None stands for those of
+    /// `samrun.toml`.
+    fn patterns(&self, root: &Root) -> Result<Vec<String>> {
+        if self.docs.is_empty() && root.config.docs.is_empty() {
             return Err(Error::input("there is no document to prove")
                 .hint("name one, or add `docs = [\"RUNBOOK.md\"]` to samrun.toml"));
         }
-        Ok(paths)
+
+        let here = here()?;
+        Ok(self
+            .docs
+            .iter()
+            .map(|path| from_root(root, &here, path))
+            .collect())
     }
 }
 
+/// A path is taken from `here`, as a shell would take it; failing that, from the root.
+fn from_root(root: &Root, here: &Path, path: &Path) -> String {
+    let is_here =
+        path.exists() || documents::is_search(here, path) && documents::find(here, path).is_ok();
+    let mut full = if is_here {
+        here.join(path)
+    } else {
+        path.to_owned()
+    };
+
+    // The root's path has no links, and a document that is one keeps its own name.
+    if is_here
+        && let (Some(folder), Some(name)) = (full.parent(), full.file_name())
+        && let Ok(folder) = folder.canonicalize()
+    {
+        full = folder.join(name);
+    }
+
+    let relative = root.relative(full);
+    if relative.is_empty() {
+        ".".to_owned()
+    } else {
+        relative
+    }
+}
+
+/// A command as `--list` reports it.
+#[derive(Serialize)]
+struct Listed<'a> {
+    doc: &'a str,
+    line: usize,
+    text: &'a str,
+    status: Proof,
+    /// Always empty, since nothing has run.
+    units: [&'a str; 0],
+    section: Option<&'a str>,
+}
+
 fn list(docs: &[Arc<Doc>], context: &Context) -> Exit {
-    let (out, mut summary) = (&context.out, Summary::default());
+    let out = &context.out;
     for doc in docs {
-        proof::require_commands(doc).unwrap_or_else(|error| out.warn(error.to_string()));
-        for problem in doc
-            .parsed
-            .snippets
-            .iter()
-            .filter_map(|snippet| snippet.problem.as_ref())
-        {
-            out.warn(format!(
+        for warning in reading_warnings(doc) {
+            out.warn(warning);
+        }
+
+        for (_, snippet, command) in doc.commands() {
+            let (status, remark) = if command.mention {
+                (Proof::Mentioned, "  (mentioned)")
+            } else {
+                (Proof::Unproven, "")
+            };
+            let listed = Listed {
+                doc: &doc.name,
+                line: command.line,
+                text: &command.text,
+                status,
+                units: [],
+                section: snippet
+                    .section
+                    .map(|at| doc.parsed.sections[at].slug.as_str()),
+            };
+            out.say(one_line(&format!(
+                "{}:{}: {}{remark}",
+                listed.doc, listed.line, listed.text
+            )));
+            out.event("command", &listed);
+        }
+    }
+
+    let summary = Summary {
+        commands: docs.iter().map(|doc| doc.parsed.total()).sum(),
+        ..Summary::default()
+    };
+    out.say(count(summary.commands, "command"));
+    out.event("summary", &summary);
+    Exit::Held
+}
+
+/// What can be seen to stand in the way of a proof before anything runs.
+fn reading_warnings(doc: &Doc) -> Vec<String> {
+    let mut warnings: Vec<_> = proof::stray_warnings(doc).collect();
+    if let Err(error) = proof::require_commands(doc) {
+        warnings.push(error.to_string());
+    }
+
+    for snippet in &doc.parsed.snippets {
+        if let Some(problem) = &snippet.problem {
+            warnings.push(format!(
                 "{}:{}: the block cannot be parsed, so it cannot be proven: {}",
                 doc.name, problem.line, problem.message
             ));
         }
-        let verbs: std::collections::HashSet<_> = doc
-            .commands()
-            .filter(|(.., command)| !command.bare)
-            .map(|(.., command)| &command.verb)
-            .collect();
-        for (_, snippet, command) in doc.commands() {
-            let mentioned = command.bare && verbs.contains(&command.verb);
-            summary.commands += usize::from(!mentioned);
-            out.say(one_line(&format!(
-                "{}:{}: {}{}",
-                doc.name,
-                command.line,
-                command.text,
-                if mentioned { "  (mentioned)" } else { "" }
-            )));
-            let status = if mentioned {
-                Proof::Mentioned
-            } else {
-                Proof::Unproven
-            };
-            let section = snippet.section.map(|at| &doc.parsed.sections[at].slug);
-            out.event(
-                "command",
-                &json!({
-                    "doc": doc.name,
-                    "line": command.line,
-                    "text": command.text,
-                    "status": status,
-                    "units": [],
-                    "section": section,
-                }),
-            );
+        for command in &snippet.commands {
+            if let Some(flaw) = &command.flaw {
+                warnings.push(format!(
+                    "{}:{}: {}; write `{}`",
+                    doc.name, command.line, flaw.message, flaw.mended
+                ));
+            }
         }
     }
-    out.say(count(summary.commands, "command"));
-    out.event("summary", &summary);
-    Exit::Held
+    warnings
 }
 
 fn write_scaffold(root: &Root, docs: &[Arc<Doc>], context: &Context) -> Result<Exit> {
