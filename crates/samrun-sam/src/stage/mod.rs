@@ -3,6 +3,7 @@
 mod markdown;
 mod prerequisites;
 mod token;
+mod unknown;
 mod verdict;
 
 pub use prerequisites::missing_prerequisites;

@@ -3,8 +3,8 @@
 //! Reading a bad verdict as good certifies broken work, while the reverse costs one more loop. So
 //! a bad verdict anywhere wins, and a good one must be plain.
 
-use super::ArtifactKind;
 use super::markdown::{self, cells, from_first_word, is_among, words};
+use super::{ArtifactKind, unknown};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 use std::sync::LazyLock;
@@ -24,7 +24,7 @@ static LABEL: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?ix-u)
         ^ (?: [0-9.]+ \)? \s+ )?
         (?: (?: final | overall | forensic | review | verification | certification | execution
-              | discovery | plan | planning | gate | feature | rt[_-]?ica | my | the
+              | discovery | plan | planning | gate | feature | reviewer | code | qa | rt[_-]?ica | my | the
               | task (?: \s+ [a-z-]*[0-9][0-9.]* )? ) [\s_-]+ ){0,4}
         ( verdict | decision | determination | status | result | outcome ) _* \b
         (?: \s* \( [\w\s\#.-]* \) \s* : | \s+ (?: for | of ) \s [\w\s\#.-]* : )?";
@@ -69,6 +69,8 @@ enum Reading {
     Unfilled,
     /// Not a verdict, but at odds with the good one.
     Doubt,
+    /// Some other word where the verdict belongs, which no lesser statement can stand in for.
+    Unknown,
 }
 
 /// How surely a statement is about the whole artifact.
@@ -82,129 +84,221 @@ enum Weight {
     Verdict,
 }
 
+/// The word of a label, which says how much to make of a value that is no verdict.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Label {
+    Verdict,
+    /// It may also head a choice of design.
+    Decision,
+    /// It may also be about one test or one criterion.
+    Status,
+}
+
+impl Label {
+    fn weight(self) -> Weight {
+        match self {
+            Self::Verdict | Self::Decision => Weight::Verdict,
+            Self::Status => Weight::Status,
+        }
+    }
+}
+
 /// The verdict of an artifact of this kind, if it gives one.
 pub fn verdict(kind: ArtifactKind, text: &str) -> Option<Verdict> {
-    let approval = (Verdict::Approved, Verdict::Blocked);
-    let ((good, bad), good_words, bad_word): (_, &[&str], _) = match kind {
-        ArtifactKind::Review => (
-            (Verdict::Complete, Verdict::NeedsWork),
-            &["complete", "completed"],
-            "needs work",
-        ),
-        ArtifactKind::Verification => (
-            (Verdict::Certified, Verdict::NotCertified),
-            &["certified"],
-            "not certified",
-        ),
-        // The template of an execution offers COMPLETE or BLOCKED.
-        ArtifactKind::Execution => (approval, &["approved", "complete", "completed"], "blocked"),
-        _ => (approval, &["approved"], "blocked"),
+    let (good, bad) = match kind {
+        ArtifactKind::Review => (Verdict::Complete, Verdict::NeedsWork),
+        ArtifactKind::Verification => (Verdict::Certified, Verdict::NotCertified),
+        _ => (Verdict::Approved, Verdict::Blocked),
     };
-    let mut found = Vocabulary {
-        good: good_words,
-        bad: bad_word,
-    }
-    .statements(text);
+
+    let mut found = Vocabulary::of(kind).statements(text);
     if found.iter().any(|&(weight, _)| weight > Weight::Column) {
         found.retain(|&(weight, _)| weight > Weight::Column);
     }
     if found.iter().any(|&(_, reading)| reading == Reading::Bad) {
         return Some(bad);
     }
+
     let surest = found.iter().map(|&(weight, _)| weight).max()?;
     let says = |reading| found.contains(&(surest, reading));
     (says(Reading::Good) && !says(Reading::Doubt)).then_some(good)
 }
 
-struct Vocabulary<'a> {
-    good: &'a [&'a str],
-    bad: &'a str,
+/// The words that a kind of artifact gives its verdict in.
+struct Vocabulary {
+    good: &'static [&'static str],
+    bad: &'static str,
+    /// Its job is to judge, so a decision in it is no choice of design.
+    judges: bool,
 }
 
-impl Vocabulary<'_> {
+impl Vocabulary {
+    fn of(kind: ArtifactKind) -> Self {
+        let (good, bad): (&[&str], _) = match kind {
+            ArtifactKind::Review => (&["complete", "completed"], "needs work"),
+            ArtifactKind::Verification => (&["certified"], "not certified"),
+            // The template of an execution offers COMPLETE or BLOCKED.
+            ArtifactKind::Execution => (&["approved", "complete", "completed"], "blocked"),
+            _ => (&["approved"], "blocked"),
+        };
+        let judges = matches!(kind, ArtifactKind::Review | ArtifactKind::Verification);
+        Self { good, bad, judges }
+    }
+
     fn statements(&self, text: &str) -> Vec<(Weight, Reading)> {
         let raw: Vec<&str> = markdown::lines(text).collect();
         let lines: Vec<String> = raw.iter().map(|line| markdown::plain(line)).collect();
         let mut found = Vec::new();
         let mut under_label = 0..0;
+
         for (at, line) in lines.iter().enumerate() {
-            if let Some(rows) = markdown::table_rows(&lines[at..]) {
+            let rows = markdown::table_rows(&lines[at..]);
+            if let Some(rows) = rows {
                 found.extend(self.columns(line, rows));
             }
+
             match label(line) {
-                Some((weight, rest)) if words(rest).next().is_none() => {
-                    let (reading, used) = self.below(&lines[at + 1..]);
-                    found.extend(reading.map(|reading| (weight, reading)));
+                Some((label, rest)) if words(rest).next().is_none() => {
+                    let (reading, used) = self.below(label, &lines[at + 1..]);
+                    found.extend(reading.map(|reading| (label.weight(), reading)));
                     under_label = at + 1..at + 1 + used;
                 }
-                Some((weight, rest)) => {
-                    found.extend(self.read(rest).map(|reading| (weight, reading)))
+                Some((label, rest)) => {
+                    // "Verdict rationale" is a heading, and so is each cell of a table's first row.
+                    let is_value =
+                        rows.is_none() && is_set_off(&line[..line.len() - rest.len()], rest);
+                    let reading = if is_value {
+                        self.value(label, rest)
+                    } else {
+                        self.read(rest)
+                    };
+                    found.extend(reading.map(|reading| (label.weight(), reading)));
                 }
                 None if !under_label.contains(&at) && stands_alone(raw[at], line) => {
-                    found.extend(self.read(line).map(|reading| (Weight::Status, reading)));
+                    let objection = unknown::objects(line).then_some(Reading::Doubt);
+                    let reading = self.read(line).or(objection);
+                    found.extend(reading.map(|reading| (Weight::Status, reading)));
                 }
                 None => {}
             }
+
             // "Review of T1 — Verdict: COMPLETE", or a later cell of a row.
             for (start, mark) in line
                 .match_indices(['|', '—', '–', '·', ';', ',', '.'])
                 .take(8)
             {
-                if let Some((Weight::Verdict, rest)) = label(&line[start + mark.len()..])
+                if let Some((label, rest)) = label(&line[start + mark.len()..])
+                    && label != Label::Status
                     && rest.starts_with(':')
                 {
-                    found.extend(self.read(rest).map(|reading| (Weight::Verdict, reading)));
+                    found.extend(
+                        self.value(label, rest)
+                            .map(|reading| (Weight::Verdict, reading)),
+                    );
                 }
             }
         }
         found
     }
 
+    /// What a label's value says, whether or not it is in this vocabulary.
+    fn value(&self, label: Label, value: &str) -> Option<Reading> {
+        if let Some(reading) = self.read(value) {
+            return Some(reading);
+        }
+
+        let value = from_first_word(value);
+        let is_verdict = label == Label::Verdict || (label == Label::Decision && self.judges);
+        let is_other_verdict = unknown::other_verdict(value)
+            .is_some_and(|clause| label == Label::Verdict || !clause.contains(char::is_lowercase));
+        if is_other_verdict || unknown::objects(value) {
+            Some(Reading::Doubt)
+        } else {
+            is_verdict.then_some(Reading::Unknown)
+        }
+    }
+
     /// The cells under a header that is a label.
     fn columns(&self, header: &str, rows: &[String]) -> Vec<(Weight, Reading)> {
-        let labels =
-            cells(header)
-                .into_iter()
-                .enumerate()
-                .filter_map(|(column, cell)| {
-                    match label(cell).filter(|(_, rest)| words(rest).next().is_none())? {
-                        (Weight::Verdict, _) => Some((column, Weight::Verdict)),
-                        _ => (rows.len() == 1).then_some((column, Weight::Column)),
-                    }
-                });
-        let labels: Vec<_> = labels.take(4).collect();
-        let readings = |row: &String| {
-            let cells = cells(row);
-            let read = |&(column, weight)| Some((weight, self.read(cells.get::<usize>(column)?)?));
-            labels.iter().filter_map(read).collect::<Vec<_>>()
-        };
-        rows.iter().flat_map(readings).collect()
+        let labels = cells(header)
+            .into_iter()
+            .enumerate()
+            .filter_map(|(column, cell)| {
+                let (label, rest) = label(cell)?;
+                let is_about_all = label != Label::Status || rows.len() == 1;
+                (is_about_all && words(rest).next().is_none()).then_some((column, label))
+            });
+
+        let mut found = Vec::new();
+        for (column, label) in labels.take(4) {
+            let weight = match label {
+                Label::Status => Weight::Column,
+                _ => Weight::Verdict,
+            };
+            for row in rows {
+                match cells(row)
+                    .get(column)
+                    .and_then(|cell| self.value(label, cell))
+                {
+                    // A row may judge one criterion, in words such as PASS.
+                    None | Some(Reading::Unknown) => {}
+                    Some(reading) => found.push((weight, reading)),
+                }
+            }
+        }
+        found
     }
 
     /// The verdict under a label that is alone on its line, and how many lines that took.
-    fn below(&self, lines: &[String]) -> (Option<Reading>, usize) {
+    fn below(&self, heading: Label, lines: &[String]) -> (Option<Reading>, usize) {
         let written = lines.iter().enumerate().take(8).filter(|(_, line)| {
             let unticked = line.trim_start_matches(['-', '+', ' ']).starts_with("[ ]");
             words(line).next().is_some() && !unticked
         });
-        let mut readings = written.map(|(at, line)| {
+        let mut choices = written.map(|(at, line)| {
             let ticked = line.split_once("[x]").or_else(|| line.split_once("[X]"));
-            let listed = ticked.is_none() && (line.starts_with('-') || words(line).count() <= 2);
-            (
-                at + 1,
-                self.read(ticked.map_or(line, |(_, choice)| choice)),
-                listed,
-            )
+            Choice {
+                text: ticked.map_or(line, |(_, choice)| choice),
+                is_listed: ticked.is_none() && (line.starts_with('-') || words(line).count() <= 2),
+                end: at + 1,
+            }
         });
-        match (readings.next(), readings.next()) {
-            (Some((_, Some(Reading::Good), true)), Some((used, Some(Reading::Bad), true))) => {
-                (Some(Reading::Unfilled), used)
+        let Some(first) = choices.next() else {
+            return (None, 0);
+        };
+
+        let reading = self.read(first.text);
+        if reading == Some(Reading::Good)
+            && let Some(second) = choices.next()
+            && self.read(second.text) == Some(Reading::Bad)
+        {
+            let is_template = first.is_listed && second.is_listed;
+            let reading = if is_template {
+                Reading::Unfilled
+            } else {
+                Reading::Doubt
+            };
+            return (Some(reading), second.end);
+        }
+        // A labelled line, a table and the next section are read by themselves.
+        if reading.is_some() || label(first.text).is_some() || first.text.starts_with('|') {
+            return (reading, first.end);
+        }
+        if first.text.starts_with('#') && !unknown::objects(first.text) {
+            return (None, first.end);
+        }
+
+        // A sentence may lead up to a verdict later in the section.
+        let mut section = choices.take_while(|choice| !choice.text.starts_with('#'));
+        let is_good = |text| {
+            let value = label(text).map_or(text, |(_, rest)| rest);
+            self.read(value) == Some(Reading::Good)
+        };
+        match self.value(heading, first.text) {
+            Some(Reading::Unknown) if section.any(|choice| is_good(choice.text)) => {
+                (None, first.end)
             }
-            (Some((_, Some(Reading::Good), _)), Some((used, Some(Reading::Bad), _))) => {
-                (Some(Reading::Doubt), used)
-            }
-            (Some((used, reading, _)), _) => (reading, used),
-            (None, _) => (None, 0),
+            reading => (reading, first.end),
         }
     }
 
@@ -221,6 +315,7 @@ impl Vocabulary<'_> {
                 Reading::Bad
             });
         }
+
         let Some(rest) = good(&value) else {
             return is_among(words(&value).next()?, &REFUSALS).then_some(Reading::Doubt);
         };
@@ -230,6 +325,7 @@ impl Vocabulary<'_> {
         {
             return Some(Reading::Unfilled);
         }
+
         let next = words(rest).next().unwrap_or_default();
         let spaced = words(rest).collect::<Vec<_>>().join(" ");
         let contradicted = spaced
@@ -240,25 +336,39 @@ impl Vocabulary<'_> {
         if contradicted || denied || is_among(next, &CONDITIONS) {
             return Some(Reading::Doubt);
         }
+
         // "Complete rewrite needed" is a sentence.
         let runs_on = rest.trim_start().starts_with(char::is_alphanumeric);
         (!runs_on || is_among(next, &CONNECTIVES)).then_some(Reading::Good)
     }
 }
 
-/// The weight of the label that starts the line, and what follows it.
-fn label(line: &str) -> Option<(Weight, &str)> {
+/// A written line under a label.
+struct Choice<'a> {
+    text: &'a str,
+    /// It could be an entry of a template's list.
+    is_listed: bool,
+    /// How many lines it lies below the label.
+    end: usize,
+}
+
+/// The label that starts the line, and what follows it.
+fn label(line: &str) -> Option<(Label, &str)> {
     let line = from_first_word(line);
     let found = LABEL.captures(line)?;
-    let decisive = is_among(&found[1], &["verdict", "decision", "determination"]);
-    Some((
-        if decisive {
-            Weight::Verdict
-        } else {
-            Weight::Status
-        },
-        &line[found[0].len()..],
-    ))
+
+    let label = match found[1].to_ascii_lowercase().as_str() {
+        "verdict" | "determination" => Label::Verdict,
+        "decision" => Label::Decision,
+        _ => Label::Status,
+    };
+    Some((label, &line[found[0].len()..]))
+}
+
+/// Whether punctuation parts a label from what follows it.
+fn is_set_off(label: &str, rest: &str) -> bool {
+    let rest = rest.trim_start();
+    label.ends_with(':') || rest.starts_with([':', '=', '|', '—', '–']) || rest.starts_with("- ")
 }
 
 /// Whether the line could be a verdict in capitals with no label. "## Blocked" is only a section.

@@ -117,6 +117,71 @@ fn templates_prose_and_contradictions_are_never_the_good_verdict() {
 }
 
 #[test]
+fn an_unknown_verdict_word_is_no_verdict_whatever_stands_beside_it() {
+    let forms = [
+        "Verdict: @",
+        "**Final verdict** — @",
+        "Reviewer verdict (round 2): @",
+        "Decision: @",
+        "## Verdict\n\n@",
+        "| Field | Value |\n|---|---|\n| Verdict | @ |",
+        "| Task | Verdict |\n|---|---|\n| T1 | @ |",
+        "# Review of T1 — Verdict: @",
+        "Outcome: @",
+    ];
+    for (kind, known) in [
+        (Review, "Review status: Complete"),
+        (Verification, "Status: CERTIFIED"),
+        (Plan, "Status: APPROVED"),
+    ] {
+        for form in forms {
+            for word in [
+                "CHANGES REQUESTED",
+                "Request changes",
+                "NACK",
+                "NO-GO",
+                "On hold",
+            ] {
+                let unknown = form.replace('@', word);
+                for text in [
+                    format!("{known}\n\n{unknown}"),
+                    format!("{unknown}\n\n{known}"),
+                ] {
+                    assert_eq!(verdict(kind, &text), None, "{text}");
+                }
+            }
+        }
+    }
+
+    for text in [
+        "Status: Complete\nVerdict: PASS",
+        "Status: Complete\nVerdict: I cannot accept this as it is",
+        "Status: Complete\n## Verdict\nI cannot accept this as it is.",
+        "Status: Complete\n\n**CHANGES REQUESTED**",
+        "Verdict: COMPLETE\nFinal verdict: Withdrawn",
+    ] {
+        assert_eq!(verdict(Review, text), None, "{text}");
+    }
+}
+
+#[test]
+fn other_labelled_lines_leave_a_plain_verdict_standing() {
+    for text in [
+        "Result: 12 tests passed\nStatus: PASS\nOutcome: no changes needed\nStatus: COMPLETE",
+        "Verdict: PASS\nDecision: keep the cache\nFinal verdict: COMPLETE",
+        "| Criterion | Verdict |\n|---|---|\n| a | PASS |\n| b | N/A |\n\nStatus: COMPLETE",
+        "| Verdict | Notes |\n|---|---|\n| COMPLETE | none |",
+        "## Verdict\nStatus: COMPLETE\n## Verdict rationale\nIt works.",
+        "## Verdict\nEvery criterion of the task is met.\n\n**COMPLETE**",
+    ] {
+        assert_eq!(verdict(Review, text), Some(Verdict::Complete), "{text}");
+    }
+
+    let plan = "Decision: use SQLite\n\nStatus: APPROVED";
+    assert_eq!(verdict(Plan, plan), Some(Verdict::Approved));
+}
+
+#[test]
 fn missing_prerequisites_are_named() {
     let text = "\
 Mark each AVAILABLE | DERIVABLE | MISSING.
