@@ -1,72 +1,109 @@
 //! The JUnit file: a suite per scenario, and one per document that holds a failure.
 
 use crate::run::{Document, Run, Unit};
-use crate::text::{INTERRUPTED, SAME_FAILURE, SURVIVED, joined, visible};
+use crate::text::{SAME_FAILURE, SURVIVED, changed_lines, joined, plain_output, visible};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestRerun, TestSuite};
-use samrun_core::event::{Attempt, Event, Fate, Proof, Recovery, Status, UnitReport};
+use samrun_core::event::{
+    Attempt, Event, Fate, Loss, Proof, Recovery, Status, Stopped, UnitReport,
+};
 use samrun_core::text::one_line;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-/// The run as JUnit XML. Only a unit that ran and passed is a success, and a run with no summary
-/// is an error.
+/// The suite of what belongs to no file.
+const WHOLE_RUN: &str = "samrun";
+
+/// The run as JUnit XML. Only a unit that ran and passed is a success. The file holds a failure or an
+/// error exactly when the run's exit status is not 0.
 pub fn junit(events: &[Event]) -> String {
     let run = Run::new(events);
-    let mut scenarios: BTreeMap<&str, Vec<TestCase>> = BTreeMap::new();
+
+    let mut suites: BTreeMap<&str, Vec<TestCase>> = BTreeMap::new();
     for unit in &run.units {
-        let scenario = Some(unit.report.scenario.as_str()).filter(|file| !file.is_empty());
-        let cases = scenarios.entry(scenario.unwrap_or("samrun")).or_default();
-        cases.push(unit_case(unit, run.several_gits));
-    }
-    if run
-        .summary
-        .is_some_and(|summary| summary.fail_flaky && summary.flaky + summary.resumed_flaky > 0)
-    {
-        let status = failure("flaky", "a unit is flaky, and --fail-flaky was given", "");
-        scenarios
-            .entry("samrun")
+        let suite = match unit.report.scenario.as_str() {
+            "" => WHOLE_RUN,
+            file => file,
+        };
+        suites
+            .entry(suite)
             .or_default()
-            .push(TestCase::new("no unit is flaky", status));
+            .push(unit_case(unit, run.several_gits));
     }
-    if run.was_stopped() {
-        let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
-        status.set_type("interrupted").set_message(INTERRUPTED);
-        scenarios
-            .entry("samrun")
+    for (name, document) in &run.documents {
+        suites
+            .entry(name)
             .or_default()
-            .push(TestCase::new("the run finished", status));
+            .extend(document_cases(document));
     }
-    let documents = run
-        .documents
-        .iter()
-        .map(|(name, document)| (*name, document_cases(document)));
+
+    let is_red = |case: &TestCase| matches!(case.status, TestCaseStatus::NonSuccess { .. });
+    let has_red = suites.values().flatten().any(is_red);
+    suites
+        .entry(WHOLE_RUN)
+        .or_default()
+        .extend(run_cases(&run, has_red));
 
     let mut report = Report::new("samrun");
     report.timestamp = run.start.and_then(|start| start.time.parse().ok());
     report.time = run
         .summary
         .map(|summary| Duration::from_millis(summary.duration_ms));
-    for (name, cases) in scenarios.into_iter().chain(documents) {
+    for (name, cases) in suites {
         if cases.is_empty() {
             continue;
         }
         let mut suite = TestSuite::new(attribute(name));
         suite.set_time(cases.iter().filter_map(|case| case.time).sum());
+        if let Some(selection) = run.summary.and_then(|summary| summary.selection.as_ref()) {
+            suite.add_property(("selection".to_owned(), attribute(selection)));
+        }
         for left in run.excepted.iter().filter(|left| left.scenario == name) {
             suite.add_property((
                 attribute(&format!("left out: {}", left.hazard)),
                 attribute(&left.reason),
             ));
         }
+
         for mut case in cases {
             case.set_classname(attribute(name));
             suite.add_test_case(case);
         }
         report.add_test_suite(suite);
     }
+
     report
         .to_string()
         .expect("writing text to memory cannot fail")
+}
+
+/// What the summary holds against the run, beyond the failures of units and documents.
+fn run_cases(run: &Run, has_red: bool) -> Vec<TestCase> {
+    let mut cases = Vec::new();
+    if let Some(summary) = run.summary {
+        if summary.fail_flaky && summary.flaky + summary.resumed_flaky > 0 {
+            let status = failure("flaky", "a unit is flaky, and --fail-flaky was given", "");
+            cases.push(TestCase::new("no unit is flaky", status));
+        } else if summary.exit_status() == 1 && !has_red {
+            let status = failure("run.failed", &summary.headline(), "");
+            cases.push(TestCase::new("the run held", status));
+        }
+    }
+
+    if let Some((stopped, cause)) = run.stopped() {
+        let kind = match stopped {
+            Stopped::BadInput => "bad-input",
+            Stopped::NeedsPerson => "refused",
+            Stopped::SystemFault => "unfinished",
+            Stopped::Interrupted | Stopped::Killed => "interrupted",
+        };
+        let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
+        status
+            .set_type(kind)
+            .set_message(stopped.headline())
+            .set_description(content(cause));
+        cases.push(TestCase::new("the run finished", status));
+    }
+    cases
 }
 
 fn unit_case(unit: &Unit, several_gits: bool) -> TestCase {
@@ -106,6 +143,7 @@ fn unit_case(unit: &Unit, several_gits: bool) -> TestCase {
         Status::NotRun if unit.unfinished => skipped("interrupted before its verdict"),
         Status::NotRun => skipped("not run"),
     };
+
     let name = if several_gits {
         under_git(&report.name, &report.git)
     } else {
@@ -116,12 +154,10 @@ fn unit_case(unit: &Unit, several_gits: bool) -> TestCase {
     if report.status == Status::Flaky {
         case.set_system_out(content(&explain(report)));
     }
-    let recovery = report.recovery.map(|recovery| match recovery {
-        Recovery::Restored => "restored",
-        Recovery::Refused => "refused",
-    });
+
     let properties = [
-        ("recovery", recovery),
+        ("recovery", report.recovery.map(Recovery::word)),
+        ("work", report.loss().map(Loss::word)),
         ("log", report.log.as_deref()),
         ("bundle", report.bundle.as_deref()),
     ];
@@ -155,18 +191,18 @@ fn explain(report: &UnitReport) -> String {
             "{}:{}: {}",
             failure.file, failure.line, failure.message
         ));
-        lines.extend(
-            failure
-                .command
-                .iter()
-                .map(|command| format!("$ {}", command.trim_end())),
-        );
+        if let Some(command) = &failure.command {
+            lines.push(format!("$ {}", command.trim_end()));
+        }
         lines.push(joined(&failure.output));
+
         for fault in &failure.faults {
             let place = format!("{}:{}", fault.doc, fault.line);
             lines.push(format!(
                 "{place}: `{}` exited {}\n{}",
-                fault.text, fault.exit, fault.said
+                fault.text,
+                fault.exit,
+                plain_output(&fault.said)
             ));
         }
         for difference in &failure.differences {
@@ -178,13 +214,13 @@ fn explain(report: &UnitReport) -> String {
             ));
         }
     }
-    lines.extend(report.same_failure.then(|| SAME_FAILURE.to_owned()));
-    lines.extend(
-        report
-            .replay
-            .iter()
-            .map(|replay| format!("Replay: {replay}")),
-    );
+
+    if report.same_failure {
+        lines.push(SAME_FAILURE.to_owned());
+    }
+    if let Some(replay) = report.replay_command() {
+        lines.push(format!("Replay: {replay}"));
+    }
     lines.retain(|line| !line.is_empty());
     lines.join("\n")
 }
@@ -197,14 +233,20 @@ fn document_cases(document: &Document) -> Vec<TestCase> {
             let word = command.status.word();
             let reason = command.reason.as_deref().unwrap_or(word);
             let name = format!("{}:{}: {}", command.doc, command.line, command.text);
-            let status = failure(
-                &format!("command.{word}"),
-                reason,
-                &format!("{name}\n{reason}"),
-            );
+
+            let mut description = format!("{name}\n{reason}");
+            if let Some(ran) = &command.ran {
+                description += &format!("\nran as: {ran}");
+            }
+            for line in command.shown.iter().flat_map(changed_lines) {
+                description += &format!("\n{} {}", line.sign, line.text);
+            }
+
+            let status = failure(&format!("command.{word}"), reason, &description);
             cases.push(TestCase::new(attribute(&name), status));
         }
     }
+
     for mutant in document
         .mutants
         .iter()

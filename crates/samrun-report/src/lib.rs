@@ -5,5 +5,6 @@ mod junit;
 mod run;
 mod text;
 
-pub use html::html;
+pub use html::{check_html, html};
 pub use junit::junit;
+pub use text::{ChangedLine, changed_lines, plain_output};

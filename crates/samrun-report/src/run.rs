@@ -1,16 +1,18 @@
 //! The event stream regrouped: attempts under their unit, commands under their document.
 
+use crate::text::NO_SUMMARY;
 use samrun_core::event::{
-    Attempt, CommandReport, Event, Excepted, Fate, MutantReport, Proof, Start, Status, Summary,
-    UnitReport,
+    Attempt, CommandReport, Event, Excepted, Fate, MutantReport, Proof, Start, Status, Stopped,
+    Summary, UnitReport,
 };
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+/// A run as the reports see it. Its verdict is the summary's, and is never worked out again here.
 #[derive(Default)]
 pub struct Run<'a> {
     pub start: Option<&'a Start>,
-    /// Absent when the run was interrupted.
+    /// Absent when the run was killed.
     pub summary: Option<&'a Summary>,
     /// By name, then version of git, whatever order the workers finished in.
     pub units: Vec<Unit<'a>>,
@@ -44,14 +46,25 @@ struct Pending<'a> {
 }
 
 impl<'a> Run<'a> {
-    /// The run did not reach its end.
-    pub fn was_stopped(&self) -> bool {
-        self.summary.is_none_or(|summary| summary.stopped.is_some())
+    /// Why the run did not reach its end, and the cause in samrun's words.
+    pub fn stopped(&self) -> Option<(Stopped, &'a str)> {
+        let Some(summary) = self.summary else {
+            return Some((Stopped::Killed, NO_SUMMARY));
+        };
+        summary.why_stopped().zip(summary.stopped.as_deref())
+    }
+
+    pub fn headline(&self) -> String {
+        match self.summary {
+            Some(summary) => summary.headline(),
+            None => Stopped::Killed.headline().to_owned(),
+        }
     }
 
     pub fn new(events: &'a [Event]) -> Self {
         let mut run = Self::default();
         let mut pending: BTreeMap<&str, Pending> = BTreeMap::new();
+
         for event in events {
             match event {
                 Event::Start(start) => run.start = Some(start),
@@ -81,15 +94,18 @@ impl<'a> Run<'a> {
                 Event::Task(_) => {}
             }
         }
+
         if run.summary.is_none() {
-            pending
-                .into_iter()
-                .for_each(|(name, pending)| run.add_unfinished(name, pending));
+            for (name, pending) in pending {
+                run.add_unfinished(name, pending);
+            }
         }
+
         run.units.sort_by(|a, b| a.key().cmp(&b.key()));
         for document in run.documents.values_mut() {
             document.commands.sort_by_key(|command| command.line);
         }
+
         run.several_gits = run.start.is_some_and(|start| start.gits.len() > 1)
             || run
                 .units

@@ -1,6 +1,8 @@
+//! JUnit and HTML from made-up events. Real runs are in the `samrun` crate's tests.
+
 use roxmltree::{Document, Node};
 use samrun_core::event::*;
-use samrun_report::{html, junit};
+use samrun_report::{check_html, html, junit};
 use std::cell::RefCell;
 
 const HOSTILE: &str = "</script><!--<img src=x>\"'&]]>\u{0}\u{1b}[31m\r\u{FFFE}\u{FFFF}\u{202E}end";
@@ -209,7 +211,17 @@ fn a_failed_proof_is_red_although_every_unit_passed() {
         mutant(Fate::Killed),
         mutant(Fate::Survived),
     ];
-    let events = finished(commands.chain(rest));
+    let summary = Event::Summary(Summary {
+        passed: 1,
+        commands: 4,
+        proven: 1,
+        waived: 1,
+        mutants: 2,
+        survived: 1,
+        ..Summary::default()
+    });
+    let events: Vec<_> = commands.chain(rest).chain([summary]).collect();
+
     let expected = [
         "a:",
         "R.md:2: git a: failure(command.failed)",
@@ -217,20 +229,54 @@ fn a_failed_proof_is_red_although_every_unit_passed() {
         "R.md:1: mutant of git a (git 2.47): failure(mutant.survived)",
     ];
     assert_eq!(cases(&events), expected);
-    let headline = "1 command failed, 1 command unproven, 1 mutant survived";
+    let headline = "2 commands not proven, 1 mutant survived";
     assert!(html(&events, &|_| None).contains(headline));
 }
 
 #[test]
-fn an_interrupted_run_says_so_and_names_what_was_running() {
+fn junit_is_red_for_an_objection_that_no_unit_shows() {
+    let summary = Summary {
+        not_run: 1,
+        ..Summary::default()
+    };
+    let events = [unit("a", Status::NotRun), Event::Summary(summary)];
+
+    assert_eq!(
+        cases(&events),
+        ["a: skipped()", "the run held: failure(run.failed)"]
+    );
+}
+
+#[test]
+fn junit_has_what_ran_and_the_output_that_differs() {
+    let command = CommandReport {
+        status: Proof::Failed,
+        ran: Some("git log main".into()),
+        shown: Some(ShownDifference {
+            line: 3,
+            shown: "same\nold\n".into(),
+            printed: "same\n\u{1b}[33mnew\u{1b}[m\n".into(),
+        }),
+        ..CommandReport::default()
+    };
+
+    let xml = junit(&finished([Event::Command(command)]));
+    assert!(
+        xml.contains("ran as: git log main\n  same\n- old\n+ new"),
+        "{xml}"
+    );
+}
+
+#[test]
+fn a_killed_run_says_so_and_names_what_was_running() {
     let running = |unit: &str| Event::Running { unit: unit.into() };
     let events = [running("a"), running("b"), unit("a", Status::Passed)];
     assert_eq!(
         cases(&events),
         ["a:", "b: skipped()", "the run finished: error(interrupted)"]
     );
-    assert!(html(&events, &|_| None).contains("The run was interrupted"));
-    assert!(html(&[], &|_| None).contains("The run was interrupted"));
+    assert!(html(&events, &|_| None).contains("The run did not finish"));
+    assert!(html(&[], &|_| None).contains("The run did not finish"));
 }
 
 #[test]
@@ -265,6 +311,29 @@ fn hostile_text_stays_text_in_html() {
     for raw in [
         "<!--", "<img", "\"'&", "\0", "\u{1b}", "\r", "\u{FFFE}", "\u{202E}",
     ] {
+        assert!(!page.contains(raw), "{raw:?}");
+    }
+}
+
+#[test]
+fn hostile_text_stays_text_in_the_page_of_a_check() {
+    let text = || HOSTILE.to_owned();
+    let command = CheckedCommand {
+        doc: text(),
+        text: text(),
+        status: CheckStatus::Broken,
+        ran: Some(format!("git {HOSTILE}")),
+        reason: Some(text()),
+        said: Some(text()),
+        suggestion: Some(text()),
+        oldest_git: Some(text()),
+        ..CheckedCommand::default()
+    };
+
+    let page = check_html(&[CheckEvent::Command(Box::new(command))]);
+    assert!(page.contains("img src=x") && page.contains("The check did not finish"));
+    assert_eq!(page.matches("</script>").count(), 1);
+    for raw in ["<!--", "<img", "\0", "\u{1b}", "proven"] {
         assert!(!page.contains(raw), "{raw:?}");
     }
 }

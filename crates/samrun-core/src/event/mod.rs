@@ -159,12 +159,48 @@ impl UnitReport {
     }
 
     /// The differences that cost work, in a unit that failed.
-    pub fn lost_work(&self) -> impl Iterator<Item = &Difference> {
+    pub fn lost_work(&self) -> impl Iterator<Item = (Loss, &Difference)> {
         let differences = match (self.status, &self.failure) {
             (Status::Failed, Some(failure)) => failure.differences.as_slice(),
             _ => &[],
         };
-        differences.iter().filter(|difference| difference.lost)
+        differences
+            .iter()
+            .filter_map(|difference| Some((Loss::of(difference)?, difference)))
+    }
+
+    /// The worst way in which it lost work.
+    pub fn loss(&self) -> Option<Loss> {
+        self.lost_work().map(|(loss, _)| loss).min()
+    }
+}
+
+/// How work was lost, worst first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Loss {
+    /// It was there when the procedure began.
+    Destroyed,
+    /// It is not known when it went.
+    Lost,
+    /// It was gone before the procedure began.
+    NotBroughtBack,
+}
+
+impl Loss {
+    pub fn of(difference: &Difference) -> Option<Self> {
+        difference.lost.then_some(match difference.destroyed {
+            Some(true) => Self::Destroyed,
+            Some(false) => Self::NotBroughtBack,
+            None => Self::Lost,
+        })
+    }
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Destroyed => "destroyed",
+            Self::Lost => "lost",
+            Self::NotBroughtBack => "not brought back",
+        }
     }
 }
 

@@ -1,9 +1,9 @@
 //! A commit graph: lanes drawn in SVG, beside a list that holds the words.
 
 use maud::{Markup, html};
-use samrun_core::event::Commit;
-use samrun_core::text::one_line;
-use std::collections::{HashMap, HashSet};
+use samrun_core::event::{Commit, History};
+use samrun_core::text::{count, one_line};
+use std::collections::HashMap;
 
 /// Pixels; `.graph li` in the style sheet is as high as a row.
 const ROW: usize = 28;
@@ -30,14 +30,15 @@ fn layout(commits: &[Commit]) -> Layout {
     // The commit that each lane leads to.
     let mut awaited: Vec<Option<&str>> = Vec::new();
     let mut layout = Layout::default();
+
     for (row, commit) in commits.iter().enumerate() {
         let own = Some(commit.id.as_str());
         let lane = lane_of(&awaited, own).unwrap_or_else(|| free_lane(&mut awaited));
-        awaited
-            .iter_mut()
-            .filter(|id| **id == own)
-            .for_each(|id| *id = None);
+        for id in awaited.iter_mut().filter(|id| **id == own) {
+            *id = None;
+        }
         layout.lanes.push(lane);
+
         for (index, parent) in commit.parents.iter().enumerate() {
             let via = match index {
                 0 => lane,
@@ -80,7 +81,8 @@ fn y(row: usize) -> usize {
 impl Layout {
     /// Out to the edge's lane within half a row, down it, and in to the parent likewise.
     fn path(&self, edge: &Edge) -> String {
-        let (from, top, via) = (x(self.lanes[edge.child]), y(edge.child), x(edge.via));
+        let (from, top) = (x(self.lanes[edge.child]), y(edge.child));
+        let via = x(edge.via);
         let out = format!("M{from} {top}Q{via} {top} {via} {}", top + ROW / 2);
         let Some(parent) = edge.parent else {
             return format!("{out}V{}", self.lanes.len() * ROW);
@@ -90,17 +92,27 @@ impl Layout {
     }
 }
 
-/// Draws `commits`, and marks with `label` those that the other side lacks.
-pub fn figure(title: &str, commits: &[Commit], other: &[Commit], label: &str) -> Markup {
+/// Both sides of a rollback, or nothing where there was none.
+pub fn figures(history: &History) -> Markup {
+    let before = match history.undone {
+        Some(0) => return html! {},
+        Some(undone) => format!("Before the rollback: {} undone", count(undone, "commit")),
+        None => "Before the rollback".to_owned(),
+    };
+    html! {
+        div .graphs {
+            (figure(&before, &history.before))
+            (figure("After the rollback", &history.after))
+        }
+    }
+}
+
+fn figure(title: &str, commits: &[Commit]) -> Markup {
     let layout = layout(commits);
-    let lanes = layout
-        .lanes
-        .iter()
-        .copied()
-        .chain(layout.edges.iter().map(|edge| edge.via));
-    let width = (lanes.max().unwrap_or_default() + 1) * LANE;
-    let shared = ancestry(commits, other);
-    let apart = |commit: &Commit| !shared.contains(commit.id.as_str());
+    let passed_through = layout.edges.iter().map(|edge| edge.via);
+    let last_lane = layout.lanes.iter().copied().chain(passed_through).max();
+    let width = (last_lane.unwrap_or_default() + 1) * LANE;
+
     html! {
         figure {
             figcaption { (title) }
@@ -109,7 +121,7 @@ pub fn figure(title: &str, commits: &[Commit], other: &[Commit], label: &str) ->
                 svg width=(width) height=(commits.len() * ROW) aria-hidden="true" {
                     @for edge in &layout.edges { path .cut[edge.parent.is_none()] d=(layout.path(edge)) {} }
                     @for (row, commit) in commits.iter().enumerate() {
-                        circle .apart[apart(commit)] cx=(x(layout.lanes[row])) cy=(y(row)) r="4.5" {}
+                        circle .apart[commit.undone || commit.new] cx=(x(layout.lanes[row])) cy=(y(row)) r="4.5" {}
                     }
                 }
                 ol {
@@ -118,27 +130,14 @@ pub fn figure(title: &str, commits: &[Commit], other: &[Commit], label: &str) ->
                             code .quiet { (commit.id.chars().take(7).collect::<String>()) }
                             @for name in &commit.refs { small .tag { (one_line(name)) } }
                             span title=(commit.subject) { (one_line(&commit.subject)) }
-                            @if apart(commit) { small .apart { (label) } }
+                            @if commit.undone { small .apart { "undone" } }
+                            @if commit.new { small .apart { "new" } }
                         }
                     }
                 }
             }
         }
     }
-}
-
-/// The commits that `other` has, counting ancestors that its list was too short to show.
-fn ancestry<'a>(commits: &'a [Commit], other: &'a [Commit]) -> HashSet<&'a str> {
-    let named = other
-        .iter()
-        .flat_map(|commit| commit.parents.iter().chain([&commit.id]));
-    let mut ids: HashSet<&str> = named.map(String::as_str).collect();
-    for commit in commits {
-        if ids.contains(commit.id.as_str()) {
-            ids.extend(commit.parents.iter().map(String::as_str));
-        }
-    }
-    ids
 }
 
 #[cfg(test)]
@@ -169,16 +168,5 @@ mod tests {
                 assert!(!between.contains(&edge.via), "{words}: {edge:?}");
             }
         }
-    }
-
-    #[test]
-    fn ancestors_past_the_end_of_the_other_list_are_shared() {
-        let (after, before) = (commits("cd de ef"), commits("ab bc"));
-        let shared = ancestry(&after, &before);
-        assert!(
-            after
-                .iter()
-                .all(|commit| shared.contains(commit.id.as_str()))
-        );
     }
 }

@@ -1,18 +1,24 @@
-//! The HTML report: one file that asks the network for nothing.
+//! The HTML reports: each is one file that asks the network for nothing.
 //!
 //! All markup is made here, where maud escapes every value. The script only filters and moves
-//! focus, so the page still reads in a viewer that blocks scripts.
+//! focus, so a page still reads in a viewer that blocks scripts.
 
+mod check;
 mod documents;
 mod failure;
 mod graph;
+mod losses;
 mod overview;
+mod source;
+mod timeline;
 mod units;
 mod widgets;
 
+pub use check::check_html;
+
 use crate::run::Run;
 use crate::text::visible;
-use maud::{DOCTYPE, PreEscaped, html};
+use maud::{DOCTYPE, Markup, PreEscaped, html};
 use samrun_core::event::{Event, Excerpt};
 
 const POLICY: &str =
@@ -24,8 +30,48 @@ const POLICY: &str =
 /// called only for failed and flaky units.
 pub fn html(events: &[Event], log: &dyn Fn(&str) -> Option<Excerpt>) -> String {
     let mut run = Run::new(events);
-    run.units
-        .sort_by_key(|unit| units::urgency(unit.report.status));
+    run.units.sort_by_key(|unit| units::urgency(&unit.report));
+
+    let mut sections = Vec::new();
+    if run.count(|unit| unit.loss().is_some()) > 0 {
+        sections.push(Section::new("lost-work", "Lost work", losses::list(&run)));
+    }
+    if !run.units.is_empty() {
+        sections.push(Section::new("units", "Units", units::list(&run, log)));
+    }
+    if !run.documents.is_empty() {
+        sections.push(Section::new(
+            "documents",
+            "Documents",
+            documents::tables(&run),
+        ));
+    }
+    if !run.excepted.is_empty() {
+        sections.push(Section::new(
+            "excepted",
+            "Left out",
+            overview::excepted(&run),
+        ));
+    }
+
+    let style = include_str!("run.css");
+    page(&run.headline(), style, overview::header(&run), &sections)
+}
+
+/// A part of a page, with a link in the bar at the top.
+struct Section {
+    id: &'static str,
+    title: &'static str,
+    content: Markup,
+}
+
+impl Section {
+    fn new(id: &'static str, title: &'static str, content: Markup) -> Self {
+        Self { id, title, content }
+    }
+}
+
+fn page(headline: &str, own_style: &str, header: Markup, sections: &[Section]) -> String {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -33,25 +79,27 @@ pub fn html(events: &[Event], log: &dyn Fn(&str) -> Option<Excerpt>) -> String {
                 meta charset="utf-8";
                 meta http-equiv="Content-Security-Policy" content=(POLICY);
                 meta name="viewport" content="width=device-width, initial-scale=1";
-                title { "samrun: " (overview::verdict(&run).1) }
+                title { "samrun: " (headline) }
                 link rel="icon" href="data:,";
-                style { (PreEscaped(include_str!("report.css"))) }
+                style { (PreEscaped(include_str!("report.css"))) (PreEscaped(own_style)) }
             }
             body {
                 nav aria-label="Report" {
                     b { "samrun" }
-                    a href="#units" { "Units" }
-                    @if !run.documents.is_empty() { a href="#documents" { "Documents" } }
+                    @for section in sections { a href={ "#" (section.id) } { (section.title) } }
                     button #theme .scripted type="button" { "Switch theme" }
                 }
                 main {
-                    (overview::section(&run))
-                    (units::section(&run, log))
-                    @if !run.documents.is_empty() { (documents::section(&run)) }
+                    header { (header) }
+                    @for section in sections {
+                        section #(section.id) { h2 { (section.title) } (section.content) }
+                    }
                 }
-                footer .scripted {
-                    kbd { "/" } " filter " kbd { "Esc" } " clear "
-                    kbd { "j" } kbd { "k" } " next and previous " kbd { "Enter" } " open"
+                @if !sections.is_empty() {
+                    footer .scripted {
+                        kbd { "/" } " filter " kbd { "Esc" } " clear "
+                        kbd { "j" } kbd { "k" } " next and previous " kbd { "Enter" } " open"
+                    }
                 }
                 script type="module" { (PreEscaped(include_str!("report.js"))) }
             }

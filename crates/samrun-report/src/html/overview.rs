@@ -1,131 +1,144 @@
-//! The top of the page: the verdict, the counts, and all that qualifies them.
+//! The top of a run's page: the verdict, the counts, and all that qualifies them.
 
 use super::units::STATUSES;
-use super::widgets::slug;
+use super::widgets::{card, path, warnings};
 use crate::run::Run;
-use crate::text::{INTERRUPTED, duration};
+use crate::text::duration;
 use maud::{Markup, html};
-use samrun_core::event::{Fate, Proof, Recovery, Status};
-use samrun_core::text::{count, one_line};
+use samrun_core::event::{Fate, Proof, Recovery, Status, Stopped, UnitReport};
+use samrun_core::text::count;
+use std::collections::BTreeSet;
 
-/// The class and the words of the headline.
-pub fn verdict(run: &Run) -> (&'static str, String) {
-    let units = |status| run.count(|unit| unit.status == status);
-    let phrases = |parts: &[(usize, &str, &str)]| {
-        let parts = parts.iter().filter(|(number, ..)| *number > 0);
-        let parts = parts.map(|(number, noun, verb)| format!("{} {verb}", count(*number, noun)));
-        parts.collect::<Vec<_>>().join(", ")
-    };
-    let against = phrases(&[
-        (units(Status::Failed), "unit", "failed"),
-        (run.commands(Proof::Failed), "command", "failed"),
-        (run.commands(Proof::Unproven), "command", "unproven"),
-        (run.mutants(Fate::Survived), "mutant", "survived"),
-    ]);
-    let flaky = run.count(|unit| unit.status == Status::Flaky || unit.was_flaky);
-    let doubts = phrases(&[
-        (flaky, "unit", "flaky"),
-        (units(Status::NotRun), "unit", "not run"),
-    ]);
-    if run.was_stopped() {
-        ("failed", "The run was interrupted".to_owned())
-    } else if !against.is_empty() {
-        ("failed", against)
-    } else if !doubts.is_empty() {
-        ("flaky", format!("No failure, but {doubts}"))
-    } else if run.units.is_empty() {
-        ("not-run", "No unit was selected".to_owned())
-    } else {
-        ("passed", "Everything held".to_owned())
+pub fn header(run: &Run) -> Markup {
+    html! {
+        h1 class=(tone(run)) { (run.headline()) }
+        p .quiet { (facts(run).join(" · ")) }
+        (stopped(run))
+        @if let Some(selection) = run.summary.and_then(|summary| summary.selection.as_ref()) {
+            p #selection .notice .warning { b { "Not a full run. " } "It covers only " (selection) "." }
+        }
+        (lost_work(run))
+        div .counts { (cards(run)) }
+        (warnings(&run.warnings))
     }
 }
 
-pub fn section(run: &Run) -> Markup {
-    let (class, headline) = verdict(run);
-    let units = STATUSES.map(|status| (status.word(), run.count(|unit| unit.status == status)));
-    let hazards = [
-        (
-            "restored",
-            run.count(|unit| unit.recovery == Some(Recovery::Restored)),
-        ),
-        (
-            "refused",
-            run.count(|unit| unit.recovery == Some(Recovery::Refused)),
-        ),
-        ("excepted", run.excepted.len()),
-    ];
-    let commands = [Proof::Proven, Proof::Failed, Proof::Unproven, Proof::Waived]
-        .map(|status| (status.word(), run.commands(status)));
-    let mutants = [
-        ("killed", run.mutants(Fate::Killed)),
-        ("survived", run.mutants(Fate::Survived)),
-    ];
-    html! {
-        header {
-            h1 class=(class) { (headline) }
-            p .quiet { (facts(run).join(" · ")) }
-            @if run.was_stopped() {
-                p .notice .failed role="alert" {
-                    (INTERRUPTED)
-                    @if let Some(start) = run.start {
-                        " Units with a verdict: " (run.count(|unit| unit.status != Status::NotRun))
-                        " of " (start.units) "."
-                    }
-                }
-            }
-            div .counts {
-                (card("Units", &units))
-                (card("Hazards", &hazards))
-                (card("Commands", &commands))
-                (card("Mutants", &mutants))
-            }
-            @for warning in &run.warnings {
-                p .notice .flaky { b { "Warning " } (warning) }
-            }
-            @if !run.excepted.is_empty() {
-                h2 { "Excepted hazards" }
-                table #excepted .panel {
-                    thead { tr { th { "Hazard" } th { "Scenario" } th { "Why it was left out" } } }
-                    tbody {
-                        @for excepted in &run.excepted {
-                            tr {
-                                td { code { (one_line(&excepted.hazard)) } }
-                                td { code { (one_line(&excepted.scenario)) } }
-                                td { (excepted.reason) }
-                            }
-                        }
-                    }
-                }
+fn tone(run: &Run) -> &'static str {
+    match run.summary {
+        Some(summary) if summary.exit_status() == 0 => {
+            if summary.flaky + summary.resumed_flaky > 0 {
+                "flaky"
+            } else if run.units.is_empty() && run.documents.is_empty() {
+                "not-run"
+            } else {
+                "passed"
             }
         }
+        _ => "failed",
     }
 }
 
 fn facts(run: &Run) -> Vec<String> {
     let mut facts = Vec::new();
-    facts.extend(run.start.map(|start| start.time.clone()));
-    facts.extend(
-        run.summary
-            .map(|summary| format!("took {}", duration(summary.duration_ms))),
-    );
+    if let Some(summary) = run.summary {
+        facts.push(format!("exit status {}", summary.exit_status()));
+        facts.push(format!("took {}", duration(summary.duration_ms)));
+    }
     if let Some(start) = run.start {
+        facts.push(start.time.clone());
         facts.push(format!("samrun {}", start.samrun));
         facts.extend(start.gits.iter().map(|git| format!("git {git}")));
     }
     facts
 }
 
-/// A group of counts, unless all are zero.
-fn card(title: &str, counts: &[(&str, usize)]) -> Markup {
+fn stopped(run: &Run) -> Markup {
+    let Some((stopped, cause)) = run.stopped() else {
+        return html! {};
+    };
+    let judged = run.count(|unit| unit.status != Status::NotRun);
+
     html! {
-        @if counts.iter().any(|(_, number)| *number > 0) {
-            section .panel aria-label={ (title) " counted" } {
-                h2 { (title) }
-                dl {
-                    @for (word, number) in counts {
-                        div class=(if *number > 0 { slug(word) } else { "zero".to_owned() }) {
-                            dt { (word) } dd { (number) }
-                        }
+        p .notice .failed role="alert" {
+            @if stopped == Stopped::Interrupted {
+                "A signal stopped samrun, so this report is incomplete."
+            } @else {
+                (cause)
+            }
+            "\n"
+            @match run.start {
+                Some(start) => { "Units with a verdict: " (judged) " of " (start.units) "." }
+                None => { "No unit ran." }
+            }
+        }
+    }
+}
+
+fn lost_work(run: &Run) -> Markup {
+    let units = run.units.iter().map(|unit| &*unit.report);
+    let losing: Vec<&UnitReport> = units.filter(|unit| unit.loss().is_some()).collect();
+    let hazards: BTreeSet<_> = losing.iter().flat_map(|unit| &unit.hazard).collect();
+
+    html! {
+        @if !losing.is_empty() {
+            p .notice .failed {
+                a href="#lost-work" { b { "Work is lost" } }
+                @if !hazards.is_empty() { " under " (count(hazards.len(), "hazard")) "," }
+                " in " (count(losing.len(), "unit")) "."
+            }
+        }
+    }
+}
+
+fn cards(run: &Run) -> Markup {
+    let units = STATUSES.map(|status| (status.word(), run.count(|unit| unit.status == status)));
+
+    let failed_hazards = |lost: bool| {
+        run.count(|unit| {
+            unit.hazard.is_some() && unit.status == Status::Failed && unit.loss().is_some() == lost
+        })
+    };
+    let met = |recovery| run.count(|unit| unit.recovery == Some(recovery));
+    let hazards = [
+        ("lost work", failed_hazards(true)),
+        ("failed otherwise", failed_hazards(false)),
+        ("restored", met(Recovery::Restored)),
+        ("refused", met(Recovery::Refused)),
+        ("left out", run.excepted.len()),
+    ];
+
+    let mut proofs = vec![Proof::Proven, Proof::Failed, Proof::Unproven, Proof::Waived];
+    if run.commands(Proof::Checked) > 0 {
+        proofs.push(Proof::Checked);
+    }
+    let commands: Vec<_> = proofs
+        .into_iter()
+        .map(|proof| (proof.word(), run.commands(proof)))
+        .collect();
+
+    let mutants = [
+        ("killed", run.mutants(Fate::Killed)),
+        ("survived", run.mutants(Fate::Survived)),
+    ];
+    html! {
+        (card("Units", &units))
+        (card("Hazards", &hazards))
+        (card("Commands", &commands))
+        (card("Mutants", &mutants))
+    }
+}
+
+/// The hazards that scenarios leave out.
+pub fn excepted(run: &Run) -> Markup {
+    html! {
+        table .panel .stacks {
+            thead { tr { th { "Hazard" } th { "Scenario" } th { "Why it was left out" } } }
+            tbody {
+                @for excepted in &run.excepted {
+                    tr {
+                        td { (path(&excepted.hazard)) }
+                        td { (path(&excepted.scenario)) }
+                        td { (excepted.reason) }
                     }
                 }
             }

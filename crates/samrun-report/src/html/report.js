@@ -23,6 +23,29 @@ function all(parent, selector) {
   return [...parent.querySelectorAll(selector)].filter((element) => element instanceof HTMLElement);
 }
 
+/**
+ * The words that a row shows while it is closed.
+ * @param {Node} node
+ * @returns {string}
+ */
+function shownText(node) {
+  if (!(node instanceof Element)) return node.textContent ?? "";
+  if (node.matches(".body, .links, wbr")) return "";
+
+  const text = [...node.childNodes].map(shownText).join("");
+  return node.matches("mark, code") ? text : ` ${text} `;
+}
+
+/**
+ * The element of a row that takes the focus.
+ * @param {HTMLElement} row
+ * @returns {HTMLElement}
+ */
+function handle(row) {
+  const first = row.querySelector("summary, a");
+  return first instanceof HTMLElement ? first : row;
+}
+
 /** A section whose rows are filtered by text and status, and shown a page at a time. */
 class List {
   /** @param {HTMLElement} section */
@@ -30,22 +53,21 @@ class List {
     this.section = section;
     this.search = one(section, "input[type=search]", HTMLInputElement);
     this.more = all(section, ".more").at(0);
-    this.page = Number(section.dataset.page ?? Infinity);
+    this.page = Number(all(section, "[data-page]").at(0)?.dataset.page ?? Infinity);
     this.limit = this.page;
     this.rows = all(section, "[data-find]").map((element) => ({
       element,
-      text: (element.dataset.find ?? "").toLowerCase(),
+      text: `${shownText(element)} ${element.dataset.find}`.toLowerCase(),
       statuses: (element.dataset.status ?? "").split(" "),
     }));
-    /** The row that a link led to, which shows even past the limit. @type {Element | null} */
-    this.pinned = null;
+    /** Rows that a link led to, which show whatever the filter and the limit. @type {Set<Element>} */
+    this.pinned = new Set();
 
     section.addEventListener("input", () => this.restart());
     this.more?.addEventListener("click", () => {
-      const first = this.matches()[this.limit];
-      this.limit += this.page;
-      this.draw();
-      first?.querySelector("summary")?.focus();
+      const next = this.matches()[this.limit];
+      this.show(next);
+      handle(next).focus();
     });
     this.draw();
   }
@@ -60,13 +82,35 @@ class List {
       .map((row) => row.element);
   }
 
+  /**
+   * The rows that `j` and `k` stop at, those behind "Show more" too.
+   * @returns {HTMLElement[]}
+   */
+  stops() {
+    const matches = new Set(this.matches());
+    const rows = this.rows.map((row) => row.element);
+    return rows.filter((row) => matches.has(row) || this.pinned.has(row));
+  }
+
+  /**
+   * Brings a row onto the page: with the next page if it starts that, or else by itself.
+   * @param {HTMLElement} row
+   */
+  show(row) {
+    if (row === this.matches()[this.limit]) this.limit += this.page;
+    else if (row.hidden) this.pinned.add(row);
+    else return;
+    this.draw();
+  }
+
   draw() {
     const matches = this.matches();
     const shown = new Set(matches.slice(0, this.limit));
     for (const { element } of this.rows) {
-      const hidden = !shown.has(element) && element !== this.pinned;
+      const hidden = !shown.has(element) && !this.pinned.has(element);
       if (element.hidden !== hidden) element.hidden = hidden;
     }
+
     this.section.classList.toggle("filtered", matches.length < this.rows.length);
     if (this.more) this.more.hidden = shown.size === matches.length;
     const paged = shown.size < matches.length ? `, first ${shown.size} shown` : "";
@@ -76,7 +120,7 @@ class List {
 
   restart() {
     this.limit = this.page;
-    this.pinned = null;
+    this.pinned.clear();
     this.draw();
   }
 
@@ -88,42 +132,49 @@ class List {
 }
 
 document.documentElement.classList.add("live");
-const lists = all(document, "main > section").map((section) => new List(section));
+const lists = all(document, "main > section:has(> .filters)").map((section) => new List(section));
 
 /**
- * The list that holds a node, or else the first.
  * @param {Node | null} node
- * @returns {List}
+ * @returns {List | undefined}
  */
 function listOf(node) {
-  return lists.find((list) => list.section.contains(node)) ?? lists[0];
+  return lists.find((list) => list.section.contains(node));
+}
+
+/** Goes to the row that the address names, whatever the filter, and opens it if it is a unit. */
+function reveal() {
+  const row = document.getElementById(location.hash.slice(1));
+  if (!row?.matches("details, tr, li")) return;
+
+  listOf(row)?.show(row);
+  if (row instanceof HTMLDetailsElement) row.open = true;
+  row.scrollIntoView();
+  handle(row).focus();
 }
 
 /**
- * Opens the unit that an address names, whatever the filter.
- * @param {string} hash
- */
-function reveal(hash) {
-  const unit = document.getElementById(hash.slice(1));
-  if (!(unit instanceof HTMLDetailsElement)) return;
-  const list = listOf(unit);
-  list.pinned = unit;
-  list.draw();
-  unit.open = true;
-  unit.scrollIntoView();
-  one(unit, "summary", HTMLElement).focus();
-}
-
-/**
- * Moves focus to the nearest visible row after or before it.
+ * Moves focus to the nearest row after or before it.
  * @param {boolean} forward
  */
 function step(forward) {
-  const stops = all(document, "[data-find]:not([hidden]) summary");
-  if (!forward) stops.reverse();
+  const rows = lists.flatMap((list) => list.stops());
+  if (!forward) rows.reverse();
   const side = forward ? Node.DOCUMENT_POSITION_FOLLOWING : Node.DOCUMENT_POSITION_PRECEDING;
   const here = document.activeElement ?? document.body;
-  stops.find((stop) => here.compareDocumentPosition(stop) & side)?.focus();
+
+  const next = rows.find((row) => here.compareDocumentPosition(handle(row)) & side);
+  if (!next) return;
+  listOf(next)?.show(next);
+  handle(next).focus();
+}
+
+/**
+ * The cause of a failure is at the end of its output.
+ * @param {HTMLElement} unit
+ */
+function scrollOutputToEnd(unit) {
+  for (const output of all(unit, ".output")) output.scrollTop = output.scrollHeight;
 }
 
 /** @param {HTMLElement} button */
@@ -146,8 +197,9 @@ function switchTheme() {
 }
 
 document.addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey) return;
-  const list = listOf(document.activeElement);
+  const list = listOf(document.activeElement) ?? lists.at(0);
+  if (!list || event.ctrlKey || event.metaKey || event.altKey) return;
+
   const typing = event.target === list.search;
   if (event.key === "Escape") list.clear();
   else if (typing && ["Enter", "ArrowDown"].includes(event.key)) step(true);
@@ -160,10 +212,20 @@ document.addEventListener("keydown", (event) => {
 document.addEventListener("click", ({ target }) => {
   if (!(target instanceof HTMLElement)) return;
   if (target.id === "theme") switchTheme();
-  else if (target.matches(".copy")) void copy(target);
-  // A link to the current address fires no `hashchange`.
-  else if (target instanceof HTMLAnchorElement) reveal(target.hash);
+  if (target.matches(".copy")) void copy(target);
+
+  // Opening a unit moves all that is below it, so Back needs the address of the row that was left.
+  const origin = target.closest("a")?.closest("tr[id], li[id]");
+  if (origin) history.replaceState(null, "", `#${origin.id}`);
 });
 
-addEventListener("hashchange", () => reveal(location.hash));
-reveal(location.hash);
+// The event does not bubble, so it is caught on its way down.
+document.addEventListener(
+  "toggle",
+  ({ target }) => target instanceof HTMLDetailsElement && target.open && scrollOutputToEnd(target),
+  { capture: true },
+);
+all(document, ".unit[open]").forEach(scrollOutputToEnd);
+
+addEventListener("hashchange", reveal);
+reveal();

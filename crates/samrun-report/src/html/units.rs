@@ -1,11 +1,11 @@
-//! The list of units, each with its place in the run and the timeline of its attempts.
+//! The list of units, each with its place in the run and all that is known of its failure.
 
-use super::failure;
-use super::widgets::{badge, bar, filters, listing, slug};
+use super::widgets::{badge, bar, filters, listing, output, path, slug};
+use super::{failure, timeline};
 use crate::run::{Run, Unit};
 use crate::text::{SAME_FAILURE, duration, joined};
 use maud::{Markup, html};
-use samrun_core::event::{Attempt, Excerpt, Recovery, Status, UnitReport};
+use samrun_core::event::{Excerpt, Loss, Recovery, Status, UnitReport};
 use samrun_core::text::one_line;
 
 /// Most urgent first.
@@ -16,99 +16,101 @@ pub const STATUSES: [Status; 5] = [
     Status::Passed,
     Status::Resumed,
 ];
+const LOST_WORK: &str = "lost work";
 /// How many units show before "Show more".
 const PAGE: usize = 200;
 /// The most bytes of logs in one page, so that a run in which everything failed still opens.
 const LOG_BUDGET: usize = 32 << 20;
 
-pub fn urgency(status: Status) -> Option<usize> {
-    STATUSES.iter().position(|&other| other == status)
+/// Sorts lost work first, then by status.
+pub fn urgency(unit: &UnitReport) -> impl Ord + use<> {
+    let loss = unit.loss();
+    let status = STATUSES.iter().position(|&other| other == unit.status);
+    (loss.is_none(), loss, status)
 }
 
-pub fn section(run: &Run, log: &dyn Fn(&str) -> Option<Excerpt>) -> Markup {
-    let mut statuses: Vec<_> = STATUSES
-        .map(|status| (status.word(), run.count(|unit| unit.status == status)))
-        .into();
-    for word in ["restored", "refused"] {
-        statuses.push((word, run.count(|unit| recovery(unit) == Some(word))));
-    }
+pub fn list(run: &Run, log: &dyn Fn(&str) -> Option<Excerpt>) -> Markup {
+    let losses = [Loss::Destroyed, Loss::NotBroughtBack].map(Loss::word);
+    let recoveries = [Recovery::Restored, Recovery::Refused].map(Recovery::word);
+    let words = [
+        &[LOST_WORK][..],
+        &losses,
+        &STATUSES.map(Status::word),
+        &recoveries,
+    ]
+    .concat();
+    let choices: Vec<_> = words
+        .into_iter()
+        .map(|word| (word, run.count(|unit| statuses(unit).contains(&word))))
+        .collect();
+
     let end = |unit: &Unit| unit.report.start_ms.saturating_add(unit.report.duration_ms);
     let total = run.units.iter().map(end).max().unwrap_or_default();
     let mut logs = Logs {
         read: log,
         left: LOG_BUDGET,
     };
+
     html! {
-        section #units data-page=(PAGE) {
-            h2 { "Units" }
-            (filters("units", &statuses))
-            div .panel {
-                @for (index, unit) in run.units.iter().enumerate() {
-                    @let report = &*unit.report;
-                    details .unit #{ "u" (index) } data-status=(tags(report))
-                        data-find=(search_text(unit)) hidden[index >= PAGE]
-                        open[index == 0 && report.status == Status::Failed] {
-                        (summary(unit, run.several_gits, total))
-                        div .body { (body(unit, &mut logs)) }
-                    }
+        (filters("units", &choices))
+        div .panel data-page=(PAGE) {
+            @for (index, unit) in run.units.iter().enumerate() {
+                @let report = &*unit.report;
+                @let slugs: Vec<_> = statuses(report).into_iter().map(slug).collect();
+                details .unit #{ "u" (index) } data-status=(slugs.join(" "))
+                    data-find=(search_text(unit)) hidden[index >= PAGE]
+                    open[index == 0 && report.status == Status::Failed] {
+                    (summary(unit, run.several_gits, total))
+                    div .body { (body(unit, &mut logs)) }
                 }
             }
-            button .more .scripted type="button" hidden { "Show more" }
         }
+        button .more .scripted type="button" hidden { "Show more" }
     }
 }
 
-fn recovery(report: &UnitReport) -> Option<&'static str> {
-    report.recovery.map(|recovery| match recovery {
-        Recovery::Restored => "restored",
-        Recovery::Refused => "refused",
-    })
+/// The choices of the filter that select the unit.
+fn statuses(report: &UnitReport) -> Vec<&'static str> {
+    let mut words = vec![report.status.word()];
+    words.extend(report.recovery.map(Recovery::word));
+    if let Some(loss) = report.loss() {
+        words.extend([LOST_WORK, loss.word()]);
+    }
+    words
 }
 
-fn tags(report: &UnitReport) -> String {
-    format!(
-        "{} {}",
-        slug(report.status.word()),
-        recovery(report).unwrap_or_default()
-    )
-}
-
+/// What the filter finds a unit by, besides the words of its row.
 fn search_text(unit: &Unit) -> String {
     let report = &unit.report;
-    let mut words = vec![report.name.as_str(), &report.git];
-    words.extend(report.code.as_deref());
-    words.extend(
-        report
-            .failure
-            .iter()
-            .map(|failure| failure.message.as_str()),
-    );
+    let mut words = vec![report.name.as_str(), &report.git, &report.scenario];
     words.extend(
         unit.attempts
             .iter()
             .filter_map(|attempt| attempt.code.as_deref()),
     );
+    if let Some(failure) = &report.failure {
+        words.push(&failure.message);
+        words.extend(report.hazard_description.as_deref());
+        words.extend(report.lost_work().map(|(_, lost)| lost.path.as_str()));
+    }
     one_line(&words.join(" "))
 }
 
 fn summary(unit: &Unit, several_gits: bool, total: u64) -> Markup {
     let report = &*unit.report;
     let ran = !matches!(report.status, Status::Resumed | Status::NotRun);
-    let mut differences = report
-        .failure
-        .iter()
-        .flat_map(|failure| &failure.differences);
+
     html! {
         summary {
             (badge(report.status.word()))
             span .name {
-                code { (one_line(&report.name)) }
+                (path(&report.name))
                 @if several_gits && !report.git.is_empty() { " " small { "git " (report.git) } }
                 @if let Some(code) = &report.code { " " small .tag { (one_line(code)) } }
-                @if let Some(word) = recovery(report) { " " small .tag { (word) } }
+                @if let Some(recovery) = report.recovery { " " small .tag { (recovery.word()) } }
                 @if report.was_flaky { " " small .tag { "was flaky" } }
                 @if unit.unfinished { " " small .tag { "interrupted" } }
-                @if differences.any(|difference| difference.lost) { " " small .alarm { "work lost" } }
+                @if let Some(loss) = report.loss() { " " small .alarm { "work " (loss.word()) } }
             }
             @if ran {
                 span .track { (bar(report.status.word(), report.start_ms, report.duration_ms, total)) }
@@ -123,84 +125,52 @@ fn body(unit: &Unit, logs: &mut Logs) -> Markup {
     let troubled = matches!(report.status, Status::Failed | Status::Flaky);
     let facts = [
         ("Scenario", Some(&report.scenario)),
-        ("Hazard", report.hazard.as_ref()),
         ("Log", report.log.as_ref()),
         ("Bundle", report.bundle.as_ref()),
-        ("Identity", Some(&report.identity)),
     ];
+
     html! {
         @if let Some(failure) = &report.failure { (failure::cause(failure, report.status)) }
+        @if let Some(hazard) = &report.hazard {
+            h3 { "Hazard" }
+            p { (path(hazard)) @if let Some(text) = &report.hazard_description { ": " (text) } }
+        }
         @if report.same_failure { p { (SAME_FAILURE) } }
-        @if let Some(replay) = &report.replay {
+        @if let Some(failure) = &report.failure { (failure::evidence(failure)) }
+        @if let Some(replay) = report.replay_command() {
             h3 { "Replay" }
             div .replay {
-                (listing("Replay command", replay))
+                (listing("Replay command", &replay))
                 button .copy .scripted type="button" aria-live="polite" { "Copy" }
             }
         }
-        @if !unit.attempts.is_empty() { h3 { "Attempts" } (timeline(&unit.attempts)) }
-        @if let Some(failure) = &report.failure { (failure::evidence(failure)) }
-        @if troubled && let Some(path) = &report.log { h3 { "Log" } (logs.embed(path)) }
+        (timeline::attempts(unit))
+        @if troubled && let Some(file) = &report.log { h3 { "Log" } (logs.embed(file)) }
         dl .facts {
             @for (label, value) in facts {
-                @if let Some(value) = value.filter(|value| !value.is_empty()) {
-                    dt { (label) } dd { (one_line(value)) }
-                }
+                @if let Some(value) = value && !value.is_empty() { dt { (label) } dd { (path(value)) } }
             }
+            @if !report.identity.is_empty() { dt { "Identity" } dd .hash { code { (report.identity) } } }
         }
     }
 }
 
-fn timeline(attempts: &[&Attempt]) -> Markup {
-    let end = |attempt: &Attempt| attempt.start_ms.saturating_add(attempt.duration_ms);
-    let first = attempts
-        .iter()
-        .map(|attempt| attempt.start_ms)
-        .min()
-        .unwrap_or_default();
-    let last = attempts
-        .iter()
-        .map(|attempt| end(attempt).saturating_add(attempt.wait_ms))
-        .max();
-    let total = last.unwrap_or_default() - first;
-    html! {
-        ol .timeline {
-            @for attempt in attempts {
-                @let class = if attempt.code.is_some() { "failed" } else { "passed" };
-                li {
-                    span { (one_line(attempt.task.as_deref().unwrap_or("attempt"))) " #" (attempt.number) }
-                    span .track {
-                        (bar(class, attempt.start_ms - first, attempt.duration_ms, total))
-                        @if attempt.wait_ms > 0 { (bar("wait", end(attempt) - first, attempt.wait_ms, total)) }
-                    }
-                    span {
-                        span class={ "badge " (class) } { (attempt.code.as_deref().unwrap_or("ok")) }
-                        " " small {
-                            (duration(attempt.duration_ms))
-                            @if attempt.retry { ", retried after " (duration(attempt.wait_ms)) }
-                        }
-                        @if let Some(message) = &attempt.message { small .message { (message) } }
-                    }
-                }
-            }
-        }
-    }
-}
-
+/// The logs of failed units, for as long as the page has room.
 struct Logs<'a> {
     read: &'a dyn Fn(&str) -> Option<Excerpt>,
     left: usize,
 }
 
 impl Logs<'_> {
-    fn embed(&mut self, path: &str) -> Markup {
+    fn embed(&mut self, file: &str) -> Markup {
         if self.left == 0 {
             return html! { p .quiet { "This page holds no more logs. Open the file named below." } };
         }
-        let Some(text) = (self.read)(path).as_ref().map(joined) else {
+        let Some(text) = (self.read)(file).as_ref().map(joined) else {
             return html! { p .quiet { "The log has been pruned." } };
         };
+
         self.left = self.left.saturating_sub(text.len());
-        listing("Log", &text)
+        output("Log", &text)
     }
 }

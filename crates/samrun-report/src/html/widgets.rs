@@ -2,6 +2,10 @@
 //! alone.
 
 use maud::{Markup, html};
+use samrun_core::text::one_line;
+
+/// Characters of code that fit a line of the narrowest screen.
+const NARROW_LINE: usize = 24;
 
 /// The class and filter value of a status word.
 pub fn slug(word: &str) -> String {
@@ -10,6 +14,56 @@ pub fn slug(word: &str) -> String {
 
 pub fn badge(word: &str) -> Markup {
     html! { span class={ "badge " (slug(word)) } { (word) } }
+}
+
+/// A path or a unit's name, which wraps between its parts and not inside a word.
+pub fn path(text: &str) -> Markup {
+    let text = one_line(text);
+    if text.len() <= NARROW_LINE {
+        return html! { code { (text) } };
+    }
+
+    let parts = text
+        .split_inclusive("::")
+        .flat_map(|part| part.split_inclusive('/'));
+    html! {
+        code {
+            @for part in parts {
+                @if part.len() <= NARROW_LINE {
+                    (part) wbr;
+                } @else {
+                    @for word in part.split_inclusive(['.', '_', '-']) { (word) wbr; }
+                }
+            }
+        }
+    }
+}
+
+/// A group of counts, unless all are zero.
+pub fn card(title: &str, counts: &[(&str, usize)]) -> Markup {
+    html! {
+        @if counts.iter().any(|(_, number)| *number > 0) {
+            section .panel aria-label={ (title) " counted" } {
+                h2 { (title) }
+                dl {
+                    @for (word, number) in counts {
+                        div class=(if *number > 0 { slug(word) } else { "zero".to_owned() }) {
+                            dt { (word) } dd { (number) }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// A line under a command, such as what really ran.
+pub fn labelled(label: &str, command: &str) -> Markup {
+    html! { small .message { (label) " " code { (command) } } }
+}
+
+pub fn warnings(messages: &[&str]) -> Markup {
+    html! { @for message in messages { p .notice .warning { b { "Warning " } (message) } } }
 }
 
 /// The search box and the choice of status above a list. Statuses that nothing has are left out.
@@ -36,6 +90,11 @@ pub fn filters(noun: &str, statuses: &[(&str, usize)]) -> Markup {
 pub fn listing(label: &str, text: &str) -> Markup {
     // The parser drops a newline that directly follows `<pre>`.
     html! { pre tabindex="0" role="group" aria-label=(label) { "\n" (text.trim_end()) } }
+}
+
+/// A program's output, which the script opens at its end, where the cause of a failure is.
+pub fn output(label: &str, text: &str) -> Markup {
+    html! { pre .output tabindex="0" role="group" aria-label=(label) { "\n" (text.trim_end()) } }
 }
 
 /// A stretch of a track that is `total` long.

@@ -1,28 +1,38 @@
 //! A failure, with all that is needed to find its cause.
 
 use console::style;
-use samrun_core::event::{Excerpt, Failure, UnitReport};
+use samrun_core::event::{Difference, Excerpt, Failure, UnitReport};
 use samrun_core::text::{one_line, printable};
+use samrun_report::plain_output;
 
 const COMMAND_LINES: usize = 12;
 const DIFFERENCES: usize = 30;
 
-/// Text behind a bar, so that none of its lines can pass for samrun's or for a CI command.
-fn quoted(text: &str) -> impl Iterator<Item = String> {
-    text.lines()
-        .map(|line| format!("    {} {}", style("|").dim(), printable(line)))
-}
+pub const SAME_FAILURE: &str =
+    "every attempt failed in the same way, which points to a mistake and not to bad luck";
 
-fn output(excerpt: &Excerpt) -> impl Iterator<Item = String> {
-    let gap = (excerpt.omitted > 0).then(|| {
-        format!(
-            "    {}",
-            style(format!("… {} bytes more in the log …", excerpt.omitted)).dim()
-        )
-    });
-    quoted(&excerpt.head)
-        .chain(gap)
-        .chain(quoted(&excerpt.tail))
+pub fn of_unit(report: &UnitReport) -> String {
+    let mut text = Vec::new();
+    if let Some(hazard) = &report.hazard {
+        let mut line = format!("  under the hazard {}", style(one_line(hazard)).bold());
+        if let Some(description) = &report.hazard_description {
+            line += &format!(": {}", one_line(description));
+        }
+        text.push(line);
+    }
+
+    text.extend(report.failure.iter().flat_map(lines));
+    if report.same_failure {
+        text.push(format!("  {SAME_FAILURE}"));
+    }
+
+    if let Some(log) = &report.log {
+        text.push(format!("  log: {log}"));
+    }
+    if let Some(replay) = report.replay_command() {
+        text.push(format!("  replay: {replay}"));
+    }
+    text.join("\n")
 }
 
 pub fn lines(failure: &Failure) -> Vec<String> {
@@ -38,30 +48,64 @@ pub fn lines(failure: &Failure) -> Vec<String> {
         one_line(first)
     )];
     lines.extend(quoted(rest));
+
     if let Some(command) = &failure.command {
         lines.push("  command:".into());
-        lines.extend(quoted(command.trim()).take(COMMAND_LINES));
-        lines.extend((command.trim().lines().count() > COMMAND_LINES).then(|| "    …".into()));
+        lines.extend(shortened(command.trim()));
     }
     for fault in &failure.faults {
+        let command = style(one_line(&fault.text)).bold();
+        let doc = one_line(&fault.doc);
         lines.push(format!(
-            "  {}:{}: exit {}: {}",
-            one_line(&fault.doc),
-            fault.line,
-            fault.exit,
-            style(one_line(&fault.text)).bold()
+            "  {doc}:{}: exit {}: {command}",
+            fault.line, fault.exit
         ));
-        lines.extend(quoted(&fault.said).take(COMMAND_LINES));
+        lines.extend(shortened(&plain_output(&fault.said)));
     }
+
     if failure.output != Excerpt::default() {
         lines.push("  output:".into());
         lines.extend(output(&failure.output));
     }
+    if !failure.differences.is_empty() {
+        lines.push("  differences:".into());
+        lines.extend(differences(&failure.differences));
+    }
+    lines
+}
+
+/// Text behind a bar, so that none of its lines can pass for samrun's or for a CI command.
+fn quoted(text: &str) -> Vec<String> {
+    let quote = |line| format!("    {} {}", style("|").dim(), printable(line));
+    text.lines().map(quote).collect()
+}
+
+fn shortened(text: &str) -> Vec<String> {
+    let mut lines = quoted(text);
+    if lines.len() > COMMAND_LINES {
+        lines.truncate(COMMAND_LINES);
+        lines.push("    …".into());
+    }
+    lines
+}
+
+fn output(excerpt: &Excerpt) -> Vec<String> {
+    let mut lines = quoted(&plain_output(&excerpt.head));
+    if excerpt.omitted > 0 {
+        let gap = format!("… {} bytes more in the log …", excerpt.omitted);
+        lines.push(format!("    {}", style(gap).dim()));
+    }
+    lines.extend(quoted(&plain_output(&excerpt.tail)));
+    lines
+}
+
+fn differences(all: &[Difference]) -> Vec<String> {
     // Lost work first: it must never be what is cut off.
-    let mut differences: Vec<_> = failure.differences.iter().collect();
-    differences.sort_by_key(|difference| !difference.lost);
-    lines.extend((!differences.is_empty()).then(|| "  differences:".into()));
-    for difference in differences.iter().take(DIFFERENCES) {
+    let mut sorted: Vec<_> = all.iter().collect();
+    sorted.sort_by_key(|difference| !difference.lost);
+
+    let mut lines = Vec::new();
+    for difference in sorted.into_iter().take(DIFFERENCES) {
         let line = one_line(&format!(
             "    {:6} {}: {}",
             difference.aspect, difference.path, difference.detail
@@ -72,31 +116,9 @@ pub fn lines(failure: &Failure) -> Vec<String> {
             line
         });
     }
-    lines.extend(
-        (differences.len() > DIFFERENCES)
-            .then(|| format!("    … {} more in the log", differences.len() - DIFFERENCES)),
-    );
+
+    if all.len() > DIFFERENCES {
+        lines.push(format!("    … {} more in the log", all.len() - DIFFERENCES));
+    }
     lines
-}
-
-pub const SAME_FAILURE: &str =
-    "every attempt failed in the same way, which points to a mistake and not to bad luck";
-
-pub fn of_unit(report: &UnitReport) -> String {
-    let mut lines = Vec::from_iter(
-        report
-            .hazard
-            .as_ref()
-            .map(|hazard| format!("  under the hazard {}", style(one_line(hazard)).bold())),
-    );
-    lines.extend(report.failure.iter().flat_map(self::lines));
-    lines.extend(report.same_failure.then(|| format!("  {SAME_FAILURE}")));
-    lines.extend(report.log.iter().map(|log| format!("  log: {log}")));
-    lines.extend(
-        report
-            .replay
-            .iter()
-            .map(|replay| format!("  replay: {replay}")),
-    );
-    lines.join("\n")
 }

@@ -3,14 +3,17 @@
 use super::failure::{self, SAME_FAILURE};
 use console::{StyledObject, style};
 use samrun_core::event::{
-    Attempt, CommandReport, Event, Fate, Proof, Recovery, Status, Summary, TaskReport, TaskStatus,
-    UnitReport,
+    Attempt, CommandReport, Event, Fate, Loss, MutantReport, Proof, Recovery, Status, Summary,
+    TaskReport, TaskStatus, UnitReport,
 };
 use samrun_core::text::{count, one_line};
+use samrun_report::changed_lines;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub const SURVIVOR_ADVICE: &str =
     "no unit noticed that it did nothing: either the command is needless, or a check is missing";
+/// Where the lines under a document's command start.
+const INDENT: &str = "       ";
 
 /// What the closing summary needs from the events before it.
 #[derive(Default)]
@@ -18,57 +21,39 @@ pub struct Human {
     gits: Vec<String>,
     /// The codes of the attempts that were retried, by unit.
     retried: BTreeMap<String, BTreeSet<String>>,
+    /// Lines that are repeated above the summary.
     closing: Vec<String>,
-    lossy_hazards: BTreeSet<String>,
-}
-
-fn seconds(ms: u64) -> String {
-    format!("{:.2}s", ms as f64 / 1000.0)
-}
-
-fn proof(status: Proof, width: usize) -> StyledObject<String> {
-    let word = style(format!("{:width$}", status.word()));
-    match status {
-        Proof::Proven => word.green(),
-        Proof::Failed | Proof::Unproven => word.red().bold(),
-        Proof::Waived | Proof::Checked => word.yellow(),
-        Proof::Mentioned => word.dim(),
-    }
+    /// The hazards under which work was lost, by how.
+    losses: BTreeMap<Loss, BTreeSet<String>>,
 }
 
 impl Human {
     pub fn describe(&mut self, event: &Event) -> Option<String> {
         match event {
-            Event::Start(start) => self.gits.clone_from(&start.gits),
-            Event::Excepted(left) => self.closing.push(one_line(&format!(
-                "left out: {} in {}: {}",
-                left.hazard, left.scenario, left.reason
-            ))),
-            Event::Attempt(attempt) if attempt.retry => return Some(self.retry(attempt)),
-            Event::Unit(unit) => return self.unit(unit),
-            Event::Document(document) => return Some(self.heading(&document.doc)),
-            Event::Command(command) => return Some(self.command(command)),
-            Event::Mutant(mutant) if mutant.status == Fate::Survived => {
-                let place = one_line(&format!(
-                    "{}:{}: {}{}",
-                    mutant.doc,
-                    mutant.line,
-                    mutant.text,
-                    self.under(&mutant.git)
-                ));
-                return Some(format!(
-                    "{} {place}\n  {SURVIVOR_ADVICE}",
-                    style("survived").red().bold()
-                ));
+            Event::Start(start) => {
+                self.gits.clone_from(&start.gits);
+                None
             }
-            Event::Task(task) => return Some(task_line(task)),
-            Event::Summary(summary) => return Some(self.summary(summary)),
+            Event::Excepted(left) => {
+                let line = format!(
+                    "left out: {} in {}: {}",
+                    left.hazard, left.scenario, left.reason
+                );
+                self.closing.push(one_line(&line));
+                None
+            }
+            Event::Attempt(attempt) if attempt.retry => Some(self.retry(attempt)),
+            Event::Unit(unit) => self.unit(unit),
+            Event::Document(document) => Some(self.heading(&document.doc)),
+            Event::Command(command) => Some(self.command(command)),
+            Event::Mutant(mutant) if mutant.status == Fate::Survived => Some(self.survivor(mutant)),
+            Event::Task(task) => Some(task_line(task)),
+            Event::Summary(summary) => Some(self.summary(summary)),
             Event::Attempt(_)
             | Event::Mutant(_)
             | Event::Running { .. }
-            | Event::Warning { .. } => {}
+            | Event::Warning { .. } => None,
         }
-        None
     }
 
     fn under(&self, git: &str) -> String {
@@ -91,66 +76,39 @@ impl Human {
             .entry(attempt.unit.clone())
             .or_default()
             .insert(code);
+
+        let wait = seconds(attempt.wait_ms);
         format!(
-            "{} {}; again in {}",
+            "{} {}; again in {wait}",
             style("retry  ").dim(),
-            one_line(&what),
-            seconds(attempt.wait_ms)
+            one_line(&what)
         )
     }
 
     fn unit(&mut self, unit: &UnitReport) -> Option<String> {
         let name = format!("{}{}", unit.name, self.under(&unit.git));
         let word = style(format!("{:7}", unit.status.word()));
-        let refused = if unit.recovery == Some(Recovery::Refused) {
-            ", refused"
-        } else {
-            ""
-        };
-        let line = |word| {
-            format!(
-                "{word} {name} {}",
-                style(format!("({}{refused})", seconds(unit.duration_ms))).dim()
-            )
-        };
+        let mut facts = seconds(unit.duration_ms);
+        if unit.recovery == Some(Recovery::Refused) {
+            facts += ", refused";
+        }
+        let line = |word| format!("{word} {name} {}", style(format!("({facts})")).dim());
+
         match unit.status {
             Status::Passed => Some(line(word.green())),
             Status::Flaky => {
-                let codes = self
-                    .retried
-                    .get(&unit.name)
-                    .into_iter()
-                    .flatten()
-                    .cloned()
-                    .collect::<Vec<_>>()
-                    .join(", ");
-                self.closing.push(format!("flaky: {name}, after {codes}"));
-                Some(
-                    line(word.yellow())
-                        + &unit
-                            .replay_command()
-                            .iter()
-                            .map(|replay| format!("\n  replay: {replay}"))
-                            .collect::<String>(),
-                )
+                let codes = self.retried.get(&unit.name).into_iter().flatten();
+                self.closing
+                    .push(format!("flaky: {name}, after {}", listed(codes)));
+
+                let mut text = line(word.yellow());
+                if let Some(replay) = unit.replay_command() {
+                    text += &format!("\n  replay: {replay}");
+                }
+                Some(text)
             }
             Status::Failed => {
-                let alike = if unit.same_failure {
-                    format!("; {SAME_FAILURE}")
-                } else {
-                    String::new()
-                };
-                self.closing.push(format!(
-                    "failed: {name}, with {}{alike}",
-                    unit.code.as_deref().unwrap_or_default()
-                ));
-                let lost = unit
-                    .failure
-                    .iter()
-                    .flat_map(|failure| &failure.differences)
-                    .any(|difference| difference.lost);
-                self.lossy_hazards
-                    .extend(unit.hazard.clone().filter(|_| lost));
+                self.remember_failure(&name, unit);
                 Some(format!(
                     "{}\n{}",
                     line(word.red().bold()),
@@ -158,12 +116,25 @@ impl Human {
                 ))
             }
             Status::Resumed | Status::NotRun => {
-                self.closing.extend(
-                    unit.was_flaky
-                        .then(|| format!("flaky: {name}, when it last ran")),
-                );
+                if unit.was_flaky {
+                    self.closing
+                        .push(format!("flaky: {name}, when it last ran"));
+                }
                 None
             }
+        }
+    }
+
+    fn remember_failure(&mut self, name: &str, unit: &UnitReport) {
+        let code = unit.code.as_deref().unwrap_or_default();
+        let mut line = format!("failed: {name}, with {code}");
+        if unit.same_failure {
+            line += &format!("; {SAME_FAILURE}");
+        }
+        self.closing.push(line);
+
+        if let (Some(loss), Some(hazard)) = (unit.loss(), &unit.hazard) {
+            self.losses.entry(loss).or_default().insert(hazard.clone());
         }
     }
 
@@ -173,64 +144,74 @@ impl Human {
         } else {
             format!("{:10}", "status")
         };
-        format!(
-            "\n{}\n{}",
-            style(one_line(doc)).bold(),
-            style(format!(" line  {columns}command")).dim()
-        )
+        let columns = style(format!(" line  {columns}command")).dim();
+        format!("\n{}\n{columns}", style(one_line(doc)).bold())
     }
 
-    fn command(&mut self, command: &CommandReport) -> String {
-        let statuses: Vec<_> = match self.gits.len() {
-            0 | 1 => vec![command.status],
-            _ => self
-                .gits
-                .iter()
-                .filter_map(|git| command.gits.get(git).copied())
-                .collect(),
+    fn command(&self, command: &CommandReport) -> String {
+        let columns: String = if self.gits.len() > 1 {
+            let statuses = self.gits.iter().filter_map(|git| command.gits.get(git));
+            statuses.map(|status| proof(*status).to_string()).collect()
+        } else {
+            proof(command.status).to_string()
         };
-        let columns: String = statuses
-            .into_iter()
-            .map(|status| proof(status, 10).to_string())
-            .collect();
+        let mut row = format!("{:>5}  {columns}{}", command.line, one_line(&command.text));
+        if let Some(label) = command.expected_failure_label() {
+            row += &format!("  {}", style(format!("[{label}]")).yellow());
+        }
         let units = match command.units.as_slice() {
             [] => String::new(),
             [first, rest @ ..] if rest.len() > 1 => format!("  ({first} and {} more)", rest.len()),
             few => format!("  ({})", few.join(", ")),
         };
-        let mut line = format!(
-            "{:>5}  {columns}{}{}",
-            command.line,
-            one_line(&command.text),
-            style(units).dim()
-        );
-        let place = format!("{}:{}", command.doc, command.line);
-        line.extend(
-            command
-                .reason
-                .iter()
-                .map(|reason| format!("\n       {}", one_line(&format!("{place}: {reason}")))),
-        );
-        line
+
+        let mut lines = vec![format!("{row}{}", style(units).dim())];
+        if let Some(ran) = &command.ran {
+            lines.push(format!(
+                "{INDENT}{} {}",
+                style("ran as   ").dim(),
+                one_line(ran)
+            ));
+        }
+        if let Some(reason) = &command.reason {
+            let line = format!("{}:{}: {reason}", command.doc, command.line);
+            lines.push(format!("{INDENT}{}", one_line(&line)));
+        }
+        if let Some(shown) = &command.shown {
+            let place = one_line(&format!("{}:{}", command.doc, shown.line));
+            lines.push(format!(
+                "{INDENT}{place}: the output shown (-), and what was printed (+)"
+            ));
+            for line in changed_lines(shown) {
+                let text = style(format!("{} {}", line.sign, one_line(&line.text)));
+                let text = match line.sign {
+                    '-' => text.red(),
+                    '+' => text.green(),
+                    _ => text,
+                };
+                lines.push(format!("{INDENT}{} {text}", style("|").dim()));
+            }
+        }
+        lines.join("\n")
+    }
+
+    fn survivor(&self, mutant: &MutantReport) -> String {
+        let under = self.under(&mutant.git);
+        let place = one_line(&format!(
+            "{}:{}: {}{under}",
+            mutant.doc, mutant.line, mutant.text
+        ));
+        format!(
+            "{} {place}\n  {SURVIVOR_ADVICE}",
+            style("survived").red().bold()
+        )
     }
 
     fn summary(&mut self, summary: &Summary) -> String {
         let mut lines = vec![String::new()];
         lines.append(&mut self.closing);
-        if !self.lossy_hazards.is_empty() {
-            let hazards = self
-                .lossy_hazards
-                .iter()
-                .cloned()
-                .collect::<Vec<_>>()
-                .join(", ");
-            lines.push(
-                style(one_line(&format!("work is lost under: {hazards}")))
-                    .red()
-                    .bold()
-                    .to_string(),
-            );
-        }
+        lines.extend(self.lost_work());
+
         if summary.restored + summary.refused > 0 {
             lines.push(format!(
                 "hazards: {} restored, {} refused",
@@ -238,58 +219,100 @@ impl Human {
             ));
         }
         if summary.commands > 0 {
-            lines.push(format!(
+            let mut line = format!(
                 "commands: {} of {} proven, {} waived",
                 summary.proven, summary.commands, summary.waived
-            ));
+            );
+            if summary.checked > 0 {
+                line += &format!(", {} only checked", summary.checked);
+            }
+            lines.push(line);
         }
         if summary.mutants > 0 {
-            lines.push(format!(
-                "mutants: {} of {} killed",
-                summary.mutants - summary.survived,
-                summary.mutants
-            ));
+            let killed = summary.mutants - summary.survived;
+            lines.push(format!("mutants: {killed} of {} killed", summary.mutants));
         }
-        let counts = [
-            (Status::Passed, summary.passed),
-            (Status::Flaky, summary.flaky),
-            (Status::Failed, summary.failed),
-            (Status::Resumed, summary.resumed),
-            (Status::NotRun, summary.not_run),
-        ];
-        let total = count(counts.iter().map(|(_, number)| number).sum(), "unit");
-        let counts: Vec<_> = counts
-            .iter()
-            .filter(|(_, number)| *number > 0)
-            .map(|(status, number)| format!(", {number} {}", status.word()))
-            .collect();
-        let verdict = if summary.holds() && summary.stopped.is_none() {
-            style("ok").green().bold()
-        } else {
-            style("not ok").red().bold()
-        };
-        lines.push(format!(
-            "{verdict}: {total}{} in {}",
-            counts.concat(),
-            seconds(summary.duration_ms)
-        ));
+        if let Some(selection) = &summary.selection {
+            lines.push(one_line(&format!("not a full run: only {selection}")));
+        }
+
+        // The counts on the last line explain a failed unit, but not these.
+        if summary.exit_status() != 0 && (summary.failed == 0 || summary.stopped.is_some()) {
+            lines.push(summary.headline());
+        }
+        lines.push(last_line(summary));
         lines.join("\n")
+    }
+
+    fn lost_work(&self) -> Vec<String> {
+        let all: BTreeSet<_> = self.losses.values().flatten().collect();
+        if all.is_empty() {
+            return Vec::new();
+        }
+
+        let heading = format!("work is lost under: {}", listed(all));
+        let mut lines = vec![style(heading).red().bold().to_string()];
+        for (loss, hazards) in &self.losses {
+            if *loss != Loss::Lost {
+                lines.push(format!("  {}: {}", loss.word(), listed(hazards)));
+            }
+        }
+        lines
     }
 }
 
-fn task_line(task: &TaskReport) -> String {
-    let (word, detail) = match task.status {
-        TaskStatus::Committed => (style("committed").green(), None),
-        TaskStatus::Resumed => (style("resumed  ").dim(), None),
-        TaskStatus::Reused => (style("reused   ").green(), None),
-        TaskStatus::WouldRun => (style("would run").yellow(), Some(task.command.trim())),
+fn last_line(summary: &Summary) -> String {
+    let counts = [
+        (Status::Passed, summary.passed),
+        (Status::Flaky, summary.flaky),
+        (Status::Failed, summary.failed),
+        (Status::Resumed, summary.resumed),
+        (Status::NotRun, summary.not_run),
+    ];
+    let mut units = count(counts.iter().map(|(_, number)| number).sum(), "unit");
+    for (status, number) in counts {
+        if number > 0 {
+            units += &format!(", {number} {}", status.word());
+        }
+    }
+
+    let verdict = match summary.exit_status() {
+        0 => style("ok").green().bold(),
+        _ => style("not ok").red().bold(),
     };
-    let detail = detail.map_or_else(
-        || format!("{:.12}", task.commit.as_deref().unwrap_or_default()),
-        str::to_owned,
-    );
+    format!("{verdict}: {units} in {}", seconds(summary.duration_ms))
+}
+
+fn task_line(task: &TaskReport) -> String {
+    let commit = format!("{:.12}", task.commit.as_deref().unwrap_or_default());
+    let (word, detail) = match task.status {
+        TaskStatus::Committed => (style("committed").green(), commit.as_str()),
+        TaskStatus::Resumed => (style("resumed  ").dim(), commit.as_str()),
+        TaskStatus::Reused => (style("reused   ").green(), commit.as_str()),
+        TaskStatus::WouldRun => (style("would run").yellow(), task.command.trim()),
+    };
     format!(
         "{word} {}",
         one_line(&format!("{}/{}: {detail}", task.phase, task.task))
     )
+}
+
+/// A status, padded to the width of its column.
+fn proof(status: Proof) -> StyledObject<String> {
+    let word = style(format!("{:10}", status.word()));
+    match status {
+        Proof::Proven => word.green(),
+        Proof::Failed | Proof::Unproven => word.red().bold(),
+        Proof::Waived | Proof::Checked => word.yellow(),
+        Proof::Mentioned => word.dim(),
+    }
+}
+
+fn listed<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
+    let names: Vec<&str> = names.into_iter().map(String::as_str).collect();
+    one_line(&names.join(", "))
+}
+
+fn seconds(ms: u64) -> String {
+    format!("{:.2}s", ms as f64 / 1000.0)
 }

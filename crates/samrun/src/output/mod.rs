@@ -1,24 +1,26 @@
 //! Everything that samrun prints.
 
 mod annotations;
+#[allow(dead_code)]
+pub mod check;
 pub mod failure;
 mod human;
 mod last_run;
+mod named;
 mod progress;
 mod reporter;
 
 pub use last_run::LastRun;
+pub use named::{holds_other_work, void_named, write_named};
 pub use reporter::Reporter;
 
 use console::style;
-use samrun_core::error::Cannot;
 use samrun_core::event::Event;
 use samrun_core::text::printable;
 use samrun_core::{Error, ErrorKind, Result};
 use samrun_engine::process::signals;
 use serde::Serialize;
 use std::io::{BufWriter, Stdout, Write};
-use std::path::Path;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 const SIGPIPE: i32 = 13;
@@ -38,9 +40,11 @@ pub enum Color {
     Never,
 }
 
+/// Standard output and standard error, in the format that the user chose.
 pub struct Output {
     pub format: Format,
     stdout: Mutex<BufWriter<Stdout>>,
+    /// Why standard output could not be written.
     lost: OnceLock<Error>,
 }
 
@@ -51,27 +55,6 @@ pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 /// Where standard error is closed there is nobody left to tell.
 pub fn to_stderr(bytes: &[u8]) {
     let _ = std::io::stderr().write_all(bytes);
-}
-
-/// Writes a file that the user named. A device, a pipe or a link is written through, never replaced.
-pub fn write_named(path: &Path, text: &str) -> Result<()> {
-    if path.symlink_metadata().is_ok_and(|facts| !facts.is_file()) {
-        std::fs::write(path, text).cannot("write", path)
-    } else {
-        samrun_sam::durable::write(path, text.as_bytes())
-    }
-}
-
-/// Replaces what an earlier run wrote to a file that the user named. A pipe or a device holds
-/// nothing old, and its reader expects one document.
-pub fn void_named(path: &Path, placeholder: &str) {
-    if path.metadata().is_ok_and(|facts| !facts.is_file()) {
-        return;
-    }
-    // The write at the end of the run meets the same fault, and reports it.
-    if write_named(path, placeholder).is_err() {
-        let _ = std::fs::File::create(path);
-    }
 }
 
 impl Output {
@@ -141,14 +124,9 @@ impl Output {
     pub fn warn(&self, message: impl Into<String>) {
         let message = message.into();
         self.flush();
-        to_stderr(
-            format!(
-                "{} {}\n",
-                style("warning:").yellow().bold().for_stderr(),
-                printable(&message)
-            )
-            .as_bytes(),
-        );
+
+        let label = style("warning:").yellow().bold().for_stderr();
+        to_stderr(format!("{label} {}\n", printable(&message)).as_bytes());
         self.json(&Event::Warning { message });
     }
 
@@ -173,18 +151,16 @@ impl Output {
             ErrorKind::Refused => ("refused:", error.hint.as_deref()),
             ErrorKind::Input | ErrorKind::System => ("error:", error.hint.as_deref()),
         };
-        let mut text = format!(
-            "{} {}\n",
-            style(label).red().bold().for_stderr(),
-            printable(&error.to_string())
-        );
-        text.extend(hint.map(|hint| {
-            format!(
+
+        let label = style(label).red().bold().for_stderr();
+        let mut text = format!("{label} {}\n", printable(&error.to_string()));
+        if let Some(hint) = hint {
+            text += &format!(
                 "{} {}\n",
                 style("hint:").cyan().for_stderr(),
                 printable(hint)
-            )
-        }));
+            );
+        }
         to_stderr(text.as_bytes());
     }
 }

@@ -6,9 +6,9 @@
 
 use crate::cli::{Cli, Exit};
 use crate::commands::{Context, here};
-use crate::output::{LastRun, Reporter, void_named, write_named};
+use crate::output::{LastRun, Reporter, holds_other_work, void_named, write_named};
 use clap::CommandFactory;
-use samrun_core::event::{Event, Summary};
+use samrun_core::event::{CheckEvent, CheckSummary, Event, Summary};
 use samrun_core::{Error, Result};
 use samrun_engine::root::Root;
 use std::path::{Path, PathBuf};
@@ -35,7 +35,7 @@ pub fn keep(
     let Ended { mut summary, error } = match work(&reporter) {
         Ok(ended) => ended,
         Err(error) => {
-            files.write_stopped(&reporter.stream(), &mut Summary::default(), &error);
+            files.write_stopped_early(&reporter.stream(), &error);
             return Err(error);
         }
     };
@@ -64,7 +64,7 @@ pub fn keep(
 
 /// A command line that cannot be parsed is bad input too. Clap stops at the first mistake, so the
 /// files are looked for in the raw arguments.
-#[expect(dead_code)]
+#[allow(dead_code)]
 pub fn void_after_usage_error(mistake: &clap::Error) {
     if !mistake.use_stderr() {
         return;
@@ -74,11 +74,25 @@ pub fn void_after_usage_error(mistake: &clap::Error) {
     let said = said.lines().next().unwrap_or_default();
     let error = Error::input(said.trim_start_matches("error: "));
 
-    if let Some("run" | "prove") = matches.as_ref().and_then(|found| found.subcommand_name()) {
-        let root = root_folder(raw_value("--root").as_deref());
-        let junit = raw_value("--junit");
-        let files = ResultFiles::void(root.as_deref(), junit.as_deref());
-        files.write_stopped(&[], &mut Summary::default(), &error);
+    match matches.as_ref().and_then(|found| found.subcommand_name()) {
+        Some("run" | "prove") => {
+            let root = root_folder(raw_value("--root").as_deref());
+            let junit = raw_value("--junit").filter(|file| file.is_file());
+            ResultFiles::void(root.as_deref(), junit.as_deref()).write_stopped_early(&[], &error);
+        }
+        Some("check") => {
+            if let Some(page) = raw_value("--report").filter(|file| file.is_file()) {
+                let summary = CheckSummary {
+                    stopped: Some(error.to_string()),
+                    ..CheckSummary::default()
+                };
+                void_named(
+                    &page,
+                    &samrun_report::check_html(&[CheckEvent::Summary(summary)]),
+                );
+            }
+        }
+        _ => {}
     }
 }
 
@@ -87,8 +101,7 @@ fn raw_value(flag: &str) -> Option<PathBuf> {
     let mut arguments = std::env::args_os().take_while(|argument| argument != "--");
     while let Some(argument) = arguments.next() {
         if argument == flag {
-            let value = arguments.next()?;
-            return (!value.as_encoded_bytes().starts_with(b"-")).then(|| value.into());
+            return arguments.next().map(PathBuf::from);
         }
         let joined = argument.to_str().and_then(|text| text.split_once('='));
         if let Some((name, value)) = joined
@@ -147,6 +160,13 @@ impl<'a> ResultFiles<'a> {
         let events = serde_json::Deserializer::from_slice(&stream).into_iter();
         let events: Vec<Event> = events.map_while(Result::ok).collect();
         write_named(file, &samrun_report::junit(&events)).and(saved)
+    }
+
+    /// For a run that never reached its units. The bad input may be the JUnit file's own name.
+    fn write_stopped_early(mut self, stream: &[u8], error: &Error) {
+        self.junit
+            .take_if(|file| holds_other_work(file, &samrun_report::junit(&[])));
+        self.write_stopped(stream, &mut Summary::default(), error);
     }
 
     /// A file that cannot be written stays void, and `error` is the one to report.
