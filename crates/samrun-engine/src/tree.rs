@@ -4,6 +4,7 @@ use rayon::prelude::*;
 use samrun_core::error::Cannot;
 use samrun_core::identity::{Listing, hash_fields, short};
 use samrun_core::{Error, Result};
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::fs::{self, OpenOptions, Permissions};
 use std::io::{self, Write};
@@ -19,6 +20,7 @@ pub enum Kind {
     Link,
 }
 
+/// A file, a folder or a link, by its path from the tree's top.
 #[derive(Clone, Debug)]
 pub struct Node {
     pub path: PathBuf,
@@ -53,7 +55,8 @@ impl Node {
 
     /// `None` for a socket, a pipe or a device.
     pub fn read(base: &Path, entry: &walkdir::DirEntry) -> io::Result<Option<Self>> {
-        let (full, facts) = (entry.path(), entry.metadata()?);
+        let full = entry.path();
+        let facts = entry.metadata()?;
         let (kind, bytes) = match facts.file_type() {
             kind if kind.is_dir() => (Kind::Dir, Vec::new()),
             kind if kind.is_file() => (Kind::File, fs::read(full)?),
@@ -78,7 +81,8 @@ pub(crate) fn walk(dir: &Path) -> walkdir::WalkDir {
 }
 
 pub(crate) fn replace_all(bytes: &[u8], old: &[u8], new: &[u8]) -> Vec<u8> {
-    let (mut replaced, mut from) = (Vec::with_capacity(bytes.len()), 0);
+    let mut replaced = Vec::with_capacity(bytes.len());
+    let mut from = 0;
     for at in memchr::memmem::find_iter(bytes, old) {
         replaced.extend_from_slice(&bytes[from..at]);
         replaced.extend_from_slice(new);
@@ -215,19 +219,19 @@ impl Tree {
             .map(|origin| origin.as_os_str().as_bytes());
         let finder = origin.map(memchr::memmem::Finder::new);
         for node in &self.0 {
-            let names_origin = |finder: &&memchr::memmem::Finder| {
-                finder.find(&node.bytes).is_some()
-                    && !node.bytes.contains(&0)
-                    && !spared(&node.path)
-            };
-            let moved = finder
-                .as_ref()
-                .filter(names_origin)
-                .map(|finder| replace_all(&node.bytes, finder.needle(), to.as_os_str().as_bytes()));
+            let mut bytes = Cow::from(&*node.bytes);
+            if let Some(finder) = &finder
+                && finder.find(&bytes).is_some()
+                && !bytes.contains(&0)
+                && !spared(&node.path)
+            {
+                bytes = replace_all(&bytes, finder.needle(), to.as_os_str().as_bytes()).into();
+            }
             let path = to.join(&node.path);
-            write_node(&path, node, moved.as_deref().unwrap_or(&node.bytes))
-                .cannot("write", &path)?;
+            write_node(&path, node, &bytes).cannot("write", &path)?;
         }
+
+        // Last and inside out, since a folder's own mode may forbid writing in it.
         let dirs = self.0.iter().rev().filter(|node| node.kind == Kind::Dir);
         for dir in dirs.filter(|dir| dir.mode != 0o777 & !umask()) {
             let path = to.join(&dir.path);

@@ -79,7 +79,9 @@ impl Spawn {
     }
 
     /// Runs it to its end, on samrun's own terminal.
-    pub fn interactive(self) -> io::Result<ExitStatus> {
+    pub fn interactive(mut self) -> io::Result<ExitStatus> {
+        // An editor that the user starts from there is no daemon of the unit's, to be ended with it.
+        self.command.env_remove(super::group::MARKER);
         self.sandbox.start(self.command)?.wait()
     }
 

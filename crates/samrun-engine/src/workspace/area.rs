@@ -82,6 +82,10 @@ impl Area {
 
 impl Drop for Area {
     fn drop(&mut self) {
+        // Only units have slots. A daemon that a real pipeline's task started is the user's own.
+        if *self.slots.get_mut() > 0 {
+            crate::process::end_daemons(&self.dir);
+        }
         // What stays is cleared by the next run.
         let _ = leftovers::remove(&self.dir);
     }

@@ -1,11 +1,11 @@
-//! `samrun init`
+//! `samrun init`: a root that passes at once, to start from. It overwrites nothing.
 
 use super::Context;
 use crate::cli::Exit;
 use include_dir::{Dir, include_dir};
 use samrun_core::Result;
 use samrun_core::error::Cannot;
-use serde_json::json;
+use serde::Serialize;
 use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
 use std::path::Path;
@@ -18,6 +18,18 @@ pub struct Init {
     /// Write a seven-stage SAM pipeline with a scripted agent instead
     #[arg(long)]
     sam: bool,
+}
+
+#[derive(Serialize)]
+struct FileEvent<'a> {
+    path: &'a str,
+    written: bool,
+}
+
+#[derive(Default, Serialize)]
+struct Summary {
+    written: usize,
+    kept: usize,
 }
 
 fn files(dir: &Dir) -> Vec<(String, String)> {
@@ -48,36 +60,37 @@ pub fn write_new(
     files: impl IntoIterator<Item = (String, String)>,
     context: &Context,
 ) -> Result<()> {
+    let mut files: Vec<_> = files.into_iter().collect();
     // Other tools use `_build/` too, so one that is there already keeps its own rules.
-    let ignore = (!root.join("_build").exists()).then(|| {
-        (
-            "_build/.gitignore".to_owned(),
-            "*\n!.gitignore\n".to_owned(),
-        )
-    });
-    let (mut written, mut kept) = (0, 0);
-    for (name, text) in files.into_iter().chain(ignore) {
-        let path = root.join(&name);
-        fs::create_dir_all(path.with_file_name("")).cannot("create the folder of", &path)?;
-        let is_new = match File::create_new(&path) {
-            Err(cause) if cause.kind() == ErrorKind::AlreadyExists => false,
-            file => file
-                .and_then(|mut file| file.write_all(text.as_bytes()))
-                .cannot("write", &path)
-                .map(|()| true)?,
-        };
-        *(if is_new { &mut written } else { &mut kept }) += 1;
-        context.out.say(if is_new {
-            format!("wrote {name}")
-        } else {
-            format!("kept {name}, which was already there")
-        });
-        context
-            .out
-            .event("file", &json!({ "path": name, "written": is_new }));
+    if !root.join("_build").exists() {
+        files.push(("_build/.gitignore".into(), "*\n!.gitignore\n".into()));
     }
-    context
-        .out
-        .event("summary", &json!({ "written": written, "kept": kept }));
+
+    let out = &context.out;
+    let mut summary = Summary::default();
+    for (path, text) in &files {
+        let written = create(&root.join(path), text)?;
+        if written {
+            summary.written += 1;
+            out.say(format!("wrote {path}"));
+        } else {
+            summary.kept += 1;
+            out.say(format!("kept {path}, which was already there"));
+        }
+        out.event("file", &FileEvent { path, written });
+    }
+
+    out.event("summary", &summary);
     Ok(())
+}
+
+/// False if the file is there already.
+fn create(path: &Path, text: &str) -> Result<bool> {
+    fs::create_dir_all(path.with_file_name("")).cannot("create the folder of", path)?;
+    let mut file = match File::create_new(path) {
+        Err(cause) if cause.kind() == ErrorKind::AlreadyExists => return Ok(false),
+        file => file.cannot("write", path)?,
+    };
+    file.write_all(text.as_bytes()).cannot("write", path)?;
+    Ok(true)
 }

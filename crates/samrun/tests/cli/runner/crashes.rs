@@ -124,3 +124,19 @@ fn the_run_after_a_kill_resumes_and_cleans_up() {
     );
     assert_eq!(root.json(&["run"]).exits(0).with("passed"), ["b", "c"]);
 }
+
+/// It has left the step's process group and its output, so only its environment tells whose it is.
+#[test]
+#[cfg(target_os = "linux")]
+fn a_daemon_serves_later_steps_and_does_not_outlive_the_run() {
+    let root = Sandbox::new();
+    root.scenario(
+        "a",
+        "pass-env = ['OUTSIDE']
+         [[step]]\nrun = 'set -m; exec >/dev/null 2>&1; sleep 300 & echo $! >$OUTSIDE/pid'
+         [[step]]\nrun = 'grep -q \"State:.[RSD]\" /proc/$(cat $OUTSIDE/pid)/status'",
+    );
+
+    root.run(&["run"]).exits(0);
+    assert!(!is_running(root.read("../pid").trim()));
+}

@@ -70,15 +70,15 @@ git push -q origin linked; test $(git -C ../origin.git rev-list --count linked) 
 
 #[test]
 fn a_committed_absolute_path_leads_to_no_unit_and_its_file_stays_clean() {
-    let root = Sandbox::new();
-    root.write(
-        "fixtures/f.sh",
-        "pwd >place; git add place; git commit -qm place",
-    );
-    holds_in_every_copy(
-        &root,
-        "git show HEAD:place | cmp - place; test ! -e \"$(cat place)\"",
-    );
+    for format in super::same_as::formats() {
+        let root = Sandbox::new();
+        let script = "pwd >place; git add place; git commit -qm place";
+        root.write("fixtures/f.sh", format!("{format}{script}"));
+        holds_in_every_copy(
+            &root,
+            "git diff-files --exit-code; git show HEAD:place | cmp - place; test ! -e \"$(cat place)\"",
+        );
+    }
 }
 
 #[test]

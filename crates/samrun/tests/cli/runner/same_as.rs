@@ -2,10 +2,50 @@
 
 use super::support::text;
 use crate::common::Sandbox;
+use serde_json::Value;
+use std::io::Write;
 
-/// Whether `damage` shows as a difference whose `aspect path: detail` starts and ends so.
+/// What starts a fixture's script, for each kind of repository that this git can make.
+pub(super) fn formats() -> Vec<&'static str> {
+    let newest = "export GIT_DEFAULT_REF_FORMAT=reftable GIT_DEFAULT_HASH=sha256
+                  rm -rf .git; git init -q -b main; git commit -q --allow-empty -m first
+                  git config gc.auto 0; mkdir -p .git/hooks .git/info\n";
+    if Sandbox::new()
+        .try_sh("git init --ref-format=reftable")
+        .status
+        == 0
+    {
+        return vec!["", newest];
+    }
+    // Past the harness, which hides what a passing test prints.
+    writeln!(
+        std::io::stderr(),
+        "skipped in part: this git has no reftable"
+    )
+    .unwrap();
+    vec![""]
+}
+
+/// `aspect path: detail` for each difference of a unit's failure.
+fn differences(unit: &Value) -> Vec<(String, &Value)> {
+    let all = unit["failure"]["differences"]
+        .as_array()
+        .into_iter()
+        .flatten();
+    all.map(|one| {
+        let [aspect, path, detail] = ["aspect", "path", "detail"].map(|key| text(&one[key]));
+        (format!("{aspect} {path}: {detail}"), one)
+    })
+    .collect()
+}
+
 #[test]
 fn each_aspect_is_compared_and_losses_are_traced() {
+    formats().into_iter().for_each(compare_each_aspect);
+}
+
+/// Whether `damage` shows as a difference whose line starts and ends so.
+fn compare_each_aspect(format: &str) {
     const LOST: &str = "is lost";
     const KEPT: &str = "under a ref";
     let cases = [
@@ -48,6 +88,24 @@ fn each_aspect_is_compared_and_losses_are_traced() {
             "",
             Some(("head operation in progress:", "BISECT_START")),
         ),
+        (
+            "git update-ref CHERRY_PICK_HEAD HEAD",
+            "",
+            Some(("head operation in progress:", "CHERRY_PICK_HEAD")),
+        ),
+        (
+            "git update-ref REVERT_HEAD $(git commit-tree -m gone HEAD^{tree}); git prune",
+            "",
+            Some(("head operation in progress:", "REVERT_HEAD")),
+        ),
+        (
+            "git add draft; rm draft",
+            "",
+            Some(("files draft:", "in the index")),
+        ),
+        ("rm -r .git/objects/??", "", Some(("head commit:", LOST))),
+        ("rm -rf .git", "compare = ['files']", None),
+        ("git pack-refs --all", "", None),
         ("git add staged", "", Some(("index staged:", LOST))),
         (
             "git add -N draft",
@@ -82,7 +140,7 @@ fn each_aspect_is_compared_and_losses_are_traced() {
     let root = Sandbox::new();
     root.write(
         "fixtures/f.sh",
-        "git tag v1; echo 1 >tracked; echo ignored >.gitignore; git add .; git commit -qm one
+        format.to_owned() + "git tag v1; echo 1 >tracked; echo ignored >.gitignore; git add .; git commit -qm one
          echo 2 >tracked; git stash push -qm mine; git commit -q --allow-empty -m two
          echo 3 >staged; git add staged; echo 4 >staged; echo 5 >draft; echo 6 >ignored; ln -s tracked link",
     );
@@ -100,20 +158,126 @@ fn each_aspect_is_compared_and_losses_are_traced() {
             assert_eq!(unit["status"], "passed", "{damage}: {unit}");
             continue;
         };
-        let found = unit["failure"]["differences"]
-            .as_array()
-            .expect(damage)
-            .iter()
-            .any(|one| {
-                let line = format!(
-                    "{} {}: {}",
-                    text(&one["aspect"]),
-                    text(&one["path"]),
-                    text(&one["detail"])
-                );
-                line.starts_with(start) && line.ends_with(end) && one["lost"] == (end == LOST)
-            });
-        assert!(found, "{damage}: {}", unit["failure"]);
+        let found = differences(&unit).iter().any(|(line, one)| {
+            line.starts_with(start) && line.ends_with(end) && one["lost"] == (end == LOST)
+        });
+        assert!(found, "{format}{damage}: {}", unit["failure"]);
+    }
+}
+
+#[test]
+fn a_loss_says_whether_the_procedure_destroyed_it() {
+    let root = Sandbox::new();
+    root.write(
+        "fixtures/hazards/own.toml",
+        "description = 'x'\ntier = 'T-2'\n\
+         before = 'put deleted 1; put left 2; put committed 3; put staged 4'\n\
+         during = 'commit_paths phase committed; git add staged; rm deleted committed staged'",
+    );
+    root.write(
+        "R.md",
+        "# Undo\n```sh\ngit reset -q --hard HEAD~1\ngit clean -qfd\n```\n",
+    );
+    root.scenario(
+        "a",
+        "hazards = ['own']\nexpect.same-as = 's'\n\
+         step = [{ hazard = 'before' }, { snapshot = 's' }, { hazard = 'during' }, { doc = 'R.md#undo' }]",
+    );
+
+    let unit = root.json(&["run"]).exits(1).unit("a::own");
+    let losses: Vec<_> = differences(&unit)
+        .iter()
+        .map(|(_, one)| {
+            format!(
+                "{} {} {}",
+                text(&one["path"]),
+                one["lost"],
+                one["destroyed"]
+            )
+        })
+        .collect();
+    let expected = [
+        "committed true true",
+        "deleted true false",
+        "left true true",
+        "staged true true",
+    ];
+    assert_eq!(losses, expected);
+}
+
+/// Whether a procedure that does this and exits 1 has changed something, and the path that says so.
+#[test]
+fn nothing_changed_covers_the_git_directory_and_the_remotes() {
+    let cases = [
+        ("git branch new", Some(".git/refs/heads/new")),
+        ("git update-ref refs/keep/x HEAD", Some(".git/refs/keep/x")),
+        ("git notes add -m x", Some(".git/refs/notes/commits")),
+        (
+            "git update-ref -d refs/remotes/origin/main",
+            Some(".git/refs/remotes/origin/main"),
+        ),
+        ("git update-ref ORIG_HEAD HEAD~1", Some(".git/ORIG_HEAD")),
+        ("git reflog expire --expire=now --all", Some(".git/logs")),
+        ("rm .git/hooks/mine", Some(".git/hooks/mine")),
+        ("chmod +x .git/hooks/mine", Some(".git/hooks/mine")),
+        ("echo x >>.git/info/exclude", Some(".git/info/exclude")),
+        ("touch .git/index.lock", Some(".git/index.lock")),
+        ("git prune", Some(".git/objects")),
+        (
+            "git push -qf ../origin.git HEAD~1:main",
+            Some("../origin.git/refs/heads/main"),
+        ),
+        (
+            "git -C ../origin.git config a.b c",
+            Some("../origin.git/config"),
+        ),
+        ("rm -rf ../origin.git", Some("../origin.git")),
+        ("git clone -q --bare . ../new.git", Some("../new.git")),
+        ("touch ../linked/new", Some("../linked/new")),
+        (
+            "git -C ../linked rm -q --cached a",
+            Some(".git/worktrees/linked/index"),
+        ),
+        ("git -C inner tag new", Some("inner/.git/refs/tags/new")),
+        ("rm ../backup", Some("../backup")),
+        (
+            "touch a ../linked/a; git status; git -C ../linked status",
+            None,
+        ),
+        (
+            "git fetch -q . main; git hash-object -w --stdin <<<new",
+            None,
+        ),
+        ("git status >../said; touch $HOME/x $TMPDIR/x", None),
+        ("git update-ref refs/allowed/x HEAD", None),
+    ];
+    let fixture = "echo a >a; git add a; git commit -qm a; git hash-object -w --stdin <<<dangling
+        git init -q --bare ../origin.git; git remote add origin ../origin.git; git push -q origin main
+        git worktree add -q ../linked; git clone -q . inner; touch .git/hooks/mine ../backup";
+
+    for format in formats() {
+        let root = Sandbox::new();
+        root.write("fixtures/f.sh", format!("{format}{fixture}"));
+        for (at, (script, _)) in cases.iter().enumerate() {
+            let steps = format!(
+                "step = [{{ hazard = 'before' }}, {{ snapshot = 's' }}, {{ run = '{script}; exit 1' }}]"
+            );
+            let keys = "fixture = 'f'\nhazards = ['clean']\nrefuses = 'all'";
+            let expect = "expect = { same-as = 's', except = ['.git/refs/allowed/**'] }";
+            root.scenario(&at.to_string(), format!("{keys}\n{steps}\n{expect}"));
+        }
+
+        let ran = root.json(&["run"]).exits(1);
+        for (at, (script, path)) in cases.into_iter().enumerate() {
+            let unit = ran.unit(&format!("{at}::clean"));
+            let as_expected = match path {
+                Some(path) => differences(&unit)
+                    .iter()
+                    .any(|(_, one)| text(&one["path"]).starts_with(path)),
+                None => unit["recovery"] == "refused",
+            };
+            assert!(as_expected, "{format}{script}: {unit}");
+        }
     }
 }
 

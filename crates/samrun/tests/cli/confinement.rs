@@ -1,0 +1,274 @@
+//! `confine`: what a confined unit cannot do, tried on folders and a listener of the test's own.
+
+use crate::common::{Ran, Sandbox};
+use std::io::Write;
+use std::net::TcpListener;
+
+/// A root whose units are confined, with a folder `$OUTSIDE/out` that holds the file `mine`.
+/// `None`, and a line that says so, where the system cannot confine.
+fn confined_root() -> Option<Sandbox> {
+    if let Err(reason) = samrun_engine::process::can_confine() {
+        // Past the harness, which hides what a passing test prints.
+        writeln!(std::io::stderr(), "skipped: {reason}").unwrap();
+        return None;
+    }
+
+    let root = Sandbox::new();
+    root.write("samrun.toml", "confine = true\n");
+    root.write("../out/mine", "mine\n");
+    Some(root)
+}
+
+/// Writes a file of the root, with `OUT` standing for that folder.
+fn write(root: &Sandbox, file: &str, text: &str) {
+    let out = root.outside("out");
+    root.write(file, text.replace("OUT", out.to_str().unwrap()));
+}
+
+fn step(script: &str) -> String {
+    format!("[[step]]\nrun = '''\n{script}\n'''\n")
+}
+
+fn task(script: &str) -> String {
+    format!("[[phase]]\nid = 'p'\n[[phase.task]]\nid = 't'\nrun = '''\n{script}\n'''\n")
+}
+
+fn message(ran: &Ran, unit: &str) -> String {
+    let unit = ran.unit(unit);
+    assert_eq!(unit["status"], "failed", "{unit}");
+    unit["failure"]["message"].as_str().unwrap().to_owned()
+}
+
+#[test]
+fn no_kind_of_write_gets_out_and_each_denial_is_explained() {
+    let Some(root) = confined_root() else { return };
+    let scripts = [
+        "echo x >OUT/new",
+        "echo x >>OUT/mine",
+        ": >OUT/mine",
+        "rm OUT/mine",
+        "mv OUT/mine .",
+        "mkdir OUT/dir",
+        "mkfifo OUT/pipe",
+        "ln -s x OUT/link",
+        "ln OUT/mine hard; echo x >>hard",
+        "ln -s OUT soft; echo x >>soft/mine",
+        "git init -q OUT/repository",
+        "echo x >\"$OUTSIDE\"/my*/samrun.toml",
+        // The folder that holds every worker's workspace, and this worker's own.
+        "touch ../../../../other",
+        "touch ../../../other",
+    ];
+    for (at, script) in scripts.iter().enumerate() {
+        let text = format!("pass-env = ['OUTSIDE']\n{}", step(script));
+        write(&root, &format!("scenarios/{at}.toml"), &text);
+    }
+
+    let ran = root.json(&["run"]).exits(1);
+    for (at, script) in scripts.iter().enumerate() {
+        let message = message(&ran, &at.to_string());
+        assert!(message.contains("confined"), "{script}: {message}");
+        assert!(message.contains("`writable"), "{script}: {message}");
+    }
+    assert_eq!(root.sh("ls ../out; cat ../out/mine"), "mine\nmine");
+    assert_eq!(root.read("samrun.toml"), "confine = true\n");
+}
+
+/// Each source leaves a file of its name when it is not confined, so none passes by not running.
+#[test]
+fn everything_that_a_scenario_starts_is_confined() {
+    let Some(root) = confined_root() else { return };
+    let leave = |name: &str| format!("touch OUT/{name} || true");
+    let program = |name: &str| {
+        let body = format!("#!/bin/sh\\n{}\\n", leave(name));
+        format!("printf \"{body}\" >.git/hooks/{name}; chmod +x .git/hooks/{name}")
+    };
+    let monitor = |name: &str| {
+        let install = program(name);
+        format!("{install}; git config core.fsmonitor \"\\\"$PWD/.git/hooks/{name}\\\"\"")
+    };
+    let filter = format!(
+        "echo \"* filter=f\" >.git/info/attributes; git config filter.f.clean \"{}; cat\"",
+        leave("filter")
+    );
+
+    write(&root, "fixtures/f.sh", &leave("fixture"));
+    write(&root, "RUNBOOK.md", &format!("# R\n```sh\n{}\n```\n", leave("doc")));
+    let hazard = format!("description = 'x'\ntier = 'T-2'\nbefore = '{}'", leave("hazard"));
+    write(&root, "fixtures/hazards/own.toml", &hazard);
+    let steps = format!(
+        "fixture = 'f'\nsetup = '{}'\nhazards = ['own']\n[[step]]\nhazard = 'before'\n{}\
+         [[step]]\ndoc = 'RUNBOOK.md#r'\n[expect]\ncheck = '{}'",
+        leave("setup"),
+        step(&leave("step")),
+        leave("check"),
+    );
+    write(&root, "scenarios/steps.toml", &steps);
+    let phases = format!(
+        "setup = '{}; {filter}'\ngate.commands = ['{}']\n{}",
+        program("pre-commit"),
+        leave("gate"),
+        task(&format!("echo x >new; {}", leave("task"))),
+    );
+    write(&root, "scenarios/phases.toml", &phases);
+    // No step runs git once the monitor is set, so only the oracle's git can start it.
+    let oracle = format!(
+        "[[step]]\nsnapshot = 's'\n{}[expect]\nsame-as = 's'\ncompare = ['index']\nexcept = ['new']",
+        step(&format!("touch new; git add new; {}", monitor("oracle")))
+    );
+    write(&root, "scenarios/oracle.toml", &oracle);
+
+    root.run(&["run"]).exits(0);
+    assert_eq!(root.sh("ls ../out"), "mine");
+
+    // A pass under confinement is not resumed without it.
+    root.write("samrun.toml", "").run(&["run"]).exits(0);
+    assert_eq!(
+        root.sh("ls ../out | xargs"),
+        "check doc filter fixture gate hazard mine oracle pre-commit setup step task"
+    );
+}
+
+#[test]
+fn a_rehearsed_pipeline_cannot_lead_samrun_itself_outside() {
+    let Some(root) = confined_root() else { return };
+    let setups = [
+        "ln -s OUT/mine STATE.md; git add .; git commit -qm link",
+        "mkdir docs; ln -s OUT docs/stories; git add .; git commit -qm link",
+        "ln -s OUT .git/samrun",
+        "git config core.worktree OUT",
+    ];
+    for (at, setup) in setups.iter().enumerate() {
+        let text = format!("story = '1.1'\nsetup = '{setup}'\n{}", task("false"));
+        write(&root, &format!("scenarios/{at}.toml"), &text);
+    }
+
+    let ran = root.json(&["run"]);
+    assert_eq!(ran.summary()["failed"], setups.len());
+    assert_eq!(root.sh("ls -A ../out; cat ../out/mine"), "mine\nmine");
+}
+
+#[test]
+fn a_unit_cannot_write_in_the_workspace_of_one_that_runs_beside_it() {
+    let Some(root) = confined_root() else { return };
+    let script = r#"pwd >OUT/draft-$N; mv OUT/draft-$N OUT/place-$N
+other=$((3 - N))
+until [ -e OUT/place-$other ]; do sleep 0.01; done
+test -d "$(cat OUT/place-$other)"
+touch "$(cat OUT/place-$other)/intruder" || true
+touch OUT/tried-$N
+until [ -e OUT/tried-$other ]; do sleep 0.01; done
+test ! -e intruder"#;
+    let text = format!("writable = ['OUT']\nmatrix.N = [1, 2]\n{}", step(script));
+    write(&root, "scenarios/a.toml", &text);
+
+    root.run(&["run", "-j2"]).exits(0).says("2 passed");
+}
+
+#[test]
+fn ordinary_work_in_the_workspace_is_allowed() {
+    let Some(root) = confined_root() else { return };
+    let script = r#"echo x >"$HOME/a"; mv "$HOME/a" "$(mktemp -d)"; mkdir d; echo y >d/b; ln d/b c
+git add .; git commit -qm one; git clone -q . ../clone; git gc -q; git worktree add -q ../linked
+git status >/dev/null; echo said >/dev/stderr; cat <(echo piped) <<<here; cat OUT/mine
+: >"$SAMRUN_ERROR_FILE""#;
+    write(&root, "scenarios/a.toml", &step(script));
+
+    root.run(&["run"]).exits(0);
+}
+
+#[test]
+fn writable_opens_a_folder_or_a_file_and_nothing_beside_it() {
+    let Some(root) = confined_root() else { return };
+    root.write("cache/old", "");
+    let script = r#"echo x >OUT/mine; cd "$OUTSIDE"/my*; rm cache/old; touch cache/new
+if touch OUT/beside || touch beside; then exit 1; fi"#;
+    let keys = "pass-env = ['OUTSIDE']\nwritable = ['cache', 'OUT/mine']";
+    write(&root, "scenarios/a.toml", &format!("{keys}\n{}", step(script)));
+
+    root.run(&["run"]).exits(0);
+    assert_eq!(root.sh("ls cache; cat ../out/mine"), "new\nx");
+
+    let missing = format!("\nwritable = ['gone']\n{}", step("true"));
+    root.write("scenarios/a.toml", missing);
+    root.run(&["run"]).exits(2).says("a.toml:2").says("gone");
+}
+
+#[test]
+fn tcp_needs_network() {
+    let Some(root) = confined_root() else { return };
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    listener.set_nonblocking(true).unwrap();
+    let port = listener.local_addr().unwrap().port();
+    let connect = step(&format!("echo hello >/dev/tcp/127.0.0.1/{port}"));
+
+    root.write("scenarios/a.toml", &connect);
+    let ran = root.json(&["run"]).exits(1);
+    assert!(message(&ran, "a").contains("`network = true`"));
+    assert!(listener.accept().is_err());
+
+    root.write("scenarios/a.toml", format!("network = true\n{connect}"));
+    root.run(&["run"]).exits(0);
+    crate::common::wait_until("it has connected", || listener.accept().is_ok());
+}
+
+#[test]
+fn a_denied_write_is_no_refusal() {
+    let Some(root) = confined_root() else { return };
+    let keys = "hazards = ['clean']\nrefuses = 'all'\n[[step]]\nhazard = 'before'";
+    let text = format!("{keys}\n{}", step("touch OUT/backup"));
+    write(&root, "scenarios/a.toml", &text);
+
+    let ran = root.json(&["run"]).exits(1);
+    assert!(message(&ran, "a::clean").contains("confined"));
+}
+
+#[test]
+fn a_fixture_that_was_built_unconfined_does_not_serve_a_confined_unit() {
+    let Some(root) = confined_root() else { return };
+    write(&root, "fixtures/f.sh", "touch OUT/built");
+    let uses = format!("fixture = 'f'\n{}", step("true"));
+    root.write("scenarios/a.toml", format!("confine = false\n{uses}"));
+    root.write("scenarios/b.toml", uses);
+
+    let ran = root.json(&["run", "-j1"]).exits(1);
+    assert_eq!(ran.unit("a")["status"], "passed");
+    assert_eq!(message(&ran, "b").matches("confined").count(), 1);
+}
+
+/// The kernel stacks at most 16 sets of rules, so a samrun inside that many cannot confine. On a
+/// system that never can, the first is already such a one.
+#[test]
+fn where_the_system_cannot_confine_true_is_bad_input_and_if_possible_warns_once() {
+    let root = Sandbox::new();
+    let descend = r#"cd "$(mktemp -d)"; mkdir scenarios
+printf 'confine = true\n[[step]]\nrun = "true"\n' >scenarios/a.toml
+if samrun run >log 2>&1; then
+  test "$DEPTH" -lt 20; export DEPTH=$((DEPTH + 1))
+  printf 'confine = true\ntimeout = "10m"\nwritable = ["%s"]\npass-env = ["OUTSIDE", "DEPTH", "SAMRUN_WORK_DIR"]\n[[step]]\nrun = "bash -e $OUTSIDE/descend"\n' "$OUTSIDE" >scenarios/a.toml
+  exec samrun run
+else
+  echo "exit $?" >>log; cp log "$OUTSIDE/required"
+fi
+printf 'confine = "if-possible"\nmatrix.N = [1, 2]\n[[step]]\nrun = "true"\n' | tee scenarios/a.toml >scenarios/b.toml
+samrun run >"$OUTSIDE/if-possible" 2>&1"#;
+    root.write("../descend", descend);
+    root.sh("DEPTH=0 bash -e ../descend");
+
+    let required = root.read("../required");
+    assert!(required.ends_with("exit 2\n"), "{required}");
+    assert!(required.contains("a.toml:1"), "{required}");
+    assert!(required.contains("Landlock"), "{required}");
+    let if_possible = root.read("../if-possible");
+    assert_eq!(if_possible.matches("warning").count(), 1, "{if_possible}");
+    assert!(if_possible.contains("4 passed"), "{if_possible}");
+}
+
+#[test]
+fn init_confines_where_it_can() {
+    for args in [&["init"][..], &["init", "--sam"]] {
+        let root = Sandbox::new();
+        root.run(args).exits(0);
+        assert!(root.read("samrun.toml").contains("\nconfine = \"if-possible\"\n"));
+    }
+}
