@@ -5,7 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::io::{ErrorKind, Write};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::process::{Child, Command, Output, Stdio};
 use std::sync::Arc;
 
 /// Inherited, any of these would aim a call at another repository or change what a path means.
@@ -27,12 +27,19 @@ pub const LOCATION_VARIABLES: [&str; 12] = [
 /// The oldest git that samrun's own calls are tested on.
 const OLDEST: (u32, u32) = (2, 25);
 
+/// Starts processes under a policy, such as a unit's confinement.
+pub trait Starter: std::fmt::Debug + Send + Sync {
+    fn start(&self, command: Command) -> std::io::Result<Child>;
+}
+
 /// A git program and the environment to call it in.
 #[derive(Clone, Debug)]
 pub struct Git {
     pub program: PathBuf,
     /// The whole environment; `None` is the user's own.
     pub env: Option<Arc<Vec<(OsString, OsString)>>>,
+    /// `None` starts git directly.
+    pub starter: Option<Arc<dyn Starter>>,
 }
 
 impl Default for Git {
@@ -40,6 +47,7 @@ impl Default for Git {
         Self {
             program: "git".into(),
             env: None,
+            starter: None,
         }
     }
 }
@@ -60,6 +68,7 @@ impl Git {
             command,
             name: args.first().copied().unwrap_or_default().into(),
             input: Vec::new(),
+            starter: self.starter.clone(),
         }
     }
 
@@ -85,6 +94,7 @@ impl Git {
             command: self.command(Path::new("/")),
             name: "--version".into(),
             input: Vec::new(),
+            starter: self.starter.clone(),
         };
         let said = call.arg("--version").text().map_err(Error::into_input)?;
         let version = said
@@ -117,6 +127,7 @@ pub struct Call {
     command: Command,
     name: String,
     input: Vec<u8>,
+    starter: Option<Arc<dyn Starter>>,
 }
 
 impl Call {
@@ -158,7 +169,11 @@ impl Call {
             }
             _ => Error::system(format!("cannot run {program}: {cause}")),
         };
-        let mut child = self.command.spawn().map_err(cannot)?;
+        let started = match &self.starter {
+            Some(starter) => starter.start(self.command),
+            None => self.command.spawn(),
+        };
+        let mut child = started.map_err(cannot)?;
         let stdin = child.stdin.take();
         // A git that stops reading says why in its exit status.
         let feed = || drop(stdin.map(|mut stdin| stdin.write_all(&self.input)));

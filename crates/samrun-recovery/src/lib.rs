@@ -22,7 +22,7 @@ mod staging;
 mod store;
 
 pub use commit::{Committed, TaskCommit};
-pub use git::{Call, Git, LOCATION_VARIABLES};
+pub use git::{Call, Git, LOCATION_VARIABLES, Starter};
 pub use phase::{Done, Open, Recovery, Settings};
 pub use removal::remove_tree;
 pub use repo::Repo;

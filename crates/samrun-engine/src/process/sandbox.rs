@@ -50,8 +50,8 @@ impl Sandbox {
     }
 }
 
-impl Sandbox {
-    pub(super) fn start(&self, mut command: Command) -> io::Result<Child> {
+impl samrun_recovery::Starter for Sandbox {
+    fn start(&self, mut command: Command) -> io::Result<Child> {
         self.enter(move || command.spawn())?
     }
 }

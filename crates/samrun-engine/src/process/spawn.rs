@@ -1,6 +1,7 @@
 //! The one way to start a program that a scenario can influence.
 
 use super::Sandbox;
+use samrun_recovery::Starter;
 use std::ffi::OsStr;
 use std::io::{self, Write};
 use std::process::{Command, ExitStatus, Output, Stdio};

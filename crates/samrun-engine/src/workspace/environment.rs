@@ -147,6 +147,7 @@ impl Shell {
         Git {
             program: self.git.clone(),
             env: self.cleared.then(|| Arc::new(self.env.clone())),
+            starter: Some(Arc::new(self.sandbox.clone())),
         }
     }
 
