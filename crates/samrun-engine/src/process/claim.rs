@@ -112,5 +112,5 @@ pub(crate) fn unkillable(survivors: &str) -> Error {
     Error::refused(format!(
         "{survivors} could not be killed, and may still be writing"
     ))
-    .hint("end that process, then run `samrun phase rollback`")
+    .hint("end that process, then run `samrun phase rollback --reason interrupted`")
 }

@@ -9,7 +9,7 @@ use std::net::TcpListener;
 fn confined_root() -> Option<Sandbox> {
     if let Err(reason) = samrun_engine::process::can_confine() {
         // Past the harness, which hides what a passing test prints.
-        writeln!(std::io::stderr(), "skipped: {reason}").unwrap();
+        let _ = writeln!(std::io::stderr(), "skipped: {reason}");
         return None;
     }
 

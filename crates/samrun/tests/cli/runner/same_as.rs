@@ -18,11 +18,10 @@ pub(super) fn formats() -> Vec<&'static str> {
         return vec!["", newest];
     }
     // Past the harness, which hides what a passing test prints.
-    writeln!(
+    let _ = writeln!(
         std::io::stderr(),
         "skipped in part: this git has no reftable"
-    )
-    .unwrap();
+    );
     vec![""]
 }
 
