@@ -1,0 +1,40 @@
+//! Snapshots of a work tree and its git directory, kept by content, and the safe way to write one back.
+//!
+//! ```text
+//! objects    bytes by their hash, compressed, in packs
+//! tree       folders as shared nodes: look-ups, differences and edits
+//! links      git's objects and LFS content, as hard links
+//! snapshot   disk → tree, and what is left out
+//! write      tree → disk, losing nothing that was there
+//! ```
+//!
+//! This crate never runs git: it is told where things are and what is ignored.
+//! Internal to samrun: nothing here is a stable interface.
+
+mod collect;
+pub mod crash;
+mod disk;
+mod id;
+mod left_out;
+mod links;
+mod objects;
+mod place;
+mod snapshot;
+mod state;
+mod store;
+mod tree;
+pub mod v1;
+mod write;
+
+pub use disk::as_path;
+pub use id::Id;
+pub use left_out::{LeftOut, Move, Why, leave_alone};
+pub use place::{Area, Place};
+pub use snapshot::{Coverage, Large};
+pub use state::Snapshot;
+pub use store::{Saved, Store};
+pub use tree::{Change, Entry, Kind};
+pub use write::{Job, Written};
+
+/// This crate's source, which joins every unit's identity.
+pub static SOURCE: include_dir::Dir = include_dir::include_dir!("$CARGO_MANIFEST_DIR/src");

@@ -1,0 +1,218 @@
+//! Keeps git's objects and LFS content safe from git. A ref would protect a commit only until the
+//! agent deleted the ref, and `push --mirror` would publish it. These files never change, so a hard
+//! link to each keeps it through any expiry or prune, at no cost in space until git lets go of it.
+
+use crate::disk::{Facts, as_path, create_private_folder, is_gone, join, names_in, sync_folder};
+use crate::objects::Objects;
+use crate::tree::{self, Children};
+use crate::{Entry, Id, Kind, crash};
+use samrun_core::Result;
+use samrun_core::error::Cannot;
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::DirEntryExt;
+use std::path::{Path, PathBuf};
+
+/// The folder of links.
+pub(crate) struct Links {
+    pub folder: PathBuf,
+    pub durable: bool,
+}
+
+/// The files that git has now, as paths in the common directory with their inodes, in order.
+pub(crate) struct Present(Vec<(Vec<u8>, u64)>);
+
+fn is_hex(name: &[u8]) -> bool {
+    name.iter().all(u8::is_ascii_hexdigit)
+}
+
+fn is_pack_file(name: &[u8]) -> bool {
+    let kinds = [".pack", ".idx", ".promisor", ".mtimes"];
+    let is_temporary = name.starts_with(b".") || name.starts_with(b"tmp");
+    !is_temporary && kinds.iter().any(|kind| name.ends_with(kind.as_bytes()))
+}
+
+impl Present {
+    pub fn in_repository(common_dir: &Path) -> Result<Self> {
+        let mut present = Self(Vec::new());
+        present.add_fanned_out(common_dir, b"objects", 1)?;
+        // Packs after loose objects: an object that is being packed is then never missed.
+        present
+            .0
+            .extend(list(common_dir, b"objects/pack", is_pack_file)?);
+        present.add_fanned_out(common_dir, b"lfs/objects", 2)?;
+
+        present.0.sort_unstable();
+        Ok(present)
+    }
+
+    /// Adds the files below `levels` of folders that are named by two hex digits.
+    fn add_fanned_out(&mut self, common_dir: &Path, folder: &[u8], levels: usize) -> Result<()> {
+        if levels == 0 {
+            self.0.extend(list(common_dir, folder, is_hex)?);
+            return Ok(());
+        }
+        for (inner, _) in list(common_dir, folder, |name| name.len() == 2 && is_hex(name))? {
+            self.add_fanned_out(common_dir, &inner, levels - 1)?;
+        }
+        Ok(())
+    }
+
+    /// The same for as long as no file comes, goes or is replaced.
+    pub fn stamp(&self) -> u64 {
+        let mut hasher = blake3::Hasher::new();
+        for (path, inode) in &self.0 {
+            hasher.update(path).update(&inode.to_le_bytes());
+        }
+        Id::from(hasher.finalize()).short()
+    }
+}
+
+fn list(common_dir: &Path, folder: &[u8], wants: fn(&[u8]) -> bool) -> Result<Vec<(Vec<u8>, u64)>> {
+    let full = common_dir.join(as_path(folder));
+    let entries = match fs::read_dir(&full) {
+        Err(cause) if is_gone(&cause) => return Ok(Vec::new()),
+        entries => entries.cannot("list", &full)?,
+    };
+
+    let mut found = Vec::new();
+    for entry in entries {
+        let entry = entry.cannot("list", &full)?;
+        let name = entry.file_name();
+        if wants(name.as_encoded_bytes()) {
+            found.push((join(folder, name.as_encoded_bytes()), entry.ino()));
+        }
+    }
+    Ok(found)
+}
+
+/// The size is part of the name, so a link that was cut short is known, and a file that git has
+/// damaged under the same name does not take a sound one's place.
+pub(crate) fn link_name(path: &[u8], size: u64) -> String {
+    format!("{}.{size}", String::from_utf8_lossy(path).replace('/', "-"))
+}
+
+/// Links, or copies where the file system has no hard links. Whatever is at `to` stays.
+fn share(from: &Path, to: &Path) -> io::Result<()> {
+    crash::point();
+    match fs::hard_link(from, to) {
+        Err(cause) if !matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::AlreadyExists) => {
+            // Git clears files with this prefix if a kill leaves one.
+            let draft = tempfile::Builder::new()
+                .prefix("tmp_obj_")
+                .tempfile_in(to.with_file_name(""))?;
+            fs::copy(from, draft.path())?;
+            draft.as_file().sync_all()?;
+            draft.persist(to)?;
+            Ok(())
+        }
+        linked => linked,
+    }
+}
+
+impl Links {
+    /// Changes when a link comes or goes.
+    pub fn stamp(&self) -> i64 {
+        Facts::of_path(&self.folder).map_or(0, |facts| facts.changed)
+    }
+
+    /// Keeps the file `from`, which git knows as `path`, and returns its entry.
+    pub fn keep_one(&self, from: &Path, path: &[u8]) -> io::Result<Entry> {
+        let size = fs::metadata(from)?.len();
+        let link = self.folder.join(link_name(path, size));
+
+        match share(from, &link) {
+            Err(cause) if cause.kind() == ErrorKind::AlreadyExists => {
+                if fs::metadata(&link)?.len() != size {
+                    fs::remove_file(&link)?;
+                    share(from, &link)?;
+                }
+            }
+            shared => shared?,
+        }
+        Ok(Entry::new(Kind::Special, 0, Id::default(), size))
+    }
+
+    /// Keeps every present file that `earlier` does not name, and stores the list of them all.
+    /// `None` if a file went meanwhile: git may have moved its objects to one that was not listed.
+    pub fn keep(
+        &self,
+        objects: &Objects,
+        common_dir: &Path,
+        present: Present,
+        earlier: &Children,
+    ) -> Result<Option<Id>> {
+        create_private_folder(&self.folder)?;
+        let mut kept = Vec::with_capacity(present.0.len());
+        let mut has_linked = false;
+
+        for (path, inode) in present.0 {
+            let mut entry = tree::child(earlier, &path).filter(|known| known.stamp == Some(inode));
+            if entry.is_none() {
+                let from = common_dir.join(as_path(&path));
+                entry = match self.keep_one(&from, &path) {
+                    // A link to nothing is no object, and will not go away.
+                    Err(cause) if is_gone(&cause) && from.is_symlink() => None,
+                    Err(cause) if is_gone(&cause) => return Ok(None),
+                    entry => Some(entry.cannot("keep", &from)?),
+                };
+                has_linked = true;
+            }
+            let stamp = Some(inode);
+            kept.extend(entry.map(|entry| (path, Entry { stamp, ..entry })));
+        }
+
+        if has_linked && self.durable {
+            sync_folder(&self.folder)?;
+        }
+        objects.put_folder(&kept).map(Some)
+    }
+
+    pub fn is_sound(&self, path: &[u8], entry: &Entry) -> bool {
+        let link = self.folder.join(link_name(path, entry.size));
+        fs::metadata(link).is_ok_and(|facts| facts.len() == entry.size)
+    }
+
+    /// Puts back the wanted files that git lacks, and returns a line for each that cannot be.
+    pub fn put_back(&self, common_dir: &Path, wanted: Children) -> Result<Vec<String>> {
+        let present = Present::in_repository(common_dir)?.0;
+        let is_missing = |(path, _): &(Vec<u8>, Entry)| {
+            present
+                .binary_search_by(|(other, _)| other.cmp(path))
+                .is_err()
+        };
+        let mut missing: Vec<_> = wanted.into_iter().filter(is_missing).collect();
+        // Git takes an index as the sign that its pack is whole.
+        missing.sort_by_key(|(path, _)| path.ends_with(b".idx"));
+
+        let mut lost = Vec::new();
+        for (path, entry) in missing {
+            let link = self.folder.join(link_name(&path, entry.size));
+            let to = common_dir.join(as_path(&path));
+            if !self.is_sound(&path, &entry) {
+                let path = as_path(&path).display();
+                lost.push(format!(
+                    ".git/{path}: {} is missing or damaged",
+                    link.display()
+                ));
+                continue;
+            }
+
+            match fs::create_dir_all(to.with_file_name("")).and_then(|()| share(&link, &to)) {
+                Err(cause) if cause.kind() == ErrorKind::AlreadyExists => {}
+                shared => shared.cannot("put back", &to)?,
+            }
+        }
+        Ok(lost)
+    }
+
+    /// The room taken by the files that git no longer has.
+    pub fn size(&self) -> u64 {
+        let names = names_in(&self.folder).unwrap_or_default();
+        let links = names
+            .iter()
+            .map(|name| Facts::of_path(&self.folder.join(name)));
+        let only_here = links.flatten().filter(|facts| facts.links == 1);
+        only_here.map(|facts| facts.size).sum()
+    }
+}

@@ -1,0 +1,257 @@
+//! A pack: many objects in one file, since a file for each would cost more than reading the tree.
+//!
+//! ```text
+//! header     "samrun pack 2\n"
+//! objects    end to end
+//! index      for each object, in order of id: id (32 bytes), offset (8), length (4)
+//! trailer    the number of objects (8), the header again
+//! ```
+//!
+//! A pack gets its name when it is whole, and never changes afterwards.
+
+use crate::disk::{Facts, create_private_folder, sync_folder};
+use crate::{Id, crash};
+use samrun_core::Result;
+use samrun_core::error::Cannot;
+use std::collections::HashMap;
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use tempfile::NamedTempFile;
+
+const MAGIC: &[u8] = b"samrun pack 2\n";
+const RECORD: usize = 44;
+const TRAILER: usize = 8 + MAGIC.len();
+/// The index is read in blocks of this many records, so a look-up reads little of a large one.
+const BLOCK: usize = 128;
+/// How much a draft holds in memory before it needs a file.
+const BUFFER: usize = 1 << 20;
+pub(super) const SUFFIX: &str = ".pack";
+pub(super) const DRAFT_PREFIX: &str = "draft-";
+
+/// Where an object lies in its pack.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Span {
+    offset: u64,
+    pub len: u32,
+}
+
+/// A whole pack, open for reading. It stays readable if another process merges it away.
+pub(super) struct Pack {
+    pub path: PathBuf,
+    pub facts: Facts,
+    file: File,
+    count: usize,
+    index_start: u64,
+    blocks: Vec<OnceLock<Vec<(Id, Span)>>>,
+}
+
+fn damaged() -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, "it is damaged")
+}
+
+fn read_at(file: &File, offset: u64, len: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = vec![0; len];
+    match file.read_exact_at(&mut bytes, offset) {
+        Err(cause) if cause.kind() == io::ErrorKind::UnexpectedEof => Err(damaged()),
+        read => read.map(|()| bytes),
+    }
+}
+
+fn field<const N: usize>(bytes: &[u8], start: usize) -> [u8; N] {
+    std::array::from_fn(|at| bytes[start + at])
+}
+
+impl Pack {
+    pub fn open(path: &Path) -> io::Result<Self> {
+        let file = File::open(path)?;
+        let facts = Facts::of_open(&file)?;
+
+        let trailer_start = facts.size.checked_sub(TRAILER as u64).ok_or_else(damaged)?;
+        let trailer = read_at(&file, trailer_start, TRAILER)?;
+        let count = u64::from_le_bytes(field(&trailer, 0));
+        let index_len = count.saturating_mul(RECORD as u64);
+        if !trailer.ends_with(MAGIC) || index_len > trailer_start {
+            return Err(damaged());
+        }
+
+        let count = count as usize;
+        Ok(Self {
+            path: path.to_owned(),
+            facts,
+            file,
+            count,
+            index_start: trailer_start - index_len,
+            blocks: vec![OnceLock::new(); count.div_ceil(BLOCK)],
+        })
+    }
+
+    fn record(&self, number: usize) -> io::Result<(Id, Span)> {
+        let block = &self.blocks[number / BLOCK];
+        if let Some(records) = block.get() {
+            return Ok(records[number % BLOCK]);
+        }
+
+        let first = number - number % BLOCK;
+        let offset = self.index_start + (first * RECORD) as u64;
+        let bytes = read_at(&self.file, offset, BLOCK.min(self.count - first) * RECORD)?;
+        let records = bytes.chunks_exact(RECORD).map(|record| {
+            let span = Span {
+                offset: u64::from_le_bytes(field(record, 32)),
+                len: u32::from_le_bytes(field(record, 40)),
+            };
+            (Id(field(record, 0)), span)
+        });
+        Ok(block.get_or_init(|| records.collect())[number % BLOCK])
+    }
+
+    pub fn records(&self) -> io::Result<Vec<(Id, Span)>> {
+        let records = (0..self.count).map(|number| self.record(number));
+        let mut records = records.collect::<io::Result<Vec<_>>>()?;
+        records.sort_by_key(|(_, span)| span.offset);
+        Ok(records)
+    }
+
+    pub fn find(&self, id: Id) -> io::Result<Option<Span>> {
+        let mut range = 0..self.count;
+        while !range.is_empty() {
+            let middle = range.start.midpoint(range.end);
+            let (found, span) = self.record(middle)?;
+            match found.cmp(&id) {
+                std::cmp::Ordering::Equal => return Ok(Some(span)),
+                std::cmp::Ordering::Less => range.start = middle + 1,
+                std::cmp::Ordering::Greater => range.end = middle,
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn read(&self, span: Span) -> io::Result<Vec<u8>> {
+        if span.offset.saturating_add(span.len.into()) > self.index_start {
+            return Err(damaged());
+        }
+        read_at(&self.file, span.offset, span.len as usize)
+    }
+}
+
+/// A pack being written. Its objects can be read at once, and are lost unless it is sealed.
+pub(super) struct Draft {
+    folder: PathBuf,
+    spans: HashMap<Id, Span>,
+    file: Option<NamedTempFile>,
+    /// How much is in the file; `buffer` holds what follows.
+    written: u64,
+    buffer: Vec<u8>,
+}
+
+impl Draft {
+    pub fn new(folder: &Path) -> Self {
+        Self {
+            folder: folder.to_owned(),
+            spans: HashMap::new(),
+            file: None,
+            written: 0,
+            buffer: MAGIC.to_vec(),
+        }
+    }
+
+    pub fn contains(&self, id: Id) -> bool {
+        self.spans.contains_key(&id)
+    }
+
+    pub fn add(&mut self, id: Id, stored: &[u8]) -> Result<()> {
+        if self.contains(id) {
+            return Ok(());
+        }
+        if self.buffer.len() >= BUFFER {
+            self.spill()?;
+        }
+
+        let span = Span {
+            offset: self.written + self.buffer.len() as u64,
+            len: u32::try_from(stored.len()).cannot("write to", &self.folder)?,
+        };
+        self.buffer.extend_from_slice(stored);
+        self.spans.insert(id, span);
+        Ok(())
+    }
+
+    pub fn read(&self, id: Id) -> Result<Option<Vec<u8>>> {
+        let Some(span) = self.spans.get(&id) else {
+            return Ok(None);
+        };
+        match &self.file {
+            Some(file) if span.offset < self.written => {
+                let read = read_at(file.as_file(), span.offset, span.len as usize);
+                read.map(Some).cannot("read", file.path())
+            }
+            _ => {
+                let start = (span.offset - self.written) as usize;
+                Ok(Some(self.buffer[start..][..span.len as usize].to_vec()))
+            }
+        }
+    }
+
+    fn file(&mut self) -> Result<NamedTempFile> {
+        if let Some(file) = self.file.take() {
+            return Ok(file);
+        }
+        create_private_folder(&self.folder)?;
+        let created = tempfile::Builder::new()
+            .prefix(DRAFT_PREFIX)
+            .tempfile_in(&self.folder);
+        let file = created.cannot("create a file in", &self.folder)?;
+
+        // The lock tells a draft in use from one that a killed process left.
+        let _ = file.as_file().try_lock();
+        Ok(file)
+    }
+
+    fn spill(&mut self) -> Result<()> {
+        let file = self.file()?;
+        let file = self.file.insert(file);
+
+        crash::point();
+        let written = file.as_file().write_all_at(&self.buffer, self.written);
+        written.cannot("write", file.path())?;
+        self.written += self.buffer.len() as u64;
+        self.buffer.clear();
+        Ok(())
+    }
+
+    /// Makes the draft a pack, and returns its path; `None` if it holds nothing.
+    pub fn seal(mut self, durable: bool) -> Result<Option<PathBuf>> {
+        if self.spans.is_empty() {
+            return Ok(None);
+        }
+        let mut spans: Vec<_> = self.spans.drain().collect();
+        spans.sort_unstable_by_key(|(id, _)| *id);
+
+        let index_start = self.buffer.len();
+        for (id, span) in &spans {
+            self.buffer.extend(id.0);
+            self.buffer.extend(span.offset.to_le_bytes());
+            self.buffer.extend(span.len.to_le_bytes());
+        }
+        self.buffer.extend((spans.len() as u64).to_le_bytes());
+        self.buffer.extend(MAGIC);
+        let name = Id::of(&self.buffer[index_start..]);
+        let path = self.folder.join(format!("{name:.32}{SUFFIX}"));
+
+        self.spill()?;
+        let file = self.file()?;
+        if durable {
+            file.as_file().sync_data().cannot("write", &path)?;
+        }
+
+        // A pack of the same name has the same objects, so nothing is lost in replacing it.
+        crash::point();
+        file.persist(&path).cannot("write", &path)?;
+        if durable {
+            sync_folder(&self.folder)?;
+        }
+        Ok(Some(path))
+    }
+}
