@@ -136,6 +136,12 @@ impl Config {
         );
         default_to(&mut scenario.retry.on, &self.retry.on);
         default_to(&mut scenario.retry.backoff, &self.retry.backoff);
+        inherit_vars(&mut scenario.vars, &self.vars);
+        for step in &mut scenario.step {
+            if step.doc.is_some() {
+                inherit_vars(&mut step.value.vars, &scenario.vars);
+            }
+        }
         scenario.classify.extend_from_slice(&self.classify);
         // Steps never use these, so a change to them must not rerun steps.
         if scenario.step.is_empty() {
@@ -153,5 +159,17 @@ impl Config {
             default_to(&mut scenario.prepare, &self.prepare);
         }
         scenario
+    }
+}
+
+/// Adds the defaults that `own` does not name. `base` and `<base>` name the same placeholder.
+fn inherit_vars(own: &mut BTreeMap<String, At<String>>, defaults: &BTreeMap<String, At<String>>) {
+    let name = |key: &str| key.trim_matches(['<', '>', '[', ']', '{', '}']).to_owned();
+    let taken: Vec<_> = own.keys().map(|key| name(key)).collect();
+
+    for (key, value) in defaults {
+        if !taken.contains(&name(key)) {
+            own.insert(key.clone(), value.clone());
+        }
     }
 }

@@ -9,6 +9,7 @@ pub mod hazard;
 pub mod identity;
 pub mod policy;
 pub mod scenario;
+pub mod script;
 pub mod source;
 pub mod text;
 pub mod validate;

@@ -1,7 +1,7 @@
 //! The keys of a scenario file. The comments here are the text of the schema and the reference.
 
 use crate::config::{Classify, Gate, Retry};
-use crate::value::{At, Confine, Exit, Names, Pattern, Period, Word};
+use crate::value::{At, Confine, Exit, Names, Pattern, Period, Sections, Word};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -152,8 +152,8 @@ pub struct Step {
     pub id: Option<At<String>>,
     /// A script, run by `bash -e -o pipefail`.
     pub run: Option<At<String>>,
-    /// `FILE#SLUG`: pastes the shell blocks under that heading into one bash.
-    pub doc: Option<At<String>>,
+    /// `FILE#SLUG`: pastes the shell blocks under that heading into one bash. A list pastes several sections into the same bash.
+    pub doc: Option<At<Sections>>,
     /// Records the repository's state under this name.
     pub snapshot: Option<At<String>>,
     /// Runs this part of the unit's hazard.
@@ -162,7 +162,9 @@ pub struct Step {
     pub block: Option<At<usize>>,
     /// With `doc`: only the one command or inline span that starts so.
     pub only: Option<At<String>>,
-    /// With `doc`: the text for each placeholder.
+    /// With `doc`: the text for each placeholder. It is shell text, so it may hold `$(git …)`.
+    // The script that they make joins the identity, so an unused default reruns nothing.
+    #[serde(skip_serializing)]
     pub vars: BTreeMap<String, At<String>>,
     /// With `doc`: also stops after each git command in turn, pastes again, and requires the same end.
     pub interrupt: bool,
@@ -174,6 +176,8 @@ pub struct Step {
     pub stdin: Option<String>,
     /// Git's editor and sequence editor: a command that is given the file.
     pub editor: Option<At<String>>,
+    /// Whether the step is part of the procedure under test, which alone may refuse under a hazard. By default that is the `doc` steps, or else the first `run` step after a hazard.
+    pub procedure: Option<bool>,
     /// The exit status to expect: a number or "nonzero"; 0 by default.
     pub exit: Option<Exit>,
     /// A regex that the output must match.
@@ -201,7 +205,7 @@ pub struct Expect {
     pub code: Option<At<String>>,
     /// A script that must succeed.
     pub check: Option<At<String>>,
-    /// A regex that the unit's log must match.
+    /// A regex that some command's output must match.
     pub output: Option<At<Pattern>>,
     /// The snapshot that the repository must equal.
     pub same_as: Option<At<String>>,
@@ -270,14 +274,5 @@ impl Scenario {
             .map(|task| task.id.value.clone())
             .chain(steps)
             .collect()
-    }
-
-    /// Whether a pass says more than "the commands exited 0".
-    pub fn asserts(&self) -> bool {
-        let expect = &self.expect;
-        expect.same_as.is_some()
-            || expect.check.is_some()
-            || expect.output.is_some()
-            || self.step.iter().any(|step| step.output.is_some())
     }
 }

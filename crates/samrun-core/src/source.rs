@@ -57,6 +57,16 @@ impl Source {
         if error.message().contains("recurs") {
             return self.nesting_error(offset);
         }
+
+        // Pasted from a web page or a chat, these look just like the characters that TOML wants.
+        let line = self.text.lines().nth(self.line(offset) - 1);
+        if let Some(name) = line.unwrap_or_default().chars().find_map(lookalike) {
+            let message = format!("not valid TOML: {}; the line has {name}", error.message());
+            return self
+                .error(offset, message)
+                .hint("type the line again with plain spaces and quotes");
+        }
+
         self.error(offset, format!("not valid TOML: {}", error.message()))
             .hint("put text in quotes, and a script between ''' and '''")
     }
@@ -101,6 +111,18 @@ impl Source {
         self.error(offset, key.unwrap_or_default() + &found)
             .hint(format!("expected {expected}"))
     }
+}
+
+/// Names a character that is easily taken for a plain space or quote, or cannot be seen.
+fn lookalike(character: char) -> Option<String> {
+    let name = match character {
+        '\u{a0}' | '\u{202f}' => "a no-break space",
+        '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}' => "an invisible character",
+        '‘' | '’' | '“' | '”' => "a typographic quote",
+        _ if character.is_whitespace() && !character.is_ascii() => "a special space",
+        _ => return None,
+    };
+    Some(format!("{name} (U+{:04X})", u32::from(character)))
 }
 
 fn too_deep(value: &toml::Spanned<DeValue>, depth: usize) -> Option<usize> {

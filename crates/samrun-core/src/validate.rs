@@ -2,10 +2,10 @@
 
 use crate::config::{Classify, Config, Gate, Retry};
 use crate::policy::{EXPECT_FAILED, EXTRA_ATTEMPTS_LIMIT, is_code};
-use crate::scenario::{HazardPart, Scenario, Step};
+use crate::scenario::{Aspect, HazardPart, Scenario, Step};
 use crate::source::Source;
 use crate::text::suggest;
-use crate::value::At;
+use crate::value::{At, Pattern};
 use crate::{Error, Result};
 use globset::{Glob, GlobBuilder, GlobSet};
 use std::collections::HashSet;
@@ -90,6 +90,8 @@ pub fn scenario(source: &Source) -> Result<Scenario> {
             .chain(&scenario.gate.ignore)
             .chain(&scenario.expect.except),
     )?;
+    check.assertions_can_fail(&scenario)?;
+    check.remotes(&scenario)?;
     Ok(scenario)
 }
 
@@ -277,6 +279,78 @@ impl Check<'_> {
         })
     }
 
+    /// An assertion that holds whatever the commands do would make a pass out of nothing.
+    fn assertions_can_fail(&self, scenario: &Scenario) -> Result<()> {
+        let expect = &scenario.expect;
+        for step in &scenario.step {
+            if let Some(pattern) = &step.output {
+                self.pattern_can_fail(pattern, step)?;
+            }
+        }
+        if let Some(pattern) = &expect.output {
+            self.pattern_can_fail(pattern, pattern)?;
+        }
+
+        let Some(name) = &expect.same_as else {
+            return Ok(());
+        };
+        let mut later_steps = scenario.step.iter().rev().take_while(|step| {
+            step.snapshot
+                .as_ref()
+                .is_none_or(|taken| taken.value != name.value)
+        });
+        self.that(
+            later_steps.any(|step| step.snapshot.is_none()),
+            name,
+            "`same-as` cannot fail: nothing runs after its snapshot",
+            "move the snapshot before the steps that it is to judge",
+        )?;
+
+        let except = path_set(expect.except.iter().map(|glob| glob.as_str()))?;
+        let excepts_all = ["q", ".Z/9.x"].iter().all(|path| except.is_match(path));
+        let of_paths = |aspect| [Aspect::Files, Aspect::Modes, Aspect::Index].contains(aspect);
+        let only_paths = expect
+            .compare
+            .as_ref()
+            .is_some_and(|aspects| aspects.iter().all(of_paths));
+        self.that(
+            !(excepts_all && only_paths),
+            name,
+            "`same-as` cannot fail: `except` leaves out all that it compares",
+            "narrow `except`, or add to `compare`",
+        )
+    }
+
+    fn pattern_can_fail<T>(&self, pattern: &Pattern, at: &At<T>) -> Result<()> {
+        self.that(
+            !pattern.matches_anything(),
+            at,
+            &format!("`output` cannot fail: `{}` matches any output", pattern.0),
+            "name words that the command must print; `\\A\\z` means no output",
+        )
+    }
+
+    fn remotes(&self, scenario: &Scenario) -> Result<()> {
+        for (url, folder) in &scenario.remotes {
+            let usable = |text: &str| !text.is_empty() && !text.contains(['\0', '\n']);
+            self.that(
+                usable(url) && usable(folder),
+                folder,
+                "a remote's URL and folder must each be one line of text",
+                "write `remotes = { \"URL\" = \"../origin.git\" }`",
+            )?;
+
+            let path = Path::new(&folder.value);
+            self.that(
+                stays_inside(path.strip_prefix("..").unwrap_or(path)),
+                folder,
+                &format!("`{}` leads out of the workspace", folder.value),
+                "name a folder beside the repository, such as `../origin.git`",
+            )?;
+        }
+        Ok(())
+    }
+
     fn phases(&self, scenario: &Scenario) -> Result<()> {
         self.names("phase", scenario.phase.iter().map(|phase| &phase.id))?;
         let mut last_stage = None;
@@ -375,6 +449,31 @@ impl Check<'_> {
         let pasted = picks || step.interrupt || !step.vars.is_empty();
         let message = "`block`, `only`, `vars` and `interrupt` need `doc`";
         self.that(doc || !pasted, step, message, "remove them from this step")?;
+        self.that(
+            doc || (!step.shown && step.skip.is_empty()),
+            step,
+            "`shown` and `skip` need `doc`",
+            "remove them from this step",
+        )?;
+        let several = step
+            .doc
+            .as_ref()
+            .is_some_and(|sections| sections.0.len() > 1);
+        self.that(
+            !(several && picks),
+            step,
+            "`block` and `only` need a single section in `doc`",
+            "give that section a [[step]] of its own",
+        )?;
+        for start in &step.skip {
+            self.that(
+                !start.trim().is_empty(),
+                start,
+                "an empty `skip` would leave out every line",
+                "write how the lines start, as in `skip = [\"nano\"]`",
+            )?;
+        }
+
         let judged = step.exit.is_some() || step.output.is_some();
         let message = "`exit` and `output` need `run` or `doc`";
         self.that(
@@ -382,7 +481,16 @@ impl Check<'_> {
             step,
             message,
             "remove them from this step",
-        )
+        )?;
+        let attended = step.stdin.is_some() || step.editor.is_some() || step.procedure.is_some();
+        let message = "`stdin`, `editor` and `procedure` need `run` or `doc`";
+        self.that(
+            run || doc || !attended,
+            step,
+            message,
+            "remove them from this step",
+        )?;
+        self.scripts(&step.editor)
     }
 }
 
@@ -462,6 +570,29 @@ mod tests {
             (
                 "[[phase]]\nid = 'p'\n[[phase.task]]\nid = 't'\n".into(),
                 "s.toml:3: the key `run` is missing",
+            ),
+            (
+                format!("{step}output = 'done|'\n"),
+                "s.toml:1: `output` cannot fail",
+            ),
+            (
+                format!("{step}[[step]]\nsnapshot = 's'\n[expect]\nsame-as = 's'"),
+                "s.toml:6: `same-as` cannot fail: nothing runs after",
+            ),
+            (
+                format!(
+                    "expect = {{ same-as = 's', except = ['**'], compare = ['files'] }}\n\
+                     [[step]]\nsnapshot = 's'\n{step}"
+                ),
+                "s.toml:1: `same-as` cannot fail: `except`",
+            ),
+            (
+                format!("remotes = {{ u = '../../o.git' }}\n{step}"),
+                "s.toml:1: `../../o.git` leads out of the workspace",
+            ),
+            (
+                "[[step]]\ndoc = ['a#b', 'a#c']\nblock = 1".into(),
+                "s.toml:1: `block` and `only` need a single section",
             ),
             (
                 String::new(),

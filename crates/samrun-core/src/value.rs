@@ -125,12 +125,12 @@ pub enum Exit {
 }
 
 impl Exit {
-    /// A shell reports a child's death by signal as 128 and the signal. That is a crash, and never
-    /// the failure that "nonzero" foretells; 129 is left to git's usage errors.
+    /// "nonzero" means that a command said no. It leaves out a command that could not be started
+    /// (126, 127) and a crash (128 and the signal; 129 is git's status for a usage error).
     pub fn accepts(self, status: i32) -> bool {
         match self {
             Self::Code(code) => status == code,
-            Self::Nonzero => status != 0 && !(130..160).contains(&status),
+            Self::Nonzero => !matches!(status, 0 | 126 | 127 | 130..160),
         }
     }
 }
@@ -194,6 +194,21 @@ impl Loose for Names {
 }
 loose!(Names, { "anyOf": [{ "type": "string" }, { "type": "array", "items": { "type": "string" } }] });
 
+/// The sections that a step pastes, each as `FILE#SLUG`. There is at least one.
+#[derive(Clone, Debug, Serialize)]
+pub struct Sections(pub Vec<String>);
+
+impl Loose for Sections {
+    const EXPECTED: &str = "\"FILE#SLUG\", or a list of one or more of them";
+    fn from_text(text: &str) -> Option<Self> {
+        Some(Self(vec![text.to_owned()]))
+    }
+    fn from_list(sections: Vec<String>) -> Option<Self> {
+        (!sections.is_empty()).then_some(Self(sections))
+    }
+}
+loose!(Sections, { "anyOf": [{ "type": "string" }, { "type": "array", "items": { "type": "string" } }] });
+
 /// A matrix value.
 #[derive(Clone, Debug, Serialize)]
 pub struct Word(pub String);
@@ -213,6 +228,14 @@ loose!(Word, { "type": ["string", "integer"] });
 #[derive(Clone, Debug, JsonSchema)]
 #[schemars(with = "String", inline)]
 pub struct Pattern(pub Regex);
+
+impl Pattern {
+    /// Whether it matches whatever a command prints, as `""`, `".*"` and `"done|"` do.
+    pub fn matches_anything(&self) -> bool {
+        let samples = ["", "\n", "x", "Q 7\n", " \u{1}-"];
+        samples.iter().all(|text| self.0.is_match(text.as_bytes()))
+    }
+}
 
 impl Serialize for Pattern {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

@@ -106,17 +106,7 @@ pub fn apply(root: &Root, repo: Repo, request: Request, emit: Emit) -> Result<Ap
         Secrets::new(&spec.secrets),
         request.echo,
     )?;
-    let mut runner = Runner {
-        shared: &shared,
-        name: &name,
-        spec: &spec,
-        git_version: None,
-        launcher: &launcher,
-        shell,
-        log: output,
-        attempts: Vec::new(),
-        failures: Vec::new(),
-    };
+    let mut runner = Runner::new(&shared, &name, &spec, &launcher, shell, output);
     let Request {
         approvals,
         fresh,

@@ -11,16 +11,16 @@ mod fuzz;
 mod oracle;
 mod pipeline;
 pub mod plan;
+pub mod pool;
 pub mod process;
 pub mod proof;
 mod recording;
 pub mod replay;
 pub mod root;
-pub mod run;
 mod runner;
 mod runs;
 pub mod shim;
-mod steps;
+pub mod suite;
 pub mod tree;
 pub mod workspace;
 

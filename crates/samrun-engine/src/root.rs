@@ -67,6 +67,10 @@ impl Root {
         })
     }
 
+    pub(crate) fn is_from_bundle(&self) -> bool {
+        self.pinned_env.is_some()
+    }
+
     pub(crate) fn variable(&self, name: &str) -> Option<OsString> {
         match &self.pinned_env {
             Some(pinned) => pinned.get(name).map(OsString::from),

@@ -8,6 +8,7 @@ use samrun_core::Result;
 use samrun_core::event::{Attempt, Event, Failure};
 use samrun_core::policy::{self, Decision, Situation};
 use samrun_sam::durable::read_limited;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
@@ -33,6 +34,7 @@ impl<'a> Shared<'a> {
     }
 }
 
+/// Runs the commands of one unit or pipeline into its log, and keeps count of its attempts.
 pub(crate) struct Runner<'a> {
     pub shared: &'a Shared<'a>,
     pub name: &'a str,
@@ -44,13 +46,40 @@ pub(crate) struct Runner<'a> {
     pub attempts: Vec<Attempt>,
     /// One for each attempt that failed.
     pub failures: Vec<Failure>,
+    /// The places in the log of the lines that say which command comes next.
+    pub headings: Vec<Range<u64>>,
 }
 
-impl Runner<'_> {
+impl<'a> Runner<'a> {
+    pub fn new(
+        shared: &'a Shared<'a>,
+        name: &'a str,
+        spec: &'a Spec,
+        launcher: &'a Launcher,
+        shell: Shell,
+        log: Log<'a>,
+    ) -> Self {
+        Self {
+            shared,
+            name,
+            spec,
+            git_version: None,
+            launcher,
+            shell,
+            log,
+            attempts: Vec::new(),
+            failures: Vec::new(),
+            headings: Vec::new(),
+        }
+    }
+
     pub fn run(&mut self, label: &str, command: Spawn, limit: Duration) -> Result<Ran> {
         // Usually there is none.
         let _ = std::fs::remove_file(self.shell.error_file());
+        let start = self.log.end()?;
         self.log.note(label)?;
+        self.headings.push(start..self.log.end()?);
+
         let ran = self.launcher.run(command, limit, &mut self.log)?;
         if let Some(leaked) = &ran.leaked {
             let message = format!("{label} leaked {leaked}, which was killed");
@@ -62,14 +91,22 @@ impl Runner<'_> {
 
     /// A failure at a byte offset of the scenario's file.
     pub fn failure(&self, code: &str, message: &str, offset: usize) -> Box<Failure> {
-        let (source, message) = (&self.spec.source, self.log.secrets.mask_text(message));
-        Box::new(Failure {
-            code: code.to_owned(),
-            message,
-            file: source.file.clone(),
-            line: source.line(offset),
-            ..Failure::default()
-        })
+        Box::new(self.masked(self.spec.origin(offset).failure(code, message)))
+    }
+
+    /// Masks the secrets in the parts of a failure that did not come through the log.
+    pub fn masked(&self, mut failure: Failure) -> Failure {
+        let mask = |text: &mut String| *text = self.log.secrets.mask_text(text);
+
+        mask(&mut failure.message);
+        for fault in &mut failure.faults {
+            mask(&mut fault.said);
+        }
+        for difference in &mut failure.differences {
+            mask(&mut difference.path);
+            mask(&mut difference.detail);
+        }
+        failure
     }
 
     /// The code of a failed command: its own word, a timeout, a `classify` rule, or `otherwise`.
@@ -129,7 +166,7 @@ impl Runner<'_> {
             number,
             code: failure.map(|failure| failure.code.clone()),
             retry: wait.is_some(),
-            message: failure.map(|failure| failure.message.clone()),
+            message: failure.map(|failure| self.log.secrets.mask_text(&failure.message)),
             git: self.git_version.map(str::to_owned),
             start_ms,
             duration_ms: self.shared.now_ms() - start_ms,

@@ -104,10 +104,10 @@ impl RunFolder {
 const BUNDLE: &str = ".samrun.tar.gz";
 
 fn git_suffix(unit: &Unit) -> String {
-    if unit.toolchain.number == 0 {
+    if unit.toolchain.programs.number == 0 {
         String::new()
     } else {
-        format!(".git-{}", unit.toolchain.number + 1)
+        format!(".git-{}", unit.toolchain.programs.number + 1)
     }
 }
 

@@ -21,7 +21,7 @@ use samrun_engine::checkpoint::{Checkpoint, Store};
 use samrun_engine::plan::{Loader, Plan, Toolchain, Unit};
 use samrun_engine::process::signals;
 use samrun_engine::root::Root;
-use samrun_engine::run::Executor;
+use samrun_engine::suite::Executor;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -73,6 +73,11 @@ fn run(arguments: &Arguments) -> Result<ExitCode> {
         .clone()
         .and_then(|name| Plan::load(&loader, &toolchains, &[name], true).ok());
     let plan = one.map_or_else(|| Plan::load(&loader, &toolchains, &[], false), Ok)?;
+    if !arguments.list {
+        for message in plan.warnings().into_iter().cloned() {
+            show_warnings(Event::Warning { message });
+        }
+    }
     // nextest shows a skip made while running as a pass, so there only the listing decides.
     let decided = std::env::var_os("NEXTEST").is_some() && !arguments.list;
     let resume = std::env::var_os("SAMRUN_RESUME").is_some_and(|value| value == "1") && !decided;

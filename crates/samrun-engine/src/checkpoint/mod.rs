@@ -7,7 +7,7 @@ mod store;
 
 pub use store::Store;
 
-use crate::execute::Sighting;
+use crate::execute::Evidence;
 use crate::plan::Unit;
 use samrun_core::event::{Recovery, Status, UnitReport};
 use samrun_core::identity::{Listing, changes};
@@ -34,7 +34,7 @@ pub struct Pass {
     pub recovery: Option<Recovery>,
     parts: Listing,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub(crate) commands: Vec<Sighting>,
+    pub(crate) commands: Vec<Evidence>,
 }
 
 /// `checkpoint.json`, and also each line of the journal.
@@ -151,7 +151,7 @@ impl Checkpoint {
         &self,
         unit: &Unit,
         report: &UnitReport,
-        commands: &[Sighting],
+        commands: &[Evidence],
         listed: &mut HashSet<String>,
     ) -> Document {
         // Later than all that is known of this identity, even if another machine's clock ran ahead.
@@ -218,7 +218,7 @@ impl Checkpoint {
                     .map(|group| &group.listing);
                 let files = changes(old.unwrap_or(&empty), new.unwrap_or(&empty));
                 let source = match part {
-                    "scenario" | "matrix" => Some(&unit.spec.source),
+                    "scenario" | "matrix" => Some(&*unit.spec.source),
                     "hazard" => unit.hazard.as_ref().map(|hazard| &hazard.source),
                     _ => None,
                 };

@@ -2,7 +2,7 @@
 //! rest; `checkpoint.json` is only ever replaced whole, and the journal is emptied after that.
 
 use super::{Checkpoint, Document, VERSION};
-use crate::execute::Sighting;
+use crate::execute::Evidence;
 use crate::plan::Unit;
 use crate::root::Root;
 use crate::{Emit, warn};
@@ -191,7 +191,7 @@ impl Store {
         known: &Checkpoint,
         unit: &Unit,
         report: &UnitReport,
-        commands: &[Sighting],
+        commands: &[Evidence],
     ) -> Result<()> {
         let mut written = self.written.lock().unwrap_or_else(PoisonError::into_inner);
         let entry = known.entry(unit, report, commands, &mut written.0);

@@ -1,87 +1,115 @@
-//! The `[expect]` table, but for `outcome`.
+//! Evaluates the `[expect]` table, but for `outcome`, and notes which calls each key vouches for.
 
-use super::Session;
-use crate::oracle::State;
-use samrun_core::Result;
-use samrun_core::event::Failure;
+use super::evidence::Assertion;
+use super::{Flow, Observations, setup};
+use crate::oracle::{Oracle, State};
+use crate::plan::step::{Condition, Expectation};
+use crate::runner::Runner;
+use samrun_core::event::Difference;
 use samrun_core::policy::EXPECT_FAILED;
 use samrun_core::text::count;
+use samrun_core::value::Pattern;
+use samrun_core::{Result, script};
 use std::collections::HashMap;
 
-impl Session<'_> {
-    /// The first expectation that does not hold. `runs` says how often each task or step ran.
-    pub(super) fn expectations(
-        &mut self,
-        snapshots: &HashMap<String, State>,
-        runs: &HashMap<String, u32>,
-    ) -> Result<Option<Box<Failure>>> {
-        let expect = &self.unit.spec.scenario.expect;
-        let unmet = |session: &Self, message: String, offset| {
-            Ok(Some(session.runner.failure(
-                EXPECT_FAILED,
-                &message,
-                offset,
-            )))
-        };
-        if let Some(name) = &expect.same_as {
-            let differences = self.differences(
-                &snapshots[&name.value],
-                expect.compare.as_deref().map(Vec::as_slice),
-            )?;
-            if !differences.is_empty() {
-                let lost = if differences.iter().any(|difference| difference.lost) {
-                    ", and work is lost"
-                } else {
-                    ""
+/// Fails at the first expectation that does not hold. `runs` says how often each task or step ran.
+pub(super) fn evaluate(
+    runs: &HashMap<String, u32>,
+    runner: &mut Runner,
+    seen: &mut Observations,
+) -> Flow {
+    for Expectation { origin, condition } in &runner.spec.expectations {
+        let unmet = |message: String| origin.failure(EXPECT_FAILED, message);
+        let all_calls = seen.calls.len();
+
+        match condition {
+            Condition::SameAs(name) => {
+                let snapshot = &seen.snapshots[name];
+                let differences = differences(&snapshot.state, runner, seen);
+                if !differences.is_empty() {
+                    let mut failure = unmet(not_the_same(name, &differences));
+                    failure.differences = differences;
+                    return Err(failure.into());
+                }
+                // Whatever came before the snapshot is on both sides of the comparison.
+                let covers = snapshot.calls..all_calls;
+                seen.assertions.push(Assertion { covers });
+            }
+            Condition::Attempts { id, count: wanted } => {
+                let ran = runs.get(id).copied().unwrap_or(0);
+                if ran != *wanted {
+                    let ran = count(ran as usize, "attempt");
+                    return Err(unmet(format!("`{id}` had {ran}, not {wanted}")).into());
+                }
+            }
+            Condition::Code(code) => {
+                let last = runner
+                    .failures
+                    .last()
+                    .map_or("none", |failure| &failure.code);
+                if last != code {
+                    let message = format!("the last failure's code is {last}, not {code}");
+                    return Err(unmet(message).into());
+                }
+            }
+            Condition::Output(pattern) => {
+                let Some(calls) = first_match(pattern, runner, seen)? else {
+                    let message =
+                        format!("no command printed anything that matches `{}`", pattern.0);
+                    return Err(unmet(message).into());
                 };
-                let message = format!(
-                    "the repository is not the same as `{}`: {}{lost}",
-                    name.value,
-                    count(differences.len(), "difference")
-                );
-                let mut failure = self.runner.failure(EXPECT_FAILED, &message, name.offset);
-                failure.differences = differences;
-                return Ok(Some(failure));
+                // Once the words were printed, no later command could make it fail.
+                seen.assertions.push(Assertion { covers: 0..calls });
+            }
+            Condition::Check(check) => {
+                setup::must_succeed("check", check, origin, EXPECT_FAILED, runner, seen)?;
+                if script::can_fail(check) {
+                    seen.assertions.push(Assertion {
+                        covers: 0..all_calls,
+                    });
+                }
             }
         }
-        for (id, expected) in &expect.attempts {
-            let ran = runs.get(id).copied().unwrap_or(0);
-            if ran != expected.value {
-                return unmet(
-                    self,
-                    format!(
-                        "`{id}` had {}, not {}",
-                        count(ran as usize, "attempt"),
-                        expected.value
-                    ),
-                    expected.offset,
-                );
-            }
-        }
-        let last_code = self
-            .runner
-            .failures
-            .last()
-            .map_or("none", |failure| &failure.code);
-        if let Some(code) = expect.code.as_ref().filter(|code| code.value != last_code) {
-            return unmet(
-                self,
-                format!("the last failure's code is {last_code}, not {}", code.value),
-                code.offset,
-            );
-        }
-        if let Some(pattern) = &expect.output {
-            let all = self.log_start..self.runner.log.end()?;
-            if !self.runner.log.matches(&all, pattern)? {
-                return unmet(
-                    self,
-                    format!("nothing in the log matches `{}`", pattern.0),
-                    pattern.offset,
-                );
-            }
-        }
-        expect.check.as_ref().map_or(Ok(None), |check| {
-            self.must_succeed("check", check, EXPECT_FAILED)
-        })
     }
+    Ok(())
+}
+
+/// How the repository now differs from `then`, by the scenario's `compare` and `except`.
+pub(super) fn differences(then: &State, runner: &Runner, seen: &Observations) -> Vec<Difference> {
+    let aspects = runner
+        .spec
+        .scenario
+        .expect
+        .compare
+        .as_deref()
+        .map(Vec::as_slice);
+    let oracle = Oracle::new(&runner.shell, &seen.top);
+    oracle.compare_after(
+        then,
+        seen.began.as_ref(),
+        &oracle.observe(),
+        &runner.spec.except,
+        aspects,
+    )
+}
+
+fn not_the_same(name: &str, differences: &[Difference]) -> String {
+    let mut message = format!(
+        "the repository is not the same as `{name}`: {}",
+        count(differences.len(), "difference")
+    );
+    if differences.iter().any(|difference| difference.lost) {
+        message += ", and work is lost";
+    }
+    message
+}
+
+/// The number of git calls up to the end of the first command whose output matches.
+fn first_match(pattern: &Pattern, runner: &Runner, seen: &Observations) -> Result<Option<usize>> {
+    for output in &seen.outputs {
+        if runner.log.matches(&output.span, pattern)? {
+            return Ok(Some(output.calls));
+        }
+    }
+    Ok(None)
 }

@@ -1,9 +1,9 @@
-//! A unit with phases: the real pipeline, rehearsed in a copy of the fixture and then judged.
+//! A unit with phases: the real pipeline, rehearsed and then judged.
 
-use super::{Finish, Session};
-use crate::oracle::State;
+use super::{Flow, Halt, Job, Mode, Observations, Output, expect, setup};
+use crate::oracle::{Oracle, State};
 use crate::pipeline::{self, Ending, Moment, Rehearsal};
-use crate::recording::Recording;
+use crate::plan::{Origin, Spec};
 use crate::runner::Runner;
 use crate::workspace::EMAIL;
 use samrun_core::Result;
@@ -15,144 +15,142 @@ use samrun_core::validate::path_set;
 use std::collections::HashMap;
 use std::path::Path;
 
-impl Session<'_> {
-    pub(super) fn phases(&mut self) -> Result<Finish> {
-        if let Some(failure) = self.prepare(1)? {
-            return Ok(Finish::Failed(failure));
-        }
-        let (scenario, slot, oracle) = (&self.unit.spec.scenario, self.slot, self.oracle());
-        let expected = scenario
-            .expect
-            .outcome
-            .as_ref()
-            .map_or(Outcome::Completed, |outcome| outcome.value);
-        let email = self
-            .runner
-            .shell
-            .get("GIT_COMMITTER_EMAIL")
-            .and_then(|email| email.to_str())
-            .unwrap_or(EMAIL);
-        let email = email.to_owned();
-        let (mut before, top) = (None, self.top.clone());
-        let (recordings, ref_log) = (&mut self.recordings, &mut self.ref_log);
-        let mut watch = |moment: Moment, runner: &Runner| match moment {
-            Moment::PhaseBegins => {
-                before = (expected == Outcome::RolledBack).then(|| oracle.observe())
+pub(super) fn run(job: Job, runner: &mut Runner, seen: &mut Observations) -> Flow {
+    setup::begin_attempt(job, 1, runner, seen)?;
+
+    let outcome = runner.spec.scenario.expect.outcome.as_ref();
+    let expected = outcome.map_or(Outcome::Completed, |outcome| outcome.value);
+    let top = seen.top.clone();
+    let oracle = Oracle::new(&runner.shell, &top);
+    let mut before_phase = None;
+    let mut watch = |moment: Moment, runner: &Runner| match moment {
+        Moment::PhaseBegins => {
+            if expected == Outcome::RolledBack {
+                before_phase = Some(oracle.observe());
             }
-            Moment::AttemptFailed(repo) => {
-                ref_log.note(&repo.git, &repo.top);
-                recordings.push(Recording::take(slot, &top, runner));
-            }
-        };
-        let rehearsal = Rehearsal {
-            top: &top,
-            git: self.runner.shell.git(),
-            email: &email,
-            until: self.until.cloned(),
-        };
-        let Some(ending) = pipeline::rehearse(&mut self.runner, rehearsal, &mut watch)? else {
-            return Ok(Finish::Until);
-        };
-        if ending.outcome != expected {
-            return Ok(Finish::Failed(self.wrong_outcome(&ending, expected)));
         }
-        if let Some(failure) =
-            before.map_or(Ok(None), |before| self.verify_rollback(&before, &ending))?
-        {
-            return Ok(Finish::Failed(failure));
+        Moment::AttemptFailed(repo) => {
+            seen.ref_log.note(&repo.git, &repo.top);
+            seen.record(job, runner);
         }
-        let mut runs = HashMap::new();
-        self.runner
-            .attempts
-            .iter()
-            .filter_map(|attempt| attempt.task.clone())
-            .for_each(|task| *runs.entry(task).or_default() += 1);
-        Ok(self
-            .expectations(&HashMap::new(), &runs)?
-            .map_or(Finish::Held, Finish::Failed))
+    };
+
+    let email = runner
+        .shell
+        .get("GIT_COMMITTER_EMAIL")
+        .and_then(|email| email.to_str());
+    let email = email.unwrap_or(EMAIL).to_owned();
+    let rehearsal = Rehearsal {
+        top: &top,
+        git: runner.shell.git(),
+        email: &email,
+        until: match job.mode {
+            Mode::Until(id) => Some(id.to_owned()),
+            _ => None,
+        },
+    };
+    let log_start = runner.log.end()?;
+    let ending = pipeline::rehearse(runner, rehearsal, &mut watch)?.ok_or(Halt::Until)?;
+    seen.outputs.extend(printed_since(log_start, runner)?);
+
+    if ending.outcome != expected {
+        return Err(wrong_outcome(&ending, expected, runner).into());
+    }
+    if let Some(before) = before_phase {
+        verify_rollback(&oracle, &before, &ending, runner.spec)?;
     }
 
-    fn outcome_offset(&self) -> usize {
-        let expect = &self.unit.spec.scenario.expect;
+    let mut runs = HashMap::new();
+    for task in runner
+        .attempts
+        .iter()
+        .filter_map(|attempt| attempt.task.clone())
+    {
+        *runs.entry(task).or_default() += 1;
+    }
+    expect::evaluate(&runs, runner, seen)
+}
+
+/// Here the pipeline is the program under test, so what it says of a gate or a failure is output. The
+/// log's headings are not: they only repeat the scenario's own ids.
+fn printed_since(mut start: u64, runner: &mut Runner) -> Result<Vec<Output>> {
+    let end = runner.log.end()?;
+    let mut outputs = Vec::new();
+
+    for heading in runner.headings.iter().chain([&(end..end)]) {
+        if heading.start >= start {
+            outputs.push(Output {
+                span: start..heading.start,
+                calls: 0,
+            });
+            start = heading.end;
+        }
+    }
+    Ok(outputs)
+}
+
+fn outcome_origin(spec: &Spec) -> Origin {
+    let expect = &spec.scenario.expect;
+    spec.origin(
         expect
             .outcome
             .as_ref()
-            .map_or(expect.offset, |outcome| outcome.offset)
+            .map_or(expect.offset, |outcome| outcome.offset),
+    )
+}
+
+fn wrong_outcome(ending: &Ending, expected: Outcome, runner: &Runner) -> Failure {
+    let mut message = format!(
+        "the outcome is {}, not {}",
+        ending.outcome.word(),
+        expected.word()
+    );
+    for problem in &ending.problems {
+        message += &format!("; {problem}");
+    }
+    let failure = outcome_origin(runner.spec).failure(EXPECT_FAILED, message);
+
+    let last_failed = runner
+        .attempts
+        .last()
+        .is_some_and(|last| last.code.is_some());
+    match runner.failures.last() {
+        // Where the phases should have completed, the task's own failure is the cause to show.
+        Some(cause) if last_failed && expected == Outcome::Completed => Failure {
+            message: format!("{}; {}", cause.message, failure.message),
+            ..cause.clone()
+        },
+        Some(cause) if last_failed => Failure {
+            command: cause.command.clone(),
+            output: cause.output.clone(),
+            ..failure
+        },
+        _ => failure,
+    }
+}
+
+/// The oracle's word that all is as before the phase, apart from the record and the attempt log.
+fn verify_rollback(oracle: &Oracle, before: &State, ending: &Ending, spec: &Spec) -> Flow {
+    let expect = &spec.scenario.expect;
+    let record = ending.record.as_deref().unwrap_or(Path::new("STATE.md"));
+    let record = globset::escape(&record.to_string_lossy());
+    let mut except: Vec<_> = expect.except.iter().map(|glob| glob.as_str()).collect();
+    except.push(&record);
+    if spec.scenario.story.is_some() {
+        except.push("docs/stories/*/recovery/subtask-*.json");
     }
 
-    /// Where the phases should have completed, the task's own failure is the cause to show.
-    fn wrong_outcome(&self, ending: &Ending, expected: Outcome) -> Box<Failure> {
-        let mut summary = format!(
-            "the outcome is {}, not {}",
-            ending.outcome.word(),
-            expected.word()
-        );
-        summary.extend(ending.problems.iter().map(|problem| format!("; {problem}")));
-        let cause = self.runner.failures.last().filter(|_| {
-            self.runner
-                .attempts
-                .last()
-                .is_some_and(|last| last.code.is_some())
-        });
-        let mut failure = self
-            .runner
-            .failure(EXPECT_FAILED, &summary, self.outcome_offset());
-        match cause {
-            Some(cause) if expected == Outcome::Completed => {
-                *failure = Failure {
-                    message: format!("{}; {}", cause.message, failure.message),
-                    ..cause.clone()
-                }
-            }
-            Some(cause) => {
-                (failure.command, failure.output) = (cause.command.clone(), cause.output.clone())
-            }
-            None => {}
-        }
-        failure
+    let aspects = expect.compare.as_deref().map(Vec::as_slice);
+    let differences = oracle.compare(before, &oracle.observe(), &path_set(except)?, aspects);
+    if differences.is_empty() {
+        return Ok(());
     }
 
-    /// The oracle's word that all is as before the phase, apart from the record and the attempt log.
-    fn verify_rollback(&self, before: &State, ending: &Ending) -> Result<Option<Box<Failure>>> {
-        let scenario = &self.unit.spec.scenario;
-        let record = globset::escape(
-            &ending
-                .record
-                .as_deref()
-                .unwrap_or(Path::new("STATE.md"))
-                .to_string_lossy(),
-        );
-        let logs = scenario
-            .story
-            .as_ref()
-            .map(|_| "docs/stories/*/recovery/subtask-*.json");
-        let except = path_set(
-            scenario
-                .expect
-                .except
-                .iter()
-                .map(|glob| glob.as_str())
-                .chain([record.as_str()])
-                .chain(logs),
-        )?;
-        let oracle = self.oracle();
-        let differences = oracle.compare(
-            before,
-            &oracle.observe(),
-            &except,
-            scenario.expect.compare.as_deref().map(Vec::as_slice),
-        );
-        Ok((!differences.is_empty()).then(|| {
-            let message = format!(
-                "the rollback left {}",
-                count(differences.len(), "difference")
-            );
-            Box::new(Failure {
-                differences,
-                ..*self
-                    .runner
-                    .failure(EXPECT_FAILED, &message, self.outcome_offset())
-            })
-        }))
-    }
+    let message = format!(
+        "the rollback left {}",
+        count(differences.len(), "difference")
+    );
+    let mut failure = outcome_origin(spec).failure(EXPECT_FAILED, message);
+    failure.differences = differences;
+    Err(failure.into())
 }

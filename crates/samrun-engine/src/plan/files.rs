@@ -1,16 +1,14 @@
-//! The project files that a scenario declares: its fixture, inputs and tools.
+//! The project files that a scenario declares: its fixture and inputs.
 
-use super::toolchain::find_program;
 use crate::root::Root;
 use crate::tree::{Kind, Node, Tree, walk};
 use samrun_core::error::Cannot;
-use samrun_core::identity::{Group, short};
+use samrun_core::identity::Group;
 use samrun_core::text::{DATA_LIMIT, suggest};
 use samrun_core::validate::path_set;
 use samrun_core::{Error, Result};
-use std::fs::{self, File};
+use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -144,45 +142,4 @@ pub(crate) fn inputs(root: &Root, globs: &[&str]) -> Result<Files> {
         .map(|glob| matching(root, glob))
         .collect::<Result<Vec<_>>>()?;
     Ok(Files::new(Tree::of(nodes.into_iter().flatten())))
-}
-
-/// A program whose bytes join the identity.
-#[derive(Debug)]
-pub(crate) struct Tool {
-    pub path: PathBuf,
-    pub hash: String,
-    stamp: Option<[i64; 4]>,
-}
-
-fn stamp(path: &Path) -> Option<[i64; 4]> {
-    let facts = path.metadata().ok()?;
-    Some([
-        facts.ino().cast_signed(),
-        facts.size().cast_signed(),
-        facts.ctime(),
-        facts.ctime_nsec(),
-    ])
-}
-
-impl Tool {
-    pub fn find(root: &Root, name: &str) -> Result<Self> {
-        let path = find_program(Path::new(name), &root.dir).ok_or_else(|| {
-            Error::input(format!("the tool `{name}` is not on PATH"))
-                .hint("install it, or remove it from `tools`")
-        })?;
-        let (stamp, mut hasher) = (stamp(&path), blake3::Hasher::new());
-        File::open(&path)
-            .and_then(|file| hasher.update_reader(file).map(drop))
-            .cannot("read", &path)?;
-        Ok(Self {
-            path,
-            hash: short(hasher.finalize()),
-            stamp,
-        })
-    }
-
-    /// A tool runs where it is installed, so it can change after it was hashed.
-    pub fn has_changed(&self) -> bool {
-        stamp(&self.path) != self.stamp
-    }
 }

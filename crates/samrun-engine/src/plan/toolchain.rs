@@ -2,21 +2,21 @@
 
 use crate::workspace::{Programs, search_path};
 use include_dir::{Dir, DirEntry};
-use samrun_core::identity::{Group, hash_fields, short};
+use samrun_core::identity::{Group, Listing, hash_fields, short};
 use samrun_core::{Error, Result};
 use samrun_recovery::Git;
+use std::fs::File;
+use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
+/// One git under test, with the bash and the samrun that run beside it.
 #[derive(Debug)]
 pub struct Toolchain {
-    pub git: PathBuf,
     pub git_version: String,
     pub programs: Programs,
-    /// Its place among the gits under test.
-    pub(crate) number: usize,
     pub(crate) identity: Arc<Group>,
 }
 
@@ -98,52 +98,67 @@ impl Toolchain {
     pub fn probe(gits: &[PathBuf]) -> Result<Vec<Arc<Self>>> {
         let bash = find_bash()?;
         let default = [PathBuf::from("git")];
-        let (bash_version, source, gits) = std::thread::scope(|scope| {
-            let bash_version = scope.spawn(|| (bash_version(&bash), source_hash()));
-            let gits = (if gits.is_empty() { &default } else { gits })
-                .iter()
-                .map(|name| {
-                    let program = find_program(name, Path::new("")).unwrap_or_else(|| name.clone());
-                    let git = Git {
-                        program,
-                        ..Git::default()
-                    };
-                    Ok((git.version()?, git.program))
-                });
-            let gits: Result<Vec<_>> = gits.collect();
-            let (bash_version, source) = bash_version.join().expect("probing does not panic");
-            (bash_version, source, gits)
+        let names = if gits.is_empty() { &default } else { gits };
+
+        let (gits, (bash_version, source)) = std::thread::scope(|scope| {
+            let others = scope.spawn(|| (bash_version(&bash), source_hash()));
+            let gits: Result<Vec<_>> = names.iter().map(|name| find_git(name)).collect();
+            (gits, others.join().expect("probing does not panic"))
         });
-        let (mut gits, bash_version) = (gits?, bash_version?);
-        // Results are told apart by version, and the same version has the same identity.
-        let mut seen = std::collections::HashSet::new();
-        gits.retain(|(version, _)| seen.insert(version.clone()));
-        let toolchains = gits
-            .into_iter()
-            .enumerate()
-            .map(|(number, (git_version, git))| {
-                let versions = [
-                    ("git", &git_version),
-                    ("bash", &bash_version),
-                    ("samrun", &source),
-                ];
-                let identity = Group::new(
-                    versions
-                        .map(|(name, version)| (name.to_owned(), version.clone()))
-                        .into(),
-                );
-                Arc::new(Self {
-                    programs: Programs {
-                        git: git.clone(),
-                        bash: bash.clone(),
-                        number,
-                    },
+        let gits = gits?;
+        let bash_version = bash_version?;
+
+        let mut toolchains: Vec<Arc<Self>> = Vec::new();
+        for (git, git_version) in gits {
+            // Results are told apart by version.
+            if toolchains
+                .iter()
+                .any(|known| known.git_version == git_version)
+            {
+                continue;
+            }
+
+            let mut versions = Listing::from([
+                ("git".into(), git_version.clone()),
+                ("bash".into(), bash_version.clone()),
+                ("samrun".into(), source.clone()),
+            ]);
+            if let Some(hash) = script_hash(&git) {
+                versions.insert("git's wrapper script".into(), hash);
+            }
+            toolchains.push(Arc::new(Self {
+                programs: Programs {
                     git,
-                    git_version,
-                    number,
-                    identity,
-                })
-            });
-        Ok(toolchains.collect())
+                    bash: bash.clone(),
+                    number: toolchains.len(),
+                },
+                git_version,
+                identity: Group::new(versions),
+            }));
+        }
+        Ok(toolchains)
     }
+}
+
+/// The program, and its version.
+fn find_git(name: &Path) -> Result<(PathBuf, String)> {
+    let git = Git {
+        program: find_program(name, Path::new("")).unwrap_or_else(|| name.to_owned()),
+        ..Git::default()
+    };
+    let version = git.version()?;
+    Ok((git.program, version))
+}
+
+/// A script that wraps git can change what it does, and still report its version.
+fn script_hash(program: &Path) -> Option<String> {
+    let mut file = File::open(program).ok()?;
+    let mut start = [0; 2];
+    file.read_exact(&mut start).ok()?;
+    if start != *b"#!" {
+        return None;
+    }
+    Some(short(
+        blake3::Hasher::new().update_reader(file).ok()?.finalize(),
+    ))
 }

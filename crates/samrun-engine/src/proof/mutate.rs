@@ -1,23 +1,37 @@
 //! Mutation: a command is only as proven as the checks that would miss it.
+//!
+//! A unit that fails with a mutant has noticed it only if the same unit passes without one, here and
+//! now. Otherwise anything, such as a file that an earlier run left, would kill every mutant.
 
 use super::Subject;
 use crate::Emit;
-use crate::execute::{INTERNAL, Session};
-use crate::plan::paste::Place;
+use crate::execute::{INTERNAL, Mode, PrivateCopy, execute};
+use crate::plan::{CommandId, Doc, Unit};
+use crate::pool::WorkerPool;
 use crate::process::{Log, Secrets};
-use crate::run::{Run, Workshop};
 use crate::runner::Shared;
+use crate::suite::Run;
 use crate::workspace::Slot;
-use samrun_core::event::{Event, Fate, MutantReport, Status};
+use samrun_core::event::{Event, Failure, Fate, MutantReport, Status};
 use samrun_core::{Error, Result};
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 struct Mutant {
-    place: Place,
+    command: CommandId,
     /// The passing units that ran the command, all under one git.
     units: Vec<usize>,
+}
+
+/// The search for the units that notice one document's mutants.
+struct Search<'a> {
+    run: &'a Run<'a>,
+    doc: &'a Doc,
+    /// The name of the unit that killed each mutant so far.
+    killers: Mutex<HashMap<CommandId, &'a str>>,
+    /// The control run of each unit that needs only one.
+    controls: Vec<OnceLock<Result<()>>>,
 }
 
 impl Run<'_> {
@@ -25,114 +39,132 @@ impl Run<'_> {
     /// written to the checkpoint or the logs.
     pub fn mutate(&mut self, subject: &Subject, emit: Emit) -> Result<()> {
         let doc = &subject.doc;
-        let mut mutants = Vec::new();
-        for evidence in self.evidence(doc) {
-            let proven = doc.commands().filter_map(|(place, ..)| {
-                Some((place, evidence.get(&place).filter(|seen| seen.proves())?))
-            });
-            // Where the command failed, a silent success is most likely to be noticed.
-            let proven = proven.filter(|(place, _)| !subject.waived.contains_key(place));
-            mutants.extend(proven.map(|(place, seen)| Mutant {
-                place,
-                units: [&seen.ran[..], &seen.proved].concat(),
-            }));
-        }
-        let workshop = Workshop::new(self.root, self.toolchains, self.options.work_dir.as_deref())?;
-        let (survived, killers) = (
-            AtomicUsize::new(0),
-            Mutex::new(HashMap::<Place, &str>::new()),
-        );
-        let controls: Vec<_> = self.units.iter().map(|_| OnceLock::new()).collect();
-        workshop.share_out(&mutants, self.options.jobs, |slot, mutant| {
-            let remembered = || {
-                killers
-                    .lock()
-                    .unwrap_or_else(std::sync::PoisonError::into_inner)
-            };
-            // What killed it under another git goes first, and then what has killed any.
-            let (same, any): (_, HashSet<_>) = {
-                let killers = remembered();
-                (
-                    killers.get(&mutant.place).copied(),
-                    killers.values().copied().collect(),
-                )
-            };
-            let mut units = mutant.units.clone();
-            units.sort_by_key(|&at| {
-                (
-                    same != Some(&self.units[at].name),
-                    self.is_slow(at),
-                    !any.contains(self.units[at].name.as_str()),
-                )
-            });
-            let noticed = units.iter().find_map(|&at| {
-                self.fails(slot, at, Some((&doc.name, mutant.place)))
-                    .map(|noticed| noticed.then_some(at))
-                    .transpose()
-            });
-            let killer = noticed.transpose()?;
-            // A pass from another time or machine may no longer hold here, and would kill anything.
-            if let Some(at) = killer.filter(|&at| self.verdicts[at].status == Status::Resumed)
-                && controls[at]
-                    .get_or_init(|| self.fails(slot, at, None))
-                    .clone()?
-            {
-                let message = format!(
-                    "{} was resumed, but fails here even without a mutant",
-                    self.units[at].name
-                );
-                return Err(Error::system(message).hint("add --fresh to see its failure"));
-            }
-            let killer = killer.map(|at| &self.units[at].name);
-            remembered().extend(killer.map(|name| (mutant.place, name.as_str())));
+        let mutants = self.mutants(subject);
+        let pool = WorkerPool::new(self.toolchains, self.options.work_dir.as_deref())?;
+        let search = Search {
+            run: self,
+            doc,
+            killers: Mutex::default(),
+            controls: vec![OnceLock::new(); self.units.len()],
+        };
+
+        let survived = AtomicUsize::new(0);
+        pool.for_each(&mutants, self.options.jobs, |slot, mutant| {
+            let killer = search.find_killer(mutant, slot)?;
             survived.fetch_add(usize::from(killer.is_none()), Ordering::Relaxed);
-            let (command, git) = (
-                doc.command(mutant.place),
-                self.units[units[0]].toolchain.git_version.clone(),
-            );
-            let status = if killer.is_some() {
-                Fate::Killed
-            } else {
-                Fate::Survived
-            };
+
+            let command = doc.command(mutant.command);
             emit(Event::Mutant(MutantReport {
                 doc: doc.name.clone(),
                 line: command.line,
                 text: command.text.clone(),
-                status,
-                unit: killer.cloned(),
-                git,
+                status: killer.map_or(Fate::Survived, |_| Fate::Killed),
+                unit: killer.map(|unit| unit.name.clone()),
+                git: self.units[mutant.units[0]].toolchain.git_version.clone(),
             }));
             Ok(true)
         })?;
+
         self.summary.mutants += mutants.len();
         self.summary.survived += survived.into_inner();
         Ok(())
     }
 
-    fn is_slow(&self, at: usize) -> bool {
-        self.units[at]
-            .spec
-            .scenario
-            .step
-            .iter()
-            .any(|step| step.interrupt)
+    /// One for each proven command, under each git.
+    fn mutants(&self, subject: &Subject) -> Vec<Mutant> {
+        let mut mutants = Vec::new();
+        for findings in self.findings(&subject.doc) {
+            for (command, ..) in subject.doc.commands() {
+                let found = findings.of(command);
+                if found.is_proven() && !subject.waived.contains_key(&command) {
+                    let units = found.passing_units();
+                    mutants.push(Mutant { command, units });
+                }
+            }
+        }
+        mutants
+    }
+}
+
+impl<'a> Search<'a> {
+    fn find_killer(&self, mutant: &Mutant, slot: &Slot) -> Result<Option<&'a Unit>> {
+        for index in self.most_likely_first(mutant) {
+            let unit = &self.run.units[index];
+            if self
+                .failure(unit, Mode::Mutant(self.doc, mutant.command), slot)?
+                .is_none()
+            {
+                continue;
+            }
+
+            if leaves_nothing_behind(unit) {
+                self.controls[index]
+                    .get_or_init(|| self.control(unit, slot))
+                    .clone()?;
+            } else {
+                self.control(unit, slot)?;
+            }
+
+            let mut killers = self.killers.lock().unwrap_or_else(PoisonError::into_inner);
+            killers.insert(mutant.command, &unit.name);
+            return Ok(Some(unit));
+        }
+        Ok(None)
     }
 
-    fn fails(&self, slot: &Slot, at: usize, mutant: Option<(&str, Place)>) -> Result<bool> {
-        let (unit, shared) = (&self.units[at], Shared::new(&|_| (), None));
+    /// What killed it under another git goes first, then quick units, and among those what has killed any.
+    fn most_likely_first(&self, mutant: &Mutant) -> Vec<usize> {
+        let killers = self.killers.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut units = mutant.units.clone();
+
+        units.sort_by_cached_key(|&index| {
+            let unit = &self.run.units[index];
+            let killed_this = killers.get(&mutant.command) == Some(&unit.name.as_str());
+            let is_slow = unit.spec.scenario.step.iter().any(|step| step.interrupt);
+            let killed_any = killers.values().any(|name| *name == unit.name);
+            (!killed_this, is_slow, !killed_any)
+        });
+        units
+    }
+
+    fn control(&self, unit: &Unit, slot: &Slot) -> Result<()> {
+        let Some(failure) = self.failure(unit, Mode::Control, slot)? else {
+            return Ok(());
+        };
+        let message = format!(
+            "{} passed before, but now fails even without a mutant: {}",
+            unit.name, failure.message
+        );
+        Err(Error::system(message).hint(
+            "it depends on something outside its workspace; `samrun run --fresh` shows the failure",
+        ))
+    }
+
+    fn failure(&self, unit: &Unit, mode: Mode, slot: &Slot) -> Result<Option<Failure>> {
+        let shared = Shared::new(&|_| (), None);
         let log = Log::create(
             &slot.dir.join("log"),
             Secrets::new(&unit.spec.secrets),
             None,
         )?;
-        let mut session = Session::new(&shared, self.root, slot, unit, log)?;
-        session.mutant = mutant;
-        let report = session.execute()?;
-        match report.failure.filter(|failure| failure.code == INTERNAL) {
+        let place = PrivateCopy {
+            root: self.run.root,
+            slot,
+        };
+
+        let (outcome, _) = execute(unit, &place, mode, &shared, log)?;
+        match outcome.failure {
             // A full disk is not a check that noticed.
-            Some(failure) => Err(Error::system(failure.message)),
-            None => Ok(report.status == Status::Failed),
+            Some(failure) if failure.code == INTERNAL => Err(Error::system(failure.message)),
+            failure if outcome.status == Status::Failed => Ok(failure),
+            _ => Ok(None),
         }
     }
+}
+
+/// Whether no run of the unit can change the next. Otherwise a mutant itself may leave what fails
+/// all later runs, as by skipping a clean-up, and so each kill needs a control run of its own.
+fn leaves_nothing_behind(unit: &Unit) -> bool {
+    let confinement = unit.spec.confinement.as_ref();
+    confinement.is_some_and(|confinement| confinement.writable.is_empty() && !confinement.network)
 }

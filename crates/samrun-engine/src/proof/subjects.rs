@@ -1,8 +1,8 @@
 //! What is to be proven: the documents that were named, and the commands that waivers excuse.
 
 use crate::documents;
-use crate::plan::paste::{Place, normal};
-use crate::plan::{Doc, Loader};
+use crate::plan::document::normal;
+use crate::plan::{CommandId, Doc, Loader};
 use samrun_core::config::Waiver;
 use samrun_core::text::{count, suggest};
 use samrun_core::{Error, Result};
@@ -13,7 +13,7 @@ use std::sync::Arc;
 pub struct Subject {
     pub doc: Arc<Doc>,
     /// The reason for each waived command.
-    pub(crate) waived: HashMap<Place, String>,
+    pub(crate) waived: HashMap<CommandId, String>,
     /// What the user should hear along with its proof.
     pub(crate) warnings: Vec<String>,
 }
@@ -135,7 +135,7 @@ pub fn stray_warnings(doc: &Doc) -> impl Iterator<Item = String> {
 }
 
 /// The commands that a waiver fits. They all have the same text, and there is at least one.
-fn waived_places(doc: &Doc, waiver: &Waiver) -> Result<Vec<Place>> {
+fn waived_places(doc: &Doc, waiver: &Waiver) -> Result<Vec<CommandId>> {
     let mut commands: Vec<_> = doc.commands().collect();
     let mut scope = doc.name.clone();
     if let Some(anchor) = &waiver.section {
@@ -143,7 +143,7 @@ fn waived_places(doc: &Doc, waiver: &Waiver) -> Result<Vec<Place>> {
         commands.retain(|(_, snippet, _)| snippet.section == section);
         scope = format!("{scope}#{anchor}");
     }
-    let commands: Vec<(Place, String)> = commands
+    let commands: Vec<(CommandId, String)> = commands
         .into_iter()
         .map(|(place, _, command)| (place, normal(&command.text)))
         .collect();
@@ -190,7 +190,7 @@ fn section_named(doc: &Doc, anchor: &str) -> Result<Option<usize>> {
 }
 
 /// A reason that holds in one section may not hold for the same words in another.
-fn breadth_warning(doc: &Doc, waiver: &Waiver, places: &[Place]) -> Option<String> {
+fn breadth_warning(doc: &Doc, waiver: &Waiver, places: &[CommandId]) -> Option<String> {
     let counted = places.iter().filter(|&&place| !doc.command(place).mention);
     let sections: HashSet<_> = counted
         .clone()

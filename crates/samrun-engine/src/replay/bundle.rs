@@ -124,11 +124,8 @@ pub(crate) fn write(
 /// The text of each document that the unit pastes from, by the path that the scenario writes.
 fn documents(unit: &Unit) -> BTreeMap<String, String> {
     let mut documents = BTreeMap::new();
-    for (step, paste) in &unit.spec.pastes {
-        if let Some(target) = &unit.spec.scenario.step[*step].doc {
-            let (file, _) = target.rsplit_once('#').unwrap_or((target, ""));
-            documents.insert(file.to_owned(), paste.doc.text.clone());
-        }
+    for (file, doc) in unit.spec.documents() {
+        documents.insert(file.clone(), doc.text.clone());
     }
     documents
 }

@@ -4,14 +4,14 @@ pub(crate) mod bundle;
 #[cfg(test)]
 mod fuzz;
 
-use crate::execute::Session;
+use crate::execute::{Mode, Place, PrivateCopy, execute};
 use crate::plan::{Loader, Plan, Toolchain, Unit};
+use crate::pool::WorkerPool;
 use crate::process::{Echo, Log, Secrets, Spawn};
 use crate::root::Root;
-use crate::run::Workshop;
 use crate::runner::Shared;
 use crate::tree::{Node, Tree, walk};
-use crate::workspace::{Area, Shell, Slot};
+use crate::workspace::{Area, Shell};
 use crate::{Emit, runs, warn};
 use bundle::Manifest;
 use samrun_core::error::Cannot;
@@ -110,8 +110,12 @@ pub fn replay<T>(
                 .hint(suggest(until, ids.iter().map(String::as_str))),
         );
     }
-    let workshop = Workshop::new(&root, &toolchains, None)?;
-    let slot = workshop.area.slot()?;
+    let pool = WorkerPool::new(&toolchains, None)?;
+    let slot = pool.area.slot()?;
+    let place = PrivateCopy {
+        root: &root,
+        slot: &slot,
+    };
     let mut replayed = Replayed {
         report: None,
         recorded: None,
@@ -120,7 +124,7 @@ pub fn replay<T>(
     };
     let mut shell = unit
         .as_ref()
-        .map(|unit| unit.furnish(&slot, &root))
+        .map(|unit| place.begin_attempt(unit))
         .transpose()?;
     // What the unit left, where that was, and the repository's place in it.
     let (tree, origin, top) = match (recording, &unit) {
@@ -136,8 +140,7 @@ pub fn replay<T>(
         }
         (None, unit) => {
             let (report, top, last_shell) = run(
-                &workshop,
-                &slot,
+                &place,
                 unit.as_ref().expect("it is loaded unless recorded"),
                 request,
                 emit,
@@ -289,8 +292,7 @@ fn pick(
 }
 
 fn run(
-    workshop: &Workshop,
-    slot: &Slot,
+    place: &PrivateCopy,
     unit: &Unit,
     request: &Request,
     emit: Emit,
@@ -306,20 +308,16 @@ fn run(
     }
     let shared = Shared::new(emit, None);
     let log = Log::create(
-        &slot.dir.join("log"),
+        &place.slot.dir.join("log"),
         Secrets::new(&unit.spec.secrets),
         Some(request.echo),
     )?;
-    let mut session = Session::new(&shared, workshop.root, slot, unit, log)?;
-    session.until = request.until;
-    let report = session.execute()?;
-    Ok((
-        report,
-        session
-            .top
-            .strip_prefix(&slot.work)
-            .unwrap_or(&session.top)
-            .to_owned(),
-        session.runner.shell,
-    ))
+    let mode = request.until.map_or(Mode::Normal, |id| Mode::Until(id));
+    let (outcome, runner) = execute(unit, place, mode, &shared, log)?;
+
+    let top = outcome
+        .top
+        .strip_prefix(place.workspace())
+        .unwrap_or(&outcome.top);
+    Ok((outcome.report(unit), top.to_owned(), runner.shell))
 }

@@ -10,7 +10,7 @@ use samrun_core::{Error, ErrorKind, Result};
 use samrun_engine::plan::{Loader, Plan, Toolchain};
 use samrun_engine::proof::{self, Subject};
 use samrun_engine::root::Root;
-use samrun_engine::run::{self, Options};
+use samrun_engine::suite::{self, Options};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -165,7 +165,7 @@ pub struct Batch<'a> {
 impl Batch<'_> {
     pub fn run(self, reporter: &Reporter) -> Result<Ended> {
         let emit = |event| reporter.emit(event);
-        let mut run = run::run(
+        let mut run = suite::run(
             self.root,
             &self.plan,
             &self.toolchains,
@@ -177,7 +177,7 @@ impl Batch<'_> {
         let stopped_by = run.error.as_ref().map(|error| error.kind);
         if !matches!(stopped_by, Some(ErrorKind::Interrupted(_))) {
             for subject in &self.subjects {
-                run.prove(subject, &emit);
+                run.prove(subject, &Default::default(), &emit);
             }
         }
         if self.mutate && run.error.is_none() {

@@ -5,8 +5,6 @@ use crate::plan::{Unit, hazards};
 use crate::root::{CONFIG, Root};
 use crate::tree::{Kind, Node, Tree};
 use samrun_core::Result;
-use samrun_core::error::Cannot;
-use samrun_core::validate::stays_inside;
 use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
@@ -87,14 +85,8 @@ fn all_used(root: &Root, unit: &Unit) -> Result<Vec<Node>> {
     }
 
     // A tool that the project holds is not installed where the bundle is opened.
-    for (name, tool) in spec.scenario.tools.iter().zip(&spec.tools) {
-        if name.contains('/') && stays_inside(Path::new(&name.value)) {
-            let bytes = std::fs::read(&tool.path).cannot("read", &tool.path)?;
-            nodes.push(Node {
-                mode: 0o755,
-                ..Node::file(from_root(name), bytes)
-            });
-        }
+    for tool in &spec.tools {
+        nodes.extend(tool.files.0.iter().cloned());
     }
     Ok(nodes)
 }

@@ -27,7 +27,10 @@ fn passed_root() -> Sandbox {
     ] {
         root.scenario(name, format!("{key}\n{PASSES}"));
     }
-    root.scenario("doc", "expect.check = 'true'\n[[step]]\ndoc = 'R.md#look'");
+    root.scenario(
+        "doc",
+        "expect.check = 'test -d .git'\n[[step]]\ndoc = 'R.md#look'",
+    );
     root.scenario("hazard", "hazards = ['own']\n[[step]]\nhazard = 'before'");
     root.run(&["run"]).exits(0).says("7 passed");
     root

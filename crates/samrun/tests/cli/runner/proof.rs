@@ -3,7 +3,7 @@
 use super::support::text;
 use crate::common::Sandbox;
 
-const PASTE: &str = "expect.check = 'true'\n[[step]]\ndoc = 'R.md#a'\n";
+const PASTE: &str = "expect.check = 'test -d .git'\n[[step]]\ndoc = 'R.md#a'\n";
 
 /// A root whose one scenario pastes a block. Its first line is the document's third.
 fn with_block(block: &str) -> Sandbox {
@@ -39,12 +39,12 @@ fn each_status_of_the_table() {
         ),
         (
             "unworded",
-            "expect.check = 'true'",
+            "expect.check = 'test -d .git'",
             "only = 'git'\nexit = 128",
         ),
         ("unchecked", "", "only = 'git'"),
         ("failing", "expect.check = 'false'", "only = 'git'"),
-        ("rejected", "expect.check = 'true'", ""),
+        ("rejected", "expect.check = 'test -d .git'", ""),
     ] {
         root.scenario(
             name,
@@ -134,7 +134,7 @@ fn fences_in_lists_and_quotes_loops_and_heredocs_run_as_written() {
          > ```sh\n> git commit --allow-empty -F - <<EOF\n> git is in the message\n> EOF\n> ```\n",
     );
     let check = "git rev-parse a b; test \"$(git log -1 --format=%s)\" = \"git is in the message\"";
-    root.scenario("a", PASTE.replace("true", check));
+    root.scenario("a", PASTE.replace("test -d .git", check));
     assert_eq!(
         root.json(&["prove"]).exits(0).rows("command"),
         ["7 proven", "12 proven"]
@@ -219,7 +219,7 @@ fn mutants_survive_where_no_check_notices_and_leave_the_checkpoint_alone() {
         "a",
         format!(
             "pass-env = ['OUTSIDE']\n{}",
-            PASTE.replace("true", "git rev-parse kept")
+            PASTE.replace("test -d .git", "git rev-parse kept")
         ),
     );
     root.run(&["prove"]).exits(0);
@@ -239,7 +239,7 @@ fn a_resumed_unit_that_no_longer_passes_kills_no_mutant() {
         "a",
         format!(
             "pass-env = ['OUTSIDE']\n{}",
-            PASTE.replace("true", "test ! -e $OUTSIDE/broken")
+            PASTE.replace("test -d .git", "test ! -e $OUTSIDE/broken")
         ),
     );
     root.sh("samrun prove; touch ../broken");

@@ -86,7 +86,7 @@ fn each_planted_fault_is_reported_on_its_own_line() {
     );
     root.scenario(
         "typo",
-        "expect.check = 'true'\nstep = [{ doc = 'R.md#typo', only = 'git' }]",
+        "expect.check = 'test -d .git'\nstep = [{ doc = 'R.md#typo', only = 'git' }]",
     );
     root.scenario(
         "branch",
@@ -94,7 +94,7 @@ fn each_planted_fault_is_reported_on_its_own_line() {
     );
     root.scenario(
         "silent",
-        "expect.check = 'true'\nstep = [{ doc = 'R.md#silent' }]",
+        "expect.check = 'test -d .git'\nstep = [{ doc = 'R.md#silent' }]",
     );
     root.scenario(
         "leftovers",

@@ -1,0 +1,125 @@
+//! Runs a `doc` step as a person would paste it: in one bash, without `-e`, and with the shim as `git`.
+
+use super::command::Executed;
+use super::{Job, Mode, calls};
+use crate::plan::paste::Paste;
+use crate::plan::step::CommandStep;
+use crate::process::{Ran, Spawn};
+use crate::runner::Runner;
+use crate::shim::{self, Mutation, Settings};
+use regex::Regex;
+use samrun_core::Result;
+use samrun_core::error::Cannot;
+use samrun_core::text::shell_quote;
+use std::fs;
+use std::path::Path;
+use std::sync::LazyLock;
+
+/// The ERR trap fires just where `-e` would have stopped the shell, and stops nothing. It hands the
+/// status on, for a trap of the document's own that may follow it.
+const ON_ERROR: &str = "__samrun_failed $? $LINENO && :";
+
+/// After each command that may have replaced the ERR trap or turned it off, puts samrun's back in
+/// front of the document's. It keeps `$_` as it was.
+const KEEP_TRAP: &str = r#"__samrun_rearm() {
+    eval "set -- $(builtin trap -p ERR)";
+    case ${3-} in __samrun_failed*) ;; *) builtin trap -- "$__samrun_on_error; ${3-}" ERR;; esac;
+};
+set -T;
+trap '__samrun_arg=$_;
+    case ${__samrun_last-} in *trap*|set*|shopt*) set -ET; __samrun_rearm;; esac;
+    __samrun_last=$BASH_COMMAND; : "$__samrun_arg"' DEBUG;"#;
+
+/// Only a script that may touch its traps pays for [`KEEP_TRAP`].
+static MAY_TOUCH_TRAPS: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?m)\b(trap|errtrace|source|eval)\b|\bset\s.*\+\w*E|(^|[;&|{(])\s*\.\s")
+        .expect("it is a regex")
+});
+
+/// `start` runs the bash that it is given.
+pub(super) fn run(
+    job: Job,
+    command: &CommandStep,
+    paste: &Paste,
+    dir: &Path,
+    stop_after: Option<usize>,
+    runner: &mut Runner,
+    start: impl FnOnce(Spawn, &mut Runner) -> Result<Ran>,
+) -> Result<Executed> {
+    let shell = &runner.shell;
+    let expected_output = command.expected_failure().and(command.output.as_ref());
+    let settings = Settings {
+        git: job.unit.toolchain.programs.git.clone(),
+        dir: job.place.shim_dir(),
+        socket: shell.control.join("calls"),
+        mutation: mutation(job.mode, paste),
+        expected_output: expected_output.map(|pattern| pattern.0.to_string()),
+    };
+
+    // From a file: on standard input, a git command could eat the rest of the script.
+    let script = shell.control.join("paste.sh");
+    let traps = traps(&settings.dir.join("git"), &paste.script);
+    let text = format!("{}{traps} {}", shell.preamble(), paste.script);
+    fs::write(&script, text).cannot("write", &script)?;
+
+    let mut path = settings.dir.clone().into_os_string();
+    path.extend([":".as_ref(), shell.get("PATH").unwrap_or_default()]);
+    let trace = shell.evidence_file("trace")?;
+    let mut bash = shell.bash(dir);
+    bash.arg(&script).env("PATH", path).env(shim::TRACE, &trace);
+    bash.env(
+        shim::SETTINGS,
+        serde_json::to_string(&settings).cannot("use", &settings.dir)?,
+    );
+
+    let (ran, reports) = calls::listen(&settings.socket, stop_after, || start(bash, runner))?;
+    let mut executed = calls::interpret(paste, ran, reports);
+    if let Some(args) = first_traced(&trace) {
+        executed
+            .flaw
+            .get_or_insert(calls::not_in_document(paste, &args));
+    }
+    Ok(executed)
+}
+
+fn mutation(mode: Mode, paste: &Paste) -> Option<Mutation> {
+    let Mode::Mutant(doc, id) = mode else {
+        return None;
+    };
+    let sites = paste.sites.iter().enumerate();
+    let sites = sites.filter(|(_, site)| site.is(doc, id));
+    Some(Mutation {
+        sites: sites.map(|(index, _)| index).collect(),
+        captured: doc.command(id).captured,
+    })
+}
+
+/// All on one line, so that bash counts lines as the script does.
+fn traps(shim: &Path, script: &str) -> String {
+    let shim = shell_quote(&shim.to_string_lossy());
+    let mut traps = format!(
+        "__samrun_failed() {{ {}=\"$1 $2\" {shim} || kill -9 0; return \"$1\"; }}; \
+         __samrun_on_error='{ON_ERROR}'; set -E; trap \"$__samrun_on_error\" ERR;",
+        shim::TRAPPED
+    );
+    if MAY_TOUCH_TRAPS.is_match(script) {
+        traps += &KEEP_TRAP.replace('\n', " ");
+    }
+    traps
+}
+
+/// The arguments of the first call that went round the shim. Git traces only those, since the shim
+/// turns the trace off.
+fn first_traced(trace: &Path) -> Option<Vec<String>> {
+    #[derive(serde::Deserialize)]
+    struct Traced {
+        event: String,
+        argv: Vec<String>,
+    }
+
+    let text = fs::read(trace).ok()?;
+    let lines = text.split(|&byte| byte == b'\n');
+    let mut events = lines.filter_map(|line| serde_json::from_slice::<Traced>(line).ok());
+    let start = events.find(|traced| traced.event == "start")?;
+    Some(start.argv.into_iter().skip(1).collect())
+}

@@ -1,0 +1,122 @@
+//! The start of an attempt: a repository, the scenario's remotes, and `setup`.
+
+use super::{Flow, Job, Observations, Output};
+use crate::plan::Origin;
+use crate::process::End;
+use crate::runner::Runner;
+use samrun_core::Result;
+use samrun_core::policy::{SETUP_FAILED, STEP_TIME};
+use std::path::{Path, PathBuf};
+
+pub(super) fn begin_attempt(
+    job: Job,
+    number: u32,
+    runner: &mut Runner,
+    seen: &mut Observations,
+) -> Flow {
+    let spec = &job.unit.spec;
+    *seen = Observations {
+        top: job.place.repository(),
+        recordings: std::mem::take(&mut seen.recordings),
+        ..Observations::default()
+    };
+    runner.shell = job.place.begin_attempt(job.unit)?;
+    runner.shell.set("SAMRUN_ATTEMPT", number.to_string());
+
+    let broken = job
+        .place
+        .provide_repository(job.unit, &runner.shell, &mut runner.log)?;
+    if let Some(broken) = broken {
+        let offset = spec.scenario.fixture.as_ref().map_or(0, |name| name.offset);
+        let mut failure = spec.origin(offset).failure(SETUP_FAILED, broken.message);
+        failure.output = broken.output;
+        if let Some(script) = broken.script {
+            failure.file = script;
+            failure.line = 1;
+        }
+        return Err(failure.into());
+    }
+
+    redirect_remotes(runner, &seen.top)?;
+    if let Some(setup) = &spec.scenario.setup {
+        let origin = spec.origin(setup.offset);
+        must_succeed("setup", setup, &origin, SETUP_FAILED, runner, seen)?;
+    }
+    Ok(create_missing_remotes(runner, &seen.top)?)
+}
+
+/// Runs the script of the scenario's key `key`, in the repository's top folder.
+pub(super) fn must_succeed(
+    key: &str,
+    script: &str,
+    origin: &Origin,
+    code: &str,
+    runner: &mut Runner,
+    seen: &mut Observations,
+) -> Flow {
+    require_repository(&seen.top, origin, code)?;
+
+    let limit = runner
+        .spec
+        .scenario
+        .timeout
+        .map_or(STEP_TIME, |limit| limit.0);
+    runner.shell.set("SAMRUN_TASK", key);
+    let ran = runner.run(key, runner.shell.script(script, &seen.top)?, limit)?;
+    seen.outputs.push(Output {
+        span: ran.output.clone(),
+        calls: seen.calls.len(),
+    });
+    if ran.end == End::Exit(0) {
+        return Ok(());
+    }
+
+    let mut failure = origin.failure(code, format!("`{key}` {}", ran.end));
+    failure.command = Some(script.to_owned());
+    failure.output = runner.log.excerpt(&ran.output);
+    Err(failure.into())
+}
+
+/// Without its folder, bash would fail to start and seem to be missing itself.
+pub(super) fn require_repository(top: &Path, origin: &Origin, code: &str) -> Flow {
+    if top.is_dir() {
+        return Ok(());
+    }
+    let message = "an earlier command removed the repository's folder";
+    Err(origin.failure(code, message).into())
+}
+
+/// Where git is sent for a folder that `remotes` names.
+fn remote_path(top: &Path, folder: &str) -> PathBuf {
+    match folder.strip_prefix("../") {
+        Some(beside) => top.with_file_name(beside),
+        None => top.join(folder),
+    }
+}
+
+/// The rule goes in the unit's global settings, so that it also serves `git clone`, and so that the
+/// repository's own settings stay as a reader's would be.
+fn redirect_remotes(runner: &Runner, top: &Path) -> Result<()> {
+    for (url, folder) in &runner.spec.scenario.remotes {
+        let key = format!("url.{}.insteadOf", remote_path(top, folder).display());
+        let args = ["config", "--global", "--add", "--", &key, url];
+        runner.shell.git().call(top, &args).run()?;
+    }
+    Ok(())
+}
+
+/// A remote that neither the fixture nor `setup` made is an empty one, as on a hosting service.
+fn create_missing_remotes(runner: &Runner, top: &Path) -> Result<()> {
+    let git = runner.shell.git();
+    for folder in runner.spec.scenario.remotes.values() {
+        let path = remote_path(top, folder);
+        if !path.exists() {
+            git.call(top, &["init", "--quiet", "--bare"])
+                .arg(&path)
+                .run()?;
+            git.call(&path, &["symbolic-ref", "HEAD", "refs/heads/main"])
+                .run()?;
+        }
+    }
+    Ok(())
+}
