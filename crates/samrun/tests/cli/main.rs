@@ -1,6 +1,7 @@
 //! The `samrun` binary, used as people use it: with real git, processes and signals.
 
 mod common;
+mod confinement;
 mod faults;
 mod first_minute;
 mod interface;
