@@ -102,6 +102,11 @@ pub(super) fn object_format(config: &[u8]) -> ObjectFormat {
     }
 }
 
+pub(super) fn is_per_work_tree(name: &str) -> bool {
+    let own = ["refs/bisect/", "refs/worktree/", "refs/rewritten/"];
+    !name.starts_with("refs/") || own.iter().any(|start| name.starts_with(start))
+}
+
 pub(super) fn is_lock(path: &Path) -> bool {
     path.extension().is_some_and(|ending| ending == "lock")
 }
@@ -152,6 +157,32 @@ impl Oracle {
             format!("{SYMBOLIC}{branch}")
         });
         refs
+    }
+
+    /// Each ref's reflog, in a form that is good only for comparing.
+    pub(super) fn reflogs(&self, dir: &GitDir) -> BTreeMap<String, Vec<u8>> {
+        let mut reflogs = BTreeMap::<String, Vec<u8>>::new();
+        if dir.is_reftable() {
+            let log = ["log", "-g", "--no-show-signature", "--format=%gD %H %gs"];
+            let listed = text(self.git_in(dir, &[&log[..], &["--all"]].concat()));
+            for (name, entry) in listed.lines().filter_map(|line| line.split_once("@{")) {
+                reflogs
+                    .entry(name.into())
+                    .or_default()
+                    .extend(entry.bytes());
+            }
+            return reflogs;
+        }
+
+        let logs = dir.own.join("logs");
+        for entry in walkdir::WalkDir::new(&logs).into_iter().flatten() {
+            if entry.file_type().is_file()
+                && let Ok(name) = entry.path().strip_prefix(&logs)
+            {
+                reflogs.insert(name.to_string_lossy().into_owned(), read(entry.path()));
+            }
+        }
+        reflogs
     }
 
     /// What git makes of a saved index, to tell a real change from a refresh: `FLAG MODE ID STAGE`

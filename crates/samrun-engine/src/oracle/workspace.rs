@@ -4,8 +4,8 @@
 
 use super::compare::{Finding, changed_items};
 use super::files::Item;
-use super::git_dir::{GitDir, Refs, is_lock, object_format};
-use super::{Oracle, State, changed, text};
+use super::git_dir::{GitDir, Refs, is_lock, is_per_work_tree, object_format};
+use super::{Oracle, State, changed};
 use globset::GlobSet;
 use samrun_core::event::Difference;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -32,8 +32,7 @@ struct GitDirState {
     dir: GitDir,
     refs: Refs,
     index: Vec<u8>,
-    /// Only under reftable; otherwise they are files.
-    reflogs: String,
+    reflogs: BTreeMap<String, Vec<u8>>,
 }
 
 /// How a path in a git directory is judged.
@@ -53,7 +52,7 @@ impl Part {
             _ if is_lock(path) && first != "samrun" => Self::File,
             "objects" if path.starts_with("objects/info") => Self::File,
             "objects" | "samrun" => Self::Stored,
-            "refs" | "packed-refs" | "reftable" | "HEAD" | "index" => Self::Elsewhere,
+            "refs" | "packed-refs" | "reftable" | "logs" | "HEAD" | "index" => Self::Elsewhere,
             // Git writes it even when a fetch finds nothing new.
             "FETCH_HEAD" => Self::Elsewhere,
             _ if first.starts_with("sharedindex.") => Self::Elsewhere,
@@ -127,15 +126,18 @@ impl Oracle {
     }
 
     fn observe_git_dir(&self, dir: GitDir) -> GitDirState {
-        let mut reflogs = String::new();
-        if dir.is_reftable() {
-            let log = ["log", "-g", "--all", "--format=%gD %H %gs"];
-            reflogs = text(self.git_in(&dir, &log));
+        let mut refs = self.refs(&dir);
+        let mut reflogs = self.reflogs(&dir);
+        // What a linked work tree shares is seen once, in the git directory that holds it.
+        if dir.own != dir.common {
+            refs.retain(|name, _| is_per_work_tree(name));
+            reflogs.retain(|name, _| is_per_work_tree(name));
         }
+
         GitDirState {
-            refs: self.refs(&dir),
-            index: dir.index(),
+            refs,
             reflogs,
+            index: dir.index(),
             dir,
         }
     }
@@ -184,9 +186,11 @@ impl Oracle {
             for (name, was, is) in changed(&old.refs, &new.refs) {
                 found.push(Finding::shift(aspect(path), path.join(name), was, is));
             }
-            if old.reflogs != new.reflogs {
-                let detail = "the reflogs have changed";
-                found.push(Finding::new(aspect(path), path.join("logs"), detail));
+            for (name, ..) in changed(&old.reflogs, &new.reflogs) {
+                if old.refs.get(name) == new.refs.get(name) {
+                    let detail = "its reflog has changed";
+                    found.push(Finding::new(aspect(path), path.join(name), detail));
+                }
             }
 
             // The index under test was compared entry by entry, with `except`.

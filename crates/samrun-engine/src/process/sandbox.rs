@@ -92,7 +92,8 @@ mod kernel {
         let rules = deny_all(false).map(Rules).map_err(|_| {
             "Landlock 4 (Linux 6.7) or newer is needed, and it is missing or turned off".to_owned()
         })?;
-        on_own_thread(|| rules.bind_this_thread())
+        // Only 16 sets of rules can be stacked, and a rehearsal needs two: samrun's and the unit's.
+        on_own_thread(|| rules.bind_this_thread().and(rules.bind_this_thread()))
             .map_err(|cause| format!("Landlock refuses: {cause}"))
     }
 

@@ -19,10 +19,10 @@ fn confined_root() -> Option<Sandbox> {
     Some(root)
 }
 
-/// Writes a file of the root, with `OUT` standing for that folder.
+/// Writes a file of the root, with `@out` standing for that folder.
 fn write(root: &Sandbox, file: &str, text: &str) {
     let out = root.outside("out");
-    root.write(file, text.replace("OUT", out.to_str().unwrap()));
+    root.write(file, text.replace("@out", out.to_str().unwrap()));
 }
 
 fn step(script: &str) -> String {
@@ -43,17 +43,17 @@ fn message(ran: &Ran, unit: &str) -> String {
 fn no_kind_of_write_gets_out_and_each_denial_is_explained() {
     let Some(root) = confined_root() else { return };
     let scripts = [
-        "echo x >OUT/new",
-        "echo x >>OUT/mine",
-        ": >OUT/mine",
-        "rm OUT/mine",
-        "mv OUT/mine .",
-        "mkdir OUT/dir",
-        "mkfifo OUT/pipe",
-        "ln -s x OUT/link",
-        "ln OUT/mine hard; echo x >>hard",
-        "ln -s OUT soft; echo x >>soft/mine",
-        "git init -q OUT/repository",
+        "echo x >@out/new",
+        "echo x >>@out/mine",
+        ": >@out/mine",
+        "rm @out/mine",
+        "mv @out/mine .",
+        "mkdir @out/dir",
+        "mkfifo @out/pipe",
+        "ln -s x @out/link",
+        "ln @out/mine hard; echo x >>hard",
+        "ln -s @out soft; echo x >>soft/mine",
+        "git init -q @out/repository",
         "echo x >\"$OUTSIDE\"/my*/samrun.toml",
         // The folder that holds every worker's workspace, and this worker's own.
         "touch ../../../../other",
@@ -78,7 +78,7 @@ fn no_kind_of_write_gets_out_and_each_denial_is_explained() {
 #[test]
 fn everything_that_a_scenario_starts_is_confined() {
     let Some(root) = confined_root() else { return };
-    let leave = |name: &str| format!("touch OUT/{name} || true");
+    let leave = |name: &str| format!("touch @out/{name} || true");
     let program = |name: &str| {
         let body = format!("#!/bin/sh\\n{}\\n", leave(name));
         format!("printf \"{body}\" >.git/hooks/{name}; chmod +x .git/hooks/{name}")
@@ -93,8 +93,15 @@ fn everything_that_a_scenario_starts_is_confined() {
     );
 
     write(&root, "fixtures/f.sh", &leave("fixture"));
-    write(&root, "RUNBOOK.md", &format!("# R\n```sh\n{}\n```\n", leave("doc")));
-    let hazard = format!("description = 'x'\ntier = 'T-2'\nbefore = '{}'", leave("hazard"));
+    write(
+        &root,
+        "RUNBOOK.md",
+        &format!("# R\n```sh\n{}\n```\n", leave("doc")),
+    );
+    let hazard = format!(
+        "description = 'x'\ntier = 'T-2'\nbefore = '{}'",
+        leave("hazard")
+    );
     write(&root, "fixtures/hazards/own.toml", &hazard);
     let steps = format!(
         "fixture = 'f'\nsetup = '{}'\nhazards = ['own']\n[[step]]\nhazard = 'before'\n{}\
@@ -133,10 +140,10 @@ fn everything_that_a_scenario_starts_is_confined() {
 fn a_rehearsed_pipeline_cannot_lead_samrun_itself_outside() {
     let Some(root) = confined_root() else { return };
     let setups = [
-        "ln -s OUT/mine STATE.md; git add .; git commit -qm link",
-        "mkdir docs; ln -s OUT docs/stories; git add .; git commit -qm link",
-        "ln -s OUT .git/samrun",
-        "git config core.worktree OUT",
+        "ln -s @out/mine STATE.md; git add .; git commit -qm link",
+        "mkdir docs; ln -s @out docs/stories; git add .; git commit -qm link",
+        "ln -s @out .git/samrun",
+        "git config core.worktree @out",
     ];
     for (at, setup) in setups.iter().enumerate() {
         let text = format!("story = '1.1'\nsetup = '{setup}'\n{}", task("false"));
@@ -151,15 +158,15 @@ fn a_rehearsed_pipeline_cannot_lead_samrun_itself_outside() {
 #[test]
 fn a_unit_cannot_write_in_the_workspace_of_one_that_runs_beside_it() {
     let Some(root) = confined_root() else { return };
-    let script = r#"pwd >OUT/draft-$N; mv OUT/draft-$N OUT/place-$N
+    let script = r#"pwd >@out/draft-$N; mv @out/draft-$N @out/place-$N
 other=$((3 - N))
-until [ -e OUT/place-$other ]; do sleep 0.01; done
-test -d "$(cat OUT/place-$other)"
-touch "$(cat OUT/place-$other)/intruder" || true
-touch OUT/tried-$N
-until [ -e OUT/tried-$other ]; do sleep 0.01; done
+until [ -e @out/place-$other ]; do sleep 0.01; done
+test -d "$(cat @out/place-$other)"
+touch "$(cat @out/place-$other)/intruder" || true
+touch @out/tried-$N
+until [ -e @out/tried-$other ]; do sleep 0.01; done
 test ! -e intruder"#;
-    let text = format!("writable = ['OUT']\nmatrix.N = [1, 2]\n{}", step(script));
+    let text = format!("writable = ['@out']\nmatrix.N = [1, 2]\n{}", step(script));
     write(&root, "scenarios/a.toml", &text);
 
     root.run(&["run", "-j2"]).exits(0).says("2 passed");
@@ -170,7 +177,7 @@ fn ordinary_work_in_the_workspace_is_allowed() {
     let Some(root) = confined_root() else { return };
     let script = r#"echo x >"$HOME/a"; mv "$HOME/a" "$(mktemp -d)"; mkdir d; echo y >d/b; ln d/b c
 git add .; git commit -qm one; git clone -q . ../clone; git gc -q; git worktree add -q ../linked
-git status >/dev/null; echo said >/dev/stderr; cat <(echo piped) <<<here; cat OUT/mine
+git status >/dev/null; echo said >/dev/stderr; cat <(echo piped) <<<here; cat @out/mine
 : >"$SAMRUN_ERROR_FILE""#;
     write(&root, "scenarios/a.toml", &step(script));
 
@@ -181,10 +188,14 @@ git status >/dev/null; echo said >/dev/stderr; cat <(echo piped) <<<here; cat OU
 fn writable_opens_a_folder_or_a_file_and_nothing_beside_it() {
     let Some(root) = confined_root() else { return };
     root.write("cache/old", "");
-    let script = r#"echo x >OUT/mine; cd "$OUTSIDE"/my*; rm cache/old; touch cache/new
-if touch OUT/beside || touch beside; then exit 1; fi"#;
-    let keys = "pass-env = ['OUTSIDE']\nwritable = ['cache', 'OUT/mine']";
-    write(&root, "scenarios/a.toml", &format!("{keys}\n{}", step(script)));
+    let script = r#"echo x >@out/mine; cd "$OUTSIDE"/my*; rm cache/old; touch cache/new
+if touch @out/beside || touch beside; then exit 1; fi"#;
+    let keys = "pass-env = ['OUTSIDE']\nwritable = ['cache', '@out/mine']";
+    write(
+        &root,
+        "scenarios/a.toml",
+        &format!("{keys}\n{}", step(script)),
+    );
 
     root.run(&["run"]).exits(0);
     assert_eq!(root.sh("ls cache; cat ../out/mine"), "new\nx");
@@ -216,7 +227,7 @@ fn tcp_needs_network() {
 fn a_denied_write_is_no_refusal() {
     let Some(root) = confined_root() else { return };
     let keys = "hazards = ['clean']\nrefuses = 'all'\n[[step]]\nhazard = 'before'";
-    let text = format!("{keys}\n{}", step("touch OUT/backup"));
+    let text = format!("{keys}\n{}", step("touch @out/backup"));
     write(&root, "scenarios/a.toml", &text);
 
     let ran = root.json(&["run"]).exits(1);
@@ -226,7 +237,7 @@ fn a_denied_write_is_no_refusal() {
 #[test]
 fn a_fixture_that_was_built_unconfined_does_not_serve_a_confined_unit() {
     let Some(root) = confined_root() else { return };
-    write(&root, "fixtures/f.sh", "touch OUT/built");
+    write(&root, "fixtures/f.sh", "touch @out/built");
     let uses = format!("fixture = 'f'\n{}", step("true"));
     root.write("scenarios/a.toml", format!("confine = false\n{uses}"));
     root.write("scenarios/b.toml", uses);
@@ -269,6 +280,9 @@ fn init_confines_where_it_can() {
     for args in [&["init"][..], &["init", "--sam"]] {
         let root = Sandbox::new();
         root.run(args).exits(0);
-        assert!(root.read("samrun.toml").contains("\nconfine = \"if-possible\"\n"));
+        assert!(
+            root.read("samrun.toml")
+                .contains("\nconfine = \"if-possible\"\n")
+        );
     }
 }

@@ -216,7 +216,10 @@ fn nothing_changed_covers_the_git_directory_and_the_remotes() {
             Some(".git/refs/remotes/origin/main"),
         ),
         ("git update-ref ORIG_HEAD HEAD~1", Some(".git/ORIG_HEAD")),
-        ("git reflog expire --expire=now --all", Some(".git/logs")),
+        (
+            "git reflog expire --expire=now --all",
+            Some(".git/refs/heads/main"),
+        ),
         ("rm .git/hooks/mine", Some(".git/hooks/mine")),
         ("chmod +x .git/hooks/mine", Some(".git/hooks/mine")),
         ("echo x >>.git/info/exclude", Some(".git/info/exclude")),
@@ -248,7 +251,7 @@ fn nothing_changed_covers_the_git_directory_and_the_remotes() {
             None,
         ),
         ("git status >../said; touch $HOME/x $TMPDIR/x", None),
-        ("git update-ref refs/allowed/x HEAD", None),
+        ("git update-ref --create-reflog refs/allowed/x HEAD", None),
     ];
     let fixture = "echo a >a; git add a; git commit -qm a; git hash-object -w --stdin <<<dangling
         git init -q --bare ../origin.git; git remote add origin ../origin.git; git push -q origin main
