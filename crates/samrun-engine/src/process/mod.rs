@@ -22,5 +22,6 @@ pub(crate) use denial::explain_denial;
 pub use group::end_daemons;
 pub use launcher::{End, Launcher, Ran};
 pub use log::{Echo, Log, Secrets, both_ends};
+pub(crate) use sandbox::confine_work;
 pub use sandbox::{Confinement, Sandbox, can_confine};
 pub use spawn::Spawn;

@@ -92,7 +92,7 @@ impl Spawn {
         self.sandbox.enter(move || {
             let _entered = runtime.enter();
             tokio::process::Command::from(self.command).spawn()
-        })?
+        })
     }
 }
 

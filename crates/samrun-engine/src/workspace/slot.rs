@@ -1,7 +1,7 @@
 //! One worker's folders, made anew for each attempt of each unit.
 
 use super::{Area, Blueprint, Shell};
-use crate::process::{Confinement, Launcher, Sandbox};
+use crate::process::{Confinement, Launcher, Sandbox, confine_work};
 use samrun_core::Result;
 use samrun_core::error::Cannot;
 use samrun_recovery::remove_tree;
@@ -91,17 +91,10 @@ impl<'a> Slot<'a> {
         confinement: Option<&Confinement>,
         work: impl FnOnce() -> Result<T> + Send,
     ) -> Result<T> {
-        let Some(confinement) = confinement else {
-            return work();
-        };
-
-        let sandbox = Sandbox::confined(&self.dir, &self.evidence(), confinement)?;
-        let enclosed = sandbox.enter(|| {
-            // The threads of rayon's global pool are not bound, and must never become so.
-            let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build();
-            pool.cannot("start a thread for", &self.dir)?.install(work)
-        });
-        enclosed.cannot("confine to", &self.dir)?
+        match confinement {
+            Some(confinement) => confine_work(&self.dir, &self.evidence(), confinement, work)?,
+            None => work(),
+        }
     }
 
     /// Removes a unit's folders and gives the next unit other paths, so that a daemon which the first
