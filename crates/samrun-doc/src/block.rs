@@ -55,12 +55,17 @@ fn language(tag: &str) -> Language {
     }
 }
 
+/// Whether a language tag names a shell, with or without its output.
+pub(crate) fn is_shell(tag: &str) -> bool {
+    matches!(language(tag), Language::Shell | Language::Session)
+}
+
 /// `tag` is the block's language in lower case, and `start` the line at which its code starts.
 ///
 /// A shell block always gives a snippet, if only an empty one, as scenarios pick blocks by number.
 pub(crate) fn block(tag: &str, lines: &[Line], start: usize) -> Option<Snippet> {
     let language = language(tag);
-    let is_shell = matches!(language, Language::Shell | Language::Session);
+    let is_shell = is_shell(tag);
     let is_telling = |&(_, text): &Line| text.contains("git") || prompt::strip(text).is_some();
     if !is_shell && !lines.iter().any(is_telling) {
         return None;

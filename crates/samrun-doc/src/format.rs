@@ -1,7 +1,7 @@
 //! The markup languages that can be read, and which of them a file is in.
 
 use crate::outline::Outline;
-use crate::{Document, markdown};
+use crate::{Document, asciidoc, markdown, rst};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Format {
@@ -28,7 +28,11 @@ impl Format {
 
     pub(crate) fn read(self, text: &str) -> Document {
         let mut outline = Outline::default();
-        markdown::read(text, &mut outline);
-        outline.finish(text)
+        match self {
+            Self::Markdown => markdown::read(text, &mut outline),
+            Self::AsciiDoc => asciidoc::read(text, &mut outline),
+            Self::Rst => rst::read(text, &mut outline),
+        }
+        outline.finish(text, self)
     }
 }

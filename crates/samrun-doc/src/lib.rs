@@ -2,9 +2,11 @@
 //!
 //! A format's reader finds headings and code, and hands them to the `outline`. There `block`
 //! decides what of the code a person would paste, `shell` reads that as bash, and `snippet` lists
-//! its git commands and placeholders. Nothing here does I/O, and any text is a document.
+//! its git commands and placeholders. Last, `stray` looks for what was missed. Nothing here
+//! does I/O, and any text is a document.
 
 mod alias;
+mod asciidoc;
 mod block;
 mod flaw;
 mod format;
@@ -14,11 +16,15 @@ mod model;
 mod outline;
 mod placeholder;
 mod prompt;
+mod prose;
 mod render;
+mod rst;
 mod shell;
+pub mod shown;
 mod simple;
 mod skip;
 mod snippet;
+mod stray;
 mod transcript;
 
 pub use format::Format;

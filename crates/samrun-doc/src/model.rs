@@ -155,6 +155,8 @@ pub struct Shown {
     pub lines: Range<usize>,
     /// One line for each of `lines`, without the indentation and quote marks of its block.
     pub text: String,
+    /// It is in a `<pre>`, where new lines must be escaped.
+    pub(crate) in_html: bool,
 }
 
 /// Why a snippet is not valid shell.

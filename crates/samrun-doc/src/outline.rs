@@ -3,8 +3,11 @@
 //! All that does not depend on the format is decided here, so every format is read alike.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 
-use crate::{Document, FlawKind, Line, Section, Shown, Snippet, alias, block, join, render};
+use crate::{
+    Document, FlawKind, Format, Line, Section, Shown, Snippet, alias, block, join, render, stray,
+};
 
 /// The tags of a block that shows what the block before it prints.
 const OUTPUT_TAGS: [&str; 3] = ["output", "console-output", "stdout"];
@@ -16,6 +19,8 @@ pub(crate) struct Outline {
     slugs: HashMap<String, usize>,
     /// The last snippet is a block, and nothing has come after it.
     after_block: bool,
+    /// The lines of comments and front matter.
+    hidden: Vec<Range<usize>>,
 }
 
 impl Outline {
@@ -34,6 +39,10 @@ impl Outline {
         self.after_block = false;
     }
 
+    pub fn has_slug(&self, slug: &str) -> bool {
+        self.slugs.contains_key(slug)
+    }
+
     /// Adds a code block. `tag` is its language, and `start` the line at which its code starts.
     pub fn block(&mut self, tag: &str, lines: &[Line], start: usize) {
         let tag = tag.to_lowercase();
@@ -45,6 +54,21 @@ impl Outline {
         let snippet = block::block(&tag, lines, start);
         self.after_block = snippet.is_some();
         self.add(snippet);
+    }
+
+    /// Adds the text of a `<pre>`, its entities decoded.
+    pub fn html_block(&mut self, tag: &str, lines: &[Line], start: usize) {
+        self.block(tag, lines, start);
+
+        let recent = self.document.snippets.iter_mut().rev().take(2);
+        for shown in recent.flat_map(|snippet| snippet.shown.iter_mut().rev()) {
+            shown.in_html |= shown.lines.start >= start;
+        }
+    }
+
+    /// Notes lines that a reader of the page never sees.
+    pub fn hide(&mut self, lines: Range<usize>) {
+        self.hidden.push(lines);
     }
 
     /// Adds a code span. `in_sentence` says whether there is other text around it.
@@ -81,13 +105,15 @@ impl Outline {
                 commands: first..=last,
                 lines: start..start + lines.len(),
                 text: join(lines),
+                in_html: false,
             });
         }
     }
 
     /// Decides what takes the whole document to know.
-    pub fn finish(self, text: &str) -> Document {
+    pub fn finish(self, text: &str, format: Format) -> Document {
         let mut document = self.document;
+        document.format = format;
         document.snippets.shrink_to_fit();
 
         spare_own_functions(&mut document.snippets, text);
@@ -98,6 +124,7 @@ impl Outline {
         {
             render::share_names(section);
         }
+        document.strays = stray::find(text, &document, &self.hidden);
         document
     }
 }

@@ -189,7 +189,10 @@ impl Finder<'_> {
             } else {
                 words[words.len() - 1].end
             };
-            let text = format!("git{}", one_line(&self.text[words[0].end..end]));
+            let text = format!(
+                "git{}",
+                one_line(self.text[words[0].end..end].trim_end_matches('\n'))
+            );
             let flaw = flaw::typographic(&text);
             self.command(item, call, text, flaw)
         };

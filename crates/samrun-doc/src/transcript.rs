@@ -26,20 +26,25 @@ impl<'a, 'l> Transcript<'a, 'l> {
         };
 
         while !rest.is_empty() {
+            let indent = indent_of(rest[0].1);
             let command = prompts.command(rest);
             rest = &rest[command.len()..];
             let printed;
             (printed, rest) = rest.split_at(prompts.lines_before_next(rest));
 
-            transcript.shown.extend(shown(&command, printed));
+            transcript.shown.extend(shown(&command, printed, indent));
             transcript.typed.extend(command);
         }
         Some(transcript)
     }
 }
 
-/// The output among the lines between a command and the next prompt.
-fn shown(command: &[Line], mut printed: &[Line]) -> Option<Shown> {
+fn indent_of(line: &str) -> &str {
+    &line[..line.len() - line.trim_start().len()]
+}
+
+/// The output among the lines between a command and the next prompt. `indent` is the prompt's.
+fn shown(command: &[Line], mut printed: &[Line], indent: &str) -> Option<Shown> {
     let (first, typed) = *command.first()?;
     let (last, _) = *command.last()?;
 
@@ -82,10 +87,14 @@ fn shown(command: &[Line], mut printed: &[Line]) -> Option<Shown> {
 
     let length = printed.iter().rposition(|(_, text)| !is_blank(text))? + 1;
     let start = printed[0].0;
+    let texts = printed[..length]
+        .iter()
+        .map(|(_, text)| text.strip_prefix(indent).unwrap_or(text));
     Some(Shown {
         commands: first..=last,
         lines: start..start + length,
-        text: join(&printed[..length]),
+        text: texts.flat_map(|text| [text, "\n"]).collect(),
+        in_html: false,
     })
 }
 
@@ -145,8 +154,6 @@ impl Prompts {
 
     fn strip(self, line: &str) -> Option<&str> {
         match self {
-            // Among real prompts, `$git` is one that has lost its space.
-            Self::Usual if line.starts_with("$git ") => Some(&line[1..]),
             Self::Usual => prompt::strip(line),
             Self::Sign(sign) => line.trim_start().strip_prefix(sign),
         }
@@ -184,7 +191,7 @@ impl Prompts {
     /// The lines of one command as bash received them.
     fn without_prompts<'a>(self, lines: &[Line<'a>]) -> Vec<Line<'a>> {
         let (number, first) = lines[0];
-        let indent = &first[..first.len() - first.trim_start().len()];
+        let indent = indent_of(first);
         let unindented = |text: &'a str| text.strip_prefix(indent).unwrap_or(text);
         let has_secondary = lines
             .get(1)

@@ -4,6 +4,7 @@ const CODE_DIRECTIVES: [&str; 5] = ["code-block", "code", "sourcecode", "code-ce
 const PROSE_DIRECTIVES: &str = "admonition attention card caution danger dropdown error hint \
     important margin note seealso tab tab-item tab-set tip warning";
 const CONTAINER_TAGS: [&str; 6] = ["details", "summary", "div", "Tabs", "TabItem", "section"];
+const MKDOCS_HEADERS: [&str; 5] = ["!!! ", "??? ", "???+ ", "=== \"", "===+ \""];
 
 /// The YAML front matter, which may be empty, and the rest.
 pub(super) fn split_front_matter(markdown: &str) -> (&str, &str) {
@@ -12,12 +13,14 @@ pub(super) fn split_front_matter(markdown: &str) -> (&str, &str) {
         Some(first) if first.trim_end() == "---" => first.len(),
         _ => return ("", markdown),
     };
+
     let mut has_key = false;
     for line in lines {
         length += line.len();
         if matches!(line.trim_end(), "---" | "...") && has_key {
             return markdown.split_at(length);
         }
+
         // Otherwise the first line was a rule, and what follows it must not be hidden.
         let is_key = line
             .split_once(':')
@@ -32,11 +35,12 @@ pub(super) fn split_front_matter(markdown: &str) -> (&str, &str) {
 }
 
 /// Rewrites containers that would hide their fences from CommonMark. No line moves.
-pub(super) fn flatten(source: &str) -> String {
+pub(super) fn flatten(source: String) -> String {
     let mut flat = String::with_capacity(source.len());
     // The indentation of each open MkDocs admonition or tab.
     let mut open: Vec<usize> = Vec::new();
     let mut fence: Option<&str> = None;
+
     for line in source.split_terminator('\n') {
         let indent = line.len() - line.trim_start_matches(' ').len();
         if !line.trim().is_empty() {
@@ -44,17 +48,14 @@ pub(super) fn flatten(source: &str) -> String {
         }
         let line = &line[indent.min(4 * open.len())..];
         let text = line.trim_start();
-        let run = fence_run(text);
+
         if let Some(opener) = fence {
-            if run.is_some_and(|run| run.starts_with(opener) && text.trim_end().ends_with(run)) {
+            if closes_fence(text, opener) {
                 fence = None;
             }
-        } else if run.is_some() {
-            fence = run;
-        } else if ["!!! ", "??? ", "???+ ", "=== \"", "===+ \""]
-            .iter()
-            .any(|m| text.starts_with(m))
-        {
+        } else if let Some(opener) = fence_run(text) {
+            fence = Some(opener);
+        } else if MKDOCS_HEADERS.iter().any(|mark| text.starts_with(mark)) {
             open.push(indent);
             if !text.contains('`') {
                 flat.push('\n');
@@ -74,11 +75,15 @@ pub(super) fn flatten(source: &str) -> String {
 }
 
 /// The backticks or tildes of a line that opens or closes a fence.
-fn fence_run(text: &str) -> Option<&str> {
-    let text = text.trim_start_matches(|c: char| c.is_ascii_digit() || " >-*+.)".contains(c));
+pub(super) fn fence_run(text: &str) -> Option<&str> {
+    let text = text.trim_start_matches(|c: char| c.is_ascii_digit() || " \t>-*+.)".contains(c));
     let mark = text.chars().next().filter(|c| matches!(c, '`' | '~'))?;
     let (run, info) = text.split_at(text.len() - text.trim_start_matches(mark).len());
     (run.len() >= 3 && (mark == '~' || !info.contains('`'))).then_some(run)
+}
+
+pub(super) fn closes_fence(line: &str, opener: &str) -> bool {
+    fence_run(line).is_some_and(|run| run.starts_with(opener) && line.trim_end().ends_with(run))
 }
 
 fn is_container(text: &str) -> bool {
@@ -90,6 +95,7 @@ fn is_container(text: &str) -> bool {
         && !text.contains("<pre")
 }
 
+/// What a fenced block holds.
 pub(super) enum Fence<'a> {
     /// A directive whose content is more Markdown.
     Markdown,
@@ -104,6 +110,7 @@ pub(super) fn fence<'a>(info: &str, content: &'a str) -> Fence<'a> {
         .filter(|word| !word.is_empty());
     let mut language = words.next().unwrap_or_default().trim_start_matches('.');
     let mut code = content;
+
     if info.starts_with('{') {
         if CODE_DIRECTIVES.contains(&language) {
             language = words.next().unwrap_or_default();

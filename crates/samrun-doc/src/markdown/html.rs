@@ -38,7 +38,8 @@ pub(super) fn read(html: &str, first_line: usize, outline: &mut Outline) {
         match closer {
             "</pre>" => pre(element, &text(&element[inside..]), line, outline),
             "</code>" => outline.span(&text(&element[inside..]), line, true),
-            _ => {}
+            _ => outline
+                .hide(first_line + newlines.index(start)..first_line + newlines.index(at) + 1),
         }
     }
 }
@@ -55,7 +56,7 @@ fn pre(element: &str, code: &str, line: usize, outline: &mut Outline) {
         Some(rest) => (rest, line + 1),
         None => (code, line),
     };
-    outline.block(language.unwrap_or_default(), &numbered(code, line), line);
+    outline.html_block(language.unwrap_or_default(), &numbered(code, line), line);
 }
 
 fn name(tag: &str) -> &str {

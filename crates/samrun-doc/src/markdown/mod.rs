@@ -1,12 +1,15 @@
 //! Walks Markdown for headings, code blocks and code spans.
 
+mod components;
 mod extensions;
 mod html;
 
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
 use crate::outline::Outline;
+use crate::prose::github_slug;
 use crate::{Newlines, Section, numbered};
+use components::Embedded;
 use extensions::Fence;
 
 /// Directives nested deeper than this are searched line by line.
@@ -15,6 +18,7 @@ const MAX_DEPTH: usize = 8;
 pub(crate) fn read(markdown: &str, outline: &mut Outline) {
     let (front_matter, body) = extensions::split_front_matter(markdown);
     let first_line = 1 + front_matter.matches('\n').count();
+    outline.hide(1..first_line);
     Reader::new(outline, 0).read(body, first_line);
 }
 
@@ -75,6 +79,8 @@ impl<'a> Reader<'a> {
     }
 
     fn read(mut self, source: &str, first_line: usize) {
+        let (source, embedded) = components::unwrap(source, first_line);
+        let mut embedded = embedded.into_iter().peekable();
         let source = extensions::flatten(source);
         let newlines = Newlines::of(&source);
         let options = Options::ENABLE_TABLES | Options::ENABLE_FOOTNOTES;
@@ -82,7 +88,18 @@ impl<'a> Reader<'a> {
 
         while let Some((event, span)) = events.next() {
             let line = first_line + newlines.index(span.start);
+            if matches!(&event, Event::Start(tag) if !is_inline(tag.to_end())) {
+                self.end_run();
+                while let Some(block) = embedded.next_if(|block| block.lines[0].0 < line) {
+                    self.embedded(&block);
+                }
+            }
+
             match event {
+                Event::InlineHtml(tag) if tag.starts_with("<!--") => {
+                    self.outline
+                        .hide(line + 1..line + 1 + tag.matches('\n').count());
+                }
                 Event::Text(text) => self.run.push(&text),
                 Event::SoftBreak | Event::HardBreak => self.run.push(" "),
                 Event::InlineHtml(tag) => self.run.push_tag(&tag, line),
@@ -91,23 +108,27 @@ impl<'a> Reader<'a> {
                     self.run.spans.push((line, code.into_string()));
                 }
                 Event::Start(tag @ (Tag::CodeBlock(_) | Tag::HtmlBlock)) => {
-                    self.end_run();
                     let mut content = String::new();
                     while let Some((Event::Text(text) | Event::Html(text), _)) = events.next() {
                         content.push_str(&text);
                     }
                     self.verbatim(&tag, &content, line);
                 }
-                Event::Start(Tag::Item) => {
-                    self.end_run();
-                    self.outline.prose();
-                }
+                Event::Start(Tag::Item) => self.outline.prose(),
                 Event::End(TagEnd::Heading(level)) => self.heading(level as u8, line),
-                Event::Start(tag) if !is_inline(tag.to_end()) => self.end_run(),
                 Event::End(tag) if !is_inline(tag) => self.end_run(),
                 _ => {}
             }
         }
+
+        for block in embedded {
+            self.embedded(&block);
+        }
+    }
+
+    fn embedded(&mut self, block: &Embedded) {
+        self.outline
+            .block(block.language, &block.lines, block.lines[0].0);
     }
 
     fn heading(&mut self, level: u8, line: usize) {
@@ -173,12 +194,6 @@ fn is_inline(tag: TagEnd) -> bool {
         tag,
         TagEnd::Emphasis | TagEnd::Strong | TagEnd::Link | TagEnd::Image
     )
-}
-
-fn github_slug(title: &str) -> String {
-    let is_kept = |c: &char| c.is_alphanumeric() || matches!(c, '-' | '_' | '\u{300}'..='\u{36f}');
-    let hyphenated = title.to_lowercase().replace(' ', "-");
-    hyphenated.chars().filter(is_kept).collect()
 }
 
 /// The anchor that Hugo, Jekyll, Docusaurus and Pandoc take from `# Title {#id}`.

@@ -96,6 +96,9 @@ fn a_broken_block_is_reported_and_still_listed() {
         "echo (a)",
         "a >",
         "a ;;",
+        "{ }",
+        "a && )",
+        "f() a",
     ] {
         let code = format!("git a\n{broken}\ngit b");
         assert!(shell(&code).problem.is_some(), "{broken}");
@@ -125,4 +128,44 @@ fn lines_follow_a_value_with_newlines() {
     let rendered = snippet.render(None, &vars(&[("m", "1\n2")]), None).unwrap();
     assert_eq!(rendered.lines, [2, 2, 3, 4]);
     assert_eq!(rendered.status_read, [3]);
+}
+
+#[test]
+fn simple_commands_have_their_surroundings() {
+    let snippet = shell("A=1 cat <<-E 2>x | sudo git a $(b)\n\tbody\nE\nc || d; (e)\nf");
+    let commands = snippet.simple_commands();
+    let flags: Vec<_> = commands
+        .iter()
+        .map(|c| (&*c.words[0], c.git, c.piped, c.nested))
+        .collect();
+    let expected = [
+        ("cat", None, false, false),
+        ("sudo", Some(0), true, false),
+        ("b", None, false, true),
+        ("c", None, false, false),
+        ("d", None, false, true),
+        ("e", None, false, true),
+        ("f", None, false, false),
+    ];
+    assert_eq!(flags, expected);
+
+    let cat = &commands[0];
+    assert_eq!(cat.assignments, ["A=1"]);
+    assert_eq!(cat.redirections[1], ("2>".into(), "x".into()));
+    assert_eq!(cat.heredoc.as_deref(), Some("body\n"));
+}
+
+#[test]
+fn skipped_lines_need_no_values_and_move_no_site() {
+    let snippet = shell("nano <file> &&\n  git a\nfor f in x; do\n  nano $f\ndone\ngit b");
+    let rendered = snippet
+        .render_skipping(&["nano", "vim"], &vars(&[]), Some(0))
+        .unwrap();
+    assert_eq!(
+        rendered.script,
+        "for f in x; do\n  :\ndone\nSAMRUN_SITE=1 git b\n"
+    );
+    assert_eq!(rendered.lines, [4, 5, 6, 7]);
+    assert_eq!(rendered.skipped_commands, [0]);
+    assert_eq!(Vec::from_iter(rendered.skipped), ["nano"]);
 }

@@ -1,12 +1,15 @@
 mod bash;
 mod commands;
+mod formats;
 mod fuzz;
 mod markdown;
+mod mistakes;
 mod placeholders;
+mod shown;
 
 use std::collections::BTreeMap;
 
-use samrun_doc::{Snippet, parse};
+use samrun_doc::{Document, Snippet, parse};
 
 /// The one snippet of a bash block whose first line of code is line 2.
 fn shell(code: &str) -> Snippet {
@@ -17,12 +20,13 @@ fn shell(code: &str) -> Snippet {
 
 /// Every command of a document, as `LINE TEXT`.
 fn listed(markdown: &str) -> Vec<String> {
-    let commands = parse(markdown)
-        .snippets
-        .into_iter()
-        .flat_map(|snippet| snippet.commands);
+    listed_in(&parse(markdown))
+}
+
+fn listed_in(document: &Document) -> Vec<String> {
+    let commands = document.commands();
     commands
-        .map(|command| format!("{} {}", command.line, command.text))
+        .map(|(.., command)| format!("{} {}", command.line, command.text))
         .collect()
 }
 

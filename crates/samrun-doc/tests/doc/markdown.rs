@@ -73,6 +73,32 @@ fn a_script_is_what_a_person_would_paste() {
         ("sh", "for f in a b; do\n\tgit add $f # it's\ndone\n", None),
         ("sh", "cat <<'E'\n$ git x\nfatal: y\nE\n# git z\n", None),
         ("bsah", "cd x\ngit a\n", None),
+        (
+            "sh",
+            "$ (main) git a\n$ (1a2b)$ git b\n$ (cd x) && ls\n",
+            Some("git a\ngit b\n(cd x) && ls\n"),
+        ),
+        (
+            "sh",
+            "(main) git a\n➜  repo git:(main) ✗ git b\nC:\\x>git c\n",
+            Some("git a\ngit b\ngit c\n"),
+        ),
+        (
+            "sh",
+            "> cd x\n> git add .\nout\n",
+            Some("cd x\ngit add .\n"),
+        ),
+        ("", "$git add .\n", Some("git add .\n")),
+        ("sh", "git=x\n$git add .\n", None),
+        ("console", "# git add .\nout\n", Some("git add .\n")),
+        ("sh", "# git add .\n", None),
+        (
+            "sh",
+            "pick 9e1d264 It's one\nf 1a2b3c4 Two\n# x\n",
+            Some(""),
+        ),
+        ("sh", "git push\nerror: it's rejected\n", Some("git push\n")),
+        ("sh", "[alias]\n  st = status\n", Some("")),
         ("", "git status\nOn branch main\n", Some("git status\n")),
         ("yaml", "a: b\n  git a \\\n  -b\n", Some("git a \\\n  -b\n")),
         (
@@ -151,4 +177,25 @@ fn only_a_verb_inside_a_sentence_is_bare() {
         .map(|s| s.commands[0].bare)
         .collect();
     assert_eq!(bare, [true, false, false, false]);
+}
+
+#[test]
+fn a_mention_needs_a_full_command_with_its_verb() {
+    let document = parse("Use `git log` or `git tag`.\n\n```sh\ngit log -1\n```\n");
+    let mentions: Vec<_> = document.commands().map(|(.., c)| c.mention).collect();
+    assert_eq!(mentions, [true, false, false]);
+    assert_eq!(document.total(), 2);
+}
+
+#[test]
+fn aliases_are_read_as_git_reads_them() {
+    let document = parse(
+        "```ini\n[user]\nname = x\n[alias]\n st = status -s # x\n f = \"!a; \\\"b\\\"\"\n```\n",
+    );
+    let aliases: Vec<_> = document
+        .aliases
+        .iter()
+        .map(|a| (&*a.name, &*a.value, a.line))
+        .collect();
+    assert_eq!(aliases, [("st", "status -s", 5), ("f", "!a; \"b\"", 6)]);
 }

@@ -30,6 +30,15 @@ fn every_spelling_is_found() {
             "git commit -m 'Revert <sha>' -m \"{{why}}\"",
             "<sha>;{{why}}",
         ),
+        (
+            "git a <one you don't want> [the user's id] <the \"good\" one>",
+            "<one you don't want>;[the user's id];<the \"good\" one>",
+        ),
+        (
+            "git a <.env> <1st> <...> [name].txt {a/b.txt} x/REPO.git {{a .b}}",
+            "<.env>;<1st>;<...>;[name];{a/b.txt};REPO;{{a .b}}",
+        ),
+        ("git a “[full name]” ‘<x>’ “FILE”", "[full name];<x>;FILE"),
         ("git bisect run <script>", "<script>"),
         (
             "cd <repo>; x=\"<y>\"; git var -l | <variable>",
@@ -54,6 +63,7 @@ fn real_shell_is_left_alone() {
         "xargs -I{} git a {}; xargs -I {f} git a {f}; awk '{print}'; awk '{{print}}'",
         "git log --format='%an <%ae>' --author='Name <a@b.c>' -m '[skip ci]' # <sha>",
         "git a HEAD ORIG_HEAD README STATE.md FILE.md $PATH -N; PATH=x git a; export PATH",
+        "git a [ab].txt {a..z} </dev/null; cat </etc/x >y; docker ps -f '{{json .X}}'",
         "case $x in [yY]) git a;; esac; echo '<b>x</b>' 'usage: x <file>'",
     ] {
         let snippet = shell(code);
@@ -103,4 +113,13 @@ fn a_name_from_one_block_is_not_a_word_in_the_next() {
     let document = parse("```sh\ngit show <commit>\n```\n```sh\ngit commit\n```\n");
     let rendered = document.snippets[1].render(None, &vars(&[("commit", "1")]), None);
     assert_eq!(rendered.unwrap().script, "git commit\n");
+}
+
+#[test]
+fn a_placeholder_knows_its_choices() {
+    let snippet = shell("git a {{[-p|--patch]}} {{a|b c|d ...}} [<path>]\ngit b <x>");
+    let found = snippet.placeholders_of(0);
+    let choices: Vec<_> = found.iter().map(|p| p.choices().join(" ")).collect();
+    assert_eq!(choices, ["-p --patch", "a b", ""]);
+    assert!(found[2].is_optional() && !found[0].is_optional());
 }

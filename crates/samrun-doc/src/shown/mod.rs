@@ -1,0 +1,133 @@
+//! Compares the output that a document shows with what its commands printed, and rewrites it.
+//!
+//! `line` says when two lines are alike, `align` pairs the lines of two outputs, and `rewrite`
+//! changes the document's text.
+
+mod align;
+mod line;
+mod rewrite;
+
+pub use rewrite::update;
+
+use std::fmt;
+use std::ops::Range;
+
+use crate::{Problem, Shown, is_blank};
+use line::{PrintedLine, ShownLine};
+
+/// What `update` writes in place of the folder in which the commands ran.
+const SAMPLE_PATH: &str = "/path/to/project";
+
+/// What belongs to one run, and so may be anything in the document.
+#[derive(Clone, Debug, Default)]
+pub struct Setting {
+    /// The folders in which the commands ran. One comes before any other that it lies in.
+    pub work_paths: Vec<String>,
+    /// The names and addresses under which commits were made.
+    pub authors: Vec<String>,
+}
+
+/// How a piece of shown output differs from what was printed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Difference {
+    pub shown: Shown,
+    /// In order, and at least one.
+    changes: Vec<Change>,
+}
+
+/// One line to replace, remove or add.
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Change {
+    /// The index of the shown line that goes, or that the new one goes in front of.
+    at: usize,
+    removes: bool,
+    adds: Option<String>,
+}
+
+impl Shown {
+    /// Whether some output would differ from it. None would from a lone `...`.
+    pub fn can_differ(&self) -> bool {
+        let mut filled = self.text.lines().filter(|text| !is_blank(text)).peekable();
+        filled.peek().is_none() || !filled.all(line::is_ellipsis)
+    }
+}
+
+/// `printed` is standard output and standard error together, as a terminal would get them.
+pub fn compare(shown: &Shown, printed: &str, setting: &Setting) -> Option<Difference> {
+    let shown_texts: Vec<&str> = shown.text.lines().collect();
+    let filled = without_blank_ends(&shown_texts);
+    let shown_lines: Vec<_> = shown_texts[filled.clone()]
+        .iter()
+        .map(|text| ShownLine::new(text))
+        .collect();
+
+    // A progress meter redraws its line, and only the last drawing stays.
+    let printed_texts: Vec<&str> = printed.lines().map(last_drawing).collect();
+    let printed_lines =
+        PrintedLine::all(&printed_texts[without_blank_ends(&printed_texts)], setting);
+
+    let for_document = |index: usize| {
+        let text = printed_lines[index].text.to_owned();
+        let paths = setting.work_paths.iter();
+        paths.fold(text, |text, path| text.replace(path, SAMPLE_PATH))
+    };
+    let steps = align::steps(&shown_lines, &printed_lines).into_iter();
+    let changes: Vec<_> = steps
+        .map(|step| Change {
+            at: filled.start + step.shown,
+            removes: step.removes,
+            adds: step.printed.map(for_document),
+        })
+        .collect();
+
+    (!changes.is_empty()).then(|| Difference {
+        shown: shown.clone(),
+        changes,
+    })
+}
+
+fn last_drawing(line: &str) -> &str {
+    let text = line.trim_end();
+    text.rsplit('\r').next().unwrap_or(text)
+}
+
+fn without_blank_ends(lines: &[&str]) -> Range<usize> {
+    let start = lines.iter().position(|text| !is_blank(text)).unwrap_or(0);
+    let end = lines.iter().rposition(|text| !is_blank(text));
+    start..end.map_or(0, |last| last + 1)
+}
+
+impl Difference {
+    /// The first document line that differs.
+    pub fn line(&self) -> usize {
+        self.shown.lines.start + self.changes[0].at
+    }
+
+    fn problem(&self, message: &str) -> Problem {
+        Problem {
+            line: self.line(),
+            message: message.to_owned(),
+        }
+    }
+}
+
+/// Each line that differs, with its number in the document.
+impl fmt::Display for Difference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let shown: Vec<&str> = self.shown.text.lines().collect();
+        for change in &self.changes {
+            let line = self.shown.lines.start + change.at;
+            if change.removes {
+                writeln!(f, "line {line} shows:   {}", shown[change.at])?;
+            }
+            match &change.adds {
+                Some(text) if change.removes => {
+                    writeln!(f, "{:1$}printed: {text}", "", line.to_string().len() + 6)?
+                }
+                Some(text) => writeln!(f, "line {line} lacks:   {text}")?,
+                None => {}
+            }
+        }
+        Ok(())
+    }
+}
