@@ -6,7 +6,7 @@ pub mod scaffold;
 mod status;
 mod subjects;
 
-pub use subjects::{Subject, named_docs, require_commands, stray_warnings, subjects};
+pub use subjects::{Subject, named_docs, require_commands, stray_warnings, subjects, waivers_of};
 
 use crate::execute::Caveat;
 use crate::plan::CommandId;

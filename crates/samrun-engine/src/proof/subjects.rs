@@ -3,6 +3,7 @@
 use crate::documents;
 use crate::plan::document::normal;
 use crate::plan::{CommandId, Doc, Loader};
+use crate::root::Root;
 use samrun_core::config::Waiver;
 use samrun_core::text::{count, suggest};
 use samrun_core::{Error, Result};
@@ -132,6 +133,20 @@ pub fn require_commands(doc: &Doc) -> Result<()> {
 pub fn stray_warnings(doc: &Doc) -> impl Iterator<Item = String> {
     let strays = doc.parsed.strays.iter();
     strays.map(|stray| format!("{}:{}: {}", doc.name, stray.line, stray.message))
+}
+
+/// The reason for each waived command of one document, whose path from the root is `name`.
+pub fn waivers_of(root: &Root, name: &str, doc: &Doc) -> Result<HashMap<CommandId, String>> {
+    let mut waived = HashMap::new();
+    for waiver in &root.config.waive {
+        if root.relative(&waiver.doc) == name {
+            let blame = root.config_source.blame(waiver.offset);
+            for place in waived_places(doc, waiver).map_err(blame)? {
+                waived.insert(place, waiver.reason.clone());
+            }
+        }
+    }
+    Ok(waived)
 }
 
 /// The commands that a waiver fits. They all have the same text, and there is at least one.
