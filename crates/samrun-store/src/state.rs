@@ -180,8 +180,11 @@ impl Objects {
     }
 
     pub fn put_snapshot(&self, snapshot: &Snapshot) -> Result<Id> {
-        let left_out: Vec<_> = snapshot.left_out.iter().map(StoredLeftOut::from).collect();
-        let left_out = postcard::to_stdvec(&left_out).cannot("write to", self.folder())?;
+        // End to end, so that none at all need no object.
+        let mut left_out = Vec::new();
+        for left in snapshot.left_out.iter().map(StoredLeftOut::from) {
+            left_out = postcard::to_extend(&left, left_out).cannot("write to", self.folder())?;
+        }
 
         let stored = StoredSnapshot::Version2 {
             roots: snapshot.roots.map(|root| root.0),
@@ -197,6 +200,20 @@ impl Objects {
         postcard::from_bytes(&self.read(id)?).cannot("read a snapshot in", self.folder())
     }
 
+    fn read_left_out(&self, id: Id) -> Result<Vec<LeftOut>> {
+        let bytes = self.read(id)?;
+        let mut rest = bytes.as_slice();
+        let mut left_out = Vec::new();
+
+        while !rest.is_empty() {
+            let taken = postcard::take_from_bytes::<StoredLeftOut>(rest);
+            let (left, later) = taken.cannot("read a snapshot in", self.folder())?;
+            left_out.push(left.into());
+            rest = later;
+        }
+        Ok(left_out)
+    }
+
     pub fn read_snapshot(&self, id: Id) -> Result<Snapshot> {
         let StoredSnapshot::Version2 {
             roots,
@@ -206,10 +223,8 @@ impl Objects {
             from_version_1,
         } = self.read_stored_snapshot(id)?;
 
-        let left_out: Vec<StoredLeftOut> = postcard::from_bytes(&self.read(Id(left_out.id))?)
-            .cannot("read a snapshot in", self.folder())?;
         Ok(Snapshot {
-            left_out: left_out.into_iter().map(LeftOut::from).collect(),
+            left_out: self.read_left_out(Id(left_out.id))?,
             attachment: self.read(Id(attachment.id))?,
             roots: roots.map(Id),
             links: Id(links),

@@ -2,14 +2,16 @@
 //! copy has been read back, so storing the same bytes again mends a damaged copy.
 
 mod content;
+mod draft;
 mod encoding;
 mod pack;
 mod repack;
 
 use crate::Id;
 use crate::disk::{Facts, locked, names_in};
+use draft::Draft;
 use encoding::Object;
-use pack::{Draft, Pack};
+use pack::Pack;
 use samrun_core::error::Cannot;
 use samrun_core::{Error, Result};
 use std::fs::File;
@@ -23,7 +25,7 @@ pub(crate) struct Objects {
     folder: PathBuf,
     durable: bool,
     listing: Mutex<Option<Arc<Listing>>>,
-    draft: Mutex<Draft>,
+    draft: Draft,
     /// The folder, locked as shared, which keeps another process from collecting garbage.
     in_use: Mutex<Option<File>>,
     found_damage: AtomicBool,
@@ -41,7 +43,7 @@ struct Listing {
 impl Objects {
     pub fn new(folder: PathBuf, durable: bool) -> Self {
         Self {
-            draft: Mutex::new(Draft::new(&folder)),
+            draft: Draft::new(&folder, durable),
             folder,
             durable,
             listing: Mutex::default(),
@@ -156,7 +158,7 @@ impl Objects {
     }
 
     fn get(&self, id: Id) -> Result<Object> {
-        let drafted = locked(&self.draft).read(id)?;
+        let drafted = self.draft.read(id)?;
         if let Some(object) = drafted.and_then(|stored| encoding::decode(id, &stored)) {
             return Ok(object);
         }
@@ -201,19 +203,15 @@ impl Objects {
             Err(faults) if faults.is_empty() => {}
             Err(_) => self.note_damage(),
         }
-        if locked(&self.draft).contains(id) {
+        if self.draft.contains(id) {
             return Ok(());
         }
-        // Compressed outside the lock, so that threads do it side by side.
-        let stored = encode();
-        locked(&self.draft).add(id, &stored)
+        self.draft.add(id, &encode())
     }
 
     /// Makes all that was stored so far last, and returns how many bytes that took.
     pub fn flush(&self) -> Result<u64> {
-        let mut draft = locked(&self.draft);
-        let whole = std::mem::replace(&mut *draft, Draft::new(&self.folder));
-        let Some(path) = whole.seal(self.durable)? else {
+        let Some(path) = self.draft.seal()? else {
             return Ok(0);
         };
         let size = Facts::of_path(&path).map_or(0, |facts| facts.size);

@@ -9,32 +9,25 @@
 //!
 //! A pack gets its name when it is whole, and never changes afterwards.
 
-use crate::disk::{Facts, create_private_folder, sync_folder};
-use crate::{Id, crash};
-use samrun_core::Result;
-use samrun_core::error::Cannot;
-use std::collections::HashMap;
+use crate::Id;
+use crate::disk::Facts;
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
-use tempfile::NamedTempFile;
 
-const MAGIC: &[u8] = b"samrun pack 2\n";
+pub(super) const MAGIC: &[u8] = b"samrun pack 2\n";
 const RECORD: usize = 44;
 const TRAILER: usize = 8 + MAGIC.len();
 /// The index is read in blocks of this many records, so a look-up reads little of a large one.
 const BLOCK: usize = 128;
-/// How much a draft holds in memory before it needs a file.
-const BUFFER: usize = 1 << 20;
 pub(super) const SUFFIX: &str = ".pack";
-pub(super) const DRAFT_PREFIX: &str = "draft-";
 
 /// Where an object lies in its pack.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Span {
-    offset: u64,
+    pub offset: u64,
     pub len: u32,
 }
 
@@ -52,7 +45,7 @@ fn damaged() -> io::Error {
     io::Error::new(io::ErrorKind::InvalidData, "it is damaged")
 }
 
-fn read_at(file: &File, offset: u64, len: usize) -> io::Result<Vec<u8>> {
+pub(super) fn read_at(file: &File, offset: u64, len: usize) -> io::Result<Vec<u8>> {
     let mut bytes = vec![0; len];
     match file.read_exact_at(&mut bytes, offset) {
         Err(cause) if cause.kind() == io::ErrorKind::UnexpectedEof => Err(damaged()),
@@ -136,122 +129,17 @@ impl Pack {
     }
 }
 
-/// A pack being written. Its objects can be read at once, and are lost unless it is sealed.
-pub(super) struct Draft {
-    folder: PathBuf,
-    spans: HashMap<Id, Span>,
-    file: Option<NamedTempFile>,
-    /// How much is in the file; `buffer` holds what follows.
-    written: u64,
-    buffer: Vec<u8>,
-}
+/// The index and the trailer for these objects.
+pub(super) fn ending(mut spans: Vec<(Id, Span)>) -> Vec<u8> {
+    spans.sort_unstable_by_key(|(id, _)| *id);
 
-impl Draft {
-    pub fn new(folder: &Path) -> Self {
-        Self {
-            folder: folder.to_owned(),
-            spans: HashMap::new(),
-            file: None,
-            written: 0,
-            buffer: MAGIC.to_vec(),
-        }
+    let mut ending = Vec::with_capacity(spans.len() * RECORD + TRAILER);
+    for (id, span) in &spans {
+        ending.extend(id.0);
+        ending.extend(span.offset.to_le_bytes());
+        ending.extend(span.len.to_le_bytes());
     }
-
-    pub fn contains(&self, id: Id) -> bool {
-        self.spans.contains_key(&id)
-    }
-
-    pub fn add(&mut self, id: Id, stored: &[u8]) -> Result<()> {
-        if self.contains(id) {
-            return Ok(());
-        }
-        if self.buffer.len() >= BUFFER {
-            self.spill()?;
-        }
-
-        let span = Span {
-            offset: self.written + self.buffer.len() as u64,
-            len: u32::try_from(stored.len()).cannot("write to", &self.folder)?,
-        };
-        self.buffer.extend_from_slice(stored);
-        self.spans.insert(id, span);
-        Ok(())
-    }
-
-    pub fn read(&self, id: Id) -> Result<Option<Vec<u8>>> {
-        let Some(span) = self.spans.get(&id) else {
-            return Ok(None);
-        };
-        match &self.file {
-            Some(file) if span.offset < self.written => {
-                let read = read_at(file.as_file(), span.offset, span.len as usize);
-                read.map(Some).cannot("read", file.path())
-            }
-            _ => {
-                let start = (span.offset - self.written) as usize;
-                Ok(Some(self.buffer[start..][..span.len as usize].to_vec()))
-            }
-        }
-    }
-
-    fn file(&mut self) -> Result<NamedTempFile> {
-        if let Some(file) = self.file.take() {
-            return Ok(file);
-        }
-        create_private_folder(&self.folder)?;
-        let created = tempfile::Builder::new()
-            .prefix(DRAFT_PREFIX)
-            .tempfile_in(&self.folder);
-        let file = created.cannot("create a file in", &self.folder)?;
-
-        // The lock tells a draft in use from one that a killed process left.
-        let _ = file.as_file().try_lock();
-        Ok(file)
-    }
-
-    fn spill(&mut self) -> Result<()> {
-        let file = self.file()?;
-        let file = self.file.insert(file);
-
-        crash::point();
-        let written = file.as_file().write_all_at(&self.buffer, self.written);
-        written.cannot("write", file.path())?;
-        self.written += self.buffer.len() as u64;
-        self.buffer.clear();
-        Ok(())
-    }
-
-    /// Makes the draft a pack, and returns its path; `None` if it holds nothing.
-    pub fn seal(mut self, durable: bool) -> Result<Option<PathBuf>> {
-        if self.spans.is_empty() {
-            return Ok(None);
-        }
-        let mut spans: Vec<_> = self.spans.drain().collect();
-        spans.sort_unstable_by_key(|(id, _)| *id);
-
-        let index_start = self.buffer.len();
-        for (id, span) in &spans {
-            self.buffer.extend(id.0);
-            self.buffer.extend(span.offset.to_le_bytes());
-            self.buffer.extend(span.len.to_le_bytes());
-        }
-        self.buffer.extend((spans.len() as u64).to_le_bytes());
-        self.buffer.extend(MAGIC);
-        let name = Id::of(&self.buffer[index_start..]);
-        let path = self.folder.join(format!("{name:.32}{SUFFIX}"));
-
-        self.spill()?;
-        let file = self.file()?;
-        if durable {
-            file.as_file().sync_data().cannot("write", &path)?;
-        }
-
-        // A pack of the same name has the same objects, so nothing is lost in replacing it.
-        crash::point();
-        file.persist(&path).cannot("write", &path)?;
-        if durable {
-            sync_folder(&self.folder)?;
-        }
-        Ok(Some(path))
-    }
+    ending.extend((spans.len() as u64).to_le_bytes());
+    ending.extend(MAGIC);
+    ending
 }

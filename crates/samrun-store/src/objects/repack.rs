@@ -1,7 +1,8 @@
 //! Rewrites packs: merges small ones, so that their number stays low, and drops what nothing needs.
 //! The new pack is always whole and synced before an old one goes.
 
-use super::pack::{DRAFT_PREFIX, Draft, Pack};
+use super::draft::{DRAFT_PREFIX, Draft};
+use super::pack::Pack;
 use super::{Objects, encoding};
 use crate::Id;
 use crate::disk::{locked, names_in, remove_file};
@@ -54,7 +55,7 @@ impl Objects {
 
     /// Replaces these packs with one that has the sound copies of their wanted objects.
     fn rewrite(&self, packs: &[Arc<Pack>], is_wanted: impl Fn(Id) -> bool) -> Result<()> {
-        let mut draft = Draft::new(&self.folder);
+        let draft = Draft::new(&self.folder, self.durable);
         for pack in packs {
             for (id, span) in pack.records().cannot("read", &pack.path)? {
                 if !is_wanted(id) {
@@ -71,7 +72,7 @@ impl Objects {
             }
         }
 
-        let sealed = draft.seal(self.durable)?;
+        let sealed = draft.seal()?;
         for pack in packs {
             if Some(&pack.path) != sealed.as_ref() {
                 remove_file(&pack.path)?;
@@ -133,7 +134,7 @@ impl Exclusive<'_> {
     /// Drops every object that is not live.
     pub fn retain(&self, live: &HashSet<Id>) -> Result<()> {
         let objects = self.0;
-        *locked(&objects.draft) = Draft::new(&objects.folder);
+        objects.draft.discard();
         objects.remove_abandoned_drafts()?;
 
         // One at a time, so that it takes little room and the packs stay apart.

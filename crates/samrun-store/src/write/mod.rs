@@ -145,10 +145,13 @@ impl Writer<'_, '_> {
         }
         self.settle()?;
 
-        let is_alone =
-            |change: &&Change| change.new.is_some_and(|new| self.hard_links.is_alone(&new));
-        let unlinked = changes.iter().filter(is_alone).map(Change::show);
-        self.written.unlinked.extend(unlinked);
+        // Git links its objects between clones only to save room.
+        if self.area == Area::Work {
+            let is_alone =
+                |change: &&Change| change.new.is_some_and(|new| self.hard_links.is_alone(&new));
+            let unlinked = changes.iter().filter(is_alone).map(Change::show);
+            self.written.unlinked.extend(unlinked);
+        }
         Ok(())
     }
 
