@@ -123,6 +123,11 @@ pub fn suggest<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> Str
     }
 }
 
+/// Whether one letter added, dropped, changed or swapped with the next makes `word` of `right`.
+pub fn is_one_slip_from(word: &str, right: &str) -> bool {
+    strsim::osa_distance(word, right) == 1
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -25,7 +25,9 @@ pub(crate) const SITE: &str = "SAMRUN_SITE";
 /// The tag of a call in a value of `vars`.
 pub(crate) const VALUE_SITE: &str = "value";
 /// The variable by which bash's ERR trap passes `STATUS LINE` to the shim.
-pub(crate) const TRAPPED: &str = "SAMRUN_TRAPPED";
+const TRAPPED: &str = "SAMRUN_TRAPPED";
+/// The variable by which bash passes `NAME LINE` of a command that it did not find.
+const NOT_FOUND: &str = "SAMRUN_NOT_FOUND";
 /// The answer to a report that tells the shim to kill the shell.
 pub(crate) const INTERRUPT: &[u8] = b"interrupt";
 
@@ -61,6 +63,11 @@ pub(crate) enum Report {
     /// A command failed where `bash -e` would have stopped. The line is the script's.
     Trapped {
         status: i32,
+        line: usize,
+    },
+    /// Bash found no such command, whether or not something tests its status.
+    NotFound {
+        name: String,
         line: usize,
     },
 }
@@ -155,7 +162,7 @@ pub fn step_aside() -> io::Result<()> {
 pub fn act() -> io::Result<i32> {
     let settings = Settings::current()
         .ok_or_else(|| io::Error::other("this `git` is samrun's, and works only in a doc step"))?;
-    if let Some(report) = trapped() {
+    if let Some(report) = report_from_bash() {
         return settings.send(&report).map(|()| 0);
     }
 
@@ -185,12 +192,20 @@ pub fn act() -> io::Result<i32> {
     Ok(status)
 }
 
-fn trapped() -> Option<Report> {
-    let value = std::env::var(TRAPPED).ok()?;
-    let (status, line) = value.split_once(' ')?;
+fn report_from_bash() -> Option<Report> {
+    let word_and_line = |variable| {
+        let value = std::env::var(variable).ok()?;
+        let (word, line) = value.rsplit_once(' ')?;
+        Some((word.to_owned(), line.parse().ok()?))
+    };
+
+    if let Some((name, line)) = word_and_line(NOT_FOUND) {
+        return Some(Report::NotFound { name, line });
+    }
+    let (status, line) = word_and_line(TRAPPED)?;
     Some(Report::Trapped {
         status: status.parse().ok()?,
-        line: line.parse().ok()?,
+        line,
     })
 }
 

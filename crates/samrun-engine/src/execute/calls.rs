@@ -9,6 +9,7 @@ use rustix::event::{PollFd, PollFlags, poll};
 use samrun_core::Result;
 use samrun_core::error::Cannot;
 use samrun_core::event::Fault;
+use samrun_core::text::is_one_slip_from;
 use std::io::{self, BufRead, BufReader, PipeReader, Write};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixListener;
@@ -91,9 +92,25 @@ pub(super) fn interpret(paste: &Paste, ran: Ran, reports: Vec<Report>) -> Execut
             Report::Trapped { status, line } => {
                 add_trapped(paste, status, line, unclaimed.take(), &mut executed);
             }
+            Report::NotFound { name, line } => {
+                if let Some(line) = paste.line(line)
+                    && is_misspelt_git(&name)
+                {
+                    let place = format!("{}:{}", line.doc.name, line.number);
+                    executed.flaw.get_or_insert(format!(
+                        "`{name}` at {place} is not a command; did you mean `git`?"
+                    ));
+                }
+            }
         }
     }
     executed
+}
+
+/// A runbook may well try a program and go on without it, but not a misspelt `git`.
+fn is_misspelt_git(name: &str) -> bool {
+    const OTHER_PROGRAMS: [&str; 4] = ["gitk", "gitg", "gitx", "gist"];
+    is_one_slip_from(name, "git") && !OTHER_PROGRAMS.contains(&name)
 }
 
 /// Returns the call's fault, if only the trap can say whether something tested its status.
@@ -157,11 +174,7 @@ fn add_trapped(
     git_fault: Option<Fault>,
     executed: &mut Executed,
 ) {
-    let Some(line) = paste
-        .lines
-        .get(line.saturating_sub(1))
-        .or(paste.lines.last())
-    else {
+    let Some(line) = paste.line(line) else {
         return;
     };
     // Each enclosing function or subshell reports the same failure again.

@@ -16,19 +16,38 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 /// The ERR trap fires just where `-e` would have stopped the shell, and stops nothing. It hands the
-/// status on, for a trap of the document's own that may follow it.
-const ON_ERROR: &str = "__samrun_failed $? $LINENO && :";
+/// status on, for a trap of the document's own that may follow it. A failure that cannot be reported
+/// ends the step.
+const TRAPS: &str = r#"__samrun_failed() {
+    SAMRUN_TRAPPED="$1 $2" "$__samrun_shim" || kill -9 0;
+    return "$1";
+};
+command_not_found_handle() {
+    echo "$0: line $BASH_LINENO: $1: command not found" >&2;
+    SAMRUN_NOT_FOUND="$1 $BASH_LINENO" "$__samrun_shim";
+    return 127;
+};
+__samrun_on_error='__samrun_failed $? $LINENO && :';
+set -E;
+trap "$__samrun_on_error" ERR;"#;
 
 /// After each command that may have replaced the ERR trap or turned it off, puts samrun's back in
 /// front of the document's. It keeps `$_` as it was.
+///
+/// Bash looks for an ERR trap before it runs the DEBUG trap, so one put back then would miss a command.
+/// A `trap … ERR` is therefore run from here, and `extdebug` lets a false status skip the original.
 const KEEP_TRAP: &str = r#"__samrun_rearm() {
     eval "set -- $(builtin trap -p ERR)";
     case ${3-} in __samrun_failed*) ;; *) builtin trap -- "$__samrun_on_error; ${3-}" ERR;; esac;
 };
-set -T;
+shopt -s extdebug;
 trap '__samrun_arg=$_;
     case ${__samrun_last-} in *trap*|set*|shopt*) set -ET; __samrun_rearm;; esac;
-    __samrun_last=$BASH_COMMAND; : "$__samrun_arg"' DEBUG;"#;
+    __samrun_last=$BASH_COMMAND;
+    case $BASH_COMMAND in
+        trap\ *ERR*|builtin\ trap\ *ERR*|command\ trap\ *ERR*) eval "$BASH_COMMAND"; __samrun_rearm; ! :;;
+        *) : "$__samrun_arg";;
+    esac' DEBUG;"#;
 
 /// Only a script that may touch its traps pays for [`KEEP_TRAP`].
 static MAY_TOUCH_TRAPS: LazyLock<Regex> = LazyLock::new(|| {
@@ -97,11 +116,7 @@ fn mutation(mode: Mode, paste: &Paste) -> Option<Mutation> {
 /// All on one line, so that bash counts lines as the script does.
 fn traps(shim: &Path, script: &str) -> String {
     let shim = shell_quote(&shim.to_string_lossy());
-    let mut traps = format!(
-        "__samrun_failed() {{ {}=\"$1 $2\" {shim} || kill -9 0; return \"$1\"; }}; \
-         __samrun_on_error='{ON_ERROR}'; set -E; trap \"$__samrun_on_error\" ERR;",
-        shim::TRAPPED
-    );
+    let mut traps = format!("__samrun_shim={shim}; {}", TRAPS.replace('\n', " "));
     if MAY_TOUCH_TRAPS.is_match(script) {
         traps += &KEEP_TRAP.replace('\n', " ");
     }

@@ -20,37 +20,21 @@ pub(super) fn run(job: Job, runner: &mut Runner, seen: &mut Observations) -> Flo
 
     let outcome = runner.spec.scenario.expect.outcome.as_ref();
     let expected = outcome.map_or(Outcome::Completed, |outcome| outcome.value);
-    let top = seen.top.clone();
-    let oracle = Oracle::new(&runner.shell, &top);
+    let oracle = Oracle::new(&runner.shell, &seen.top);
+    let log_start = runner.log.end()?;
+
     let mut before_phase = None;
-    let mut watch = |moment: Moment, runner: &Runner| match moment {
-        Moment::PhaseBegins => {
+    let mut ending = None;
+    job.place.enclose(job.unit, &mut || {
+        let phase_begins = || {
             if expected == Outcome::RolledBack {
                 before_phase = Some(oracle.observe());
             }
-        }
-        Moment::AttemptFailed(repo) => {
-            seen.ref_log.note(&repo.git, &repo.top);
-            seen.record(job, runner);
-        }
-    };
-
-    let email = runner
-        .shell
-        .get("GIT_COMMITTER_EMAIL")
-        .and_then(|email| email.to_str());
-    let email = email.unwrap_or(EMAIL).to_owned();
-    let rehearsal = Rehearsal {
-        top: &top,
-        git: runner.shell.git(),
-        email: &email,
-        until: match job.mode {
-            Mode::Until(id) => Some(id.to_owned()),
-            _ => None,
-        },
-    };
-    let log_start = runner.log.end()?;
-    let ending = pipeline::rehearse(runner, rehearsal, &mut watch)?.ok_or(Halt::Until)?;
+        };
+        ending = rehearse(job, phase_begins, runner, seen)?;
+        Ok(())
+    })?;
+    let ending = ending.ok_or(Halt::Until)?;
     seen.outputs.extend(printed_since(log_start, runner)?);
 
     if ending.outcome != expected {
@@ -69,6 +53,39 @@ pub(super) fn run(job: Job, runner: &mut Runner, seen: &mut Observations) -> Flo
         *runs.entry(task).or_default() += 1;
     }
     expect::evaluate(&runs, runner, seen)
+}
+
+/// `None` means that [`Mode::Until`] stopped it.
+fn rehearse(
+    job: Job,
+    mut phase_begins: impl FnMut(),
+    runner: &mut Runner,
+    seen: &mut Observations,
+) -> Result<Option<Ending>> {
+    let top = seen.top.clone();
+    let email = runner
+        .shell
+        .get("GIT_COMMITTER_EMAIL")
+        .and_then(|email| email.to_str());
+    let email = email.unwrap_or(EMAIL).to_owned();
+    let rehearsal = Rehearsal {
+        top: &top,
+        git: runner.shell.git(),
+        email: &email,
+        until: match job.mode {
+            Mode::Until(id) => Some(id.to_owned()),
+            _ => None,
+        },
+    };
+
+    let mut watch = |moment: Moment, runner: &Runner| match moment {
+        Moment::PhaseBegins => phase_begins(),
+        Moment::AttemptFailed(repo) => {
+            seen.ref_log.note(&repo.git, &repo.top);
+            seen.record(job, runner);
+        }
+    };
+    pipeline::rehearse(runner, rehearsal, &mut watch)
 }
 
 /// Here the pipeline is the program under test, so what it says of a gate or a failure is output. The

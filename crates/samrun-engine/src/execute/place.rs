@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 /// All that running a unit needs to know of its surroundings. Steps, retries, expectations and the
 /// verdict are the same in every place.
-pub(crate) trait Place {
+pub(crate) trait Place: Sync {
     fn launcher(&self) -> &Launcher;
 
     /// The top folder of the repository that a unit starts in.
@@ -36,6 +36,9 @@ pub(crate) trait Place {
         shell: &Shell,
         log: &mut Log,
     ) -> Result<Option<BrokenFixture>>;
+
+    /// Does work of samrun's own on the unit's repository, under the same limits as the unit's commands.
+    fn enclose(&self, unit: &Unit, work: &mut (dyn FnMut() -> Result<()> + Send)) -> Result<()>;
 
     /// What a bundle keeps of a failed attempt.
     fn record(&self, top: &Path, runner: &Runner) -> Recording;
@@ -102,6 +105,10 @@ impl Place for PrivateCopy<'_> {
         log: &mut Log,
     ) -> Result<Option<BrokenFixture>> {
         self.slot.copy_fixture(&self.blueprint(unit), shell, log)
+    }
+
+    fn enclose(&self, unit: &Unit, work: &mut (dyn FnMut() -> Result<()> + Send)) -> Result<()> {
+        self.slot.enclose(unit.spec.confinement.as_ref(), work)
     }
 
     fn record(&self, top: &Path, runner: &Runner) -> Recording {

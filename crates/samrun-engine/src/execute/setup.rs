@@ -8,6 +8,8 @@ use samrun_core::Result;
 use samrun_core::policy::{SETUP_FAILED, STEP_TIME};
 use std::path::{Path, PathBuf};
 
+const GIT_SETTINGS: &str = "GIT_CONFIG_PARAMETERS";
+
 pub(super) fn begin_attempt(
     job: Job,
     number: u32,
@@ -37,7 +39,7 @@ pub(super) fn begin_attempt(
         return Err(failure.into());
     }
 
-    redirect_remotes(runner, &seen.top)?;
+    redirect_remotes(runner, &seen.top);
     if let Some(setup) = &spec.scenario.setup {
         let origin = spec.origin(setup.offset);
         must_succeed("setup", setup, &origin, SETUP_FAILED, runner, seen)?;
@@ -94,15 +96,20 @@ fn remote_path(top: &Path, folder: &str) -> PathBuf {
     }
 }
 
-/// The rule goes in the unit's global settings, so that it also serves `git clone`, and so that the
-/// repository's own settings stay as a reader's would be.
-fn redirect_remotes(runner: &Runner, top: &Path) -> Result<()> {
+/// The rules go in the variable behind `git -c`, which every git reads. So they serve `git clone` too,
+/// and no settings file differs from a reader's.
+fn redirect_remotes(runner: &mut Runner, top: &Path) {
+    let mut rules = Vec::new();
     for (url, folder) in &runner.spec.scenario.remotes {
-        let key = format!("url.{}.insteadOf", remote_path(top, folder).display());
-        let args = ["config", "--global", "--add", "--", &key, url];
-        runner.shell.git().call(top, &args).run()?;
+        let rule = format!("url.{}.insteadOf={url}", remote_path(top, folder).display());
+        rules.push(format!("'{}'", rule.replace('\'', r"'\''")));
     }
-    Ok(())
+
+    if !rules.is_empty() {
+        let own = runner.shell.get(GIT_SETTINGS);
+        rules.extend(own.map(|own| own.to_string_lossy().into_owned()));
+        runner.shell.set(GIT_SETTINGS, rules.join(" "));
+    }
 }
 
 /// A remote that neither the fixture nor `setup` made is an empty one, as on a hosting service.

@@ -114,6 +114,13 @@ impl Paste {
         Ok(())
     }
 
+    /// The script's line with this number, from 1, or else its last.
+    pub fn line(&self, number: usize) -> Option<&ScriptLine> {
+        self.lines
+            .get(number.saturating_sub(1))
+            .or(self.lines.last())
+    }
+
     /// A hash of all that the documents contribute to a verdict. Line numbers are left out, so that
     /// an edit to the prose reruns nothing.
     pub fn fingerprint(&self) -> String {

@@ -2,13 +2,17 @@
 
 mod checkpoint;
 mod crashes;
+mod evidence;
 mod fixtures;
 mod guides;
 mod identity;
+mod planted;
 mod proof;
+mod refusals;
 mod replay;
 mod reports;
 mod runbooks;
 mod same_as;
+mod structure;
 mod support;
 mod units;
