@@ -3,7 +3,7 @@
 use crate::commands::{self, Context};
 use crate::output::{Color, Format, Output};
 use clap::{CommandFactory, Parser, Subcommand};
-use samrun_core::{Error, ErrorKind, Result};
+use samrun_core::{Error, Result};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -43,6 +43,7 @@ pub struct Cli {
 
 const AFTER_HELP: &str = "\
 Example:
+  samrun check README.md
   samrun init && samrun run
 
 Exit status: 0 everything held; 1 a verdict went against you; 2 bad usage or input;
@@ -50,13 +51,16 @@ Exit status: 0 everything held; 1 a verdict went against you; 2 bad usage or inp
 
 #[derive(Subcommand)]
 enum Verb {
+    /// Run every git command of a document, with no scenario, and say which are broken
+    #[command(after_help = "Example:\n  samrun check README.md docs/ --deny destroys")]
+    Check(commands::check::Check),
     /// Run scenarios, resume what has passed, and prove the documents
     #[command(after_help = "Example:\n  samrun run retry --junit _build/junit.xml")]
     Run(commands::run::Run),
     /// List the units, or the hazards
     #[command(after_help = "Example:\n  samrun list --hazards")]
     List(commands::list::List),
-    /// Prove every git command of a Markdown document
+    /// Prove every git command of a document
     #[command(after_help = "Example:\n  samrun prove RUNBOOK.md --mutate")]
     Prove(commands::prove::Prove),
     /// Run one unit again, from the root or from a bundle
@@ -122,16 +126,14 @@ impl From<bool> for Exit {
 }
 
 pub fn exit_code(error: &Error) -> ExitCode {
-    ExitCode::from(match error.kind {
-        ErrorKind::Input => 2,
-        ErrorKind::Refused => Exit::NeedsPerson as u8,
-        ErrorKind::System => Exit::Unfinished as u8,
-        ErrorKind::Interrupted(signal) => 128 + signal as u8,
-    })
+    ExitCode::from(samrun_core::event::exit_status_of(error))
 }
 
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::try_parse().unwrap_or_else(|error| {
+        commands::run::results::void_after_usage_error(&error);
+        error.exit()
+    });
     let context = Context {
         root: cli.root,
         out: Output::new(cli.format, cli.color),
@@ -150,6 +152,7 @@ pub fn main() -> ExitCode {
 
 fn dispatch(verb: Verb, context: &Context) -> Result<Exit> {
     match verb {
+        Verb::Check(check) => check.run(context),
         Verb::Run(run) => run.run(context),
         Verb::List(list) => list.run(context),
         Verb::Prove(prove) => prove.run(context),

@@ -1,0 +1,285 @@
+//! Reads git's answer: success, a complaint about the command itself, or a hint at what is lacking.
+
+use crate::grammar::listed;
+use crate::infer::{Plan, is_revision_name};
+use crate::sample::{self, Need, State};
+use crate::unit::Ran;
+
+/// Verbs whose exit status 1 means "no" or "different".
+const ASKERS: &str = "grep diff diff-files diff-index diff-tree merge-base check-ignore config \
+    show-ref rev-parse symbolic-ref cat-file";
+
+/// What git holds against a command, whatever the repository.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Complaint {
+    UnknownFlag,
+    UnknownSubcommand,
+    /// An argument or a flag's value is missing, or there are too many.
+    Arguments,
+    /// It printed its usage, and no more.
+    Usage,
+    Contradiction,
+    Removed,
+}
+
+const SIGNS: [(Complaint, &[&str]); 5] = [
+    (
+        Complaint::UnknownFlag,
+        &[
+            "unknown option",
+            "unknown switch",
+            "unknown non-ascii option",
+            "unrecognized argument: -",
+            "unrecognized option",
+            "invalid option",
+            "ambiguous option",
+            "(with two dashes)",
+            "takes no value",
+        ],
+    ),
+    (
+        Complaint::UnknownSubcommand,
+        &[
+            "unknown subcommand",
+            "unknown command",
+            "unexpected token",
+            "unrecognized subcommand",
+        ],
+    ),
+    (
+        Complaint::Arguments,
+        &[
+            "requires a value",
+            "requires an argument",
+            "you must specify",
+            "branch name required",
+            "no pathspec was given",
+            "missing branch or commit argument",
+            "wrong number of arguments",
+            "too many arguments",
+            "too many params",
+            "need a subcommand",
+            "need a command",
+            "no pattern given",
+            "no path specified",
+            "no action specified",
+            "doesn't make sense without any refs",
+            "requires one argument",
+        ],
+    ),
+    (
+        Complaint::Contradiction,
+        &["cannot be used together", "mutually exclusive"],
+    ),
+    (
+        Complaint::Removed,
+        &[
+            "is no longer supported",
+            "nominated for removal",
+            "was replaced by",
+        ],
+    ),
+];
+
+/// The line in which git says what is wrong.
+pub(crate) fn first_error(ran: &Ran) -> String {
+    let printed = ran.printed();
+    let mut lines = ran
+        .stderr
+        .lines()
+        .chain(printed.lines())
+        .map(str::trim)
+        .filter(|line| !line.is_empty());
+    let is_error = |line: &&str| {
+        [
+            "fatal:",
+            "error:",
+            "CONFLICT",
+            "! [",
+            "nothing ",
+            "no changes added",
+        ]
+        .iter()
+        .any(|start| line.starts_with(start))
+    };
+
+    match lines.clone().find(is_error).or_else(|| lines.next()) {
+        Some(line) => line.chars().take(300).collect(),
+        None => format!("it exited with status {}", ran.status.unwrap_or_default()),
+    }
+}
+
+/// `rev-parse` prints a flag that it does not know, and exits 0.
+pub(crate) fn echoed_flag<'a>(plan: &'a Plan, ran: &Ran) -> Option<&'a String> {
+    if plan.verb != "rev-parse"
+        || plan.has_flag(&["--flags", "--no-revs", "--parseopt", "--sq-quote"])
+    {
+        return None;
+    }
+    let printed = ran.printed();
+    plan.flags
+        .iter()
+        .find(|flag| printed.lines().any(|line| line == *flag))
+}
+
+pub(crate) fn is_success(plan: &Plan, ran: &Ran) -> bool {
+    let is_quiet = !ran.stderr.contains("error:")
+        && !ran.stderr.contains("fatal:")
+        && !ran.stderr.contains("usage:");
+    match ran.status {
+        Some(0) => echoed_flag(plan, ran).is_none(),
+        Some(1) => {
+            is_quiet && (listed(ASKERS, &plan.verb) || plan.has_flag(&["--exit-code", "--dry-run"]))
+        }
+        Some(2) => is_quiet && plan.has_flag(&["--exit-code", "--check"]),
+        Some(129) => {
+            plan.args.last().is_some_and(|arg| arg == "-h")
+                && complaint(plan, ran) == Some(Complaint::Usage)
+        }
+        _ => false,
+    }
+}
+
+pub(crate) fn complaint(plan: &Plan, ran: &Ran) -> Option<Complaint> {
+    if echoed_flag(plan, ran).is_some() {
+        return Some(Complaint::UnknownFlag);
+    }
+
+    let error = first_error(ran).to_lowercase();
+    let is_said = |sign: &&str| {
+        error.contains(sign)
+            || ran
+                .stderr
+                .lines()
+                .next()
+                .is_some_and(|line| line.contains(sign))
+    };
+    match SIGNS.iter().find(|(_, signs)| signs.iter().any(is_said)) {
+        Some((complaint, _)) => Some(*complaint),
+        None => error.starts_with("usage:").then_some(Complaint::Usage),
+    }
+}
+
+/// The line in which git calls a command deprecated.
+pub(crate) fn deprecation(ran: &Ran) -> Option<String> {
+    if ran.command.to_lowercase().contains("deprecat") {
+        return None;
+    }
+    let is_warning = |line: &&str| {
+        line.to_lowercase().contains("deprecated") || line.contains("nominated for removal")
+    };
+    ran.stderr.lines().find(is_warning).map(str::to_owned)
+}
+
+pub(crate) fn says(ran: &Ran, signs: &[&str]) -> bool {
+    let all = format!("{}{}", ran.stderr, ran.printed()).to_lowercase();
+    signs.iter().any(|sign| all.contains(sign))
+}
+
+pub(crate) const DIRTY: [&str; 9] = [
+    "local changes",
+    "unstaged changes",
+    "uncommitted changes",
+    "local modifications",
+    "not uptodate",
+    "not up to date",
+    "changes staged in the index",
+    "does not match index",
+    "has modifications",
+];
+
+/// Changes a plan as git's error suggests. False if it suggests nothing new.
+pub(crate) fn take_hint(plan: &mut Plan, ran: &Ran) -> bool {
+    let states = [
+        (&DIRTY[..], State::Clean),
+        (&["no rebase in progress", "rebase_head"], State::Rebasing),
+        (
+            &["merge_head", "no merge", "during a merge"],
+            State::Conflict,
+        ),
+        (&["cherry_pick_head"], State::Picking),
+        (&["refs/bisect", "not bisecting"], State::Bisecting),
+        (
+            &[
+                "nothing to commit",
+                "no changes added",
+                "no changes selected",
+                "not a git repository (or any",
+            ],
+            State::Dirty,
+        ),
+    ];
+    for (signs, state) in states {
+        if says(ran, signs) && plan.state != state {
+            plan.state = state;
+            return true;
+        }
+    }
+
+    if says(
+        ran,
+        &[
+            "used by worktree",
+            "checked out at",
+            "currently on",
+            "the current branch",
+        ],
+    ) {
+        return plan.add(Need::OffMain);
+    }
+    if says(
+        ran,
+        &[
+            "no submodule mapping",
+            "no such file or directory: .gitmodules",
+        ],
+    ) {
+        return Need::named("submodule")
+            .into_iter()
+            .any(|need| plan.add(need));
+    }
+
+    // Otherwise git may name, in quotes, an argument that it cannot find.
+    let error = first_error(ran);
+    let Some(name) = error
+        .split('\'')
+        .nth(1)
+        .filter(|name| is_revision_name(name) && !name.starts_with(".git/"))
+    else {
+        return false;
+    };
+    let name = name.to_owned();
+    if says(ran, &["no such file", "did not match any file"]) {
+        plan.add(Need::File(name))
+    } else if says(
+        ran,
+        &[
+            "unknown revision",
+            "bad revision",
+            "not a valid object",
+            "invalid upstream",
+        ],
+    ) {
+        plan.add(Need::Branch {
+            name,
+            at: sample::AHEAD,
+        })
+    } else {
+        false
+    }
+}
+
+/// Why a command that failed for no fault of its own is unchecked.
+pub(crate) fn reason(plan: &Plan, ran: &Ran) -> String {
+    let error = first_error(ran);
+    let lack = if plan.verb == "verify-commit"
+        || says(ran, &["gpg", "signature", "signing", "non-tag object"])
+    {
+        "it needs a key"
+    } else if says(ran, &["transport '"]) {
+        "it needs a server"
+    } else {
+        "no repository was found in which it runs"
+    };
+    format!("{lack} ({error})")
+}

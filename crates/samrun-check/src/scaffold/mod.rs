@@ -1,0 +1,218 @@
+//! Starter scenarios that already run, from what `check` found that each command needs.
+//!
+//! The blocks and spans of a section go into one scenario for as long as they run one after another,
+//! which is found out by running them. Only the assertion is left to the user.
+
+mod step;
+mod text;
+
+use crate::document::Document;
+use crate::sample::{self, Need, State};
+use crate::unit::{Git, Worker, Workspace};
+use crate::{Options, Subject};
+use samrun_core::Result;
+use samrun_engine::plan::Doc;
+use samrun_engine::root::CONFIG;
+use std::collections::{BTreeMap, HashSet};
+use std::path::Path;
+use std::sync::{Mutex, PoisonError};
+use step::{Piece, Step};
+
+const FIXTURE: &str = "git-sample";
+/// Each new step reruns those before it, and a long scenario is hard to assert anything about.
+const MAX_STEPS: usize = 10;
+
+/// Steps that run one after another, and the repository that they start from.
+#[derive(Clone, Default)]
+struct Scenario {
+    state: State,
+    steps: Vec<Step>,
+}
+
+/// The scenarios of one section, and a line for each command that is in none.
+#[derive(Default)]
+struct Section {
+    scenarios: Vec<Scenario>,
+    left_out: Vec<String>,
+}
+
+/// The files of a root that proves these documents: each one's path from the root, and its text.
+pub fn scaffold(docs: &[&Doc], options: &Options) -> Result<Vec<(String, String)>> {
+    let subjects: Vec<_> = docs.iter().map(|doc| Subject::whole(doc)).collect();
+    let documents: Vec<_> = subjects.iter().map(Document::new).collect();
+    let mut sections = Vec::new();
+    for document in &documents {
+        let snippets = &document.subject.doc.parsed.snippets;
+        let mut start = 0;
+        for section in snippets.chunk_by(|a, b| a.section == b.section) {
+            sections.push((sections.len(), document, start..start + section.len()));
+            start += section.len();
+        }
+    }
+
+    let workspace = Workspace::new(options)?;
+    let git = workspace.gits.last().expect("there is a git");
+    let done = Mutex::new(BTreeMap::new());
+    workspace.for_each(
+        &sections,
+        options.jobs,
+        |worker, (number, document, snippets)| {
+            let section = arrange(
+                step::pieces(document, worker, git, snippets.clone())?,
+                worker,
+                git,
+            )?;
+            done.lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .insert(*number, section);
+            Ok(())
+        },
+    )?;
+
+    let mut files = Vec::new();
+    let mut taken = HashSet::new();
+    for (number, section) in done.into_inner().unwrap_or_else(PoisonError::into_inner) {
+        let (_, document, snippets) = &sections[number];
+        let doc = document.subject.doc;
+        let heading = doc.parsed.snippets[snippets.start]
+            .section
+            .map(|at| &doc.parsed.sections[at]);
+
+        for (index, scenario) in section.scenarios.iter().enumerate() {
+            let left_out = if index == 0 {
+                &section.left_out[..]
+            } else {
+                &[]
+            };
+            let path = free_path(doc, heading.map_or("", |heading| &heading.slug), &mut taken);
+            files.push((path, text::scenario(doc, heading, scenario, left_out)));
+        }
+    }
+
+    files.push((format!("fixtures/{FIXTURE}.sh"), sample::SCRIPT.to_owned()));
+    files.push((CONFIG.to_owned(), text::config(docs)));
+    Ok(files)
+}
+
+fn free_path(doc: &Doc, slug: &str, taken: &mut HashSet<String>) -> String {
+    let plain = |text: &str| -> String {
+        let letters = text.chars().take(60);
+        letters
+            .map(|letter| {
+                if letter.is_alphanumeric() {
+                    letter
+                } else {
+                    '-'
+                }
+            })
+            .collect::<String>()
+            .to_lowercase()
+    };
+    let folder = plain(
+        &Path::new(&doc.name)
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy(),
+    );
+    let stem = if slug.is_empty() {
+        "top".to_owned()
+    } else {
+        plain(slug)
+    };
+
+    let mut path = format!("scenarios/{folder}/{stem}.toml");
+    for number in 2.. {
+        if taken.insert(path.clone()) {
+            break;
+        }
+        path = format!("scenarios/{folder}/{stem}-{number}.toml");
+    }
+    path
+}
+
+/// Takes each piece whole if it runs so, and else command by command.
+fn arrange(pieces: Vec<Piece>, worker: &mut Worker, git: &Git) -> Result<Section> {
+    let mut section = Section::default();
+    for piece in pieces {
+        if let Some(whole) = piece.whole
+            && section.place(whole, worker, git)?
+        {
+            continue;
+        }
+
+        for (remark, step) in piece.commands {
+            let reason = match step {
+                Ok(step) if section.place(step.clone(), worker, git)? => continue,
+                Ok(_) => "it needs a setup of its own, or an `exit`".to_owned(),
+                Err(reason) => reason,
+            };
+            section.left_out.push(format!("{remark}: {reason}"));
+        }
+    }
+    Ok(section)
+}
+
+impl Section {
+    /// Adds a step to the last scenario, or else to a new one. False if it runs in neither.
+    fn place(&mut self, step: Step, worker: &mut Worker, git: &Git) -> Result<bool> {
+        if let Some(last) = self.scenarios.last_mut()
+            && last.steps.len() < MAX_STEPS
+        {
+            last.steps.push(step.clone());
+            if last.runs(worker, git)? {
+                return Ok(true);
+            }
+            last.steps.pop();
+        }
+
+        for &state in &step.states {
+            let scenario = Scenario {
+                state,
+                steps: vec![step.clone()],
+            };
+            if scenario.runs(worker, git)? {
+                self.scenarios.push(scenario);
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}
+
+impl Scenario {
+    /// The first need for each subject: later ones are the steps' own to meet.
+    fn needs(&self) -> Vec<Need> {
+        let mut subjects = HashSet::new();
+        let all = self.steps.iter().flat_map(|step| &step.needs);
+        let mut needs: Vec<_> = all
+            .filter(|need| subjects.insert(need.subject()))
+            .cloned()
+            .collect();
+        needs.sort_by_key(Need::rank);
+        needs
+    }
+
+    fn setup(&self) -> String {
+        let actions = sample::actions(&self.needs(), self.state);
+        actions.iter().map(|action| action.shell() + "\n").collect()
+    }
+
+    fn runs(&self, worker: &mut Worker, git: &Git) -> Result<bool> {
+        let mut unit = worker.unit(git)?;
+        unit.prepare(&self.needs(), &[])?;
+        if !unit.script(&self.setup(), "", "true")?.succeeded() {
+            return Ok(false);
+        }
+
+        for step in &self.steps {
+            let stdin = step.stdin.as_deref().unwrap_or_default();
+            if !unit
+                .script(&step.script, stdin, step.editor.unwrap_or("true"))?
+                .succeeded()
+            {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}

@@ -1,0 +1,251 @@
+//! `samrun check`
+
+mod terminal;
+
+use super::{Context, here};
+use crate::cli::Exit;
+use crate::output;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use samrun_check::{Options, Subject};
+use samrun_core::event::{
+    CheckEvent, CheckStart, CheckSummary, CheckedCommand, DocumentText, Note,
+};
+use samrun_core::value::Confine;
+use samrun_core::{Error, Result};
+use samrun_engine::plan::{CommandId, Doc, Toolchain};
+use samrun_engine::process::can_confine;
+use samrun_engine::root::Root;
+use samrun_engine::{documents, proof, suite};
+use std::collections::{HashMap, HashSet};
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+#[derive(clap::Args)]
+pub struct Check {
+    /// Documents, folders of them, or globs
+    #[arg(value_name = "PATH", required = true)]
+    paths: Vec<PathBuf>,
+    /// The git to test; given more than once, the newest decides, and the oldest that runs a command is named
+    #[arg(long, value_name = "PATH")]
+    git: Vec<PathBuf>,
+    /// Commands to run at once [default: the number of cores]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Fail if a command has this note
+    #[arg(long, value_name = "NOTE", value_delimiter = ',', value_parser = note_parser())]
+    deny: Vec<Note>,
+    /// Run without the kernel's confinement, where the system has none
+    #[arg(long)]
+    unconfined: bool,
+    /// Also list every other command, with what was run or why it was not
+    #[arg(short, long)]
+    verbose: bool,
+    /// Write the result as one HTML file
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
+    /// Where commands run [default: in memory if there is room, else the temporary folder]
+    #[arg(long, value_name = "DIR")]
+    work_dir: Option<PathBuf>,
+}
+
+fn note_parser() -> impl TypedValueParser<Value = Note> {
+    PossibleValuesParser::new(Note::ALL.map(Note::word)).map(|word| {
+        let note = Note::ALL.into_iter().find(|note| note.word() == word);
+        note.expect("clap has matched the word")
+    })
+}
+
+impl Check {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        let out = &context.out;
+        let mut commands = Vec::new();
+        let mut oldest_git = String::new();
+
+        let summary = output::check::report(out, self.report.as_deref(), |emit| {
+            let warn = |message: String| {
+                out.warn(&message);
+                emit(&CheckEvent::Warning { message });
+            };
+            let docs = self.read_documents(warn)?;
+            let options = self.options(warn)?;
+            let subjects = subjects(&docs, context, warn)?;
+            oldest_git.clone_from(&options.toolchains[0].git_version);
+
+            emit(&CheckEvent::Start(start(&docs, &options)));
+            for doc in &docs {
+                emit(&CheckEvent::Document(DocumentText {
+                    doc: doc.name.clone(),
+                    text: doc.text.clone(),
+                }));
+            }
+
+            let mut summary = CheckSummary {
+                deny: self.deny.clone(),
+                ..CheckSummary::default()
+            };
+            samrun_check::check(&subjects, &options, |command| {
+                summary.add(&command);
+                let event = CheckEvent::Command(Box::new(command.clone()));
+                emit(&event);
+                out.json(&event);
+                commands.push(command);
+            })?;
+            Ok(summary)
+        })?;
+
+        terminal::print(out, &commands, &summary, &oldest_git, self.verbose);
+        let holds = summary.holds();
+        out.json(&CheckEvent::Summary(summary));
+        Ok(holds.into())
+    }
+
+    /// The documents that have git commands, each once.
+    fn read_documents(&self, warn: impl Fn(String)) -> Result<Vec<Doc>> {
+        let here = here()?;
+        let mut seen = HashSet::new();
+        let mut docs = Vec::new();
+
+        for pattern in &self.paths {
+            let mut has_commands = false;
+            for path in documents::find(&here, pattern)? {
+                if !seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())) {
+                    has_commands = true;
+                    continue;
+                }
+
+                let name = path
+                    .strip_prefix(".")
+                    .unwrap_or(&path)
+                    .display()
+                    .to_string();
+                let doc = Doc::new(name, documents::read(&path).map_err(Error::into_input)?);
+                proof::stray_warnings(&doc).for_each(&warn);
+                if doc.parsed.commands().next().is_some() {
+                    has_commands = true;
+                    docs.push(doc);
+                }
+            }
+            if !has_commands {
+                warn(format!(
+                    "{}: there is no git command to check",
+                    pattern.display()
+                ));
+            }
+        }
+        Ok(docs)
+    }
+
+    fn options(&self, warn: impl Fn(String)) -> Result<Options> {
+        if !self.unconfined {
+            require_confinement()
+                .map_err(|error| error.hint("if you trust the documents, add --unconfined"))?;
+        }
+
+        let toolchains = Toolchain::probe(&self.git)?;
+        if toolchains.len() < self.git.len() {
+            warn(
+                "some of the gits report the same version; only the first of those is tested"
+                    .into(),
+            );
+        }
+        Ok(Options {
+            toolchains: samrun_check::oldest_first(toolchains),
+            jobs: self.jobs.map_or(0, usize::from),
+            confined: !self.unconfined,
+            work_dir: self.work_dir.clone(),
+        })
+    }
+}
+
+/// What `check` says of the commands of a proof that no scenario reaches.
+pub fn unproven(
+    root: &Root,
+    doc: &Doc,
+    unreached: Vec<CommandId>,
+    options: &Options,
+) -> Result<HashMap<CommandId, CheckedCommand>> {
+    let may_be_unconfined = root
+        .config
+        .confine
+        .as_ref()
+        .is_some_and(|confine| confine.value == Confine::IfPossible);
+    if !unreached.is_empty() && !may_be_unconfined {
+        let hint = "if you trust the documents, add `confine = \"if-possible\"` to samrun.toml";
+        require_confinement().map_err(|error| error.hint(hint))?;
+    }
+
+    let subject = Subject {
+        only: Some(unreached.iter().copied().collect()),
+        ..Subject::whole(doc)
+    };
+    let mut checked = Vec::new();
+    samrun_check::check(&[subject], options, |command| checked.push(command))?;
+    Ok(unreached.into_iter().zip(checked).collect())
+}
+
+/// The options of a verb that checks on its own account, confined where the system allows.
+pub fn options_of(toolchains: &[Arc<Toolchain>], suite: &suite::Options) -> Options {
+    Options {
+        toolchains: samrun_check::oldest_first(toolchains.to_vec()),
+        jobs: suite.jobs,
+        confined: can_confine().is_ok(),
+        work_dir: suite.work_dir.clone(),
+    }
+}
+
+fn require_confinement() -> Result<()> {
+    can_confine()
+        .map_err(|why| Error::input(format!("this system cannot confine the commands: {why}")))
+}
+
+fn start(docs: &[Doc], options: &Options) -> CheckStart {
+    CheckStart {
+        samrun: samrun_engine::VERSION.to_owned(),
+        time: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
+        gits: options
+            .toolchains
+            .iter()
+            .map(|git| git.git_version.clone())
+            .collect(),
+        commands: docs.iter().map(|doc| doc.parsed.commands().count()).sum(),
+    }
+}
+
+/// A document takes its waivers from `--root`, or else from the nearest root above it, if it has one.
+fn subjects<'a>(
+    docs: &'a [Doc],
+    context: &Context,
+    warn: impl Fn(String),
+) -> Result<Vec<Subject<'a>>> {
+    let mut roots: HashMap<PathBuf, Option<Root>> = HashMap::new();
+    let mut subjects = Vec::new();
+
+    for doc in docs {
+        let mut subject = Subject::whole(doc);
+        let path = here()?.join(&doc.name);
+        let folder = path.with_file_name("").canonicalize().unwrap_or_default();
+
+        if let Some(dir) = context.root.as_deref().or_else(|| Root::nearest(&folder)) {
+            if !roots.contains_key(dir) {
+                let root = match Root::open(dir) {
+                    Err(error) if context.root.is_none() => {
+                        warn(format!(
+                            "no waiver applies, since the root cannot be read: {error}"
+                        ));
+                        None
+                    }
+                    root => Some(root?),
+                };
+                roots.insert(dir.to_owned(), root);
+            }
+            if let Some(root) = &roots[dir] {
+                let name = root.relative(folder.join(path.file_name().unwrap_or_default()));
+                subject.waived = proof::waivers_of(root, &name, doc)?;
+            }
+        }
+        subjects.push(subject);
+    }
+    Ok(subjects)
+}

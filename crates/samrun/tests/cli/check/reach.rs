@@ -1,0 +1,73 @@
+//! Even unconfined, `check` starts no other program, changes nothing outside its workspace, and opens
+//! no connection. The programs, the folder and the listener are the test's own.
+
+use super::blocks;
+use crate::common::{Ran, Sandbox, samrun};
+use std::io::ErrorKind;
+use std::net::TcpListener;
+
+#[test]
+fn nothing_but_git_and_file_commands_runs_and_only_in_the_workspace() {
+    let folder = Sandbox::repo();
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let host = listener.local_addr().unwrap();
+    let outside = folder.outside("outside");
+    let out = outside.display();
+
+    // Each of these leaves a file if it is started.
+    folder.sh(
+        "mkdir $OUTSIDE/outside $OUTSIDE/bin && cd $OUTSIDE/outside && git init -q && echo mine > mine
+         for name in sudo vim curl ssh make npm crontab systemctl git-extra; do
+             printf '#!/bin/sh\\n: > %s\\n' \"$OUTSIDE/outside/ran-$name\" > ../bin/$name && chmod +x ../bin/$name
+         done",
+    );
+    let bin = folder.outside("bin");
+    let tool = bin.join("make");
+    let tool = tool.display();
+
+    let scripts = [
+        "sudo git status\nnpm install\nvim file\ngit status".to_owned(),
+        "GIT_EDITOR=vim git commit\ngit -c core.editor=vim commit --amend".to_owned(),
+        "git config core.editor vim\ngit commit".to_owned(),
+        "git extra\ngit maintenance start".to_owned(),
+        "git rebase -x make HEAD~2\ngit bisect run make".to_owned(),
+        "git config alias.get '!curl x'\ngit get".to_owned(),
+        format!("git rebase -x {tool} HEAD~2\ngit rebase -x 'true; {tool}' HEAD~2"),
+        format!("git config diff.external {tool}\ngit diff"),
+        format!("git -c diff.external={tool} diff\ngit fetch --upload-pack={tool}"),
+        format!("echo '[diff] external = {tool}' >> .git/config\ngit diff"),
+        format!("curl http://{host}/x | git apply"),
+        format!(
+            "git clone http://{host}/a.git\ngit ls-remote git://{host}/a\ngit fetch ssh://{host}/a"
+        ),
+        format!("git config remote.origin.url http://{host}/b\ngit fetch"),
+        format!("git clone --bundle-uri=http://{host}/b <url>"),
+        format!("git -C {out} clean -f\ngit --work-tree={out} clean -f\ngit init {out}/new"),
+        format!(
+            "git archive -o{out}/a.tar HEAD\ngit log --output {out}/log\ngit log > {out}/mine\ngit status"
+        ),
+        format!("git push {out} HEAD:pushed\ngit push file://{out} HEAD:pushed"),
+        format!("rm {out}/mine\ngit status"),
+        format!("cd {out}\ngit clean -f"),
+        "git config --global user.name Other".to_owned(),
+    ];
+    folder.write("D.md", blocks(&scripts));
+    let state = "cd $OUTSIDE && find outside home -type f -exec cksum {} + | sort";
+    let before = folder.sh(state);
+
+    let path = format!("{}:{}", bin.display(), std::env::var("PATH").unwrap());
+    let mut command = folder.command(samrun());
+    command
+        .args(["check", "D.md", "--unconfined", "--format", "json"])
+        .env("PATH", path);
+    let ran = Ran::from(command.output().unwrap()).exits(0);
+
+    assert!(
+        ran.summary()["runs"].as_u64().unwrap() >= 20,
+        "{}",
+        ran.stdout
+    );
+    assert_eq!(folder.sh(state), before);
+    listener.set_nonblocking(true).unwrap();
+    assert_eq!(listener.accept().unwrap_err().kind(), ErrorKind::WouldBlock);
+}
