@@ -1,5 +1,6 @@
 //! The `samrun` binary, used as people use it: with real git, processes and signals.
 
+mod check;
 mod common;
 mod confinement;
 mod faults;
