@@ -8,7 +8,7 @@ export default [
   { files: ["xtask/**/*.{js,mjs,cjs}"], languageOptions: { globals: globals.node } },
   {
     // The driver passes functions to the page.
-    files: ["crates/**/*.js", "xtask/browser/drive.mjs"],
+    files: ["crates/**/*.js", "xtask/browser/*.mjs"],
     languageOptions: { globals: globals.browser },
   },
 ];

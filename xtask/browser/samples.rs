@@ -1,23 +1,22 @@
-//! The made-up runs whose reports `drive.mjs` checks.
+//! The made-up runs whose reports `made-up.mjs` checks.
 
 use samrun_core::event::*;
 
-/// `drive.mjs` looks for this text, and for any element or request that comes of it.
+/// The driver looks for this text, and for any element or request that comes of it.
 const HOSTILE: &str = "</script><!--\"><img src=x onerror=\"window.injected=1\">\u{1b}[31m\u{FFFE}";
 const GITS: [&str; 2] = ["2.39.5", "2.47.3"];
 const TIMEOUT: &str = "coding_cli.timeout";
 
 /// A run with one of everything, under two versions of git.
 pub fn small() -> Vec<Event> {
-    let (scenario, hazard) = ("scenarios/undo.toml".into(), "submodule".into());
     let mut events = vec![
         start(10),
         Event::Warning {
             message: "a damaged checkpoint was set aside; every unit ran".into(),
         },
         Event::Excepted(Excepted {
-            scenario,
-            hazard,
+            scenario: "scenarios/undo.toml".into(),
+            hazard: "submodule".into(),
             reason: "Submodules are out of scope".into(),
         }),
     ];
@@ -61,6 +60,8 @@ pub fn small() -> Vec<Event> {
                 UnitReport {
                     code: Some("expect.failed".into()),
                     replay: Some("samrun replay undo::untracked".into()),
+                    hazard: Some("untracked".into()),
+                    hazard_description: Some("The user has untracked files.".into()),
                     failure: Some(failure()),
                     ..unit("undo::untracked", Status::Failed, 2_700)
                 }
@@ -73,13 +74,23 @@ pub fn small() -> Vec<Event> {
     }
     events.extend(document(&["undo::clean".into(), "undo::untracked".into()]));
     events.push(Event::Summary(Summary {
+        passed: 5,
+        flaky: 2,
+        failed: 1,
+        resumed: 2,
+        commands: 7,
+        proven: 3,
+        waived: 1,
+        checked: 1,
+        mutants: 1,
+        survived: 1,
         duration_ms: 7_600,
         ..Summary::default()
     }));
     events
 }
 
-/// A run of 10,000 units that was interrupted before its summary.
+/// A run of 10,000 units that was killed before its summary.
 pub fn large() -> Vec<Event> {
     let names: Vec<_> = (0..10_000)
         .map(|number| format!("many::{number:05}"))
@@ -107,6 +118,57 @@ pub fn large() -> Vec<Event> {
         })));
     }
     events.extend(document(&names[9_999..]));
+    events
+}
+
+/// A check with a command of each status, under `--deny destroys`.
+pub fn check() -> Vec<CheckEvent> {
+    let doc = || "documentation/getting_started/everyday_commands.md".to_owned();
+    let text = format!(
+        "# Every day\n\n{HOSTILE}\n\n```sh\ngit switch <branch>\ngit reset --hard <sha>\n\
+         git comit -m 'Start'\ngit send-email HEAD~1\n```\n"
+    );
+    let command = |line, text: &str, status| CheckedCommand {
+        doc: doc(),
+        line,
+        text: text.into(),
+        status,
+        ..CheckedCommand::default()
+    };
+    let commands = [
+        CheckedCommand {
+            ran: Some("git switch topic".into()),
+            oldest_git: Some(GITS[0].into()),
+            ..command(6, "git switch <branch>", CheckStatus::Runs)
+        },
+        CheckedCommand {
+            ran: Some("git reset --hard 1a2b3c4".into()),
+            notes: vec![Note::Destroys],
+            ..command(7, "git reset --hard <sha>", CheckStatus::Runs)
+        },
+        CheckedCommand {
+            reason: Some("git has no such verb".into()),
+            said: Some("git: 'comit' is not a git command. See 'git --help'.".into()),
+            suggestion: Some("git commit -m 'Start'".into()),
+            ..command(8, "git comit -m 'Start'", CheckStatus::Broken)
+        },
+        CheckedCommand {
+            reason: Some("it needs a mail server".into()),
+            ..command(9, "git send-email HEAD~1", CheckStatus::Unchecked)
+        },
+    ];
+
+    let mut summary = CheckSummary {
+        deny: vec![Note::Destroys],
+        duration_ms: 310,
+        ..CheckSummary::default()
+    };
+    let mut events = vec![CheckEvent::Document(DocumentText { doc: doc(), text })];
+    for command in commands {
+        summary.add(&command);
+        events.push(CheckEvent::Command(Box::new(command)));
+    }
+    events.push(CheckEvent::Summary(summary));
     events
 }
 
@@ -150,14 +212,15 @@ fn failure() -> Failure {
         parents: parents.iter().map(|parent| parent.repeat(10)).collect(),
         subject: subject.into(),
         refs: refs.iter().map(|&name| name.into()).collect(),
-        ..Commit::default()
+        undone: id != "7a10",
+        new: false,
     };
     let difference = |aspect: &str, path: &str, detail: &str, lost| Difference {
         aspect: aspect.into(),
         path: path.into(),
         detail: detail.into(),
         lost,
-        ..Difference::default()
+        destroyed: lost.then_some(true),
     };
     let before = vec![
         commit(
@@ -209,58 +272,82 @@ fn failure() -> Failure {
 fn document(units: &[String]) -> Vec<Event> {
     let doc = || "RUNBOOK.md".to_owned();
     let text = format!(
-        "# Roll back the phase\n\n{HOSTILE}\n\n```sh\ngit reset --hard \"$BASE\" && git clean -fd\n\
-         git stash pop\n```\n{}Check with `git status --short`.\nThen `git push` the record.\n",
+        "# Roll back the phase\n\n{HOSTILE}\n\n```sh\ngit reset --hard <base> && git clean -fd\n\
+         git stash pop\n```\n{}Check with `git status --short`.\nThen `git push` the record.\n\
+         `git rm --cached draft.md` now fails.\nSee `git log`.\n",
         "\nMore about the procedure.\n".repeat(5)
     );
-    let commands = [
-        (6, "git reset --hard \"$BASE\"", Proof::Proven, None),
-        (6, "git clean -fd", Proof::Proven, None),
-        (
-            7,
-            "git stash pop",
-            Proof::Failed,
-            Some("it ran only in units that failed"),
-        ),
-        (
-            19,
-            "git status --short",
-            Proof::Unproven,
-            Some("no unit runs it"),
-        ),
-        (
-            20,
-            "git push",
-            Proof::Waived,
-            Some("needs the team's server"),
-        ),
-    ];
-    let mut events = vec![Event::Document(DocumentText { doc: doc(), text })];
-    events.extend(commands.map(|(line, text, status, reason)| {
+
+    let command = |line, text: &str, status, reason: Option<&str>| {
         let newer = if status == Proof::Failed {
             Proof::Proven
         } else {
             status
         };
-        Event::Command(CommandReport {
+        let ran = matches!(status, Proof::Proven | Proof::Failed);
+        CommandReport {
             doc: doc(),
             line,
             text: text.into(),
             status,
-            units: if line < 8 { units.to_vec() } else { Vec::new() },
+            units: if ran { units.to_vec() } else { Vec::new() },
             reason: reason.map(Into::into),
             gits: [(GITS[0].into(), status), (GITS[1].into(), newer)].into(),
             ..CommandReport::default()
-        })
-    }));
-    let (text, status, git) = ("git clean -fd".into(), Fate::Survived, GITS[1].into());
+        }
+    };
+    let commands = [
+        CommandReport {
+            ran: Some("git reset --hard 7a107a1".into()),
+            ..command(6, "git reset --hard <base>", Proof::Proven, None)
+        },
+        command(6, "git clean -fd", Proof::Proven, None),
+        CommandReport {
+            shown: Some(ShownDifference {
+                line: 8,
+                shown: "On branch main\nDropped the stash\n".into(),
+                printed: "On branch main\nNo stash entries found.\n".into(),
+            }),
+            ..command(
+                7,
+                "git stash pop",
+                Proof::Failed,
+                Some("it ran only in units that failed"),
+            )
+        },
+        command(
+            19,
+            "git status --short",
+            Proof::Unproven,
+            Some("no unit runs it"),
+        ),
+        command(
+            20,
+            "git push",
+            Proof::Waived,
+            Some("needs the team's server"),
+        ),
+        CommandReport {
+            expected_failure: Some(128),
+            ..command(21, "git rm --cached draft.md", Proof::Proven, None)
+        },
+        command(
+            22,
+            "git log",
+            Proof::Checked,
+            Some("no unit reaches it; it runs"),
+        ),
+    ];
+
+    let mut events = vec![Event::Document(DocumentText { doc: doc(), text })];
+    events.extend(commands.map(Event::Command));
     events.push(Event::Mutant(MutantReport {
         doc: doc(),
         line: 6,
-        text,
-        status,
+        text: "git clean -fd".into(),
+        status: Fate::Survived,
         unit: None,
-        git,
+        git: GITS[1].into(),
     }));
     events
 }

@@ -1,10 +1,14 @@
 //! Lints the report's script, then drives reports in headless Chromium (`xtask/browser/`).
+//!
+//! The real runs use the release binary, or the one that `$SAMRUN` names.
 
+#[path = "../browser/runs.rs"]
+mod runs;
 #[path = "../browser/samples.rs"]
 mod samples;
 
 use crate::project;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
@@ -16,32 +20,31 @@ pub fn check() -> Result<()> {
 
     let out = project::target().join("browser");
     fs::create_dir_all(&out)?;
-    let drive = |suite: &str| {
-        let mut node = Command::new("node");
-        project::run(
-            node.arg(tools.join("drive.mjs"))
-                .arg(&chromium)
-                .arg(&out)
-                .arg(suite),
-        )
-    };
     for (suite, events) in [("small", samples::small()), ("large", samples::large())] {
         let page = samrun_report::html(&events, &|_| Some(samples::log()));
         fs::write(out.join(format!("{suite}.html")), page)?;
-        drive(suite)?;
     }
-    report_real_run(&out.join("real.html"))?;
-    drive("real")?;
+    fs::write(
+        out.join("check.html"),
+        samrun_report::check_html(&samples::check()),
+    )?;
+
+    let samrun = match env::var_os("SAMRUN") {
+        Some(built) => fs::canonicalize(built).context("$SAMRUN names no file")?,
+        None => project::samrun()?,
+    };
+    runs::report(&samrun, &out)?;
+
+    let mut node = Command::new("node");
+    project::run(node.arg(tools.join("drive.mjs")).arg(&chromium).arg(&out))?;
     println!("The reports and their screenshots are in {}", out.display());
     Ok(())
 }
 
 fn chromium() -> Result<PathBuf> {
-    let path = env::var_os("PATH").unwrap_or_default();
-    let names = ["chromium", "chromium-browser", "google-chrome"];
-    let mut programs = env::split_paths(&path).flat_map(|dir| names.map(|name| dir.join(name)));
-    programs
-        .find(|program| program.is_file())
+    ["chromium", "chromium-browser", "google-chrome"]
+        .into_iter()
+        .find_map(project::find)
         .context("chromium is not on PATH; install it")
 }
 
@@ -56,6 +59,7 @@ fn install_tools() -> Result<PathBuf> {
             fs::copy(entry.path(), tools.join(entry.file_name()))?;
         }
     }
+
     let lock = fs::read(tools.join("package-lock.json"))?;
     let installed = tools.join("node_modules/.installed-lock");
     if fs::read(&installed).ok().as_ref() != Some(&lock) {
@@ -78,50 +82,22 @@ fn lint(tools: &Path) -> Result<()> {
             .args(["--max-warnings", "0", "--config"])
             .arg(tools.join("eslint.config.mjs")),
     )?;
-    project::run(tool("typescript/bin/tsc").args([
-        "--allowJs",
-        "--checkJs",
-        "--noEmit",
-        "--strict",
-        "--target",
-        "es2022",
-        "crates/samrun-report/src/html/report.js",
-    ]))
-}
 
-/// Runs a passing, a flaky and a failing scenario, and has the real binary report on them.
-fn report_real_run(page: &Path) -> Result<()> {
-    let binary = project::samrun()?;
-    let root = tempfile::tempdir()?;
-    let scenarios = root.path().join("scenarios");
-    fs::create_dir(&scenarios)?;
-    let once = r#"[ "$SAMRUN_ATTEMPT" != 1 ] ||
-        { echo coding_cli.timeout > "$SAMRUN_ERROR_FILE"; exit 1; }"#;
-    let tasks = [
-        ("passing", "true"),
-        ("flaky", once),
-        ("failing", "echo '<b>broken</b>'; exit 1"),
-    ];
-    for (name, script) in tasks {
-        let scenario = format!(
-            "[retry]\nbackoff = '10ms'\n[[phase]]\nid = 'work'\n\
-             [[phase.task]]\nid = 'first'\nrun = 'echo one > one.txt'\n\
-             [[phase.task]]\nid = 'second'\nrun = '''\n{script}\necho two > two.txt\n'''\n"
-        );
-        fs::write(scenarios.join(format!("{name}.toml")), scenario)?;
+    // The copy of the driver is checked, since its packages are installed beside that.
+    let page_script = PathBuf::from("crates/samrun-report/src/html/report.js");
+    for script in [page_script, tools.join("drive.mjs")] {
+        let mut tsc = tool("typescript/bin/tsc");
+        tsc.args([
+            "--allowJs",
+            "--checkJs",
+            "--noEmit",
+            "--strict",
+            "--skipLibCheck",
+        ])
+        .args(["--target", "es2022", "--module", "nodenext", "--typeRoots"])
+        .arg(tools.join("node_modules/@types"))
+        .arg(script);
+        project::run(&mut tsc)?;
     }
-    let run = Command::new(&binary)
-        .arg("run")
-        .current_dir(root.path())
-        .output()?;
-    ensure!(
-        run.status.code() == Some(1),
-        "one scenario should have failed: {run:?}"
-    );
-    project::run(
-        Command::new(&binary)
-            .args(["report", "--out"])
-            .arg(page)
-            .current_dir(root.path()),
-    )
+    Ok(())
 }

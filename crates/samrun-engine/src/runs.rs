@@ -42,14 +42,13 @@ pub(crate) fn keep_newest(dir: &Path, kept: usize) {
         .filter(|name| is_ours(name))
         .collect();
     names.sort();
+
     for path in names.iter().rev().skip(kept).map(|name| dir.join(name)) {
         let in_use = fs::File::open(path.join("lock")).is_ok_and(|lock| lock.try_lock().is_err());
-        // What cannot be removed now is tried again by the next run.
-        let _ = if in_use {
-            Ok(())
-        } else {
-            fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path))
-        };
+        if !in_use {
+            // What cannot be removed now is tried again by the next run.
+            let _ = fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path));
+        }
     }
 }
 
@@ -72,6 +71,7 @@ pub(crate) fn clear_drafts(root: &Root) {
     }
 }
 
+/// One run's folder. It is locked while the run lasts, so that no other run prunes it.
 pub(crate) struct RunFolder {
     dir: PathBuf,
     _lock: Option<Lock>,
@@ -81,13 +81,16 @@ impl RunFolder {
     pub fn create(root: &Root, harness: bool) -> Result<Self> {
         let dir = folder(root).join(if harness { HARNESS.into() } else { new_name() });
         fs::create_dir_all(&dir).cannot("create", &dir)?;
-        let lock = (!harness)
-            .then(|| Lock::wait(&dir.join("lock")))
-            .transpose()?;
-        if !harness {
-            keep_newest(&folder(root), RUNS_KEPT);
+        if harness {
+            return Ok(Self { dir, _lock: None });
         }
-        Ok(Self { dir, _lock: lock })
+
+        let lock = Lock::wait(&dir.join("lock"))?;
+        keep_newest(&folder(root), RUNS_KEPT);
+        Ok(Self {
+            dir,
+            _lock: Some(lock),
+        })
     }
 
     pub fn log(&self, unit: &Unit) -> PathBuf {

@@ -1,7 +1,7 @@
 //! The page of `samrun check`: what is broken, the notes, what is unchecked, then each document.
 
 use super::source::SourceTable;
-use super::widgets::{badge, card, filters, labelled, listing, path, warnings};
+use super::widgets::{badge, byline, card, filters, labelled, listing, path, warnings};
 use super::{Section, page};
 use crate::text::{NO_SUMMARY, duration, plain_output};
 use maud::{Markup, html};
@@ -130,7 +130,9 @@ impl<'a> Check<'a> {
 
     fn header(&self) -> Markup {
         let mut facts = Vec::new();
-        if let Some(summary) = self.summary {
+        if let Some(summary) = self.summary
+            && summary.stopped.is_none()
+        {
             facts.push(format!("took {}", duration(summary.duration_ms)));
         }
         if let Some(start) = self.start {
@@ -141,7 +143,7 @@ impl<'a> Check<'a> {
 
         html! {
             h1 class=(if holds { "passed" } else { "failed" }) { (self.headline()) }
-            p .quiet { (facts.join(" · ")) }
+            (byline(&facts))
             @if let Some(cause) = self.stopped() { p .notice .failed role="alert" { (cause) } }
             div .counts { (card("Commands", &self.status_counts())) (card("Notes", &self.note_counts())) }
             @if !self.commands.is_empty() {

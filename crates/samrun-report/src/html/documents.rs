@@ -70,7 +70,7 @@ fn table(number: usize, name: &str, document: &Document, run: &Run, places: &Pla
                     details {
                         summary {
                             (source)
-                            @if !command.units.is_empty() { small { (count(command.units.len(), "unit")) } }
+                            @if !command.units.is_empty() { " " small { (count(command.units.len(), "unit")) } }
                         }
                         (evidence(command, mutants, run, places))
                     }

@@ -20,7 +20,7 @@ pub fn cause(failure: &Failure, status: Status) -> Markup {
         @if let Some(command) = &failure.command { h3 { "Command" } (listing("Command", command)) }
         @if !printed.trim().is_empty() { h3 { "Output" } (output("Output", &printed)) }
         @for fault in &failure.faults {
-            h3 { (path(&fault.doc)) ":" (fault.line) " exited " (fault.exit) }
+            h3 { (path(&format!("{}:{}", fault.doc, fault.line))) " exited " (fault.exit) }
             (listing("Failed command", &format!("$ {}\n{}", fault.text, plain_output(&fault.said))))
         }
     }

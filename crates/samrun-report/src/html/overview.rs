@@ -1,7 +1,7 @@
 //! The top of a run's page: the verdict, the counts, and all that qualifies them.
 
 use super::units::STATUSES;
-use super::widgets::{card, path, warnings};
+use super::widgets::{byline, card, path, warnings};
 use crate::run::Run;
 use crate::text::duration;
 use maud::{Markup, html};
@@ -12,7 +12,7 @@ use std::collections::BTreeSet;
 pub fn header(run: &Run) -> Markup {
     html! {
         h1 class=(tone(run)) { (run.headline()) }
-        p .quiet { (facts(run).join(" · ")) }
+        (byline(&facts(run)))
         (stopped(run))
         @if let Some(selection) = run.summary.and_then(|summary| summary.selection.as_ref()) {
             p #selection .notice .warning { b { "Not a full run. " } "It covers only " (selection) "." }
@@ -42,7 +42,9 @@ fn facts(run: &Run) -> Vec<String> {
     let mut facts = Vec::new();
     if let Some(summary) = run.summary {
         facts.push(format!("exit status {}", summary.exit_status()));
-        facts.push(format!("took {}", duration(summary.duration_ms)));
+        if run.start.is_some() {
+            facts.push(format!("took {}", duration(summary.duration_ms)));
+        }
     }
     if let Some(start) = run.start {
         facts.push(start.time.clone());

@@ -62,6 +62,11 @@ pub fn labelled(label: &str, command: &str) -> Markup {
     html! { small .message { (label) " " code { (command) } } }
 }
 
+/// The line under a headline, which wraps between facts.
+pub fn byline(facts: &[String]) -> Markup {
+    html! { p .byline .quiet { @for fact in facts { span { (fact) } " " } } }
+}
+
 pub fn warnings(messages: &[&str]) -> Markup {
     html! { @for message in messages { p .notice .warning { b { "Warning " } (message) } } }
 }

@@ -194,6 +194,72 @@ task = [
 }
 
 #[test]
+fn a_bundle_holds_no_ignored_file_that_was_not_named_exactly() {
+    let root = Sandbox::repo();
+    root.sh("printf '*.env\\nvendor\\n_build\\n' >.gitignore; mkdir -p data fixtures/f vendor/lib
+         for name in data/swept data/named data/tracked fixtures/f/fixture linked; do
+           echo \"$name-content\" >$name.env
+         done
+         git add -f data/tracked.env; ln -s ../linked.env data/link
+         git init -q vendor/lib; echo nested-content >vendor/lib/file; ln -s ../vendor data/folder
+         git init -q data/module; echo key >data/module/.gitignore; echo module-content >data/module/key
+         echo plain >fixtures/f/plain; echo plain-content >'data/:(odd) name'");
+    root.scenario(
+        "a",
+        r#"fixture = 'f'
+inputs = ['data/**', './data/named.env']
+step = [{ run = 'cp "$SAMRUN_INPUTS/data/swept.env" copy; git add .; git commit -qm copy; false' }]"#,
+    );
+    let laptop = carried(root, "samrun run", "a");
+
+    laptop.sh("mkdir unpacked; tar -xzf bundle -C unpacked");
+    let objects = "git -C unpacked/attempts/1/repo cat-file --batch-all-objects --batch";
+    let held = laptop.sh(&format!(
+        "{{ gzip -dc bundle; {objects}; }} | grep -ao '[a-z]*-content' | sort -u"
+    ));
+    assert_eq!(held, "named-content\nplain-content\ntracked-content");
+
+    let mut replayed = laptop.run(&["replay", "bundle"]).exits(1);
+    for file in [
+        "data/swept.env",
+        "data/link",
+        "data/folder/lib/file",
+        "data/module/key",
+        "fixtures/f/fixture.env",
+    ] {
+        replayed = replayed.says(&format!(
+            "missing from the bundle: {file}, since git ignores it"
+        ));
+    }
+    laptop
+        .run(&["replay", "bundle", "--recorded", "--into", "then"])
+        .exits(0)
+        .says("2 files copied from what the bundle withholds");
+    assert_eq!(
+        laptop.sh("ls then/repo; git -C then/repo log -1 --format=%s"),
+        "plain\ncopy"
+    );
+}
+
+#[test]
+fn where_git_cannot_say_what_is_ignored_only_named_files_go_in() {
+    let root = Sandbox::repo();
+    root.scenario(
+        "a",
+        "inputs = ['README.md', 'data']\nstep = [{ run = 'false' }]",
+    )
+    .write("data/file", "swept-content")
+    .write(".git/config", "[damaged");
+    let laptop = carried(root, "samrun run", "a");
+
+    assert!(!laptop.sh("gzip -dc bundle").contains("swept-content"));
+    laptop
+        .run(&["replay", "bundle", "--recorded", "--into", "then"])
+        .exits(0)
+        .says("data/file, since git could not say whether it is ignored");
+}
+
+#[test]
 fn a_stored_bundle_of_version_1_replays() {
     let laptop = Sandbox::new();
     laptop

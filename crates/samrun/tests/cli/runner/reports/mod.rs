@@ -1,5 +1,8 @@
 //! JSON, JUnit and HTML from real runs.
 
+mod endings;
+mod graphs;
+
 use super::support::{PASSES, RETRIES};
 use crate::common::Sandbox;
 

@@ -1,0 +1,122 @@
+//! The real runs whose reports `real.mjs` checks.
+
+use crate::project;
+use anyhow::{Result, ensure};
+use std::path::Path;
+use std::process::Command;
+
+const RUNBOOK: &str = "# Roll back\n\n```sh\ngit reset --hard <base>\ngit clean -fd\n```\n";
+const UNDO: &str = r#"hazards = "all"
+step = [
+  { hazard = "before" },
+  { snapshot = "start" },
+  { hazard = "during" },
+  { doc = "RUNBOOK.md#roll-back", vars = { "<base>" = "$SAMRUN_BASE" } },
+]
+expect.same-as = "start"
+"#;
+
+const RESET: &str = r#"setup = """
+git commit -q --allow-empty -m 'the work'
+git checkout -qb ahead
+for n in $(seq 15); do GIT_COMMITTER_DATE="2030-01-01 00:00:$n" git commit -q --allow-empty -m "ahead $n"; done
+git checkout -q main
+git commit -q --allow-empty -m 'the mistake'
+mkdir -p documentation/architecture/decisions
+echo mine > documentation/architecture/decisions/checkpoint_format.md
+"""
+step = [{ snapshot = "start" }, { run = "git reset --hard HEAD~1; git clean -fd" }]
+expect.same-as = "start"
+"#;
+const NO_ROLLBACK: &str = r#"step = [
+  { run = "git checkout -qb topic; git commit -q --allow-empty -m topic" },
+  { run = "git checkout -q main; false" },
+]"#;
+const LONG_LOG: &str =
+    r#"step = [{ run = '''seq 300; printf '\033[1;31m<b>the cause</b>\033[0m\n'; false''' }]"#;
+const PIPELINE: &str = r#"[[phase]]
+id = "work"
+task = [{ id = "first", run = "echo one > one.txt" }, { id = "second", run = "false" }]
+"#;
+
+const MISLEADING: &str = "# Typo\n\n```sh\ngit reset --hrad HEAD\n```\n\n\
+                          # Gone\n\n```sh\ngit rm --cached gone\n```\n";
+const TYPO: &str = r#"step = [{ doc = "MISLEADING.md#typo", vars = { "--hrad" = "--hard" } }]
+expect.check = "git diff --quiet"
+"#;
+const GONE: &str =
+    r#"step = [{ doc = "MISLEADING.md#gone", exit = 128, output = "did not match" }]"#;
+
+const STEADY: &str = "[[step]]\nrun = 'true'\n";
+const FLAKY: &str = r#"retry = { on = ["step.failed"], backoff = "10ms" }
+step = [{ run = "test $SAMRUN_ATTEMPT = 2" }]"#;
+
+/// Writes `SUITE.html` for each run into `out`, and what the terminal showed as `SUITE.txt`.
+pub fn report(samrun: &Path, out: &Path) -> Result<()> {
+    let root = Root::new(samrun, out)?;
+    root.write("samrun.toml", "docs = ['RUNBOOK.md']")?;
+    root.write("RUNBOOK.md", RUNBOOK)?;
+    root.write("scenarios/undo.toml", UNDO)?;
+    root.report("hazards", &["run"], 1)?;
+
+    let root = Root::new(samrun, out)?;
+    root.write("scenarios/reset.toml", RESET)?;
+    root.write("scenarios/no-rollback.toml", NO_ROLLBACK)?;
+    root.write("scenarios/long-log.toml", LONG_LOG)?;
+    root.write("scenarios/pipeline.toml", PIPELINE)?;
+    root.report("failures", &["run"], 1)?;
+
+    let root = Root::new(samrun, out)?;
+    root.write("MISLEADING.md", MISLEADING)?;
+    root.write("scenarios/typo.toml", TYPO)?;
+    root.write("scenarios/gone.toml", GONE)?;
+    root.report("proof", &["prove", "MISLEADING.md"], 1)?;
+
+    let root = Root::new(samrun, out)?;
+    root.write("scenarios/steady.toml", STEADY)?;
+    root.write("scenarios/flaky.toml", FLAKY)?;
+    root.report("fail-flaky", &["run", "--fail-flaky"], 1)?;
+    root.write("a-file", "")?;
+    root.report("unfinished", &["run", "--junit", "a-file/junit.xml"], 4)?;
+    root.report("filtered", &["run", "steady"], 0)?;
+    root.write("scenarios/steady.toml", &format!("{STEADY}runn = 3\n"))?;
+    root.report("bad-input", &["run"], 2)
+}
+
+/// A temporary folder to run samrun in.
+struct Root<'a> {
+    dir: tempfile::TempDir,
+    samrun: &'a Path,
+    out: &'a Path,
+}
+
+impl<'a> Root<'a> {
+    fn new(samrun: &'a Path, out: &'a Path) -> Result<Self> {
+        let dir = tempfile::tempdir()?;
+        Ok(Self { dir, samrun, out })
+    }
+
+    fn write(&self, name: &str, text: &str) -> Result<()> {
+        project::write(&self.dir.path().join(name), text)
+    }
+
+    /// Returns the standard output of a command that must exit with `status`.
+    fn run(&self, arguments: &[&str], status: i32) -> Result<Vec<u8>> {
+        let mut samrun = Command::new(self.samrun);
+        let ran = samrun.args(arguments).current_dir(&self.dir).output()?;
+        ensure!(
+            ran.status.code() == Some(status),
+            "{samrun:?} should exit {status}: {ran:?}"
+        );
+        Ok(ran.stdout)
+    }
+
+    fn report(&self, suite: &str, arguments: &[&str], status: i32) -> Result<()> {
+        let terminal = self.run(arguments, status)?;
+        project::write(&self.out.join(format!("{suite}.txt")), terminal)?;
+
+        let page = self.out.join(format!("{suite}.html"));
+        self.run(&["report", "--out", &page.to_string_lossy()], 0)?;
+        Ok(())
+    }
+}
