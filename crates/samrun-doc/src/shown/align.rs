@@ -52,7 +52,7 @@ pub(super) fn steps(shown: &[ShownLine], printed: &[PrintedLine]) -> Vec<Step> {
 }
 
 /// Matches as a glob does, with `...` for its star.
-fn matches(shown: &[ShownLine], mut printed: &[PrintedLine]) -> bool {
+pub(super) fn matches(shown: &[ShownLine], mut printed: &[PrintedLine]) -> bool {
     let fits = |run: &[ShownLine], lines: &[PrintedLine]| {
         run.len() == lines.len()
             && lines

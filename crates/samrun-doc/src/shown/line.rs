@@ -49,7 +49,7 @@ pub(super) fn is_ellipsis(line: &str) -> bool {
     matches!(line.trim(), "..." | "…" | "[...]" | "[…]" | "(...)")
 }
 
-fn mask(line: &str) -> String {
+pub(super) fn mask(line: &str) -> String {
     let line = PERSON.replace(line, format!("$1 {ASIDE}"));
     let line = DATE.replace_all(&line, ASIDE);
     let line = HEX.replace_all(&line, |found: &Captures| {
@@ -110,6 +110,7 @@ impl<'a> ShownLine<'a> {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct PrintedLine<'a> {
     pub text: &'a str,
     /// `None` for a line of a hunk.

@@ -6,6 +6,7 @@
 mod align;
 mod line;
 mod rewrite;
+mod streams;
 
 pub use rewrite::update;
 
@@ -25,6 +26,8 @@ pub struct Setting {
     pub work_paths: Vec<String>,
     /// The names and addresses under which commits were made.
     pub authors: Vec<String>,
+    /// What git wrote to standard error. Its place among the other lines is left to chance.
+    pub stderr: String,
 }
 
 /// How a piece of shown output differs from what was printed.
@@ -66,6 +69,11 @@ pub fn compare(shown: &Shown, printed: &str, setting: &Setting) -> Option<Differ
     let printed_lines =
         PrintedLine::all(&printed_texts[without_blank_ends(&printed_texts)], setting);
 
+    if align::matches(&shown_lines, &printed_lines) {
+        return None;
+    }
+    let printed_lines = streams::interleave(&shown_lines, &printed_lines, &setting.stderr);
+
     let for_document = |index: usize| {
         let text = printed_lines[index].text.to_owned();
         let paths = setting.work_paths.iter();
@@ -101,6 +109,24 @@ impl Difference {
     /// The first document line that differs.
     pub fn line(&self) -> usize {
         self.shown.lines.start + self.changes[0].at
+    }
+
+    /// The shown text as `update` would leave it.
+    pub fn mended(&self) -> String {
+        let mut lines: Vec<&str> = self.shown.text.lines().collect();
+        for change in self.changes.iter().rev() {
+            let removed = change.at..change.at + usize::from(change.removes);
+            lines.splice(removed, change.adds.as_deref());
+        }
+        lines.iter().flat_map(|line| [line, "\n"]).collect()
+    }
+
+    /// Whether two runs printed the same for one output, ids, dates and authors aside.
+    pub fn agrees_with(&self, other: &Self) -> bool {
+        let (own, others) = (self.mended(), other.mended());
+        own.lines()
+            .map(line::mask)
+            .eq(others.lines().map(line::mask))
     }
 
     fn problem(&self, message: &str) -> Problem {

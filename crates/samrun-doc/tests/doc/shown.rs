@@ -12,6 +12,7 @@ fn difference(shown: &Shown, printed: &str) -> Option<Difference> {
     let setting = Setting {
         work_paths: vec!["/tmp/w/repo".into()],
         authors: vec!["Tester".into()],
+        stderr: "Switched\n".into(),
     };
     compare(shown, printed, &setting)
 }
@@ -93,6 +94,7 @@ fn ids_dates_authors_and_the_work_path_are_set_aside() {
             "Initialized in /tmp/w/repo/.git/",
         ),
         ("    modified:   a \n", "\n\tmodified:   a"),
+        ("M a\nSwitched\nAhead", "Switched\nM a\nAhead"),
         ("done", "10%\r50%\rdone\n"),
         ("a\n...\nd\n[...]", "a\nb\nc\nd"),
     ] {
@@ -135,6 +137,7 @@ fn a_difference_names_its_lines() {
     let shown = shown_in("```sh\n$ git a\none\ntwo\nthree\n```").remove(0);
     let found = difference(&shown, "one\n2\nthree\nfour").unwrap();
     assert_eq!(found.line(), 4);
+    assert_eq!(found.mended(), "one\n2\nthree\nfour\n");
     assert_eq!(
         found.to_string(),
         "line 4 shows:   two\n       printed: 2\nline 6 lacks:   four\n"

@@ -1,0 +1,114 @@
+//! `shown = true` and `--update`.
+
+use super::{runbook, statuses};
+
+const SCENARIO: &str = r#"
+    setup = "echo one > a && git add a && git commit -qm Start && echo two >> a"
+    step = [{ doc = "R.md#", shown = true }]
+"#;
+const LESSON: &str = "\
+```console
+$ git log -1
+commit 0123456789abcdef0123456789abcdef01234567 (HEAD -> main)
+Author: Ann <ann@example.com>
+Date:   Thu Aug 22 10:07:21 2013 -0400
+
+    Start
+$ git rev-parse --show-toplevel
+/home/ann/project
+$ git checkout -b topic main
+Switched to a new branch 'topic'
+...
+```
+
+```sh
+git diff
+```
+
+```output
+...
+@@ -1 +1,2 @@
+ one
++two
+```
+";
+
+#[test]
+fn shown_output_is_an_assertion() {
+    let sandbox = runbook(LESSON, SCENARIO);
+    sandbox.run(&["prove"]).exits(0);
+
+    // The pass is not resumed once the shown text has changed.
+    sandbox.write("R.md", LESSON.replace("+two", "+three"));
+    let ran = sandbox
+        .json(&["prove"])
+        .exits(1)
+        .says("R.md:23 (lines 20 to 23)");
+    let shown = &ran.events("command")[3]["shown"];
+    assert_eq!(shown["printed"], "...\n@@ -1 +1,2 @@\n one\n+two\n");
+}
+
+#[test]
+fn output_counts_only_for_its_own_command() {
+    let markdown = "```console\n$ git status -s\n$ git diff --cached --stat\n M a\n```\n";
+    runbook(markdown, SCENARIO)
+        .run(&["prove"])
+        .exits(1)
+        .says("R.md:4");
+}
+
+#[test]
+fn separating_the_outputs_keeps_the_status() {
+    let markdown = "```console\n$ git diff --quiet\n$ echo $?\n1\n$ git status -s\n M a\n```\n";
+    let ran = runbook(markdown, SCENARIO).json(&["prove"]);
+    assert_eq!(ran.unit("a")["status"], "passed");
+    assert_eq!(statuses(&ran)[1], "5 proven");
+}
+
+#[test]
+fn a_step_with_nothing_to_compare_is_bad_input() {
+    let sandbox = runbook("```console\n$ git status\n...\n```\n", SCENARIO);
+    sandbox.run(&["prove"]).exits(2).says("shows no output");
+}
+
+#[test]
+fn output_that_is_never_reached_fails() {
+    let sandbox = runbook(
+        "```console\n$ exit 0\n$ git status -s\n M a\n```\n",
+        SCENARIO,
+    );
+    sandbox
+        .run(&["prove"])
+        .exits(1)
+        .says("never printed the output of R.md:3");
+}
+
+#[test]
+fn an_update_rewrites_what_differs_and_no_other_byte() {
+    let as_saved = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    let stale = LESSON
+        .replace("    Start", "    Begin\n    again")
+        .replace("+two\n", "");
+    let sandbox = runbook(&as_saved(&stale), SCENARIO);
+
+    sandbox.run(&["prove"]).exits(1);
+    assert_eq!(sandbox.read("R.md"), as_saved(&stale));
+    sandbox
+        .run(&["prove", "--update"])
+        .exits(0)
+        .says("updated R.md:7");
+    assert_eq!(sandbox.read("R.md"), as_saved(LESSON));
+}
+
+#[test]
+fn an_update_leaves_what_the_units_disagree_on() {
+    let markdown = "```console\n$ git status -s\n M a\n```\n";
+    let sandbox = runbook(markdown, SCENARIO);
+    sandbox.write("scenarios/b.toml", SCENARIO.replace(">> a", "> b"));
+
+    sandbox
+        .run(&["prove", "--update"])
+        .exits(1)
+        .says("the units print different things");
+    assert_eq!(sandbox.read("R.md"), markdown);
+}
