@@ -2,7 +2,6 @@
 
 mod findings;
 mod mutate;
-pub mod scaffold;
 mod status;
 mod subjects;
 

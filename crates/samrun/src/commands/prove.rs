@@ -2,7 +2,7 @@
 
 use super::run::results::{self, Ended};
 use super::run::{Batch, Common};
-use super::{Context, here, init};
+use super::{Context, check, here, init};
 use crate::cli::Exit;
 use crate::output::Reporter;
 use samrun_core::error::Cannot;
@@ -11,8 +11,8 @@ use samrun_core::text::{count, one_line};
 use samrun_core::{Error, Result};
 use samrun_engine::documents;
 use samrun_engine::plan::{Doc, Loader, Plan};
-use samrun_engine::proof::{self, scaffold};
-use samrun_engine::root::{CONFIG, Root};
+use samrun_engine::proof;
+use samrun_engine::root::Root;
 use serde::Serialize;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -54,7 +54,7 @@ impl Prove {
         if self.list {
             Ok(list(&docs, context))
         } else {
-            write_scaffold(&root, &docs, context)
+            write_scaffold(&root, &docs, &self.common, context)
         }
     }
 
@@ -207,26 +207,21 @@ fn reading_warnings(doc: &Doc) -> Vec<String> {
     warnings
 }
 
-fn write_scaffold(root: &Root, docs: &[Arc<Doc>], context: &Context) -> Result<Exit> {
-    docs.iter()
-        .try_for_each(|doc| proof::require_commands(doc))?;
-    let names: Vec<_> = docs.iter().map(|doc| scaffold::quoted(&doc.name)).collect();
-    let config = (
-        CONFIG.to_owned(),
-        format!(
-            "# A full `samrun run` ends by proving these.\ndocs = [{}]\n",
-            names.join(", ")
-        ),
-    );
-    init::write_new(
-        &root.dir,
-        docs.iter()
-            .flat_map(|doc| scaffold::scenarios(doc))
-            .chain([config]),
-        context,
-    )?;
+fn write_scaffold(
+    root: &Root,
+    docs: &[Arc<Doc>],
+    common: &Common,
+    context: &Context,
+) -> Result<Exit> {
+    for doc in docs {
+        proof::require_commands(doc)?;
+    }
+
+    let docs: Vec<&Doc> = docs.iter().map(Arc::as_ref).collect();
+    let options = check::options_of(&common.toolchains(context)?, &common.options());
+    init::write_new(&root.dir, samrun_check::scaffold(&docs, &options)?, context)?;
     context
         .out
-        .say("Next: give each scenario its setup, its placeholders and a check, then run `samrun prove`.");
+        .say("Next: give each scenario an [expect] table, then run `samrun prove`.");
     Ok(Exit::Held)
 }

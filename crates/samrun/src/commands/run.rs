@@ -2,15 +2,17 @@
 
 pub mod results;
 
-use super::Context;
+use super::{Context, check};
 use crate::cli::Exit;
 use crate::output::Reporter;
 use results::Ended;
+use samrun_core::config::Unproven;
 use samrun_core::{Error, ErrorKind, Result};
 use samrun_engine::plan::{Loader, Plan, Toolchain};
 use samrun_engine::proof::{self, Subject};
 use samrun_engine::root::Root;
 use samrun_engine::suite::{self, Options};
+use std::collections::HashMap;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -177,7 +179,13 @@ impl Batch<'_> {
         let stopped_by = run.error.as_ref().map(|error| error.kind);
         if !matches!(stopped_by, Some(ErrorKind::Interrupted(_))) {
             for subject in &self.subjects {
-                run.prove(subject, &Default::default(), &emit);
+                let mut checked = HashMap::new();
+                if self.root.config.unproven == Unproven::Check {
+                    let options = check::options_of(&self.toolchains, &self.options);
+                    let unreached = run.unreached(subject);
+                    checked = check::unproven(self.root, &subject.doc, unreached, &options)?;
+                }
+                run.prove(subject, &checked, &emit);
             }
         }
         if self.mutate && run.error.is_none() {

@@ -1,7 +1,6 @@
 //! Everything that samrun prints.
 
 mod annotations;
-#[allow(dead_code)]
 pub mod check;
 pub mod failure;
 mod human;

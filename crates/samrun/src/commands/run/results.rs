@@ -64,7 +64,6 @@ pub fn keep(
 
 /// A command line that cannot be parsed is bad input too. Clap stops at the first mistake, so the
 /// files are looked for in the raw arguments.
-#[allow(dead_code)]
 pub fn void_after_usage_error(mistake: &clap::Error) {
     if !mistake.use_stderr() {
         return;
