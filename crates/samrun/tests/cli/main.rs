@@ -3,6 +3,7 @@
 mod check;
 mod common;
 mod confinement;
+mod documents;
 mod faults;
 mod first_minute;
 mod interface;
