@@ -4,13 +4,15 @@
 #[cfg(test)]
 mod fuzz;
 mod store;
+mod why;
 
 pub use store::Store;
+pub use why::{Change, Why};
 
 use crate::execute::Evidence;
 use crate::plan::Unit;
 use samrun_core::event::{Recovery, Status, UnitReport};
-use samrun_core::identity::{Listing, changes};
+use samrun_core::identity::Listing;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::{SystemTime, UNIX_EPOCH};
@@ -21,6 +23,7 @@ const IDENTITIES_KEPT: usize = 4;
 /// Passes and failures expire together, so that a forgotten failure cannot revive a pass.
 const LIFETIME: u64 = 90 * 86_400 * 1_000_000;
 
+/// A unit's pass, with all that resuming it needs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pass {
     pub name: String,
@@ -57,16 +60,6 @@ pub struct Checkpoint {
     listings: BTreeMap<String, Listing>,
 }
 
-/// Why a unit would or would not run.
-#[derive(Debug, PartialEq, Eq)]
-pub enum Why {
-    Resumed,
-    Failed,
-    NeverPassed,
-    /// Each part of the identity, the file or name in it, and what happened to that.
-    Changed(Vec<(String, Option<String>, &'static str)>),
-}
-
 impl Checkpoint {
     pub fn pass(&self, identity: &str) -> Option<&Pass> {
         self.passes.get(identity)
@@ -93,6 +86,7 @@ impl Checkpoint {
             let last = self.cancelled.entry(identity).or_default();
             *last = time.max(*last);
         }
+
         for pass in document.units {
             let rank = |pass: &Pass| (pass.time, pass.flaky, pass.duration_ms);
             let outlives = self
@@ -108,6 +102,7 @@ impl Checkpoint {
                 self.passes.insert(pass.identity.clone(), pass);
             }
         }
+
         self.listings.extend(document.listings);
     }
 
@@ -122,6 +117,7 @@ impl Checkpoint {
         let oldest = newest.unwrap_or(0).min(now()).saturating_sub(LIFETIME);
         self.cancelled
             .retain(|identity, time| *time >= oldest && !self.passes.contains_key(identity));
+
         let mut units: Vec<_> = self
             .passes
             .into_values()
@@ -130,12 +126,15 @@ impl Checkpoint {
         units.sort_by(|a, b| {
             (&a.name, &a.git, b.time, &a.identity).cmp(&(&b.name, &b.git, a.time, &b.identity))
         });
+
+        // Of each unit under each git, only the newest identities stay.
         let versions = units.chunk_by(|a, b| (&a.name, &a.git) == (&b.name, &b.git));
         let mut ranks = versions
             .flat_map(|versions| 0..versions.len())
             .collect::<Vec<_>>()
             .into_iter();
         units.retain(|_| ranks.next().is_some_and(|rank| rank < IDENTITIES_KEPT));
+
         let used: HashSet<_> = units.iter().flat_map(|pass| pass.parts.values()).collect();
         self.listings.retain(|hash, _| used.contains(hash));
         Document {
@@ -160,6 +159,7 @@ impl Checkpoint {
             .map(|pass| pass.time)
             .max(self.cancelled.get(&unit.identity).copied());
         let time = now().max(known.map_or(0, |known| known.saturating_add(1)));
+
         let mut entry = Document {
             version: VERSION,
             ..Document::default()
@@ -168,6 +168,7 @@ impl Checkpoint {
             entry.cancelled.insert(unit.identity.clone(), time);
             return entry;
         }
+
         let identity = unit.parts();
         let unlisted = identity
             .groups
@@ -188,54 +189,6 @@ impl Checkpoint {
             commands: commands.to_vec(),
         });
         entry
-    }
-
-    pub fn why(&self, unit: &Unit) -> Why {
-        if self.passes.contains_key(&unit.identity) {
-            return Why::Resumed;
-        }
-        if self.cancelled.contains_key(&unit.identity) {
-            return Why::Failed;
-        }
-        let earlier = self.passes.values().filter(|pass| pass.name == unit.name);
-        let Some(last) =
-            earlier.max_by_key(|pass| (pass.git == unit.toolchain.git_version, pass.time))
-        else {
-            return Why::NeverPassed;
-        };
-        let (now, empty) = (unit.parts(), Listing::new());
-        let reasons = changes(&last.parts, &now.parts)
-            .into_iter()
-            .flat_map(|(part, how)| {
-                let old = last
-                    .parts
-                    .get(part)
-                    .and_then(|hash| self.listings.get(hash));
-                let new = now
-                    .groups
-                    .iter()
-                    .find(|group| Some(&group.hash) == now.parts.get(part))
-                    .map(|group| &group.listing);
-                let files = changes(old.unwrap_or(&empty), new.unwrap_or(&empty));
-                let source = match part {
-                    "scenario" | "matrix" => Some(&*unit.spec.source),
-                    "hazard" => unit.hazard.as_ref().map(|hazard| &hazard.source),
-                    _ => None,
-                };
-                let whole = files.is_empty().then(|| {
-                    (
-                        part.to_owned(),
-                        source.map(|source| source.file.clone()),
-                        how,
-                    )
-                });
-                files
-                    .into_iter()
-                    .map(|(name, how)| (part.to_owned(), Some(name.to_owned()), how))
-                    .chain(whole)
-                    .collect::<Vec<_>>()
-            });
-        Why::Changed(reasons.collect())
     }
 }
 

@@ -9,6 +9,7 @@ use crate::tree::{Kind, Node, Tree, walk};
 use samrun_core::error::Cannot;
 use samrun_core::identity::{Listing, short};
 use samrun_core::text::MIB;
+use samrun_core::validate::stays_inside;
 use samrun_core::{Error, Result};
 use std::fs::{self, File};
 use std::os::unix::ffi::OsStrExt;
@@ -54,17 +55,21 @@ impl Tool {
             tool.link_target = Some(Path::new(COPIES).join(relative));
             tool.listing = tool.files.listing();
             tool.listing.retain(|path, _| !path.ends_with('/'));
-            return Ok(tool);
+        } else {
+            tool.listing.insert(name.to_owned(), hash_file(&real)?);
         }
 
-        let mut hasher = blake3::Hasher::new();
-        File::open(&real)
-            .and_then(|file| hasher.update_reader(file).map(drop))
-            .cannot("read", &real)?;
-        tool.listing
-            .insert(name.to_owned(), short(hasher.finalize()));
-        if in_project(&tool.path, root).is_some() {
-            tool.link_target = Some(real);
+        // A bundle must find the tool by the scenario's name for it, also where that is a link.
+        if let Some(named) = in_project(&tool.path, root)
+            && tool.path != real
+            && stays_inside(named)
+        {
+            let target = match in_project(&real, root) {
+                Some(relative) => Path::new(&"../".repeat(named.iter().count() - 1)).join(relative),
+                None => real.clone(),
+            };
+            tool.files = Tree::of(tool.files.0.into_iter().chain([link(named, &target)]));
+            tool.link_target.get_or_insert(real);
         }
         Ok(tool)
     }
@@ -90,13 +95,24 @@ pub(super) fn folder(tools: &[Arc<Tool>], inputs: Option<&Tree>) -> Option<Tree>
 
     for tool in tools {
         if let (Some(name), Some(target)) = (tool.path.file_name(), &tool.link_target) {
-            nodes.push(Node {
-                kind: Kind::Link,
-                ..Node::file(name, target.as_os_str().as_bytes())
-            });
+            nodes.push(link(Path::new(name), target));
         }
     }
     (!nodes.is_empty()).then(|| Tree::of(nodes))
+}
+
+fn link(path: &Path, target: &Path) -> Node {
+    Node {
+        kind: Kind::Link,
+        ..Node::file(path, target.as_os_str().as_bytes())
+    }
+}
+
+fn hash_file(path: &Path) -> Result<String> {
+    let mut hasher = blake3::Hasher::new();
+    let file = File::open(path).cannot("read", path)?;
+    hasher.update_reader(file).cannot("read", path)?;
+    Ok(short(hasher.finalize()))
 }
 
 fn in_project<'a>(path: &'a Path, root: &Root) -> Option<&'a Path> {

@@ -3,6 +3,7 @@
 pub(crate) mod bundle;
 #[cfg(test)]
 mod fuzz;
+mod unpacked;
 
 use crate::execute::{Mode, Place, PrivateCopy, execute};
 use crate::plan::{Loader, Plan, Toolchain, Unit};
@@ -11,15 +12,16 @@ use crate::process::{Echo, Log, Secrets, Spawn};
 use crate::root::Root;
 use crate::runner::Shared;
 use crate::tree::{Node, Tree, walk};
-use crate::workspace::{Area, Shell};
+use crate::workspace::Shell;
 use crate::{Emit, runs, warn};
-use bundle::Manifest;
 use samrun_core::error::Cannot;
 use samrun_core::event::{Failure, UnitReport};
-use samrun_core::text::{count, suggest};
+use samrun_core::text::suggest;
 use samrun_core::{Error, Result};
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use unpacked::Unpacked;
 
 pub enum Target<'a> {
     Unit(Box<Root>, &'a str),
@@ -36,13 +38,14 @@ pub struct Request<'a> {
     pub echo: Echo<'a>,
 }
 
-pub struct Replayed<'a> {
+#[derive(Default)]
+pub struct Replayed {
     /// `None` under `--recorded`, where nothing runs.
     pub report: Option<UnitReport>,
     /// Under `--recorded`, the failure as it was reported then.
     pub recorded: Option<Failure>,
     /// Where the repository stays, if it does.
-    pub repo: Option<&'a Path>,
+    pub repo: Option<PathBuf>,
     /// Under `--shell`, the shell to start.
     pub shell: Option<Spawn>,
 }
@@ -54,270 +57,184 @@ pub fn replay<T>(
     emit: Emit,
     then: impl FnOnce(Replayed) -> Result<T>,
 ) -> Result<T> {
-    if let Some(into) = request.into.filter(|into| {
-        into.read_dir().map_or(into.exists(), |mut inside| {
-            inside.any(|entry| entry.is_ok_and(|entry| entry.file_name() == "repo"))
-        })
-    }) {
-        return Err(Error::input(format!(
-            "{} is not a folder, or already holds `repo`",
-            into.display()
-        ))
-        .hint("name a new folder"));
+    if let Some(into) = request.into {
+        require_room(into)?;
     }
-    let (unpacked, toolchains) = (Area::new(None)?, Toolchain::probe(&[])?);
-    let open = |path: &Path| {
-        unpack(path, &unpacked.dir, &toolchains[0], emit).map_err(|error| {
-            if error.file.is_some() {
-                error
-            } else {
-                error.in_file(path.display())
-            }
-        })
+
+    let toolchains = Toolchain::probe(&[])?;
+    let unpacked = match &target {
+        Target::Unit(..) if !request.recorded => None,
+        Target::Unit(root, name) => Some(Unpacked::open(
+            &newest_bundle(root, name)?,
+            &toolchains[0],
+            emit,
+        )?),
+        Target::Bundle(path) => Some(Unpacked::open(path, &toolchains[0], emit)?),
     };
-    let (root, name, recording) = match target {
-        Target::Unit(root, name) if !request.recorded => (*root, name.to_owned(), None),
-        Target::Unit(root, name) => {
-            let none = || {
-                Error::input(format!("no failure of `{name}` is recorded"))
-                    .hint("a bundle is written when a unit fails or is flaky")
-            };
-            open(&runs::newest_bundle(&root, name).ok_or_else(none)?)?
-        }
-        Target::Bundle(path) => open(path)?,
+    let (root, name) = match (&unpacked, &target) {
+        (Some(unpacked), _) => (&unpacked.root, unpacked.manifest.unit.as_str()),
+        (None, Target::Unit(root, name)) => (&**root, *name),
+        (None, Target::Bundle(_)) => unreachable!("a bundle is always unpacked"),
     };
-    let recording = recording.filter(|_| request.recorded);
-    let loaded = Plan::load(
-        &Loader::new(&root),
-        &toolchains,
-        std::slice::from_ref(&name),
-        true,
-    )
-    .map(|mut plan| plan.units.remove(0));
-    // A recording can be looked at even where the unit cannot run, for want of a tool.
-    let unit = if recording.is_some() && !request.shell {
-        loaded.ok()
-    } else {
-        Some(loaded?)
-    };
-    let ids = unit
-        .as_ref()
-        .map(|unit| unit.spec.scenario.ids())
-        .unwrap_or_default();
-    if let Some(until) = request.until.filter(|until| !ids.contains(until)) {
-        return Err(
-            Error::input(format!("`{name}` has no step or task `{until}`"))
-                .hint(suggest(until, ids.iter().map(String::as_str))),
-        );
-    }
+    let unit = load(root, name, &toolchains, request.until);
+
     let pool = WorkerPool::new(&toolchains, None)?;
     let slot = pool.area.slot()?;
-    let place = PrivateCopy {
-        root: &root,
-        slot: &slot,
+    let place = PrivateCopy { root, slot: &slot };
+    let replayed = match &unpacked {
+        Some(unpacked) if request.recorded => restore(unpacked, unit, &place, request, emit)?,
+        _ => run_again(&unit?, &place, request, emit)?,
     };
-    let mut replayed = Replayed {
-        report: None,
-        recorded: None,
-        repo: None,
-        shell: None,
-    };
-    let mut shell = unit
-        .as_ref()
-        .map(|unit| place.begin_attempt(unit))
-        .transpose()?;
-    // What the unit left, where that was, and the repository's place in it.
-    let (tree, origin, top) = match (recording, &unit) {
-        (Some((manifest, tree)), _) => {
-            std::io::copy(
-                &mut File::open(unpacked.dir.join("log")).cannot("read", "the log")?,
-                &mut Echoing(request.echo),
-            )
-            .cannot("show", "the log")?;
-            replayed.recorded.clone_from(&manifest.failure);
-            let (tree, top) = pick(&manifest, &tree, request.attempt, emit)?;
-            (Some(tree), manifest.work, top)
-        }
-        (None, unit) => {
-            let (report, top, last_shell) = run(
-                &place,
-                unit.as_ref().expect("it is loaded unless recorded"),
-                request,
-                emit,
-            )?;
-            (replayed.report, shell) = (Some(report), Some(last_shell));
-            (None, slot.work.clone(), top)
-        }
-    };
-    let stays =
-        request.into.is_some() || (!request.shell && (request.recorded || request.until.is_some()));
-    let home = match request.into {
-        Some(into) => fs::create_dir_all(into)
-            .and_then(|()| into.canonicalize())
-            .cannot("create", into)?,
-        None if stays => tempfile::Builder::new()
-            .prefix("samrun-replay-")
-            .tempdir()
-            .cannot("write in", std::env::temp_dir())?
-            .keep(),
-        None => slot.work.clone(),
-    };
-    let tree = match tree {
-        None if stays => Some(readable(&slot.work, emit)),
-        tree => tree,
-    };
-    let mut places = tree
-        .iter()
-        .flat_map(|tree| &tree.0)
-        .map(|node| home.join(&node.path));
-    if let Some(taken) = places.find(|place| place.symlink_metadata().is_ok()) {
-        return Err(
-            Error::input(format!("{} is in the way", taken.display())).hint("name a new folder")
-        );
+    then(replayed)
+}
+
+fn require_room(into: &Path) -> Result<()> {
+    let is_file = into.exists() && !into.is_dir();
+    if !is_file && into.join("repo").symlink_metadata().is_err() {
+        return Ok(());
     }
-    tree.iter()
-        .try_for_each(|tree| tree.write(&home, Some(&origin)))?;
-    let top = home.join(top);
-    if let Some(shell) = shell.filter(|_| request.shell) {
-        let mut bash = shell.bash(&top);
-        bash.args(["--noprofile", "--norc"])
-            .env("PS1", "(samrun) \\W $ ")
-            .envs(std::env::var_os("TERM").map(|term| ("TERM", term)));
-        replayed.shell = Some(bash);
-    }
-    then(Replayed {
-        repo: stays.then_some(&top),
-        ..replayed
+    let message = format!(
+        "{} is not a folder, or already holds `repo`",
+        into.display()
+    );
+    Err(Error::input(message).hint("name a new folder"))
+}
+
+fn newest_bundle(root: &Root, name: &str) -> Result<PathBuf> {
+    runs::newest_bundle(root, name).ok_or_else(|| {
+        Error::input(format!("no failure of `{name}` is recorded"))
+            .hint("a bundle is written when a unit fails or is flaky")
     })
+}
+
+fn load(
+    root: &Root,
+    name: &str,
+    toolchains: &[Arc<Toolchain>],
+    until: Option<&String>,
+) -> Result<Unit> {
+    let mut plan = Plan::load(&Loader::new(root), toolchains, &[name.to_owned()], true)?;
+    let unit = plan.units.remove(0);
+
+    let ids = unit.spec.scenario.ids();
+    if let Some(until) = until
+        && !ids.contains(until)
+    {
+        let error = Error::input(format!("`{name}` has no step or task `{until}`"));
+        return Err(error.hint(suggest(until, ids.iter().map(String::as_str))));
+    }
+    Ok(unit)
+}
+
+/// Only `--shell` needs the unit, so a recording can be looked at even where the unit cannot be
+/// loaded, as for want of a tool.
+fn restore(
+    unpacked: &Unpacked,
+    unit: Result<Unit>,
+    place: &PrivateCopy,
+    request: &Request,
+    emit: Emit,
+) -> Result<Replayed> {
+    let mut shell = None;
+    if request.shell {
+        shell = Some(place.begin_attempt(&unit?)?);
+    }
+    unpacked.show_log(request.echo)?;
+
+    let (tree, top) = unpacked.attempt(request.attempt, emit)?;
+    let lasting = lasting_folder(request)?;
+    let folder = lasting.as_deref().unwrap_or(place.workspace());
+    write_copy(&tree, &unpacked.manifest.work, folder)?;
+
+    let top = folder.join(top);
+    Ok(Replayed {
+        recorded: unpacked.manifest.failure.clone(),
+        shell: shell.map(|shell| interactive(&shell, &top)),
+        repo: lasting.is_some().then_some(top),
+        ..Replayed::default()
+    })
+}
+
+fn run_again(unit: &Unit, place: &PrivateCopy, request: &Request, emit: Emit) -> Result<Replayed> {
+    for warning in &unit.spec.warnings {
+        warn(emit, warning);
+    }
+    for name in &unit.spec.scenario.secret_env {
+        if std::env::var_os(&name.value).is_none() {
+            warn(emit, format!("the secret {} is not set here", name.value));
+        }
+    }
+
+    let shared = Shared::new(emit, None);
+    let secrets = Secrets::new(&unit.spec.secrets);
+    let log = Log::create(&place.slot.dir.join("log"), secrets, Some(request.echo))?;
+    let mode = request.until.map_or(Mode::Normal, |id| Mode::Until(id));
+    let (outcome, runner) = execute(unit, place, mode, &shared, log)?;
+
+    let work = place.workspace();
+    let mut top = outcome.top.clone();
+    let lasting = lasting_folder(request)?;
+    if let Some(folder) = &lasting {
+        write_copy(&readable(work, emit), work, folder)?;
+        top = folder.join(top.strip_prefix(work).unwrap_or(&top));
+    }
+
+    Ok(Replayed {
+        report: Some(outcome.report(unit)),
+        shell: request.shell.then(|| interactive(&runner.shell, &top)),
+        repo: lasting.is_some().then_some(top),
+        ..Replayed::default()
+    })
+}
+
+/// Creates the folder in which the repository is to stay after samrun has ended, if it is to.
+fn lasting_folder(request: &Request) -> Result<Option<PathBuf>> {
+    if let Some(into) = request.into {
+        fs::create_dir_all(into).cannot("create", into)?;
+        return into.canonicalize().map(Some).cannot("create", into);
+    }
+
+    let is_for_inspection = request.recorded || request.until.is_some();
+    if request.shell || !is_for_inspection {
+        return Ok(None);
+    }
+    let folder = tempfile::Builder::new().prefix("samrun-replay-").tempdir();
+    Ok(Some(
+        folder.cannot("write in", std::env::temp_dir())?.keep(),
+    ))
+}
+
+/// Writes what a unit left in `origin` to `folder`, or nothing if anything is in the way.
+fn write_copy(tree: &Tree, origin: &Path, folder: &Path) -> Result<()> {
+    for node in &tree.0 {
+        let path = folder.join(&node.path);
+        if path.symlink_metadata().is_ok() {
+            let error = Error::input(format!("{} is in the way", path.display()));
+            return Err(error.hint("name a new folder"));
+        }
+    }
+    tree.write(folder, Some(origin))
 }
 
 /// What a unit left. It may have made some of that unreadable, which must not cost the rest.
 fn readable(work: &Path, emit: Emit) -> Tree {
-    let nodes = walk(work).into_iter().filter_map(|entry| {
-        let node = entry
-            .cannot("list", work)
-            .and_then(|entry| Node::read(work, &entry).cannot("read", entry.path()));
-        node.inspect_err(|error| warn(emit, format!("left out of the copy: {error}")))
-            .ok()?
-    });
-    Tree(nodes.collect())
-}
-
-struct Echoing<'a>(Echo<'a>);
-
-impl std::io::Write for Echoing<'_> {
-    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-        (self.0)(bytes);
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> std::io::Result<()> {
-        Ok(())
-    }
-}
-
-/// A root, the name of the unit, and what a bundle recorded.
-type Opened = (Root, String, Option<(Manifest, Tree)>);
-
-/// Makes a root of the bundle under `dir`.
-fn unpack(path: &Path, dir: &Path, toolchain: &Toolchain, emit: Emit) -> Result<Opened> {
-    let mut log = File::create(dir.join("log")).cannot("write in", dir)?;
-    let (manifest, tree) = bundle::read(bundle::open(path)?, &mut log)?;
-    for warning in manifest.withheld_warnings() {
-        warn(emit, warning);
-    }
-    let root = dir.join("root");
-    fs::create_dir(&root).cannot("create", &root)?;
-    tree.under(Path::new("root"))
-        .write(&root, None)
-        .map_err(Error::into_input)?;
-    let root = Root {
-        pinned_docs: manifest.docs.clone(),
-        pinned_env: Some(manifest.env.clone()),
-        ..Root::open(&root)?
-    };
-    for (program, recorded) in &manifest.toolchain {
-        match toolchain
-            .identity
-            .listing
-            .get(program)
-            .filter(|here| *here != recorded)
-        {
-            Some(_) if program == "samrun" => warn(
-                emit,
-                format!(
-                    "samrun differs from the recording: that was another build, of version {}, and this is {}",
-                    manifest.samrun,
-                    crate::VERSION
-                ),
-            ),
-            Some(here) => warn(
-                emit,
-                format!(
-                    "{program} differs from the recording: that was {recorded}, and this is {here}"
-                ),
-            ),
-            None => {}
+    let mut nodes = Vec::new();
+    for entry in walk(work) {
+        let entry = entry.cannot("list", work);
+        match entry.and_then(|entry| Node::read(work, &entry).cannot("read", entry.path())) {
+            Ok(node) => nodes.extend(node),
+            Err(error) => warn(emit, format!("left out of the copy: {error}")),
         }
     }
-    Ok((root, manifest.unit.clone(), Some((manifest, tree))))
+    Tree(nodes)
 }
 
-fn pick(
-    manifest: &Manifest,
-    tree: &Tree,
-    attempt: Option<usize>,
-    emit: Emit,
-) -> Result<(Tree, PathBuf)> {
-    let number = attempt.unwrap_or(manifest.attempts.len());
-    let recorded = number
-        .checked_sub(1)
-        .and_then(|at| manifest.attempts.get(at));
-    let recorded = recorded
-        .filter(|recorded| samrun_core::validate::stays_inside(&recorded.top))
-        .ok_or_else(|| {
-            Error::input(format!(
-                "there is no attempt {number}: the bundle holds {}",
-                count(manifest.attempts.len(), "failed attempt")
-            ))
-        })?;
-    recorded
-        .omitted
-        .iter()
-        .for_each(|what| warn(emit, format!("left out of the recording: {what}")));
-    Ok((
-        tree.under(&Path::new("attempts").join(number.to_string())),
-        recorded.top.clone(),
-    ))
-}
-
-fn run(
-    place: &PrivateCopy,
-    unit: &Unit,
-    request: &Request,
-    emit: Emit,
-) -> Result<(UnitReport, PathBuf, Shell)> {
-    for name in unit
-        .spec
-        .scenario
-        .secret_env
-        .iter()
-        .filter(|name| std::env::var_os(&name.value).is_none())
-    {
-        warn(emit, format!("the secret {} is not set here", name.value));
+fn interactive(shell: &Shell, top: &Path) -> Spawn {
+    let mut bash = shell.bash(top);
+    bash.args(["--noprofile", "--norc"])
+        .env("PS1", "(samrun) \\W $ ");
+    if let Some(term) = std::env::var_os("TERM") {
+        bash.env("TERM", term);
     }
-    let shared = Shared::new(emit, None);
-    let log = Log::create(
-        &place.slot.dir.join("log"),
-        Secrets::new(&unit.spec.secrets),
-        Some(request.echo),
-    )?;
-    let mode = request.until.map_or(Mode::Normal, |id| Mode::Until(id));
-    let (outcome, runner) = execute(unit, place, mode, &shared, log)?;
-
-    let top = outcome
-        .top
-        .strip_prefix(place.workspace())
-        .unwrap_or(&outcome.top);
-    Ok((outcome.report(unit), top.to_owned(), runner.shell))
+    bash
 }

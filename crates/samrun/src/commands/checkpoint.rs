@@ -4,9 +4,9 @@ use super::Context;
 use crate::cli::Exit;
 use samrun_core::Result;
 use samrun_core::text::{count, one_line};
-use samrun_engine::checkpoint::{Store, Why};
+use samrun_engine::checkpoint::{Pass, Store, Why};
 use samrun_engine::plan::{Loader, Plan, Toolchain};
-use serde_json::json;
+use serde::Serialize;
 use std::path::PathBuf;
 use std::time::{Duration, UNIX_EPOCH};
 
@@ -29,55 +29,77 @@ pub enum Checkpoint {
     Clear,
 }
 
+#[derive(Serialize)]
+struct PassLine<'a> {
+    name: &'a str,
+    identity: &'a str,
+    time: String,
+    git: &'a str,
+    flaky: bool,
+}
+
+#[derive(Serialize)]
+struct CountLine {
+    passes: usize,
+}
+
+#[derive(Serialize)]
+struct WhyLine<'a> {
+    unit: &'a str,
+    why: &'a str,
+}
+
 impl Checkpoint {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        let (root, out) = (context.root()?, &context.out);
-        let (store, warn) = (Store::of(&root), out.warnings());
+        let root = context.root()?;
+        let store = Store::of(&root);
+        let out = &context.out;
+        let warn = out.warnings();
+
         let (passes, what) = match self {
             Self::Why { unit } => {
-                let plan = Plan::load(
-                    &Loader::new(&root),
-                    &Toolchain::probe(&[])?,
-                    std::slice::from_ref(&unit),
-                    true,
-                )?;
+                let names = std::slice::from_ref(&unit);
+                let plan = Plan::load(&Loader::new(&root), &Toolchain::probe(&[])?, names, true)?;
                 explain(&unit, store.read(&warn)?.why(&plan.units[0]), context);
                 return Ok(Exit::Held);
             }
             Self::Show => {
                 let checkpoint = store.read(&warn)?;
-                for pass in checkpoint.passes() {
-                    // No later than the year 9999, which is the last that can be written.
-                    let time = UNIX_EPOCH
-                        + Duration::from_secs((pass.time / 1_000_000).min(253_402_300_799));
-                    let time = humantime::format_rfc3339_seconds(time).to_string();
-                    out.say(one_line(&format!(
-                        "{:.16}  {time}  git {}  {}{}",
-                        pass.identity,
-                        pass.git,
-                        pass.name,
-                        if pass.flaky { "  (flaky)" } else { "" }
-                    )));
-                    out.event(
-                        "pass",
-                        &json!({
-                            "name": pass.name,
-                            "identity": pass.identity,
-                            "time": time,
-                            "git": pass.git,
-                            "flaky": pass.flaky,
-                        }),
-                    );
+                let passes = checkpoint.passes();
+                for pass in &passes {
+                    show(pass, context);
                 }
-                (checkpoint.passes().len(), "checkpointed")
+                (passes.len(), "checkpointed")
             }
             Self::Merge { files } => (store.merge(&files, &warn)?, "checkpointed after the merge"),
             Self::Clear => (store.clear(&warn)?, "forgotten"),
         };
+
         out.say(format!("{} {what}", count(passes, "passed unit")));
-        out.event("summary", &json!({ "passes": passes }));
+        out.event("summary", &CountLine { passes });
         Ok(Exit::Held)
     }
+}
+
+fn show(pass: &Pass, context: &Context) {
+    /// The end of the year 9999, which is the last that can be written.
+    const LAST_SECOND: u64 = 253_402_300_799;
+    let time = UNIX_EPOCH + Duration::from_secs((pass.time / 1_000_000).min(LAST_SECOND));
+    let line = PassLine {
+        name: &pass.name,
+        identity: &pass.identity,
+        time: humantime::format_rfc3339_seconds(time).to_string(),
+        git: &pass.git,
+        flaky: pass.flaky,
+    };
+
+    let flaky = if pass.flaky { "  (flaky)" } else { "" };
+    let text = format!(
+        "{:.16}  {}  git {}  {}{flaky}",
+        line.identity, line.time, line.git, line.name
+    );
+    context.out.say(one_line(&text));
+    context.out.event("pass", &line);
 }
 
 fn explain(unit: &str, why: Why, context: &Context) {
@@ -101,16 +123,15 @@ fn explain(unit: &str, why: Why, context: &Context) {
         ),
     };
     out.say(format!("{unit} {sentence}"));
+
     if let Why::Changed(changes) = why {
-        for (part, name, how) in changes {
-            out.say(one_line(&format!(
-                "  {part}:{} {how}",
-                name.iter()
-                    .map(|name| format!(" {name}"))
-                    .collect::<String>()
-            )));
-            out.event("change", &json!({ "part": part, "name": name, "how": how }));
+        for change in changes {
+            out.say(one_line(&match &change.name {
+                Some(name) => format!("  {}: {name} {}", change.part, change.how),
+                None => format!("  {}: {}", change.part, change.how),
+            }));
+            out.event("change", &change);
         }
     }
-    out.event("summary", &json!({ "unit": unit, "why": word }));
+    out.event("summary", &WhyLine { unit, why: word });
 }

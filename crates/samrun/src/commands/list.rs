@@ -4,9 +4,10 @@ use super::{Context, here};
 use crate::cli::Exit;
 use samrun_core::Result;
 use samrun_core::event::{Status, Summary};
+use samrun_core::hazard::Tier;
 use samrun_core::text::one_line;
 use samrun_engine::plan::{Loader, Plan, Toolchain, hazards};
-use serde_json::json;
+use serde::Serialize;
 
 #[derive(clap::Args)]
 pub struct List {
@@ -18,34 +19,39 @@ pub struct List {
     hazards: bool,
 }
 
+#[derive(Serialize)]
+struct UnitLine<'a> {
+    name: &'a str,
+    status: Status,
+    identity: &'a str,
+    scenario: &'a str,
+    description: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+struct HazardLine<'a> {
+    name: &'a str,
+    tier: Tier,
+    hard: bool,
+    description: &'a str,
+}
+
+#[derive(Serialize)]
+struct HazardCount {
+    hazards: usize,
+}
+
 impl List {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        let out = &context.out;
         if self.hazards {
-            let mut library = hazards::library(context.root_near(&here()?)?.as_ref())?;
-            library.retain(|name, _| {
-                self.filters.is_empty() || self.filters.iter().any(|filter| name.contains(filter))
-            });
-            for (name, hazard) in &library {
-                let hard = if hazard.hard { " hard" } else { "" };
-                out.say(one_line(&format!(
-                    "{name:20} {}{hard:5}  {}",
-                    hazard.tier.word(),
-                    hazard.description
-                )));
-                out.event(
-                    "hazard",
-                    &json!({
-                        "name": name,
-                        "tier": hazard.tier,
-                        "hard": hazard.hard,
-                        "description": hazard.description,
-                    }),
-                );
-            }
-            out.event("summary", &json!({ "hazards": library.len() }));
-            return Ok(Exit::Held);
+            self.list_hazards(context)?;
+        } else {
+            self.list_units(context)?;
         }
+        Ok(Exit::Held)
+    }
+
+    fn list_units(&self, context: &Context) -> Result<()> {
         let root = context.root()?;
         let plan = Plan::load(
             &Loader::new(&root),
@@ -53,27 +59,52 @@ impl List {
             &self.filters,
             false,
         )?;
+
         for unit in &plan.units {
-            let (file, description) = (&unit.spec.source.file, &unit.spec.scenario.description);
-            out.say(&unit.name);
-            out.event(
-                "unit",
-                &json!({
-                    "name": unit.name,
-                    "status": Status::NotRun,
-                    "identity": unit.identity,
-                    "scenario": file,
-                    "description": description,
-                }),
-            );
+            let line = UnitLine {
+                name: &unit.name,
+                status: Status::NotRun,
+                identity: &unit.identity,
+                scenario: &unit.spec.source.file,
+                description: unit.spec.scenario.description.as_deref(),
+            };
+            context.out.say(&unit.name);
+            context.out.event("unit", &line);
         }
-        out.event(
-            "summary",
-            &Summary {
-                not_run: plan.units.len(),
-                ..Summary::default()
-            },
-        );
-        Ok(Exit::Held)
+
+        let summary = Summary {
+            not_run: plan.units.len(),
+            ..Summary::default()
+        };
+        context.out.event("summary", &summary);
+        Ok(())
+    }
+
+    fn list_hazards(&self, context: &Context) -> Result<()> {
+        let mut library = hazards::library(context.root_near(&here()?)?.as_ref())?;
+        if !self.filters.is_empty() {
+            library.retain(|name, _| self.filters.iter().any(|filter| name.contains(filter)));
+        }
+
+        for (name, hazard) in &library {
+            let line = HazardLine {
+                name,
+                tier: hazard.tier,
+                hard: hazard.hard,
+                description: &hazard.description,
+            };
+            let hard = if hazard.hard { " hard" } else { "" };
+            let text = format!(
+                "{name:20} {}{hard:5}  {}",
+                line.tier.word(),
+                line.description
+            );
+            context.out.say(one_line(&text));
+            context.out.event("hazard", &line);
+        }
+
+        let hazards = library.len();
+        context.out.event("summary", &HazardCount { hazards });
+        Ok(())
     }
 }

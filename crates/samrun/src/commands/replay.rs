@@ -7,7 +7,8 @@ use samrun_core::Result;
 use samrun_core::error::Cannot;
 use samrun_core::event::{Event, Status, Summary};
 use samrun_engine::replay::{self, Replayed, Request, Target};
-use serde_json::json;
+use serde::Serialize;
+use std::borrow::Cow;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -33,76 +34,79 @@ pub struct Replay {
     shell: bool,
 }
 
+#[derive(Serialize)]
+struct RepositoryLine<'a> {
+    path: Cow<'a, str>,
+}
+
 impl Replay {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        let (out, path) = (&context.out, Path::new(&self.target));
-        let is_bundle = path.is_file() || self.target.ends_with(".tar.gz");
-        let target = if is_bundle {
+        let path = Path::new(&self.target);
+        let target = if path.is_file() || self.target.ends_with(".tar.gz") {
             Target::Bundle(path)
         } else {
             Target::Unit(Box::new(context.root()?), &self.target)
         };
-        // A reader that has gone is noticed at samrun's own next line.
-        let to_stdout = |bytes: &[u8]| drop(std::io::stdout().write_all(bytes));
+
         let echo = |bytes: &[u8]| {
-            if out.format == Format::Json {
-                to_stderr(bytes)
+            if context.out.format == Format::Json {
+                to_stderr(bytes);
             } else {
-                to_stdout(bytes)
+                // A reader that has gone is noticed at samrun's own next line.
+                let _ = std::io::stdout().write_all(bytes);
             }
         };
-        let (until, into) = (self.until.as_ref(), self.into.as_deref());
         let request = Request {
-            until,
+            until: self.until.as_ref(),
             recorded: self.recorded,
             attempt: self.attempt,
-            into,
+            into: self.into.as_deref(),
             shell: self.shell,
             echo: &echo,
         };
-        let reporter = Reporter::new(out, None);
+
+        let reporter = Reporter::new(&context.out, None);
         replay::replay(
             target,
             &request,
             &|event| reporter.emit(event),
-            |Replayed {
-                 report,
-                 recorded,
-                 repo,
-                 shell,
-             }| {
-                let status = report.as_ref().map(|report| report.status);
-                report
-                    .into_iter()
-                    .for_each(|report| reporter.emit(Event::Unit(Box::new(report))));
-                if let Some(failure) = recorded.filter(|_| out.format == Format::Human) {
-                    out.raw(&format!(
-                        "the recorded failure:\n{}",
-                        failure::lines(&failure).join("\n")
-                    ));
-                }
-                until
-                    .filter(|_| status == Some(Status::NotRun))
-                    .inspect(|until| out.say(format!("stopped before `{until}`")));
-                if let Some(repo) = repo {
-                    out.say(format!("the repository is at {}", repo.display()));
-                    out.event("repository", &json!({ "path": repo.to_string_lossy() }));
-                }
-                let is = |wanted| usize::from(status == Some(wanted));
-                let summary = Summary {
-                    passed: is(Status::Passed),
-                    flaky: is(Status::Flaky),
-                    failed: is(Status::Failed),
-                    not_run: is(Status::NotRun),
-                    ..Summary::default()
-                };
-                out.event("summary", &summary);
-                out.flush();
-                shell
-                    .map(|shell| shell.interactive().cannot("start", "bash"))
-                    .transpose()?;
-                Ok((summary.failed == 0).into())
-            },
+            |replayed| self.finish(replayed, &reporter, context),
         )
+    }
+
+    fn finish(&self, replayed: Replayed, reporter: &Reporter, context: &Context) -> Result<Exit> {
+        let out = &context.out;
+        let status = replayed.report.as_ref().map(|report| report.status);
+        if let Some(report) = replayed.report {
+            reporter.emit(Event::Unit(Box::new(report)));
+        }
+        if let (Some(recorded), Format::Human) = (replayed.recorded, out.format) {
+            let lines = failure::lines(&recorded).join("\n");
+            out.raw(&format!("the recorded failure:\n{lines}"));
+        }
+        if let (Some(until), Some(Status::NotRun)) = (&self.until, status) {
+            out.say(format!("stopped before `{until}`"));
+        }
+        if let Some(repo) = replayed.repo {
+            let path = repo.to_string_lossy();
+            out.say(format!("the repository is at {path}"));
+            out.event("repository", &RepositoryLine { path });
+        }
+
+        let count = |wanted| usize::from(status == Some(wanted));
+        let summary = Summary {
+            passed: count(Status::Passed),
+            flaky: count(Status::Flaky),
+            failed: count(Status::Failed),
+            not_run: count(Status::NotRun),
+            ..Summary::default()
+        };
+        out.event("summary", &summary);
+        out.flush();
+
+        if let Some(shell) = replayed.shell {
+            shell.interactive().cannot("start", "bash")?;
+        }
+        Ok((summary.failed == 0).into())
     }
 }

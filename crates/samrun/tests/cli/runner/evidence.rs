@@ -286,6 +286,23 @@ fn a_tool_is_a_copy_and_its_neighbours_are_in_the_identity() {
 }
 
 #[test]
+fn a_tool_that_is_named_through_a_link_replays_from_its_bundle() {
+    let root = Sandbox::new();
+    root.write(
+        "package/main.sh",
+        "#!/bin/sh\necho from the package; exit 7",
+    );
+    root.sh("chmod +x package/main.sh; mkdir bin; ln -s ../package/main.sh bin/tool");
+    root.scenario("a", "tools = ['bin/tool']\n[[step]]\nrun = 'tool'");
+
+    let bundle = root.json(&["run"]).exits(1).unit("a")["bundle"].clone();
+    root.sh("rm -r package bin");
+    root.run(&["replay", bundle.as_str().unwrap()])
+        .exits(1)
+        .says("from the package");
+}
+
+#[test]
 fn a_script_that_wraps_git_is_in_the_identity() {
     let root = root("git status", &format!("{PASTE}{CHECK}"));
     let sound = root.other_git("sound", "2.40.0", "");
