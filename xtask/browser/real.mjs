@@ -102,6 +102,14 @@ export const real = {
     await fitsAPhone(page);
   },
 
+  async "real-check"(page) {
+    await shoot(page, "light");
+    assert.equal(await text(page, "h1.failed"), "1 command broken");
+    assert.match(await text(page, "#broken"), /MISLEADING\.md:4.*unknown option.*This works: git reset --hard/s);
+    assert.match(await text(page, "#notes"), /git reset --hard <base>.*destroys.*ran as git reset --hard \S/s);
+    await fitsAPhone(page);
+  },
+
   async "fail-flaky"(page) {
     assert.equal(await text(page, "h1.failed"), "1 unit flaky under --fail-flaky");
 

@@ -72,6 +72,19 @@ pub fn report(samrun: &Path, out: &Path) -> Result<()> {
     root.write("scenarios/gone.toml", GONE)?;
     root.report("proof", &["prove", "MISLEADING.md"], 1)?;
 
+    root.write("RUNBOOK.md", RUNBOOK)?;
+    let page = out.join("real-check.html");
+    root.run(
+        &[
+            "check",
+            "--unconfined",
+            ".",
+            "--report",
+            &page.to_string_lossy(),
+        ],
+        1,
+    )?;
+
     let root = Root::new(samrun, out)?;
     root.write("scenarios/steady.toml", STEADY)?;
     root.write("scenarios/flaky.toml", FLAKY)?;

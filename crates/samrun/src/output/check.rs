@@ -8,6 +8,7 @@ use samrun_core::{Error, Result};
 use samrun_report::check_html;
 use std::path::Path;
 use std::sync::Mutex;
+use std::time::Instant;
 
 /// Does `work`, which emits every event but the summary. However it ends, even by a kill, `page` is
 /// this check's and not an earlier one's.
@@ -28,6 +29,7 @@ pub fn report(
         void_named(page, &unfinished);
     }
 
+    let started = Instant::now();
     let state = Mutex::new((Progress::new(out), Vec::new()));
     let ended = work(&|event| {
         let (progress, events) = &mut *locked(&state);
@@ -44,10 +46,11 @@ pub fn report(
     let (progress, events) = &mut *locked(&state);
     progress.clear();
 
-    let summary = ended.clone().unwrap_or_else(|error| CheckSummary {
+    let mut summary = ended.clone().unwrap_or_else(|error| CheckSummary {
         stopped: Some(error.to_string()),
         ..CheckSummary::default()
     });
+    summary.duration_ms = started.elapsed().as_millis() as u64;
     annotate(events, &summary, out);
 
     events.push(CheckEvent::Summary(summary));

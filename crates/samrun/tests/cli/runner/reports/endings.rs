@@ -138,6 +138,57 @@ fn bad_input_leaves_no_earlier_pass() {
 }
 
 #[test]
+fn a_mistake_on_the_command_line_leaves_no_earlier_pass() {
+    for line in [
+        "samrun run --junit _build/junit.xml --partition 5/3",
+        "samrun --root . run --frsh --junit=_build/junit.xml",
+    ] {
+        let root = after_a_pass();
+        all_agree(&root, root.try_sh(line), 2, "The run stopped on bad input");
+    }
+
+    let root = after_a_pass();
+    root.sh(&format!("{RUN} --help"));
+    assert_eq!(
+        headline(&root.read("_build/samrun/report.html")),
+        "Everything held"
+    );
+}
+
+#[test]
+fn the_page_of_a_check_is_never_an_earlier_one() {
+    const CHECK: &str = "samrun check --unconfined --report page.html";
+    let root = Sandbox::new();
+    root.write("good.md", "```sh\ngit status\n```\n")
+        .write("typo.md", "```sh\ngit stauts\n```\n");
+
+    for (arguments, status, expected) in [
+        ("typo.md", 1, "1 command broken"),
+        ("gone.md", 2, "The check did not finish"),
+        ("good.md --frsh", 2, "The check did not finish"),
+    ] {
+        root.sh(&format!("{CHECK} good.md"));
+        assert_eq!(
+            headline(&root.read("page.html")),
+            "Nothing is broken: 1 of 1 command ran"
+        );
+
+        root.try_sh(&format!("{CHECK} {arguments}")).exits(status);
+        assert_eq!(headline(&root.read("page.html")), expected);
+    }
+
+    root.try_sh(&format!("GITHUB_ACTIONS=true {CHECK} typo.md"))
+        .says("::error file=typo.md,line=2,title=broken command::git stauts");
+
+    // `--report` takes the first document for its value.
+    for line in ["--report typo.md good.md", "--report typo.md"] {
+        root.try_sh(&format!("samrun check --unconfined {line}"))
+            .exits(2);
+        assert!(root.read("typo.md").starts_with("```sh"));
+    }
+}
+
+#[test]
 fn bad_input_overwrites_no_other_file_and_makes_no_folder() {
     let root = Sandbox::new();
     root.scenario("a", "runn = 3").write("notes.md", "mine");
