@@ -29,15 +29,15 @@ pub fn junit(events: &[Event]) -> String {
             .or_default()
             .push(unit_case(unit, run.several_gits));
     }
-    for (name, document) in &run.documents {
-        suites
-            .entry(name)
-            .or_default()
-            .extend(document_cases(document));
-    }
+    let documents: Vec<_> = run
+        .documents
+        .iter()
+        .map(|(name, document)| (*name, document_cases(document)))
+        .collect();
 
-    let is_red = |case: &TestCase| matches!(case.status, TestCaseStatus::NonSuccess { .. });
-    let has_red = suites.values().flatten().any(is_red);
+    let of_documents = documents.iter().flat_map(|(_, cases)| cases);
+    let mut cases = suites.values().flatten().chain(of_documents);
+    let has_red = cases.any(|case| matches!(case.status, TestCaseStatus::NonSuccess { .. }));
     suites
         .entry(WHOLE_RUN)
         .or_default()
@@ -48,7 +48,7 @@ pub fn junit(events: &[Event]) -> String {
     report.time = run
         .summary
         .map(|summary| Duration::from_millis(summary.duration_ms));
-    for (name, cases) in suites {
+    for (name, cases) in suites.into_iter().chain(documents) {
         if cases.is_empty() {
             continue;
         }
