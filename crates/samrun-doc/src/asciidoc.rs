@@ -197,9 +197,11 @@ impl<'a> Reader<'a> {
     }
 
     fn code(&mut self, language: &str, lines: &[Line], start: usize) {
-        let shown = |&(number, text)| (number, as_shown(text));
-        let lines: Vec<Line> = lines.iter().map(shown).collect();
-        self.outline.block(language, &lines, start);
+        let code: String = lines
+            .iter()
+            .flat_map(|(_, text)| [as_shown(text), "\n"])
+            .collect();
+        self.outline.block(language, &code, start);
     }
 
     /// Takes `== Title`, or a title and its underline. The document's own title has level 1.

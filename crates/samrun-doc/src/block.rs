@@ -84,6 +84,11 @@ pub(crate) fn block(tag: &str, lines: &[Line], start: usize) -> Option<Snippet> 
         build(&git_lines(lines))
     } else {
         let whole = build(lines);
+        if language == Language::Session && whole.problem.is_some() && whole.commands.is_empty() {
+            // With no prompt and no git, a terminal's text that is not bash is output.
+            return Some(build(&[]));
+        }
+
         let is_script = is_shell || whole.problem.is_none() && runs_git_plainly(&code);
         if !is_script && git_lines(lines).is_empty() {
             return None;
@@ -95,9 +100,6 @@ pub(crate) fn block(tag: &str, lines: &[Line], start: usize) -> Option<Snippet> 
 
 /// `in_sentence` says whether there is other text around the span.
 pub(crate) fn inline(code: &str, line: usize, in_sentence: bool) -> Option<Snippet> {
-    if !code.contains("git") {
-        return None;
-    }
     let code = code.replace('\n', " ");
     let code = prompt::strip_any(&code).trim();
     // One of git's hints, quoted.

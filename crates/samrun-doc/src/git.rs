@@ -37,7 +37,7 @@ const VERBS: &str = "add am annotate apply archive bisect blame branch bundle ca
     check-attr check-ignore checkout cherry cherry-pick clean clone commit commit-tree config \
     count-objects describe diff diff-tree difftool fetch filter-branch filter-repo for-each-ref \
     format-patch fsck gc grep hash-object help init lfs log ls-files ls-remote ls-tree \
-    maintenance merge merge-base mergetool mv notes prune pull push range-diff read-tree rebase \
+    maintenance merge merge-base mergetool mv notes p4 prune pull push range-diff read-tree rebase \
     reflog remote repack replace rerere reset restore rev-list rev-parse revert rm send-email \
     shortlog show show-ref sparse-checkout stash status submodule subtree svn switch \
     symbolic-ref tag update-index update-ref whatchanged worktree write-tree";

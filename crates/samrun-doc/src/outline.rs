@@ -3,24 +3,50 @@
 //! All that does not depend on the format is decided here, so every format is read alike.
 
 use std::collections::{HashMap, HashSet};
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use crate::{
-    Document, FlawKind, Format, Line, Section, Shown, Snippet, alias, block, join, render, stray,
+    Document, FlawKind, Format, Section, Shown, Snippet, alias, block, join, numbered, render,
+    stray,
 };
 
 /// The tags of a block that shows what the block before it prints.
 const OUTPUT_TAGS: [&str; 3] = ["output", "console-output", "stdout"];
 
+/// Code is only noted while a reader runs, and is parsed in the end. By then the reader has freed
+/// its own tree, so the two are never in memory together.
 #[derive(Default)]
 pub(crate) struct Outline {
-    document: Document,
+    sections: Vec<Section>,
+    found: Vec<Found>,
     /// Each slug given out, with how often it has been repeated.
     slugs: HashMap<String, usize>,
-    /// The last snippet is a block, and nothing has come after it.
+    /// The last thing found is a block, and nothing has come after it.
     after_block: bool,
     /// The lines of comments and front matter.
     hidden: Vec<Range<usize>>,
+}
+
+/// Code as a reader found it.
+struct Found {
+    code: Box<str>,
+    line: usize,
+    /// How many headings are above it.
+    headings: usize,
+    form: Form,
+}
+
+enum Form {
+    Span { in_sentence: bool },
+    Block(Box<BlockForm>),
+}
+
+struct BlockForm {
+    /// Its language, in lower case.
+    tag: String,
+    /// It comes straight after another block.
+    follows_block: bool,
+    in_html: bool,
 }
 
 impl Outline {
@@ -35,7 +61,7 @@ impl Outline {
         }
 
         self.slugs.insert(section.slug.clone(), 0);
-        self.document.sections.push(section);
+        self.sections.push(section);
         self.after_block = false;
     }
 
@@ -44,37 +70,21 @@ impl Outline {
     }
 
     /// Adds a code block. `tag` is its language, and `start` the line at which its code starts.
-    pub fn block(&mut self, tag: &str, lines: &[Line], start: usize) {
-        let tag = tag.to_lowercase();
-        if self.after_block && OUTPUT_TAGS.contains(&tag.as_str()) {
-            self.show_after_last_block(lines, start);
-        }
-        self.document.aliases.extend(alias::aliases(lines));
-
-        let snippet = block::block(&tag, lines, start);
-        self.after_block = snippet.is_some();
-        self.add(snippet);
+    pub fn block(&mut self, tag: &str, code: &str, start: usize) {
+        self.add_block(tag, code, start, false);
     }
 
     /// Adds the text of a `<pre>`, its entities decoded.
-    pub fn html_block(&mut self, tag: &str, lines: &[Line], start: usize) {
-        self.block(tag, lines, start);
-
-        let recent = self.document.snippets.iter_mut().rev().take(2);
-        for shown in recent.flat_map(|snippet| snippet.shown.iter_mut().rev()) {
-            shown.in_html |= shown.lines.start >= start;
-        }
-    }
-
-    /// Notes lines that a reader of the page never sees.
-    pub fn hide(&mut self, lines: Range<usize>) {
-        self.hidden.push(lines);
+    pub fn html_block(&mut self, tag: &str, code: &str, start: usize) {
+        self.add_block(tag, code, start, true);
     }
 
     /// Adds a code span. `in_sentence` says whether there is other text around it.
     pub fn span(&mut self, code: &str, line: usize, in_sentence: bool) {
         self.after_block = false;
-        self.add(block::inline(code, line, in_sentence));
+        if code.contains("git") {
+            self.add(code, line, Form::Span { in_sentence });
+        }
     }
 
     /// Notes text, or the start of a list item, which parts a block from the next.
@@ -82,38 +92,49 @@ impl Outline {
         self.after_block = false;
     }
 
-    fn add(&mut self, snippet: Option<Snippet>) {
-        if let Some(mut snippet) = snippet {
-            snippet.section = self.document.sections.len().checked_sub(1);
-            self.document.snippets.push(snippet);
-        }
+    /// Notes lines that a reader of the page never sees.
+    pub fn hide(&mut self, lines: Range<usize>) {
+        self.hidden.push(lines);
     }
 
-    fn show_after_last_block(&mut self, lines: &[Line], start: usize) {
-        let Some(snippet) = self.document.snippets.last_mut() else {
-            return;
+    fn add_block(&mut self, tag: &str, code: &str, start: usize, in_html: bool) {
+        let form = BlockForm {
+            tag: tag.to_lowercase(),
+            follows_block: std::mem::replace(&mut self.after_block, true),
+            in_html,
+        };
+        self.add(code, start, Form::Block(Box::new(form)));
+    }
+
+    fn add(&mut self, code: &str, line: usize, form: Form) {
+        self.found.push(Found {
+            code: code.into(),
+            line,
+            headings: self.sections.len(),
+            form,
+        });
+    }
+
+    /// Parses the code, and decides what takes the whole document to know.
+    pub fn finish(self, text: &str, format: Format) -> Document {
+        let mut document = Document {
+            format,
+            sections: self.sections,
+            ..Document::default()
         };
 
-        // The commands before output that the block itself shows have had their turn.
-        let shown_until = snippet.shown.last().map_or(0, |shown| shown.lines.end);
-        let first = snippet.layout.lines().find(|&line| line >= shown_until);
-        let last = snippet.layout.lines().next_back();
-        if let (Some(first), Some(last)) = (first, last)
-            && !snippet.script.is_empty()
-        {
-            snippet.shown.push(Shown {
-                commands: first..=last,
-                lines: start..start + lines.len(),
-                text: join(lines),
-                in_html: false,
-            });
+        let mut last_gave_snippet = false;
+        for found in self.found {
+            let snippet = match &found.form {
+                Form::Span { in_sentence } => block::inline(&found.code, found.line, *in_sentence),
+                Form::Block(form) => read_block(&found, form, last_gave_snippet, &mut document),
+            };
+            last_gave_snippet = snippet.is_some();
+            if let Some(mut snippet) = snippet {
+                snippet.section = found.headings.checked_sub(1);
+                document.snippets.push(snippet);
+            }
         }
-    }
-
-    /// Decides what takes the whole document to know.
-    pub fn finish(self, text: &str, format: Format) -> Document {
-        let mut document = self.document;
-        document.format = format;
         document.snippets.shrink_to_fit();
 
         spare_own_functions(&mut document.snippets, text);
@@ -127,6 +148,48 @@ impl Outline {
         document.strays = stray::find(text, &document, &self.hidden);
         document
     }
+}
+
+/// Also gives the document the block's aliases, and the block before it its output.
+fn read_block(
+    found: &Found,
+    form: &BlockForm,
+    last_gave_snippet: bool,
+    document: &mut Document,
+) -> Option<Snippet> {
+    let lines = numbered(&found.code, found.line);
+    document.aliases.extend(alias::aliases(&lines));
+
+    let is_output =
+        form.follows_block && last_gave_snippet && OUTPUT_TAGS.contains(&form.tag.as_str());
+    if is_output
+        && let Some(previous) = document.snippets.last_mut()
+        && let Some(commands) = lines_without_output(previous)
+    {
+        previous.shown.push(Shown {
+            commands,
+            lines: found.line..found.line + lines.len(),
+            text: join(&lines),
+            in_html: form.in_html,
+        });
+    }
+
+    let mut snippet = block::block(&form.tag, &lines, found.line)?;
+    for shown in &mut snippet.shown {
+        shown.in_html = form.in_html;
+    }
+    Some(snippet)
+}
+
+/// The lines of a block's script that come after all the output that the block itself shows.
+fn lines_without_output(snippet: &Snippet) -> Option<RangeInclusive<usize>> {
+    if snippet.script.is_empty() {
+        return None;
+    }
+
+    let shown_until = snippet.shown.last().map_or(0, |shown| shown.lines.end);
+    let first = snippet.layout.lines().find(|&line| line >= shown_until)?;
+    Some(first..=snippet.layout.lines().next_back()?)
 }
 
 /// `rebase main` has not lost its `git` in a document that defines `rebase`.

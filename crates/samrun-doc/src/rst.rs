@@ -6,7 +6,7 @@
 
 use crate::outline::Outline;
 use crate::prose::{self, Markup, github_slug, indent, repeated_mark};
-use crate::{Line, Section, block, is_blank, numbered};
+use crate::{Line, Section, block, is_blank, join, numbered};
 
 /// Directives whose content is code, in the language of their argument.
 const CODE_DIRECTIVES: [&str; 5] = [
@@ -200,7 +200,7 @@ impl<'a> Reader<'a> {
     fn code(&mut self, language: &str, lines: &[Line]) {
         let lines = prose::dedent(prose::trim(lines));
         if let Some(&(start, _)) = lines.first() {
-            self.outline.block(language, &lines, start);
+            self.outline.block(language, &join(&lines), start);
         }
     }
 

@@ -7,7 +7,7 @@ use std::ops::Range;
 use crate::{Document, Stray, flaw, git, is_blank, prompt};
 
 /// What may stand before a command in a list, a table, a notebook, a Dockerfile or a CI job.
-const MARKS: &str = ">*+-|.)!`_\"'";
+const MARKS: &str = ">*+-|.)!`_\"";
 const LEAD_INS: [&str; 5] = ["RUN ", "run: ", "script: ", "command: ", "sudo "];
 
 /// What a line was taken for.

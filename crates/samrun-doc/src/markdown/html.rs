@@ -1,7 +1,7 @@
 //! Finds `<pre>` and `<code>` in a block of raw HTML.
 
+use crate::Newlines;
 use crate::outline::Outline;
-use crate::{Newlines, numbered};
 
 /// Tags that style code. Any other, such as `<sha>`, is the code's own text.
 const STYLES: [&str; 10] = [
@@ -56,7 +56,7 @@ fn pre(element: &str, code: &str, line: usize, outline: &mut Outline) {
         Some(rest) => (rest, line + 1),
         None => (code, line),
     };
-    outline.html_block(language.unwrap_or_default(), &numbered(code, line), line);
+    outline.html_block(language.unwrap_or_default(), code, line);
 }
 
 fn name(tag: &str) -> &str {

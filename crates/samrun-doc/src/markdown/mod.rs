@@ -8,7 +8,7 @@ use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
 use crate::outline::Outline;
 use crate::prose::github_slug;
-use crate::{Newlines, Section, numbered};
+use crate::{Newlines, Section, join};
 use components::Embedded;
 use extensions::Fence;
 
@@ -128,7 +128,7 @@ impl<'a> Reader<'a> {
 
     fn embedded(&mut self, block: &Embedded) {
         self.outline
-            .block(block.language, &block.lines, block.lines[0].0);
+            .block(block.language, &join(&block.lines), block.lines[0].0);
     }
 
     fn heading(&mut self, level: u8, line: usize) {
@@ -154,7 +154,7 @@ impl<'a> Reader<'a> {
     fn verbatim(&mut self, tag: &Tag, content: &str, line: usize) {
         match tag {
             Tag::CodeBlock(CodeBlockKind::Fenced(info)) => self.fence(info, content, line + 1),
-            Tag::CodeBlock(CodeBlockKind::Indented) => self.code("", content, line),
+            Tag::CodeBlock(CodeBlockKind::Indented) => self.outline.block("", content, line),
             _ => html::read(content, line, self.outline),
         }
     }
@@ -164,16 +164,12 @@ impl<'a> Reader<'a> {
             Fence::Markdown if self.depth < MAX_DEPTH => {
                 Reader::new(self.outline, self.depth + 1).read(content, line);
             }
-            Fence::Markdown => self.code("markdown", content, line),
+            Fence::Markdown => self.outline.block("markdown", content, line),
             Fence::Code { language, code } => {
                 let options = content[..content.len() - code.len()].matches('\n').count();
-                self.code(&language, code, line + options);
+                self.outline.block(&language, code, line + options);
             }
         }
-    }
-
-    fn code(&mut self, language: &str, code: &str, line: usize) {
-        self.outline.block(language, &numbered(code, line), line);
     }
 
     fn end_run(&mut self) {

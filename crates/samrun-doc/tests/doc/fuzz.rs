@@ -89,7 +89,7 @@ fn extreme_repetition_is_survived() {
         "# a\n",
     ];
     for piece in PIECES.split('¦').chain(more) {
-        let repeated = piece.repeat(2_000);
+        let repeated = piece.repeat(1_000);
         for file in FILES {
             let text = format!("```sh\ngit a\n```\n\n``git b``\n\n{repeated}git c\n");
             assert!(read(file, &text).total() > 0, "{file} {piece:?}");

@@ -92,6 +92,7 @@ fn a_script_is_what_a_person_would_paste() {
         ("sh", "git=x\n$git add .\n", None),
         ("console", "# git add .\nout\n", Some("git add .\n")),
         ("sh", "# git add .\n", None),
+        ("console", "a.txt:1: Too long. (width)\n", Some("")),
         (
             "sh",
             "pick 9e1d264 It's one\nf 1a2b3c4 Two\n# x\n",
