@@ -17,11 +17,13 @@ mod phases;
 mod place;
 mod refusal;
 mod setup;
+mod shown;
 mod steps;
 
 pub(crate) use evidence::{Caveat, Evidence};
 pub(crate) use outcome::{INTERNAL, Outcome};
 pub(crate) use place::{Place, PrivateCopy};
+pub(crate) use shown::Mismatch;
 
 use crate::oracle::State;
 use crate::plan::{CommandId, Doc, Unit};
@@ -99,6 +101,7 @@ struct Observations {
     calls: Vec<ObservedCall>,
     /// Those that could have failed, and held.
     assertions: Vec<Assertion>,
+    mismatches: Vec<Mismatch>,
     ref_log: graph::RefLog,
     /// The repository as each failed attempt left it.
     recordings: Vec<Recording>,

@@ -1,7 +1,7 @@
 //! The verdict on a unit, and all that it rests on.
 
 use super::evidence::{self, Assertion, Evidence, ObservedCall};
-use super::{Flow, Halt, Job, Observations};
+use super::{Flow, Halt, Job, Mismatch, Observations};
 use crate::plan::Unit;
 use crate::recording::Recording;
 use crate::runner::Runner;
@@ -23,6 +23,8 @@ pub(crate) struct Outcome {
     pub recordings: Vec<Recording>,
     /// The top folder of the repository under test.
     pub top: PathBuf,
+    /// The shown output that the last attempt did not print.
+    pub mismatches: Vec<Mismatch>,
     /// The documents' git calls in the last attempt.
     calls: Vec<ObservedCall>,
     /// The assertions of the last attempt that could have failed, and held.
@@ -74,6 +76,7 @@ impl Outcome {
             failure: failure.map(|failure| runner.masked(failure)),
             recordings: seen.recordings,
             top: seen.top,
+            mismatches: seen.mismatches,
             calls: seen.calls,
             assertions: seen.assertions,
             retries: retries.count() as u32,

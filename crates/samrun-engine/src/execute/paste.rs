@@ -1,7 +1,7 @@
 //! Runs a `doc` step as a person would paste it: in one bash, without `-e`, and with the shim as `git`.
 
 use super::command::Executed;
-use super::{Job, Mode, calls};
+use super::{Job, Mode, calls, shown};
 use crate::plan::paste::Paste;
 use crate::plan::step::CommandStep;
 use crate::process::{Ran, Spawn};
@@ -78,7 +78,11 @@ pub(super) fn run(
     // From a file: on standard input, a git command could eat the rest of the script.
     let script = shell.control.join("paste.sh");
     let traps = traps(&settings.dir.join("git"), &paste.script);
-    let text = format!("{}{traps} {}", shell.preamble(), paste.script);
+    let text = format!(
+        "{}{traps} {}",
+        shell.preamble(),
+        shown::separated_script(paste)
+    );
     fs::write(&script, text).cannot("write", &script)?;
 
     let mut path = settings.dir.clone().into_os_string();

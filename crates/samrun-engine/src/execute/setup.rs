@@ -89,7 +89,7 @@ pub(super) fn require_repository(top: &Path, origin: &Origin, code: &str) -> Flo
 }
 
 /// Where git is sent for a folder that `remotes` names.
-fn remote_path(top: &Path, folder: &str) -> PathBuf {
+pub(super) fn remote_path(top: &Path, folder: &str) -> PathBuf {
     match folder.strip_prefix("../") {
         Some(beside) => top.with_file_name(beside),
         None => top.join(folder),

@@ -3,7 +3,7 @@
 use super::command::{self, Executed};
 use super::evidence::{Assertion, ObservedCall};
 use super::refusal::{Judgement, RefusalWatch};
-use super::{Flow, Halt, Job, Mode, Observations, Output, Snapshot, hazard, setup};
+use super::{Flow, Halt, Job, Mode, Observations, Output, Snapshot, hazard, setup, shown};
 use crate::oracle::Oracle;
 use crate::plan::step::{Action, CommandStep, Role, Step};
 use crate::runner::Runner;
@@ -50,6 +50,14 @@ impl<'a> Pass<'a> {
     }
 
     pub fn run(&mut self, runner: &mut Runner, seen: &mut Observations) -> Flow {
+        let ended = self.steps(runner, seen);
+        if matches!(ended, Ok(()) | Err(Halt::Refused)) {
+            shown::require_matches(self.job, seen)?;
+        }
+        ended
+    }
+
+    fn steps(&mut self, runner: &mut Runner, seen: &mut Observations) -> Flow {
         let spec = &self.job.unit.spec;
         for (index, step) in spec.steps.iter().enumerate() {
             self.step = index;
@@ -133,6 +141,7 @@ impl<'a> Pass<'a> {
         let first_call = seen.calls.len();
         self.observe(command, &executed, complaint.is_none(), runner, seen);
         let Some(mut complaint) = complaint else {
+            shown::compare(self.job, self.step, &executed, runner, seen)?;
             if command.interrupt {
                 let cuts = (1..=executed.calls.len()).map(|calls| Interruption {
                     step: self.step,
@@ -218,7 +227,9 @@ impl<'a> Pass<'a> {
             calls,
         });
         // The words of a failure say nothing of the commands that succeeded before it.
-        if held && command.output.is_some() && command.expected_failure().is_none() {
+        let matches_output = command.output.is_some() && command.expected_failure().is_none();
+        let shows_output = command.paste.iter().any(|paste| !paste.shown.is_empty());
+        if held && (matches_output || shows_output) {
             seen.assertions.push(Assertion { covers: 0..calls });
         }
     }

@@ -228,6 +228,13 @@ impl<'a> Loader<'a> {
             }
             paste.documents.insert(file.to_owned(), doc);
         }
+
+        if step.shown && paste.shown.is_empty() {
+            let error = origin.error("the document shows no output for this step to compare");
+            return Err(error.hint(
+                "output follows a command with a prompt, or is an `output` block straight after its block",
+            ));
+        }
         Ok(Some(paste))
     }
 }

@@ -8,6 +8,7 @@ mod loader;
 mod origin;
 pub(crate) mod paste;
 mod select;
+mod shown;
 mod spec;
 pub(crate) mod step;
 mod tool;

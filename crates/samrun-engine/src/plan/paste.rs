@@ -3,6 +3,7 @@
 use super::document::{CommandId, Doc};
 use super::origin::Origin;
 use super::select::Selection;
+use super::shown::{ExpectedOutput, expected_outputs};
 use crate::shim::{SITE, VALUE_SITE};
 use samrun_core::Result;
 use samrun_core::identity::{hash_value, short};
@@ -20,6 +21,8 @@ pub(crate) struct Paste {
     pub sites: Vec<Site>,
     /// One for each line of the script.
     pub lines: Vec<ScriptLine>,
+    /// With `shown`, what it must print.
+    pub shown: Vec<ExpectedOutput>,
     /// Why a block cannot be parsed, and so cannot be proven.
     pub problem: Option<String>,
     /// The documents, by their paths as the scenario writes them.
@@ -94,6 +97,10 @@ impl Paste {
                 doc.name, problem.line, problem.message
             ));
         }
+        if step.shown {
+            let expected = expected_outputs(self, doc, selection, &rendered.lines);
+            self.shown.extend(expected);
+        }
         for index in 0..snippet.commands.len() {
             let tag = format!("{SITE}={} ", first_site + index);
             self.sites.push(Site {
@@ -130,8 +137,18 @@ impl Paste {
             .map(|command| (&command.words, command.tested, command.captured))
             .collect();
         let status_read: Vec<_> = self.lines.iter().map(|line| line.status_is_read).collect();
+        let shown = self.shown.iter();
+        let shown: Vec<_> = shown
+            .map(|output| (&output.shown.text, &output.script_lines))
+            .collect();
 
-        let facts = (&self.script, self.problem.is_some(), commands, status_read);
+        let facts = (
+            &self.script,
+            self.problem.is_some(),
+            commands,
+            status_read,
+            shown,
+        );
         short(hash_value(&facts))
     }
 }

@@ -2,6 +2,7 @@
 
 mod findings;
 mod mutate;
+mod shown;
 mod status;
 mod subjects;
 
@@ -45,6 +46,7 @@ impl Run<'_> {
         }
 
         for (id, mut report) in self.reports(subject) {
+            self.add_shown_difference(doc, &mut report);
             if let Some(reason) = subject.waived.get(&id) {
                 waive(&mut report, reason, emit);
             } else if let Some(checked) = checked.get(&id) {

@@ -90,7 +90,8 @@ impl<'a> Executor<'a> {
 
         let mut report = outcome.report(unit);
         report.log = Some(self.root.relative(&log_path));
-        let settled = Settled::new(&report, outcome.evidence());
+        let mut settled = Settled::new(&report, outcome.evidence());
+        settled.mismatches.clone_from(&outcome.mismatches);
 
         match unit.spec.tools.iter().find(|tool| tool.has_changed()) {
             Some(tool) if outcome.status != Status::Failed => {

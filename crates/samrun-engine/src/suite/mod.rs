@@ -5,7 +5,7 @@ mod executor;
 pub use executor::Executor;
 
 use crate::checkpoint::{Checkpoint, Store};
-use crate::execute::{Evidence, INTERNAL};
+use crate::execute::{Evidence, INTERNAL, Mismatch};
 use crate::plan::{Plan, Toolchain, Unit};
 use crate::process::signals;
 use crate::root::Root;
@@ -39,6 +39,8 @@ pub(crate) struct Settled {
     recovery: Option<Recovery>,
     was_flaky: bool,
     pub evidence: Vec<Evidence>,
+    /// Only a unit that failed has any.
+    pub mismatches: Vec<Mismatch>,
 }
 
 impl Settled {
@@ -48,6 +50,7 @@ impl Settled {
             recovery: report.recovery,
             was_flaky: report.was_flaky,
             evidence,
+            mismatches: Vec::new(),
         }
     }
 }

@@ -13,6 +13,7 @@ use samrun_engine::documents;
 use samrun_engine::plan::{Doc, Loader, Plan};
 use samrun_engine::proof;
 use samrun_engine::root::Root;
+use samrun_engine::suite;
 use serde::Serialize;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -31,6 +32,9 @@ pub struct Prove {
     /// Write a starter scenario for each section, and a root if there is none
     #[arg(long, conflicts_with = "mutate")]
     scaffold: bool,
+    /// First rewrite the shown output that differs from what steps with `shown = true` print
+    #[arg(long, conflicts_with_all = ["list", "scaffold"])]
+    update: bool,
     #[command(flatten)]
     common: Common,
 }
@@ -60,8 +64,22 @@ impl Prove {
 
     fn prove(&self, context: &Context, reporter: &Reporter) -> Result<Ended> {
         let root = context.root()?;
-        let loader = Loader::new(&root);
-        let subjects = proof::subjects(&loader, &self.patterns(&root)?)?;
+        if self.update {
+            update(&self.batch(&root, context)?.0, context)?;
+        }
+
+        let (batch, is_partial) = self.batch(&root, context)?;
+        let mut ended = batch.run(reporter)?;
+        if is_partial {
+            ended.summary.selection = Some("the units that paste from these documents".to_owned());
+        }
+        Ok(ended)
+    }
+
+    /// The documents with the units that paste from them, and whether that is less than a whole run.
+    fn batch<'a>(&self, root: &'a Root, context: &Context) -> Result<(Batch<'a>, bool)> {
+        let loader = Loader::new(root);
+        let subjects = proof::subjects(&loader, &self.patterns(root)?)?;
         let toolchains = self.common.toolchains(context)?;
 
         let mut plan = Plan::load(&loader, &toolchains, &[], false)?;
@@ -69,21 +87,18 @@ impl Prove {
         plan.units
             .retain(|unit| subjects.iter().any(|subject| unit.uses(&subject.doc)));
         plan.trim_excepted();
-        let is_partial = plan.units.len() < all_units || !self.docs.is_empty();
+        let is_partial =
+            plan.units.len() < all_units || !self.docs.is_empty() && !root.config.docs.is_empty();
 
         let batch = Batch {
-            root: &root,
+            root,
             toolchains,
             plan,
             subjects,
             options: self.common.options(),
             mutate: self.mutate,
         };
-        let mut ended = batch.run(reporter)?;
-        if is_partial {
-            ended.summary.selection = Some("the units that paste from these documents".to_owned());
-        }
-        Ok(ended)
+        Ok((batch, is_partial))
     }
 
     /// The files, folders and globs that were named, from the root. None stands for those of
@@ -101,6 +116,39 @@ impl Prove {
             .map(|path| from_root(root, &here, path))
             .collect())
     }
+}
+
+/// Shown output that `--update` has rewritten.
+#[derive(Serialize)]
+struct Updated<'a> {
+    doc: &'a str,
+    /// Its first line that differed, as it was numbered before.
+    line: usize,
+}
+
+/// Runs the units without a report, and rewrites the output that they did not print. The verdict is
+/// left to the proof of the new text.
+fn update(batch: &Batch, context: &Context) -> Result<()> {
+    let mut run = suite::run(
+        batch.root,
+        &batch.plan,
+        &batch.toolchains,
+        &batch.options,
+        &|_| {},
+    )?;
+    if let Some(error) = run.error.take() {
+        return Err(error);
+    }
+
+    let out = &context.out;
+    for subject in &batch.subjects {
+        let doc = &subject.doc.name;
+        for line in run.update(subject, &out.warnings())? {
+            out.say(one_line(&format!("updated {doc}:{line}")));
+            out.event("updated", &Updated { doc, line });
+        }
+    }
+    Ok(())
 }
 
 /// A path is taken from `here`, as a shell would take it; failing that, from the root.
