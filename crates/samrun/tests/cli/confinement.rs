@@ -237,7 +237,7 @@ fn a_denied_write_is_no_refusal() {
 #[test]
 fn a_fixture_that_was_built_unconfined_does_not_serve_a_confined_unit() {
     let Some(root) = confined_root() else { return };
-    write(&root, "fixtures/f.sh", "touch @out/built");
+    write(&root, "fixtures/f.sh", "echo x >@out/built");
     let uses = format!("fixture = 'f'\n{}", step("true"));
     root.write("scenarios/a.toml", format!("confine = false\n{uses}"));
     root.write("scenarios/b.toml", uses);
