@@ -253,3 +253,31 @@ fn branches_and_tags(then: &State, now: &State) -> Vec<Finding> {
     }
     found
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// With each changed path held against each excepted one, this would take hours.
+    #[test]
+    fn a_large_excepted_folder_that_moves_is_no_difference() {
+        let folder = Item {
+            kind: Kind::Folder,
+            content: None,
+            mode: 0o755,
+        };
+        let filled = |dir: &str| -> BTreeMap<PathBuf, Item> {
+            let inside = (0..30_000).map(|number| format!("{dir}/{number}"));
+            let paths = inside.chain([dir.to_owned(), format!("beside-{dir}")]);
+            paths.map(|path| (path.into(), folder.clone())).collect()
+        };
+        let old = filled("a");
+        let new = filled("z");
+        let except = samrun_core::validate::path_set(["a/*", "z/*"]).unwrap();
+
+        let changed: Vec<_> = changed_items(&old, &new, &except)
+            .map(|(path, ..)| path)
+            .collect();
+        assert_eq!(changed, ["beside-a", "beside-z"].map(Path::new));
+    }
+}

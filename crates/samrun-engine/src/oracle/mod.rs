@@ -11,7 +11,6 @@ mod state;
 mod workspace;
 
 pub(crate) use state::State;
-#[allow(unused_imports)]
 pub(crate) use workspace::WorkspaceState;
 
 use crate::process::Spawn;

@@ -62,7 +62,6 @@ impl Part {
 }
 
 impl WorkspaceState {
-    #[allow(dead_code)]
     pub fn repository(&self) -> &State {
         &self.repository
     }

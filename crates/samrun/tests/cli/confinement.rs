@@ -173,6 +173,23 @@ test ! -e intruder"#;
 }
 
 #[test]
+fn a_document_cannot_remove_or_rewrite_what_samrun_keeps_of_it() {
+    let Some(root) = confined_root() else { return };
+    let runbook = r#"# R
+```sh
+for file in ../../../control/* ../../../evidence/*; do
+  test -e "$file"
+  if rm -f "$file" || (: >"$file") || touch "$file.new"; then exit 1; fi
+done
+```
+"#;
+    root.write("R.md", runbook);
+    root.write("scenarios/a.toml", "[[step]]\ndoc = 'R.md#r'");
+
+    root.run(&["run"]).exits(0);
+}
+
+#[test]
 fn ordinary_work_in_the_workspace_is_allowed() {
     let Some(root) = confined_root() else { return };
     let script = r#"echo x >"$HOME/a"; mv "$HOME/a" "$(mktemp -d)"; mkdir d; echo y >d/b; ln d/b c

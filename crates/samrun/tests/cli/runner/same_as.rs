@@ -351,3 +351,21 @@ fn reports_list_the_hazards_left_out() {
     root.run(&["report", "--out", "report.html"]).exits(0);
     assert!(root.read("report.html").contains("not yet"));
 }
+
+/// There `CHERRY_PICK_HEAD` and `REVERT_HEAD` are not files.
+#[test]
+fn the_appendix_refuses_a_stopped_operation_under_reftable() {
+    if formats().len() == 1 {
+        return;
+    }
+    let root = Sandbox::new();
+    root.sh(&format!(
+        "here=$PWD; cd {}; tar c docs/appendix-b.md fixtures scenarios/appendix/cleared | tar x -C \"$here\"",
+        samrun_core::text::shell_quote(&crate::common::project().to_string_lossy())
+    ));
+    let formats = "export GIT_DEFAULT_REF_FORMAT=reftable GIT_DEFAULT_HASH=sha256";
+    let git = root.other_git("new", "3.0.0", formats);
+
+    let ran = root.run(&["run", "cherry-pick", "revert", "--git", &git]);
+    ran.exits(0).says("2 passed");
+}
