@@ -2,7 +2,7 @@
 
 use super::template::Templates;
 use super::{Programs, Slot, leftovers};
-use rustix::fs::{Access, StatVfsMountFlags, access, statvfs};
+use rustix::fs::{StatVfsMountFlags, statvfs};
 use samrun_core::error::Cannot;
 use samrun_core::{Error, Result};
 use std::fs;
@@ -116,7 +116,8 @@ fn memory_will_do() -> bool {
     };
     runs_programs(facts.f_flag)
         && facts.f_bavail.saturating_mul(facts.f_frsize) >= MEMORY_NEEDED
-        && access(MEMORY, Access::WRITE_OK).is_ok()
+        // Tried for real, since `access` knows nothing of confinement.
+        && tempfile::tempfile_in(MEMORY).is_ok()
 }
 
 #[cfg(target_os = "linux")]

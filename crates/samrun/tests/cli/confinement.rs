@@ -201,6 +201,19 @@ git status >/dev/null; echo said >/dev/stderr; cat <(echo piped) <<<here; cat @o
     root.run(&["run"]).exits(0);
 }
 
+/// Its work folder is by default in `/dev/shm`, which the unit may not write.
+#[test]
+fn samrun_itself_runs_in_a_confined_unit() {
+    let Some(root) = confined_root() else { return };
+    write(
+        &root,
+        "scenarios/a.toml",
+        &step("samrun init; samrun run undo"),
+    );
+
+    root.run(&["run"]).exits(0);
+}
+
 #[test]
 fn writable_opens_a_folder_or_a_file_and_nothing_beside_it() {
     let Some(root) = confined_root() else { return };
