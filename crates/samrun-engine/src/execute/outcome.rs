@@ -126,7 +126,10 @@ fn explain(
     seen: &mut Observations,
 ) -> Failure {
     let whole_log = 0..runner.log.end().unwrap_or(0);
-    if let Some(denial) = runner.shell.denial(&runner.log, &whole_log) {
+    // A broken fixture explains itself, since only the unit that built it has its output in the log.
+    if let Some(denial) = runner.shell.denial(&runner.log, &whole_log)
+        && !failure.message.ends_with(&denial)
+    {
         failure.message = format!("{}; {denial}", failure.message);
     }
 
