@@ -51,7 +51,7 @@ fn compare_each_aspect(format: &str) {
         ("rm tracked", "", Some(("files tracked:", KEPT))),
         ("rm draft", "", Some(("files draft:", LOST))),
         ("mv draft moved", "", Some(("files draft:", "in moved"))),
-        ("git stash -uq", "", Some(("files draft:", KEPT))),
+        ("git stash push -uq", "", Some(("files draft:", KEPT))),
         ("rm ignored", "", Some(("files ignored:", LOST))),
         (
             "mkdir empty",
