@@ -11,7 +11,7 @@ use walkdir::{DirEntry, WalkDir};
 
 /// Folders of other people's documents and of generated ones. A search enters them only by name.
 const PASSED_OVER: [&str; 6] = [".git", ".venv", "_build", "node_modules", "target", "venv"];
-/// How far into a file git, too, looks for the NUL that makes it binary.
+/// How much of a file is looked at to tell whether it is binary.
 const BINARY_PROBE: usize = 8000;
 
 /// Whether `pattern`, taken from `base`, is a folder or a glob and not one file's name.
@@ -51,19 +51,27 @@ pub fn read(path: &Path) -> Result<String> {
     let bytes = read_limited(path, DOCUMENT_LIMIT)?;
     let text = decode(&bytes);
 
-    // UTF-16 has NUL bytes, but no NUL once it is decoded.
-    let probe = text.as_ref().map_or(&bytes[..], |text| text.as_bytes());
-    let is_marked_text = text.is_err()
-        && matches!(
-            bytes[..],
-            [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [0, 0, 0xFE, 0xFF, ..]
-        );
-    if !is_marked_text && probe.iter().take(BINARY_PROBE).any(|&byte| byte == 0) {
+    if is_binary(&bytes, text.as_deref().ok()) {
         return Err(Error::input("this is a binary file, not a document")
             .in_file(path.display())
             .hint("samrun reads Markdown, AsciiDoc and reStructuredText"));
     }
     text.map_err(|error| error.in_file(path.display()))
+}
+
+/// `text` is what the bytes decode to, if they do.
+fn is_binary(bytes: &[u8], text: Option<&str>) -> bool {
+    let probe = text.map_or(bytes, str::as_bytes);
+    let probe = &probe[..probe.len().min(BINARY_PROBE)];
+    let nuls = probe.iter().filter(|&&byte| byte == 0).count();
+
+    match (text, bytes) {
+        // A stray NUL in a page of text does no harm.
+        (Some(_), _) => nuls * 50 > probe.len(),
+        // Broken UTF-16 and UTF-32 have messages of their own.
+        (None, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [0, 0, 0xFE, 0xFF, ..]) => false,
+        (None, _) => nuls > 0,
+    }
 }
 
 fn has_wildcard(path: impl AsRef<Path>) -> bool {

@@ -26,7 +26,10 @@ fn folders_and_globs_stand_for_their_documents() {
         .write("a.md", BLOCK)
         .write("docs/b.adoc", "----\ngit status\n----\n")
         .write("docs/deep/c.rst", "::\n\n  git status\n")
-        .write("docs/no-git.md", "Text.\n")
+        .write(
+            "docs/no-git.md",
+            "A page of text with no command in it, and with one stray NUL: \0.\n",
+        )
         .write("docs/picture.png", b"\x89PNG\0")
         .write("docs/node_modules/d.md", BLOCK);
 
