@@ -1,7 +1,13 @@
 - id: samrun-gate
   name: samrun gate
   description: Checks skills, agents, plugin manifests and conflict markers before a commit.
-  entry: samrun gate
+  entry: samrun gate --pre-commit
+  # A file's name may begin with a dash.
+  args: ["--"]
   language: system
-  # One process, since each would run the [gate] commands again.
+  # A commit that only deletes files names none, and must still pass the [gate] commands.
+  always_run: true
+  # Only the commit itself: at any other stage the commands would run again.
+  stages: [pre-commit]
+  minimum_pre_commit_version: 3.2.0
   require_serial: true

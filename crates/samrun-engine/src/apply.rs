@@ -3,7 +3,8 @@
 use crate::pipeline::{self, Options, Pipeline};
 use crate::plan::Loader;
 use crate::plan::toolchain::find_bash;
-use crate::process::{Echo, End, Launcher, Log, Secrets, end_orphans, unkillable};
+use crate::process::{Echo, End, Launcher, Log, Secrets, unkillable};
+use crate::recovery::{self, Ending, Service};
 use crate::root::Root;
 use crate::runner::{Runner, Shared};
 use crate::workspace::{Area, Shell};
@@ -13,7 +14,7 @@ use samrun_core::event::Failure;
 use samrun_core::policy::TASK_TIME;
 use samrun_core::text::suggest;
 use samrun_core::{Error, Result};
-use samrun_recovery::{Ending, Recovery, Repo, Settings};
+use samrun_recovery::Repo;
 use std::path::{Path, PathBuf};
 
 const LOGS_KEPT: usize = 20;
@@ -32,12 +33,6 @@ pub struct Applied {
     /// The failure that ended it, if one did.
     pub failure: Option<Failure>,
     pub log: Option<PathBuf>,
-}
-
-/// Takes the work tree, once whatever a killed samrun left running there is gone.
-pub fn take(repo: Repo, settings: Settings) -> Result<Recovery> {
-    let recovery = Recovery::lock(repo, settings)?;
-    end_orphans(&recovery.folder("")?).map(|()| recovery)
 }
 
 pub fn apply(root: &Root, repo: Repo, request: Request, emit: Emit) -> Result<Applied> {
@@ -74,16 +69,17 @@ pub fn apply(root: &Root, repo: Repo, request: Request, emit: Emit) -> Result<Ap
     // A pipeline inside the repository is known by its place there, and no rollback undoes an edit to it.
     let inside = file.strip_prefix(&repo.top).ok();
     let key = inside.unwrap_or(&file).to_string_lossy().into_owned();
-    let settings = Settings {
-        keep: inside.map(Path::to_owned).into_iter().collect(),
-        ..pipeline::settings(scenario)
+    let settings = recovery::Options {
+        pipeline_file: inside.map(Path::to_owned),
+        ..pipeline::recovery_options(scenario)
     };
+
     let area = Area::new(None)?;
     let (recovery, log) = if request.dry_run {
-        (Recovery::look(repo, settings)?, None)
+        (Service::look(repo, settings)?, None)
     } else {
-        let recovery = take(repo, settings)?;
-        let logs = recovery.folder("logs")?;
+        let recovery = Service::take(repo, settings)?;
+        let logs = recovery.home.folder.make("logs")?;
         runs::keep_newest(&logs, LOGS_KEPT - 1);
         (recovery, Some(logs.join(runs::new_name() + ".log")))
     };
@@ -98,7 +94,7 @@ pub fn apply(root: &Root, repo: Repo, request: Request, emit: Emit) -> Result<Ap
     let launcher = Launcher::new(&if request.dry_run {
         area.dir.clone()
     } else {
-        recovery.folder("")?
+        recovery.home.folder.make("")?
     })?;
     let shared = Shared::new(emit, None);
     let output = Log::create(
@@ -127,11 +123,7 @@ pub fn apply(root: &Root, repo: Repo, request: Request, emit: Emit) -> Result<Ap
         &key,
         &mut |_, _| (),
     );
-    let ending = ending.map_err(|error| {
-        crate::process::signals::check_settled()
-            .err()
-            .unwrap_or(error)
-    })?;
+    let ending = ending.map_err(|error| crate::process::signals::check().err().unwrap_or(error))?;
     let failure = runner.failures.pop().filter(|_| {
         runner
             .attempts

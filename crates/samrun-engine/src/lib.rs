@@ -8,6 +8,7 @@ pub mod documents;
 mod execute;
 #[cfg(test)]
 mod fuzz;
+pub mod gate;
 mod oracle;
 mod pipeline;
 pub mod plan;
@@ -15,6 +16,7 @@ pub mod pool;
 pub mod process;
 pub mod proof;
 mod recording;
+pub mod recovery;
 pub mod replay;
 pub mod root;
 mod runner;

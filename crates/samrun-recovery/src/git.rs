@@ -1,12 +1,14 @@
 //! Calls to the real `git` program.
 
 use samrun_core::{Error, Result};
+use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
+use std::fs::File;
 use std::io::{ErrorKind, Write};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 /// Inherited, any of these would aim a call at another repository or change what a path means.
 pub const LOCATION_VARIABLES: [&str; 12] = [
@@ -26,6 +28,41 @@ pub const LOCATION_VARIABLES: [&str; 12] = [
 
 /// The oldest git that samrun's own calls are tested on.
 const OLDEST: (u32, u32) = (2, 25);
+
+/// The first git that runs the hooks of `hook.NAME.command`. It can turn them off only by name.
+pub(crate) const CONFIG_HOOKS_SINCE: (u32, u32) = (2, 54);
+
+/// Overrides each setting of the user's that would run a program, or change what a call answers.
+const NEUTRAL_SETTINGS: [&str; 15] = [
+    "core.hooksPath=/dev/null",
+    "hook.reference-transaction.enabled=false",
+    "hook.post-index-change.enabled=false",
+    "hook.post-checkout.enabled=false",
+    "hook.post-merge.enabled=false",
+    "core.fsmonitor=",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    // Writing a split index expires the shared files that other indexes still need.
+    "core.splitIndex=false",
+    "core.safecrlf=false",
+    "submodule.recurse=false",
+    "i18n.logOutputEncoding=UTF-8",
+    "i18n.commitEncoding=UTF-8",
+    "log.showSignature=false",
+    "color.ui=false",
+];
+
+/// The verbs among samrun's calls that can fire a hook.
+const HOOKED_VERBS: [&str; 8] = [
+    "merge",
+    "read-tree",
+    "reflog",
+    "symbolic-ref",
+    "update-index",
+    "update-ref",
+    "worktree",
+    "write-tree",
+];
 
 /// Starts processes under a policy, such as a unit's confinement.
 pub trait Starter: std::fmt::Debug + Send + Sync {
@@ -53,23 +90,70 @@ impl Default for Git {
 }
 
 impl Git {
-    /// A call that runs no hook. It has a process group of its own, so that a signal meant for
-    /// samrun cannot stop it halfway and leave a lock file behind.
+    /// A call that runs no hook, and whose answer no setting of the user's changes.
     pub fn call(&self, dir: &Path, args: &[&str]) -> Call {
         let mut command = self.command(dir);
+        for setting in NEUTRAL_SETTINGS {
+            command.args(["-c", setting]);
+        }
+        if HOOKED_VERBS.contains(&verb(args)) && self.release() == Some(CONFIG_HOOKS_SINCE) {
+            for name in self.config_hook_names(dir) {
+                command.arg("-c").arg(format!("hook.{name}.enabled=false"));
+            }
+        }
+
+        self.finish(command, args)
+            .env("GIT_NO_REPLACE_OBJECTS", "1")
+    }
+
+    /// A call that sees the user's settings as they are, to ask about them.
+    pub(crate) fn call_with_settings(&self, dir: &Path, args: &[&str]) -> Call {
+        self.finish(self.command(dir), args)
+    }
+
+    /// The call gets a process group of its own, so that a signal meant for samrun cannot stop it
+    /// halfway and leave a lock file behind.
+    fn finish(&self, mut command: Command, args: &[&str]) -> Call {
         command
-            .args(["-c", "core.hooksPath=/dev/null"])
             .args(args)
-            .process_group(0);
-        command
-            .env("GIT_OPTIONAL_LOCKS", "0")
-            .env("GIT_NO_REPLACE_OBJECTS", "1");
+            .process_group(0)
+            .env("GIT_OPTIONAL_LOCKS", "0");
         Call {
             command,
-            name: args.first().copied().unwrap_or_default().into(),
-            input: Vec::new(),
+            name: verb(args).into(),
+            input: Input::Bytes(Vec::new()),
             starter: self.starter.clone(),
         }
+    }
+
+    /// None where the config cannot be read, which the call itself then reports.
+    fn config_hook_names(&self, dir: &Path) -> Vec<String> {
+        let query = [
+            "config",
+            "--name-only",
+            "--get-regexp",
+            r"^hook\..*\.event$",
+        ];
+        let keys = self.call_with_settings(dir, &query).text();
+        keys.unwrap_or_default()
+            .lines()
+            .filter_map(|key| key.strip_prefix("hook.")?.strip_suffix(".event"))
+            .map(str::to_owned)
+            .collect()
+    }
+
+    /// Starts a [`Self::command`] under this git's policy.
+    pub(crate) fn start(&self, command: Command) -> std::io::Result<Child> {
+        spawn(command, self.starter.as_deref())
+    }
+
+    /// A variable of the environment that git is called in.
+    pub fn variable(&self, name: &str) -> Option<OsString> {
+        let Some(env) = &self.env else {
+            return std::env::var_os(name);
+        };
+        let (_, value) = env.iter().rfind(|(known, _)| known == name)?;
+        Some(value.clone())
     }
 
     /// Git as the user would start it in `dir`, with hooks and the terminal.
@@ -90,29 +174,45 @@ impl Git {
     /// The version, as in "2.47.3". A git that is missing or too old is bad input.
     pub fn version(&self) -> Result<String> {
         // Asked plainly, since a wrapper script may answer only that.
-        let call = Call {
-            command: self.command(Path::new("/")),
-            name: "--version".into(),
-            input: Vec::new(),
-            starter: self.starter.clone(),
-        };
-        let said = call.arg("--version").text().map_err(Error::into_input)?;
+        let call = self.call_with_settings(Path::new("/"), &["--version"]);
+        let said = call.text().map_err(Error::into_input)?;
         let version = said
             .strip_prefix("git version ")
-            .and_then(|rest| rest.split(' ').next());
-        let version = version.unwrap_or_default();
-        let mut numbers = version.split('.').map_while(|number| number.parse().ok());
+            .and_then(|rest| rest.split(' ').next())
+            .unwrap_or_default();
+
         let program = self.program.display();
-        match numbers.next().zip(numbers.next()) {
-            Some(found) if found >= OLDEST => Ok(version.to_owned()),
-            Some(_) => Err(Error::input(format!(
-                "{program} is version {version}, which is too old"
-            ))),
-            None => Err(Error::input(format!(
-                "{program} does not answer `--version` as git does"
-            ))),
+        let problem = match major_and_minor(version) {
+            Some(found) if found >= OLDEST => return Ok(version.to_owned()),
+            Some(_) => format!("{program} is version {version}, which is too old"),
+            None => format!("{program} does not answer `--version` as git does"),
+        };
+        Err(Error::input(problem).hint(install_hint()))
+    }
+
+    /// The major and minor version. Each program is asked once.
+    pub(crate) fn release(&self) -> Option<(u32, u32)> {
+        static KNOWN: Mutex<BTreeMap<PathBuf, (u32, u32)>> = Mutex::new(BTreeMap::new());
+
+        let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+        if !known.contains_key(&self.program) {
+            let release = major_and_minor(&self.version().ok()?)?;
+            known.insert(self.program.clone(), release);
         }
-        .map_err(|error| error.hint(install_hint()))
+        known.get(&self.program).copied()
+    }
+}
+
+fn major_and_minor(version: &str) -> Option<(u32, u32)> {
+    let mut numbers = version.split('.').map_while(|number| number.parse().ok());
+    numbers.next().zip(numbers.next())
+}
+
+/// The first argument that is no `-c SETTING`.
+fn verb<'a>(args: &[&'a str]) -> &'a str {
+    match args {
+        ["-c", _, rest @ ..] => verb(rest),
+        _ => args.first().copied().unwrap_or_default(),
     }
 }
 
@@ -123,11 +223,17 @@ fn install_hint() -> String {
     )
 }
 
+/// One run of git, not yet started.
 pub struct Call {
     command: Command,
     name: String,
-    input: Vec<u8>,
+    input: Input,
     starter: Option<Arc<dyn Starter>>,
+}
+
+enum Input {
+    Bytes(Vec<u8>),
+    File(File),
 }
 
 impl Call {
@@ -147,45 +253,44 @@ impl Call {
     }
 
     pub fn input(mut self, bytes: impl Into<Vec<u8>>) -> Self {
-        self.input = bytes.into();
+        self.input = Input::Bytes(bytes.into());
         self
     }
 
+    pub(crate) fn input_file(mut self, file: File) -> Self {
+        self.input = Input::File(file);
+        self
+    }
+
+    /// Starts it, for a caller that writes questions and reads answers in turn.
+    pub(crate) fn converse(self) -> Result<Child> {
+        start(self.command, Stdio::piped(), self.starter.as_deref())
+    }
+
     /// Runs it, whatever its exit status.
-    pub fn output(mut self) -> Result<Output> {
-        let stdin = if self.input.is_empty() {
-            Stdio::null()
-        } else {
-            Stdio::piped()
+    pub fn output(self) -> Result<Output> {
+        let (stdin, bytes) = match self.input {
+            Input::File(file) => (Stdio::from(file), Vec::new()),
+            Input::Bytes(bytes) if bytes.is_empty() => (Stdio::null(), bytes),
+            Input::Bytes(bytes) => (Stdio::piped(), bytes),
         };
-        self.command
-            .stdin(stdin)
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
-        let program = Path::new(self.command.get_program()).display().to_string();
-        let cannot = |cause: std::io::Error| match cause.kind() {
-            ErrorKind::NotFound => {
-                Error::input(format!("cannot run {program}: {cause}")).hint(install_hint())
-            }
-            _ => Error::system(format!("cannot run {program}: {cause}")),
-        };
-        let started = match &self.starter {
-            Some(starter) => starter.start(self.command),
-            None => self.command.spawn(),
-        };
-        let mut child = started.map_err(cannot)?;
+        let mut child = start(self.command, stdin, self.starter.as_deref())?;
+
         let stdin = child.stdin.take();
         // A git that stops reading says why in its exit status.
-        let feed = || drop(stdin.map(|mut stdin| stdin.write_all(&self.input)));
+        let feed = || drop(stdin.map(|mut stdin| stdin.write_all(&bytes)));
+
         // What fits a pipe cannot block; more needs a thread, since git may answer as it reads.
-        if self.input.len() <= 4096 {
+        let output = if bytes.len() <= 4096 {
             feed();
-            return child.wait_with_output().map_err(cannot);
-        }
-        std::thread::scope(|scope| {
-            scope.spawn(feed);
-            child.wait_with_output().map_err(cannot)
-        })
+            child.wait_with_output()
+        } else {
+            std::thread::scope(|scope| {
+                scope.spawn(feed);
+                child.wait_with_output()
+            })
+        };
+        output.map_err(|cause| Error::system(format!("cannot wait for git: {cause}")))
     }
 
     /// Runs it and returns its output; a failure carries git's own words.
@@ -206,6 +311,43 @@ impl Call {
     pub fn text(self) -> Result<String> {
         Ok(String::from_utf8_lossy(&self.run()?).trim_end().to_owned())
     }
+}
+
+fn spawn(mut command: Command, starter: Option<&dyn Starter>) -> std::io::Result<Child> {
+    match starter {
+        Some(starter) => starter.start(command),
+        None => command.spawn(),
+    }
+}
+
+fn start(mut command: Command, stdin: Stdio, starter: Option<&dyn Starter>) -> Result<Child> {
+    command
+        .stdin(stdin)
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    let program = Path::new(command.get_program()).display().to_string();
+
+    spawn(command, starter).map_err(|cause| {
+        let message = format!("cannot run {program}: {cause}");
+        match cause.kind() {
+            ErrorKind::NotFound => Error::input(message).hint(install_hint()),
+            _ => Error::system(message),
+        }
+    })
+}
+
+/// The keys and values that `git config -z` printed. A key may stand without a value.
+pub(crate) fn config_entries(output: &[u8]) -> impl Iterator<Item = (&[u8], Option<&[u8]>)> {
+    fields(output).map(|entry| {
+        let mut parts = entry.splitn(2, |&byte| byte == b'\n');
+        (parts.next().unwrap_or_default(), parts.next())
+    })
+}
+
+/// Whether git reads this value of a setting as true.
+pub(crate) fn is_true(value: Option<&[u8]>) -> bool {
+    const FALSE: [&[u8]; 5] = [b"", b"0", b"false", b"no", b"off"];
+    value.is_none_or(|value| !FALSE.iter().any(|word| word.eq_ignore_ascii_case(value)))
 }
 
 /// The fields of `-z` output.

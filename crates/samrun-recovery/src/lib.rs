@@ -1,34 +1,61 @@
-//! One git repository: its baseline, a commit for each task, and the way back.
+//! One git repository: points, the one way back to any of them, and a commit for each task.
+//!
+//! ```text
+//! points     the log of saved states; their bytes are in `samrun_store`
+//! survey     the present, compared with a point
+//! plan       what to change and what to leave alone, or an obstacle; no I/O
+//! apply      save, write, verify
+//! phase      a name and some points
+//! ```
+//!
+//! `rollback` and `restore` are `survey`, `plan` and `apply` with a scope each. Failure records,
+//! packets and the gate's rules are the caller's.
 //!
 //! Internal to samrun: nothing here is a stable interface.
 
-mod commit;
-mod crash;
-mod escalation;
-mod export;
-pub mod gate;
+mod apply;
+pub mod candidate;
+pub mod commit;
+pub mod diff;
+mod folder;
 mod git;
 mod history;
+mod hooks;
+mod ignored;
+mod index;
+pub mod isolation;
 mod ledger;
+pub mod lifecycle;
+mod merge;
+mod migrate;
+mod obstacle;
 mod phase;
+mod plan;
+mod points;
+mod private_repo;
 mod refs;
 mod removal;
 mod repo;
-mod rollback;
-mod saved;
-mod settle;
-mod snapshot;
-mod staging;
-mod store;
+pub mod restore;
+pub mod rollback;
+mod state;
+mod survey;
+pub mod task;
+pub mod upkeep;
+mod work_tree;
 
-pub use commit::{Committed, TaskCommit};
+pub use apply::Applied;
+pub use folder::{Folder, Lock};
 pub use git::{Call, Git, LOCATION_VARIABLES, Starter};
-pub use phase::{Done, Open, Recovery, Settings};
+pub use migrate::open;
+pub use obstacle::{Obstacle, Stopped};
+pub use phase::{Done, END_OR_ROLL_BACK, Phase, Status};
+pub use plan::{Effect, Left, Plan, Step};
+pub use points::{Cause, Point};
 pub use removal::remove_tree;
 pub use repo::Repo;
-pub use rollback::{Ending, Failed, Preview};
-pub use saved::{Reason, Saved};
-pub use snapshot::describe_uncovered;
+pub use samrun_store::crash;
+pub use work_tree::{Settings, WorkTree};
 
 /// This crate's source, which joins every unit's identity.
 pub static SOURCE: include_dir::Dir = include_dir::include_dir!("$CARGO_MANIFEST_DIR/src");

@@ -1,44 +1,25 @@
-//! The life of a phase in one work tree: it begins with a baseline, and ends or is rolled back.
+//! A phase: a name, the point at which it began, and a point after each of its tasks.
 
-use crate::refs::Wanted;
-use crate::repo::{Repo, shown};
-use crate::saved::Reason;
-use crate::snapshot::{Capture, Purpose, Snapshot, uncovered};
-use crate::store::Store;
+use crate::folder::{Document, Folder};
+use crate::isolation::Origin;
+use crate::obstacle::Obstacle;
+use crate::refs::RefChanges;
+use crate::repo::Repo;
 use samrun_core::error::Cannot;
-use samrun_core::{Error, ErrorKind, Result};
-use samrun_sam::durable::Lock;
-use samrun_sam::record::{self, Record};
-use serde::de::DeserializeOwned;
+use samrun_core::text::shell_quote;
+use samrun_core::{Error, Result};
 use serde::{Deserialize, Serialize};
-use std::cell::RefCell;
-use std::collections::HashMap;
 use std::fs;
-use std::path::PathBuf;
-use std::rc::Rc;
 
-const OPEN: &str = "phase.json";
-/// Beside the store, so that a lost store is told from a phase that never began.
+pub(crate) const FILE: &str = "phase.json";
+/// The two ways to close a phase that is in the way.
+pub const END_OR_ROLL_BACK: &str = "keep its work with `samrun phase end`, or undo it with `samrun phase rollback --reason abandoned`";
+/// In the git directory and not in the store, so that a lost store is told from no phase at all.
 const MARKER: &str = "samrun-phase";
-pub(crate) const BY_HAND: &str =
-    "compare with `git reflog`, repair by hand, then run `samrun phase end`";
 
-#[derive(Clone, Debug, Default)]
-pub struct Settings {
-    pub state_file: Option<PathBuf>,
-    /// Globs of large ignored paths to save after all.
-    pub protect: Vec<String>,
-    /// Files that are never undone or committed, such as the pipeline itself.
-    pub keep: Vec<PathBuf>,
-    /// The committer's email, where it is known without asking git.
-    pub email: Option<String>,
-    /// The repository is a throwaway copy, so nothing is synced to disk.
-    pub rehearsal: bool,
-}
-
-/// The open phase.
+/// Points are named here by their numbers.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Open {
+pub struct Phase {
     pub name: String,
     pub began: String,
     /// HEAD's commit at the start.
@@ -46,12 +27,24 @@ pub struct Open {
     pub done: Vec<Done>,
     /// The pipeline that began it; `None` for a person's own phase.
     pub pipeline: Option<String>,
-    /// It runs in the staging worktree.
-    pub staged: bool,
+    /// Where it came from, if it runs in a worktree of its own.
+    #[serde(default)]
+    pub isolated: Option<Origin>,
     /// `restore` opened it again, so a new phase may take its place.
     pub reopened: bool,
+    /// The text of `samrun.toml` at the start, so that no task can loosen its own gate.
+    #[serde(default)]
+    pub config: Option<String>,
+    /// The committer's address at the start.
     pub(crate) email: Option<String>,
+    #[serde(default)]
+    pub(crate) agent_emails: Vec<String>,
+    #[serde(default)]
+    pub(crate) exclude: Vec<String>,
     pub(crate) baseline: u64,
+    /// The point that the next task starts from, where that is not the end of the last.
+    #[serde(default)]
+    pub(crate) resumed_at: Option<u64>,
     /// A rollback that has begun.
     pub(crate) pending: Option<Pending>,
 }
@@ -67,319 +60,162 @@ pub struct Done {
     pub(crate) index_is_head: bool,
 }
 
+/// What a killed rollback needs to finish: half done, the refs no longer show whose each is.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Pending {
+    /// The id of the failed state.
     pub saved: String,
-    pub wanted: Wanted,
-    pub record: Record,
+    pub wanted: RefChanges,
+    #[serde(rename = "record")]
+    pub failure: Failure,
+    /// How many tasks stay committed; `None` when the whole phase goes.
+    #[serde(default)]
+    pub keeps: Option<usize>,
 }
 
-impl Open {
-    /// The snapshot that the next task starts from.
-    pub(crate) fn boundary(&self) -> u64 {
-        self.done.last().map_or(self.baseline, |done| done.after)
-    }
-
-    pub(crate) fn snapshots(&self) -> impl Iterator<Item = u64> {
-        self.done
-            .iter()
-            .flat_map(|done| [done.before, done.after])
-            .chain([self.baseline])
-    }
-
-    /// The reason of a rollback that was stopped halfway.
-    pub fn unfinished_rollback(&self) -> Option<&str> {
-        self.pending
-            .as_ref()
-            .map(|pending| pending.record.reason.as_str())
-    }
+/// Why a phase is rolled back, as noted when the rollback began.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Failure {
+    pub timestamp: String,
+    pub task: Option<String>,
+    pub reason: String,
+    /// The files that the phase changed.
+    pub artifacts: Vec<String>,
+    /// What the rollback does to commits, refs and the stash.
+    #[serde(default)]
+    pub history: Vec<String>,
 }
 
-/// One work tree's phases and saved states.
-pub struct Recovery {
-    /// The user's work tree.
-    pub home: Repo,
-    /// Where the open phase runs: `home`, or the staging worktree.
-    pub repo: Repo,
-    pub(crate) store: Store,
-    pub(crate) settings: Settings,
-    loaded: RefCell<HashMap<u64, Rc<Snapshot>>>,
-    _lock: Option<Lock>,
+/// Whether a phase is open in a work tree.
+pub enum Status {
+    Closed,
+    Open(Box<Phase>),
+    /// One began, but what says where is gone or damaged.
+    Lost {
+        name: String,
+        obstacle: Obstacle,
+    },
 }
 
-impl Recovery {
-    /// For queries: takes no lock and writes nothing.
-    pub fn look(home: Repo, settings: Settings) -> Result<Self> {
-        let store = Store::of(&home, !settings.rehearsal);
-        let mut recovery = Self {
-            repo: home.clone(),
-            home,
-            store,
-            settings,
-            loaded: RefCell::default(),
-            _lock: None,
-        };
-        if recovery
-            .phase()
-            .is_ok_and(|open| open.is_some_and(|open| open.staged))
-        {
-            recovery.enter_stage();
+impl Phase {
+    /// The point at the end of the first `tasks` tasks.
+    pub(crate) fn after(&self, tasks: usize) -> u64 {
+        match self.resumed_at {
+            Some(point) if tasks >= self.done.len() => point,
+            _ => self.done[..tasks]
+                .last()
+                .map_or(self.baseline, |done| done.after),
         }
-        Ok(recovery)
     }
 
-    /// Takes the work tree for this process; a second is refused.
-    pub fn lock(home: Repo, settings: Settings) -> Result<Self> {
-        let lock = Store::of(&home, false).lock()?;
-        Ok(Self {
-            _lock: Some(lock),
-            ..Self::look(home, settings)?
-        })
+    /// The point that the next task starts from.
+    pub(crate) fn boundary(&self) -> u64 {
+        self.after(self.done.len())
     }
 
-    /// A folder in the git directory for the caller's own files.
-    pub fn folder(&self, name: &str) -> Result<PathBuf> {
-        self.store.folder(name)
+    pub(crate) fn keep_only(&mut self, tasks: usize) {
+        if tasks < self.done.len() {
+            self.done.truncate(tasks);
+            self.resumed_at = None;
+        }
     }
 
-    /// Reads a versioned document that the caller keeps in the store.
-    pub fn read_note<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
-        self.store.read_json(name)
+    pub(crate) fn points(&self) -> impl Iterator<Item = u64> {
+        let ends = self.done.iter().flat_map(|done| [done.before, done.after]);
+        ends.chain([self.baseline]).chain(self.resumed_at)
     }
 
-    pub fn write_note(&self, name: &str, note: &impl Serialize) -> Result<()> {
-        self.store.write_json(name, note)
+    /// The addresses under which the phase commits, with `more`; empty where the user's is unknown.
+    pub(crate) fn emails(&self, more: &[String]) -> Vec<String> {
+        match &self.email {
+            Some(own) => [std::slice::from_ref(own), &self.agent_emails, more].concat(),
+            None => Vec::new(),
+        }
     }
 
-    pub fn phase(&self) -> Result<Option<Open>> {
-        self.store.read_json(OPEN)
+    /// The reason of a rollback that was stopped halfway, and the task that it goes back to.
+    pub fn unfinished_rollback(&self) -> Option<(&str, Option<&str>)> {
+        let pending = self.pending.as_ref()?;
+        let last = pending.keeps.and_then(|tasks| self.done[..tasks].last());
+        Some((&pending.failure.reason, last.map(|done| done.task.as_str())))
     }
 
-    pub(crate) fn open_phase(&self) -> Result<Open> {
-        self.phase()?.ok_or_else(|| match self.lost_phase() {
-            Some(name) => Error::refused(format!(
-                "the phase `{name}` began, but its files were removed"
-            ))
-            .hint(BY_HAND),
-            None => {
-                Error::input("no phase is open").hint("start one with `samrun phase begin NAME`")
+    /// The command that finishes a rollback which was stopped halfway.
+    pub fn command_to_finish_rollback(&self) -> Option<String> {
+        let (_, to) = self.unfinished_rollback()?;
+        let to = to.map_or(String::new(), |task| format!(" --to={}", shell_quote(task)));
+        Some(format!("samrun phase rollback --reason unfinished{to}"))
+    }
+}
+
+impl Status {
+    pub fn open(self) -> Option<Phase> {
+        match self {
+            Self::Open(phase) => Some(*phase),
+            Self::Closed | Self::Lost { .. } => None,
+        }
+    }
+
+    /// The open phase, for a command that needs one.
+    pub fn required(self) -> Result<Phase> {
+        match self {
+            Self::Open(phase) => Ok(*phase),
+            Self::Lost { obstacle, .. } => Err(obstacle.into()),
+            Self::Closed => Err(none_is_open()),
+        }
+    }
+}
+
+pub(crate) fn none_is_open() -> Error {
+    Error::input("no phase is open").hint("start one with `samrun phase begin NAME`")
+}
+
+/// Where a work tree's open phase is noted.
+pub(crate) struct PhaseFile<'a> {
+    pub home: &'a Repo,
+    pub folder: &'a Folder,
+}
+
+impl PhaseFile<'_> {
+    pub fn read(&self) -> Result<Status> {
+        let marker = fs::read_to_string(self.home.git_dir.join(MARKER)).ok();
+        let lost = |name: String, cause: String| Status::Lost {
+            name,
+            obstacle: Obstacle::PointGone(cause),
+        };
+
+        Ok(match (self.folder.document(FILE)?, marker) {
+            // A linked worktree's folder outlives it, and the next one of that name finds it.
+            (Document::Found(_), None) if self.home.git_dir != self.home.common_dir => {
+                Status::Closed
             }
+            (Document::Found(phase), _) => Status::Open(phase),
+            (Document::Damaged(error), name) => {
+                lost(name.unwrap_or("unknown".into()), error.message)
+            }
+            (Document::Missing, Some(name)) => {
+                let cause = format!("the phase `{name}` began, but its files were removed");
+                lost(name, cause)
+            }
+            (Document::Missing, None) => Status::Closed,
         })
     }
 
-    /// The name of a phase that began and whose state is no longer in the store.
-    pub fn lost_phase(&self) -> Option<String> {
-        fs::read_to_string(self.home.git_dir.join(MARKER)).ok()
+    pub fn update(&self, phase: &Phase) -> Result<()> {
+        self.folder.write_json(FILE, phase)
     }
 
-    pub(crate) fn write_phase(&self, open: &Open) -> Result<()> {
-        self.store.write_json(OPEN, open)
-    }
-
-    pub(crate) fn open(&self, open: &Open) -> Result<()> {
-        self.write_phase(open)?;
+    pub fn open(&self, phase: &Phase) -> Result<()> {
+        self.update(phase)?;
+        samrun_store::crash::point();
         let marker = self.home.git_dir.join(MARKER);
-        crate::crash::point();
-        fs::write(&marker, &open.name).cannot("write", &marker)
+        fs::write(&marker, &phase.name).cannot("write", &marker)
     }
 
-    pub(crate) fn close(&self) -> Result<()> {
-        crate::crash::point();
+    pub fn close(&self) -> Result<()> {
+        samrun_store::crash::point();
         // There is none after a `begin` that was killed late.
         let _ = fs::remove_file(self.home.git_dir.join(MARKER));
-        self.store.remove(OPEN)?;
-        if self.settings.rehearsal {
-            Ok(())
-        } else {
-            self.forget_unused()
-        }
-    }
-
-    pub(crate) fn snapshot(&self, id: u64) -> Result<Rc<Snapshot>> {
-        if let Some(known) = self.loaded.borrow().get(&id) {
-            return Ok(known.clone());
-        }
-        Ok(self.remember(self.store.get(id)?))
-    }
-
-    fn remember(&self, snapshot: Snapshot) -> Rc<Snapshot> {
-        let mut loaded = self.loaded.borrow_mut();
-        if loaded.len() >= 4 {
-            loaded.retain(|_, known| Rc::strong_count(known) > 1);
-        }
-        loaded
-            .entry(snapshot.id)
-            .or_insert(Rc::new(snapshot))
-            .clone()
-    }
-
-    /// Writes a snapshot to the store, for good.
-    pub(crate) fn keep(&self, snapshot: Snapshot) -> Result<Rc<Snapshot>> {
-        self.store.put(&snapshot)?;
-        Ok(self.remember(snapshot))
-    }
-
-    /// The state now, over the same paths as `like`. Files unchanged since `earlier` go unread.
-    pub(crate) fn capture(
-        &self,
-        purpose: Purpose,
-        like: &Snapshot,
-        earlier: &Snapshot,
-    ) -> Result<Snapshot> {
-        let (repo, store) = (&self.repo, &self.store);
-        let capture = Capture {
-            repo,
-            store,
-            purpose,
-            earlier,
-            uncovered: &like.uncovered,
-            nested: &like.nested,
-        };
-        Ok(Snapshot {
-            records: self.record_count()?,
-            ..capture.take()?
-        })
-    }
-
-    /// The newest snapshot, as a cache of what files hold. One that is damaged is no cache.
-    pub(crate) fn newest(&self) -> Rc<Snapshot> {
-        let newest = self
-            .store
-            .newest_snapshot()
-            .and_then(|id| self.snapshot(id).ok());
-        let has_pack = |pack: &u64| self.store.dir.join(format!("packs/{pack}")).exists();
-        newest
-            .filter(|newest| newest.packs().iter().all(has_pack))
-            .unwrap_or_default()
-    }
-
-    /// Takes the baseline and opens the phase. Returns the paths that are too large to cover.
-    pub fn begin(
-        &mut self,
-        name: &str,
-        pipeline: Option<&str>,
-        staged: bool,
-    ) -> Result<Vec<String>> {
-        let open = self.phase()?;
-        if let Some(open) = open.as_ref().filter(|open| !open.reopened) {
-            return self.begin_again(name, open);
-        }
-        self.check_settled()?;
-        if open.is_some() {
-            self.end()?;
-        }
-        if staged {
-            self.make_stage()?;
-        }
-        let not_whole = |error: Error| Error {
-            message: format!(
-                "the baseline cannot be taken whole, so the phase did not start: {}",
-                error.message
-            ),
-            ..error
-        };
-        let like = Snapshot {
-            uncovered: uncovered(&self.repo, &self.settings.protect).map_err(not_whole)?,
-            ..Snapshot::default()
-        };
-        let baseline = self.capture(Purpose::Baseline, &like, &self.newest());
-        let baseline = baseline
-            .and_then(|baseline| self.keep(baseline))
-            .map_err(not_whole)?;
-        self.open(&Open {
-            name: name.to_owned(),
-            began: record::now(),
-            start: baseline.refs.commit().map(str::to_owned),
-            done: Vec::new(),
-            pipeline: pipeline.map(str::to_owned),
-            staged,
-            reopened: false,
-            email: self
-                .settings
-                .email
-                .clone()
-                .or_else(|| self.committer_email()),
-            baseline: baseline.id,
-            pending: None,
-        })?;
-        Ok(baseline.uncovered.iter().map(|path| shown(path)).collect())
-    }
-
-    /// A `begin` that was killed after its last write succeeds when run again; no other does.
-    fn begin_again(&self, name: &str, open: &Open) -> Result<Vec<String>> {
-        if let Ok(baseline) = self.snapshot(open.baseline)
-            && open.name == name
-            && open.pending.is_none()
-            && self
-                .capture(Purpose::Look, &baseline, &baseline)?
-                .same_state(&baseline)
-        {
-            self.open(open)?;
-            return Ok(baseline.uncovered.iter().map(|path| shown(path)).collect());
-        }
-        Err(
-            Error::refused(format!("the phase `{}` is still open", open.name)).hint(
-                "keep its work with `samrun phase end`, or undo it with `samrun phase rollback`",
-            ),
-        )
-    }
-
-    fn check_settled(&self) -> Result<()> {
-        let refs = self.home.read_refs()?;
-        if let Some(operation) = self.home.operation(&refs) {
-            return Err(Error::refused(format!(
-                "a {operation} is in progress, so the phase did not start"
-            ))
-            .hint("finish or abort it first; `git status` says how"));
-        }
-        self.check_unlocked(refs.branch())
-    }
-
-    pub(crate) fn check_unlocked(&self, branch: Option<&str>) -> Result<()> {
-        self.repo.held_lock(branch).map_or(Ok(()), |lock| {
-            Err(Error::refused(format!(
-                "{} exists: a git is running, or crashed",
-                lock.display()
-            ))
-            .hint("when no git is running, remove that file and try again"))
-        })
-    }
-
-    fn committer_email(&self) -> Option<String> {
-        let ident = self
-            .repo
-            .call(&["var", "GIT_COMMITTER_IDENT"])
-            .text()
-            .ok()?;
-        Some(ident.split_once('<')?.1.split_once('>')?.0.to_owned())
-    }
-
-    /// Closes the phase, keeps its work, and returns its name. The baseline becomes a saved state,
-    /// since even a phase that succeeded may have overwritten an ignored file.
-    pub fn end(&mut self) -> Result<String> {
-        let open = match (self.open_phase(), self.lost_phase()) {
-            // Bad input here is a newer samrun's phase, which is not ours to drop.
-            (Err(error), Some(lost)) if error.kind != ErrorKind::Input => {
-                return self.close().map(|()| lost);
-            }
-            (open, _) => open?,
-        };
-        if let Ok(baseline) = self.snapshot(open.baseline)
-            && !self.settings.rehearsal
-            && !open.staged
-        {
-            self.save(&baseline, Reason::Baseline, &open, open.boundary(), None)?;
-        }
-        if open.staged {
-            self.drop_stage(Some(&open))?;
-        }
-        self.close().map(|()| open.name)
-    }
-
-    /// The files that differ from the last commit of the phase, or from its baseline.
-    pub fn uncommitted(&self) -> Result<Vec<String>> {
-        let boundary = self.snapshot(self.open_phase()?.boundary())?;
-        let now = self.capture(Purpose::Look, &boundary, &boundary)?;
-        Ok(self.artifacts(&boundary, &now))
+        self.folder.remove(FILE)
     }
 }

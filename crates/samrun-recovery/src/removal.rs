@@ -4,6 +4,9 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::time::{Duration, Instant};
+
+const PATIENCE: Duration = Duration::from_secs(10);
 
 /// Removes a folder and all in it, read-only folders too. One that is not there is no error.
 pub fn remove_tree(dir: &Path) -> io::Result<()> {
@@ -23,5 +26,17 @@ pub fn remove_tree(dir: &Path) -> io::Result<()> {
         }
         removed => removed,
     };
-    crate::settle::again(remove, |cause| cause.kind() == ErrorKind::DirectoryNotEmpty)
+
+    // Outwaits a process that still writes there, such as the maintenance that git detaches.
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        match remove() {
+            Err(cause)
+                if cause.kind() == ErrorKind::DirectoryNotEmpty && Instant::now() < deadline =>
+            {
+                std::thread::sleep(Duration::from_millis(20));
+            }
+            removed => return removed,
+        }
+    }
 }

@@ -1,7 +1,10 @@
-//! Where a repository's parts are. Found without git, which a failed phase may have left unable to
-//! read its own configuration.
+//! Where a repository's parts are.
+//!
+//! They are found from the `.git` file or folder alone, since a failed phase may have left git
+//! unable to read its config, or aimed it at another folder. Before a phase begins,
+//! [`Repo::check_layout`] makes sure that git finds the same.
 
-use crate::git::{Call, Git};
+use crate::git::{Call, Git, config_entries, is_true};
 use samrun_core::error::Cannot;
 use samrun_core::{Error, Result};
 use std::ffi::OsStr;
@@ -9,6 +12,7 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+/// One work tree of a repository. All three paths are canonical.
 #[derive(Clone, Debug)]
 pub struct Repo {
     pub git: Git,
@@ -29,7 +33,7 @@ pub(crate) fn shown(bytes: &[u8]) -> String {
 }
 
 /// The path that a one-line file names, from that file's folder.
-fn pointer(file: &Path, prefix: &str) -> Option<PathBuf> {
+pub(crate) fn pointer(file: &Path, prefix: &str) -> Option<PathBuf> {
     let line = fs::read(file).ok()?;
     let target = line.strip_prefix(prefix.as_bytes())?.trim_ascii_end();
     file.parent()?.join(as_path(target)).canonicalize().ok()
@@ -45,7 +49,10 @@ impl Repo {
         let ceilings = std::env::var_os("GIT_CEILING_DIRECTORIES").unwrap_or_default();
         let ceilings: Vec<_> = std::env::split_paths(&ceilings).collect();
         let searched = |dir: &&Path| *dir == start || !ceilings.iter().any(|top| top == dir);
-        let top = (start.ancestors().take_while(searched))
+
+        let top = start
+            .ancestors()
+            .take_while(searched)
             .find(|dir| dir.join(".git").symlink_metadata().is_ok());
         let Some(top) = top else {
             let message = format!("{} is not in a git work tree", start.display());
@@ -58,11 +65,13 @@ impl Repo {
     pub fn at(top: &Path, git: Git) -> Result<Self> {
         let dot_git = top.join(".git");
         let git_dir = if dot_git.is_dir() {
-            Some(dot_git)
+            dot_git.canonicalize().ok()
         } else {
             pointer(&dot_git, "gitdir: ")
         };
-        let Some(git_dir) = git_dir.filter(|dir| dir.join("HEAD").exists()) else {
+        // Either is enough, so that a phase which removed one can be rolled back.
+        let is_git_dir = |dir: &PathBuf| dir.join("HEAD").exists() || dir.join("objects").exists();
+        let Some(git_dir) = git_dir.filter(is_git_dir) else {
             let message = format!("{}/.git does not lead to a git directory", top.display());
             return Err(Error::input(message));
         };
@@ -75,73 +84,133 @@ impl Repo {
         })
     }
 
+    /// A call in this work tree, whatever `core.worktree` and `core.bare` have been set to.
     pub fn call(&self, args: &[&str]) -> Call {
-        self.git.call(&self.top, args)
+        let call = self.git.call(&self.top, args);
+        if self.top == self.git_dir {
+            return call.env("GIT_DIR", &self.git_dir);
+        }
+
+        // Not `GIT_DIR`, which would skip git's check of who owns the repository. The ceiling keeps
+        // a git that rejects this git directory from going on to a repository above.
+        call.env("GIT_WORK_TREE", &self.top)
+            .env("GIT_CEILING_DIRECTORIES", self.top.with_file_name(""))
     }
 
-    /// The repository's other work trees.
-    pub(crate) fn siblings(&self) -> Vec<Self> {
-        let linked = fs::read_dir(self.common_dir.join("worktrees"))
+    /// Refuses a repository that git sees otherwise than samrun does, or whose refs lie elsewhere.
+    pub fn check_layout(&self) -> Result<()> {
+        let refuse = |found: String| {
+            Error::refused(format!("samrun cannot work in this repository: {found}"))
+                .hint("work in a linked worktree (`git worktree add`) or in an ordinary clone")
+        };
+
+        let question = ["rev-parse", "--show-toplevel", "--absolute-git-dir"];
+        let answer = self.git.call(&self.top, &question).output()?;
+        if !answer.status.success() {
+            let said = shown(answer.stderr.trim_ascii_end());
+            return Err(refuse(format!("git says: {said}")));
+        }
+        let [top, git_dir] = [&self.top, &self.git_dir].map(|path| path.as_os_str().as_bytes());
+        if answer.stdout != [top, b"\n", git_dir, b"\n"].concat() {
+            let found = shown(answer.stdout.trim_ascii_end()).replace('\n', " and ");
+            return Err(refuse(format!(
+                "its `.git` is in {}, but git takes {found} for its work tree and git directory \
+                 (see `core.worktree`)",
+                self.top.display()
+            )));
+        }
+
+        // As `git-new-workdir` shares them, with work trees that git does not list.
+        for name in ["refs", "reftable"] {
+            let store = self.common_dir.join(name);
+            if store.is_symlink() {
+                let found = format!("{} is a link to refs that others share", store.display());
+                return Err(refuse(found));
+            }
+        }
+        Ok(())
+    }
+
+    /// The git directories that lie in the work tree, from its top. They hold no files of the user's.
+    pub fn git_dirs_inside(&self) -> Vec<PathBuf> {
+        let mut inside: Vec<_> = [&self.common_dir, &self.git_dir]
             .into_iter()
-            .flatten();
-        let linked = linked.flatten().filter_map(|entry| {
-            let dot_git = pointer(&entry.path().join("gitdir"), "")?;
-            Some((dot_git.parent()?.to_owned(), entry.path()))
-        });
-        let main = (self.common_dir.file_name() == Some(OsStr::new(".git")))
-            .then(|| (self.common_dir.with_file_name(""), self.common_dir.clone()));
-        (linked.chain(main))
-            .filter(|(top, _)| *top != self.top)
-            .map(|(top, git_dir)| Self {
-                top,
-                git_dir,
+            .filter_map(|dir| dir.strip_prefix(&self.top).ok())
+            .map(Path::to_owned)
+            .collect();
+        inside.dedup();
+        inside
+    }
+
+    /// The repository's other work trees. One whose folder is unknown or out of reach still holds
+    /// its branch, and has its git directory for a `top`, as in `git worktree list`.
+    pub(crate) fn siblings(&self) -> Vec<Self> {
+        let mut siblings = Vec::new();
+        for git_dir in self.linked_git_dirs() {
+            if git_dir != self.git_dir && git_dir.join("HEAD").exists() {
+                let dot_git = pointer(&git_dir.join("gitdir"), "");
+                siblings.push(self.sibling(dot_git.as_deref().and_then(Path::parent), &git_dir));
+            }
+        }
+
+        if self.git_dir != self.common_dir {
+            siblings.extend(self.main_worktree());
+        }
+        siblings
+    }
+
+    /// The git directory of each linked work tree.
+    pub(crate) fn linked_git_dirs(&self) -> impl Iterator<Item = PathBuf> {
+        let entries = fs::read_dir(self.common_dir.join("worktrees"));
+        entries
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path())
+    }
+
+    /// The work tree of `git_dir`, at `top` if that folder leads back to it.
+    pub(crate) fn sibling(&self, top: Option<&Path>, git_dir: &Path) -> Self {
+        let found = top.and_then(|top| Self::at(top, self.git.clone()).ok());
+        found
+            .filter(|found| found.git_dir == git_dir)
+            .unwrap_or_else(|| Self {
+                top: git_dir.to_owned(),
+                git_dir: git_dir.to_owned(),
                 ..self.clone()
             })
-            .collect()
+    }
+
+    /// None in a bare repository. A config that cannot be read hides only the folder.
+    fn main_worktree(&self) -> Option<Self> {
+        let git_dir = &self.common_dir;
+        if git_dir.ends_with(".git") {
+            return Some(self.sibling(git_dir.parent(), git_dir));
+        }
+
+        let query = ["config", "-z", "--get-regexp", r"^core\.(bare|worktree)$"];
+        let settings = self.sibling(None, git_dir).call(&query).run();
+        let mut top = None;
+        for (key, value) in config_entries(&settings.unwrap_or_default()) {
+            match key {
+                b"core.bare" if is_true(value) => return None,
+                b"core.worktree" => top = value.map(|path| git_dir.join(as_path(path))),
+                _ => {}
+            }
+        }
+        let top = top.and_then(|top| top.canonicalize().ok());
+        Some(self.sibling(top.as_deref(), git_dir))
     }
 
     /// Whether git lists a linked work tree at `top`, be that folder there or not.
     pub(crate) fn lists_worktree(&self, top: &Path) -> bool {
-        let mut linked = fs::read_dir(self.common_dir.join("worktrees"))
-            .into_iter()
-            .flatten()
-            .flatten();
+        self.git_dir_listing(top).is_some()
+    }
+
+    /// The git directory that lists a linked work tree at `top`.
+    pub(crate) fn git_dir_listing(&self, top: &Path) -> Option<PathBuf> {
         let names_it = |line: Vec<u8>| as_path(line.trim_ascii_end()) == top.join(".git");
-        linked.any(|entry| fs::read(entry.path().join("gitdir")).is_ok_and(names_it))
-    }
-
-    /// The git operation that is stopped halfway, if any.
-    pub(crate) fn operation(&self, refs: &crate::refs::Refs) -> Option<&'static str> {
-        let signs = [
-            ("MERGE_HEAD", "merge"),
-            ("rebase-merge", "rebase"),
-            ("rebase-apply", "rebase"),
-            ("CHERRY_PICK_HEAD", "cherry-pick"),
-            ("REVERT_HEAD", "revert"),
-            ("sequencer", "cherry-pick or revert"),
-            ("BISECT_START", "bisect"),
-        ];
-        let found = |sign: &str| self.git_dir.join(sign).exists() || refs.all.contains_key(sign);
-        signs
-            .into_iter()
-            .find(|(sign, _)| found(sign))
-            .map(|(_, name)| name)
-    }
-
-    /// A lock file that is still there after a short wait: a git is running, or crashed.
-    pub(crate) fn held_lock(&self, branch: Option<&str>) -> Option<PathBuf> {
-        let own = ["index", "HEAD"].map(|name| self.git_dir.join(format!("{name}.lock")));
-        let shared = ["config", "packed-refs", "refs/stash"]
-            .into_iter()
-            .chain(branch);
-        let shared = shared.map(|name| self.common_dir.join(format!("{name}.lock")));
-        let locks: Vec<_> = own.into_iter().chain(shared).collect();
-        let held = || locks.iter().find(|lock| lock.symlink_metadata().is_ok());
-        // Editors and prompts take the index lock for moments.
-        for _ in 0..25 {
-            held()?;
-            std::thread::sleep(std::time::Duration::from_millis(20));
-        }
-        held().cloned()
+        self.linked_git_dirs()
+            .find(|git_dir| fs::read(git_dir.join("gitdir")).is_ok_and(names_it))
     }
 }

@@ -1,474 +1,269 @@
-//! The one way back: check that it is safe, save, restore, verify, and only then write the record.
-//!
-//! Each step compares the disk with where it should be, so a killed rollback simply runs again.
+//! Taking back a phase's work: all of it, what followed one task, or one failed attempt.
 
-use crate::escalation::refusal;
-use crate::history::{Journey, Obstacle};
-use crate::phase::{BY_HAND, Done, Open, Pending, Recovery};
-use crate::refs::Wanted;
+use crate::apply::Applied;
+use crate::folder::Lock;
+use crate::obstacle::{Obstacle, Stopped};
+use crate::phase::{self, Failure, Pending, Phase, Status};
+use crate::plan::Step;
+use crate::points::{About, Cause, Point};
 use crate::repo::{as_path, shown};
-use crate::saved::Reason;
-use crate::snapshot::{Area, Purpose, Snapshot, is_empty_folder};
-use samrun_core::scenario::Outcome;
-use samrun_core::{Error, ErrorKind, Result};
-use samrun_sam::record::{self, Record};
-use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
-use std::rc::Rc;
+use crate::survey::{Goal, Route, survey};
+use crate::work_tree::{Reach, WorkTree};
+use crate::{history, isolation};
+use samrun_core::text::suggest;
+use samrun_core::{Error, Result};
+use samrun_store::Area;
+use std::path::Path;
 
-/// Why a phase failed.
 #[derive(Clone, Copy, Debug)]
-pub struct Failed<'a> {
+pub struct Request<'a> {
+    /// The task that failed.
     pub task: Option<&'a str>,
     pub reason: &'a str,
+    /// The last task to keep; `None` takes back the whole phase.
+    pub to: Option<&'a str>,
 }
 
-/// How a phase or a pipeline ended.
-#[derive(Clone, Debug)]
-pub struct Ending {
-    pub outcome: Outcome,
-    /// The id of the failed state.
-    pub saved: Option<String>,
-    pub packet: Option<PathBuf>,
-    /// The file that holds the record.
-    pub record: Option<PathBuf>,
-    /// What stands in the way, or what is left to restore.
-    pub problems: Vec<String>,
-    /// What a person should do.
-    pub advice: Option<String>,
-    /// Large ignored paths that no rollback covers.
-    pub uncovered: Vec<String>,
+/// A rollback whose writing is over. It stays pending until [`finish`], so that the caller's record
+/// of it cannot be lost to a crash.
+pub struct RolledBack {
+    pub phase: Phase,
+    pub failure: Failure,
+    pub applied: Applied,
 }
 
-impl Ending {
-    pub fn new(outcome: Outcome) -> Self {
-        Self {
-            outcome,
-            saved: None,
-            packet: None,
-            record: None,
-            problems: Vec::new(),
-            advice: None,
-            uncovered: Vec::new(),
-        }
-    }
-}
-
-/// What a rollback would do.
-pub struct Preview {
-    pub changes: Vec<String>,
-    pub ending: Ending,
-}
-
-/// A way back that has been found safe.
-pub(crate) struct Route {
-    base: Rc<Snapshot>,
-    now: Snapshot,
-    wanted: Wanted,
-}
-
-fn gone(cause: &dyn std::fmt::Display) -> Obstacle {
-    Obstacle::undetermined(format!("the baseline is gone: {cause}"), BY_HAND)
-}
-
-/// Paths outside the baseline that are gone. An emptied folder is gone too.
-fn vanished(recovery: &Recovery, base: &Snapshot) -> Vec<String> {
-    let is_gone = |path: &&Vec<u8>| {
-        let full = recovery.repo.top.join(as_path(path));
-        full.symlink_metadata().is_err() || is_empty_folder(&full)
+/// The open phase and where it runs.
+fn open_phase(home: &WorkTree) -> Result<(Phase, WorkTree), Stopped> {
+    let phase = match home.phase()? {
+        Status::Open(phase) => *phase,
+        Status::Lost { obstacle, .. } => return Err(obstacle.into()),
+        Status::Closed => return Err(phase::none_is_open().into()),
     };
-    let large = base
-        .uncovered
-        .iter()
-        .filter(is_gone)
-        .map(|path| (path, "too large for the baseline"));
-    // `git worktree remove` spares uncommitted work and unlists the tree; `rm -rf` does neither.
-    let is_listed = |path: &&Vec<u8>| {
-        recovery
-            .repo
-            .lists_worktree(&recovery.repo.top.join(as_path(path)))
-    };
-    let trees = base
-        .nested
-        .iter()
-        .filter(is_gone)
-        .filter(is_listed)
-        .map(|path| (path, "another work tree"));
-    large
-        .chain(trees)
-        .map(|(path, what)| format!("{}: it has vanished, and was {what}", shown(path)))
-        .collect()
+    match home.of_phase(&phase)? {
+        Some(tree) => Ok((phase, tree)),
+        None => Err(Obstacle::PointGone("the isolated worktree was removed".into()).into()),
+    }
 }
 
-impl Recovery {
-    /// Checks the way back to a snapshot of the open phase.
-    pub(crate) fn route(
-        &self,
-        open: &Open,
-        to: u64,
-        purpose: Purpose,
-    ) -> Result<Result<Route, Obstacle>> {
-        let unknown = |error: Error| {
-            Obstacle::undetermined(format!("the state cannot be determined: {error}"), BY_HAND)
+fn point(tree: &WorkTree, number: u64) -> Result<Point, Obstacle> {
+    let found = tree.points().numbered(number);
+    found.map_err(|error| Obstacle::PointGone(error.to_string()))
+}
+
+/// How many tasks stay, and the point to go back to.
+fn destination(
+    tree: &WorkTree,
+    phase: &Phase,
+    to: Option<&str>,
+) -> Result<(Option<usize>, Point), Stopped> {
+    let Some(task) = to else {
+        return Ok((None, point(tree, phase.baseline)?));
+    };
+    let Some(at) = phase.done.iter().rposition(|done| done.task == task) else {
+        let hint = match phase.done.is_empty() {
+            true => "no task is committed yet; without --to the whole phase is rolled back".into(),
+            false => suggest(task, phase.done.iter().map(|done| done.task.as_str())),
         };
-        let base = match self.snapshot(to) {
-            Ok(base) => base,
-            Err(error) => return Ok(Err(gone(&error))),
-        };
-        if open.staged && self.repo.top == self.home.top {
-            return Ok(Err(gone(&"the staging worktree was removed")));
-        }
-        if let Err(error) = self.check_unlocked(base.refs.branch()) {
-            return Ok(Err(Obstacle::undetermined(
-                error.message,
-                error.hint.unwrap_or_default(),
-            )));
-        }
-        let now = self
-            .capture(purpose, &base, &self.newest())
-            .map_err(|error| Error {
-                message: format!(
-                    "the failed state cannot be saved, so nothing was undone: {}",
-                    error.message
-                ),
-                ..error
-            })?;
-        if let Some(path) = base.damaged(&now, &self.store) {
-            return Ok(Err(gone(&format!("its copy of {path} is damaged"))));
-        }
-        if purpose != Purpose::Look {
-            self.store
-                .return_objects(&self.repo, &base.objects, &now.objects)?;
-        }
-        let check = || -> Result<_> {
-            let journey = Journey::new(&self.repo, &base, &now)?;
-            let obstacle = journey.obstacle(&journey.commits()?, open.email.as_deref())?;
-            Ok(obstacle.map_or_else(|| Ok(journey.way_back()), Err))
-        };
-        let mut checked = check();
-        if purpose == Purpose::Look && !matches!(checked, Ok(Ok(_))) {
-            // With the baseline's commits pruned, all of history looks like the phase's.
-            let returned = self.store.return_objects(&self.repo, &base.objects, &[]);
-            checked = returned.map_or(checked, |()| check());
-        }
-        Ok(checked
-            .unwrap_or_else(|error| Err(unknown(error)))
-            .map(|wanted| Route { base, now, wanted }))
+        let missing = format!("the phase `{}` has committed no task `{task}`", phase.name);
+        return Err(Error::input(missing).hint(hint).into());
+    };
+    Ok((Some(at + 1), point(tree, phase.after(at + 1))?))
+}
+
+/// The refusal of a command that must wait until a killed or incomplete rollback is finished.
+pub(crate) fn check_none_pending(phase: &Phase) -> Result<()> {
+    let Some(command) = phase.command_to_finish_rollback() else {
+        return Ok(());
+    };
+    Err(Error::refused("a rollback of this phase is unfinished")
+        .hint(format!("run `{command}` again")))
+}
+
+/// What [`roll_back`] would do.
+pub fn preview(home: &WorkTree, to: Option<&str>) -> Result<Applied, Stopped> {
+    let (phase, tree) = open_phase(home)?;
+    let (_, target) = destination(&tree, &phase, to)?;
+    let route = survey(&tree, &target, Goal::Rollback(&phase), true)?;
+    Ok(Applied::planned(route.plan, &target))
+}
+
+/// Saves the failed state, goes back and verifies the result.
+pub fn roll_back(home: &WorkTree, lock: &Lock, request: Request) -> Result<RolledBack, Stopped> {
+    let (mut phase, tree) = open_phase(home)?;
+    let (keeps, target) = destination(&tree, &phase, request.to)?;
+    if phase
+        .pending
+        .as_ref()
+        .is_some_and(|pending| pending.keeps != keeps)
+    {
+        check_none_pending(&phase)?;
     }
 
-    /// `target` with what must outlive a rollback: attempt logs, kept files and other work trees.
-    fn with_survivors(&self, target: &Rc<Snapshot>, now: &Snapshot) -> Rc<Snapshot> {
-        let files = now
-            .area(Area::Work)
-            .iter()
-            .filter(|entry| entry.has_bytes())
-            .map(|entry| entry.path.as_slice());
-        let logs = files.filter(|path| self.is_kept(path));
-        let nested = now
-            .nested
-            .iter()
-            .map(Vec::as_slice)
-            .filter(|path| !path.starts_with(b".git/"));
-        // Only `restore` leaves out more than its target did, and it lists those paths last.
-        let large = now
-            .uncovered
-            .iter()
-            .skip(target.uncovered.len())
-            .map(Vec::as_slice);
-        let survivors: Vec<_> = logs.chain(nested).chain(large).collect();
-        let mut target = target.clone();
-        if !survivors.is_empty() {
-            Rc::make_mut(&mut target).adopt(now, survivors);
-        }
-        target
-    }
-
-    pub(crate) fn is_kept(&self, path: &[u8]) -> bool {
-        (path.starts_with(b"docs/stories/") && samrun_sam::attempt::is_log(as_path(path)))
-            || self
-                .settings
-                .keep
+    let unchanged = phase.clone();
+    let route = survey(&tree, &target, Goal::Rollback(&unchanged), false)?;
+    let about = |cause| About::in_phase(cause, &unchanged, request.task);
+    let (pending, mut applied) = match &unchanged.pending {
+        // What the first try left may hold a person's edits.
+        Some(pending) => (
+            pending.clone(),
+            apply_if_needed(route, about(Cause::Interrupted), lock, &target)?,
+        ),
+        None => {
+            let changed = tree.changed_files(&route.target, &route.now)?;
+            let wanted = route.plan.refs.clone().unwrap_or_default();
+            let steps = route
+                .plan
+                .steps
                 .iter()
-                .any(|kept| kept.as_os_str().as_bytes() == path)
-    }
-
-    /// Turns `now`, which is saved, into `target`; returns what is still wrong on a second look.
-    pub(crate) fn replace(
-        &self,
-        now: &Snapshot,
-        target: &Rc<Snapshot>,
-        wanted: &Wanted,
-    ) -> Result<Vec<String>> {
-        let target = self.with_survivors(target, now);
-        // Configuration first, so that git works as it did when the refs are written.
-        let areas = [Area::Shared, Area::Work, Area::Own].into_iter();
-        let mut left: Vec<_> = areas
-            .flat_map(|area| target.restore(now, area, &self.repo, &self.store))
-            .collect();
-        left.extend(
-            self.repo
-                .write_refs(&now.refs, wanted, "samrun: restore")
-                .err()
-                .map(|error| error.to_string()),
-        );
-        if left.is_empty() {
-            let after = self.capture(Purpose::Look, now, now)?;
-            let unmet = target
-                .unmet(&after)
-                .into_iter()
-                .chain(wanted.unmet(&after.refs));
-            left.extend(unmet.map(|step| format!("could not {step}")));
-        }
-        self.keep_records(target.records)?;
-        Ok(left)
-    }
-
-    /// Saves and undoes all that followed the first `tasks` tasks of the phase, which stays open.
-    /// Returns the id of what was saved, if anything had changed. An obstacle is a refusal.
-    pub fn rewind(
-        &self,
-        tasks: usize,
-        reason: Reason,
-        task: Option<&str>,
-    ) -> Result<Option<String>> {
-        let mut open = self.open_phase()?;
-        let whole = open.clone();
-        open.done.truncate(tasks);
-        let route = self.route(&open, open.boundary(), Purpose::Save)?;
-        let Route { base, now, wanted } =
-            route.map_err(|obstacle| Error::refused(obstacle.found).hint(obstacle.advice))?;
-        let mut saved = None;
-        if !self.with_survivors(&base, &now).unmet(&now).is_empty()
-            || !wanted.unmet(&now.refs).is_empty()
-        {
-            let now = self.keep(now)?;
-            saved = Some(self.save(&now, reason, &whole, base.id, task)?);
-            let left = self.replace(&now, &base, &wanted)?;
-            if !left.is_empty() {
-                let error =
-                    Error::system(format!("could not undo the attempt:\n{}", left.join("\n")));
-                return Err(error.hint("mend the cause, then run `samrun phase rollback`"));
-            }
-        }
-        if open.done.len() != whole.done.len() {
-            self.write_phase(&open)?;
-        }
-        Ok(saved)
-    }
-
-    /// Brings back, uncommitted, the files that a task of a rolled-back phase changed. Says whether
-    /// it did: it does not where those states were pruned, or any of the files started out otherwise.
-    pub fn bring_back(&self, done: &Done) -> Result<bool> {
-        let (Ok(before), Ok(after)) = (self.snapshot(done.before), self.snapshot(done.after))
-        else {
-            return Ok(false);
-        };
-        let now = self.snapshot(self.open_phase()?.boundary())?;
-        let mut changes = crate::snapshot::diff(before.area(Area::Work), after.area(Area::Work));
-        changes.retain(|change| !self.is_kept(change.path));
-        let starts_alike =
-            changes.iter().all(
-                |change| match (change.old, now.find(Area::Work, change.path)) {
-                    (Some(then), Some(now)) => then.same_content(now),
-                    (None, Some(now)) => {
-                        !now.has_bytes() && change.new.is_some_and(|new| new.kind == now.kind)
-                    }
-                    (then, None) => then.is_none(),
+                .filter(|step| !step.is_about_a_file());
+            let history = steps.map(Step::done).collect();
+            let saved = route.save(about(Cause::Rollback), lock)?;
+            let pending = Pending {
+                saved: saved.point.id.clone(),
+                wanted,
+                failure: Failure {
+                    timestamp: saved.point.time.clone(),
+                    task: request.task.map(str::to_owned),
+                    reason: request.reason.to_owned(),
+                    artifacts: changed.iter().map(|change| shown(&change.path)).collect(),
+                    history,
                 },
-            );
-        let mut target = Snapshot::clone(&now);
-        target.adopt(&after, changes.iter().map(|change| change.path));
-        if !starts_alike || target.damaged(&now, &self.store).is_some() {
-            return Ok(false);
+                keeps,
+            };
+            phase.pending = Some(pending.clone());
+            tree.phase_file().update(&phase)?;
+            (pending, saved.apply(&target)?)
         }
-        match target
-            .restore(&now, Area::Work, &self.repo, &self.store)
-            .as_slice()
-        {
-            [] => Ok(true),
-            left => Err(Error::system(format!(
-                "could not reuse `{}`:\n{}",
-                done.task,
-                left.join("\n")
-            ))),
-        }
-    }
+    };
 
-    /// What `roll_back` would do. At most it puts back objects that git has pruned.
-    pub fn preview(&self) -> Result<Preview> {
-        let route = match self.open_phase() {
-            Ok(open) => self.route(&open, open.baseline, Purpose::Look)?,
-            Err(error) if error.kind != ErrorKind::Input => Err(gone(&error)),
-            Err(error) => return Err(error),
-        };
-        Ok(match route {
-            Err(obstacle) => Preview {
-                changes: Vec::new(),
-                ending: refusal(obstacle),
-            },
-            Ok(Route { base, now, wanted }) => {
-                let mut changes = self.with_survivors(&base, &now).unmet(&now);
-                changes.extend(wanted.unmet(&now.refs));
-                Preview {
-                    changes,
-                    ending: self.rolled_back(&base, Vec::new()),
-                }
-            }
-        })
-    }
+    let second_try = applied.saved.replace(pending.saved.clone());
+    applied.also_saved = second_try.filter(|id| *id != pending.saved);
+    Ok(RolledBack {
+        phase,
+        failure: pending.failure,
+        applied,
+    })
+}
 
-    fn rolled_back(&self, base: &Snapshot, mut problems: Vec<String>) -> Ending {
-        problems.extend(vanished(self, base));
-        let outcome = if problems.is_empty() {
-            Outcome::RolledBack
-        } else {
-            Outcome::Incomplete
-        };
-        Ending {
-            problems,
-            uncovered: base.uncovered.iter().map(|path| shown(path)).collect(),
-            ..Ending::new(outcome)
-        }
+fn apply_if_needed(route: Route, about: About, lock: &Lock, target: &Point) -> Result<Applied> {
+    if route.writes() {
+        return route.save(about, lock)?.apply(target);
     }
+    Ok(Applied::planned(route.plan, target))
+}
 
-    /// T-2: restores the baseline and closes the phase. Where that is not safe, T-3.
-    pub fn roll_back(&mut self, failed: Failed) -> Result<Ending> {
-        let mut open = match self.open_phase() {
-            Ok(open) => open,
-            Err(error) if error.kind != ErrorKind::Input => {
-                return self.refuse(failed, gone(&error));
-            }
-            Err(error) if self.phase().is_err() => return Err(error),
-            Err(error) => return self.already_rolled_back()?.ok_or(error),
-        };
-        let Route {
-            base,
-            now,
-            mut wanted,
-        } = match self.route(&open, open.baseline, Purpose::Save)? {
-            Ok(route) => route,
-            Err(obstacle) => return self.refuse(failed, obstacle),
-        };
-        let now = self.keep(now)?;
-        let pending = match open.pending.clone() {
-            Some(pending) => {
-                // What the first try left may hold a person's edits, and no longer shows whose refs are whose.
-                if !now.same_state(&base) {
-                    self.save(&now, Reason::Interrupted, &open, base.id, failed.task)?;
-                }
-                wanted.refs.extend(pending.wanted.refs.clone());
-                wanted.stash.clone_from(&pending.wanted.stash);
-                pending
-            }
-            None => {
-                let saved = self.save(&now, Reason::Rollback, &open, base.id, failed.task)?;
-                let action = format!(
-                    "Restored and verified the state before the phase. The failed state is saved as {saved}."
-                );
-                let record = self.new_record(
-                    "T-2",
-                    &open.name,
-                    failed,
-                    self.artifacts(&base, &now),
-                    action,
-                );
-                open.pending = Some(Pending {
-                    saved: saved.clone(),
-                    wanted: wanted.clone(),
-                    record: record.clone(),
-                });
-                self.write_phase(&open)?;
-                Pending {
-                    saved,
-                    wanted: wanted.clone(),
-                    record,
-                }
-            }
-        };
-        let left = self.replace(&now, &base, &wanted)?;
-        // A vanished path is past help; anything else may yield to another try.
-        let finished = left.is_empty();
-        let mut ending = Ending {
-            saved: Some(pending.saved.clone()),
-            ..self.rolled_back(&base, left)
-        };
-        let mut record = pending.record;
-        if let Some(first) = ending.problems.first() {
-            record.action = format!(
-                "The rollback is incomplete ({first}). The failed state is saved as {}.",
-                pending.saved
-            );
-            ending.advice = Some(match finished {
-                true => {
-                    "make those paths again; `protect` adds a large ignored path to the baseline"
-                        .into()
-                }
-                false => "mend the cause, then run `samrun phase rollback` again".into(),
-            });
-        }
-        ending.record = Some(self.record(record)?);
-        if finished {
-            self.close()?;
-            if open.staged {
-                self.drop_stage(None)?;
-            }
-        }
-        Ok(ending)
+/// Closes the phase, or with `--to` lets it go on. One that may yield to another try stays pending.
+pub fn finish(home: &WorkTree, _: &Lock, rolled_back: &RolledBack) -> Result<()> {
+    if !rolled_back.applied.is_finished() {
+        return Ok(());
     }
-
-    /// A rollback that was killed after its last write succeeds when run again.
-    fn already_rolled_back(&self) -> Result<Option<Ending>> {
-        let states = self.saved()?;
-        let last = states
-            .iter()
-            .rfind(|saved| saved.reason != Reason::Interrupted);
-        let Some(saved) =
-            last.filter(|saved| saved.reason == Reason::Rollback && !saved.phase.staged)
-        else {
-            return Ok(None);
+    let mut phase = rolled_back.phase.clone();
+    let Some(tasks) = phase.pending.take().and_then(|pending| pending.keeps) else {
+        home.phase_file().close()?;
+        return match &phase.isolated {
+            Some(_) => isolation::remove(&home.home, &home.folder.dir),
+            None => Ok(()),
         };
-        let base = self.snapshot(saved.successor)?;
-        let now = self.capture(Purpose::Look, &base, &self.newest())?;
-        let state_file = self.state_file();
-        let target = self.with_survivors(&base, &now);
-        let untouched = (&now.refs.head, now.refs.commit())
-            == (&base.refs.head, base.refs.commit())
-            && target
-                .changes_from(&now, Area::Work)
-                .iter()
-                .all(|change| state_file.starts_with(as_path(change.path)));
-        Ok(untouched.then(|| Ending {
-            saved: Some(saved.id.clone()),
-            record: Some(state_file),
-            ..self.rolled_back(&base, Vec::new())
-        }))
-    }
+    };
 
-    pub(crate) fn artifacts(&self, base: &Snapshot, now: &Snapshot) -> Vec<String> {
-        let changes = now
-            .file_changes(base)
+    // The caller's record is on disk by now, and must not pass for the next task's work.
+    phase.keep_only(tasks);
+    if let Some(tree) = home.of_phase(&phase)? {
+        let (_, earlier) = tree.load_numbered(phase.boundary())?;
+        let lock = tree.points().lock()?;
+        let now = tree.capture(&Reach::of(&earlier))?;
+        let task = phase.done.last().map(|done| done.task.as_str());
+        let about = About::in_phase(Cause::Task, &phase, task);
+        phase.resumed_at = Some(tree.make_point(&now, about, &lock)?.number);
+    }
+    home.phase_file().update(&phase)
+}
+
+/// A rollback that was killed after its last write succeeds when run again, but only if a new
+/// comparison finds nothing to do, the file of records aside.
+pub fn already_done(home: &WorkTree, records: &Path) -> Result<Option<Applied>> {
+    let is_aside = |cause| matches!(cause, Cause::Interrupted | Cause::Concurrent);
+    let last = home
+        .points()
+        .newest_first()?
+        .find(|point| !is_aside(point.about.cause));
+    let Some(last) = last.filter(|last| last.about.cause == Cause::Rollback && !last.isolated)
+    else {
+        return Ok(None);
+    };
+    let Some(phase) = &last.about.reopens else {
+        return Ok(None);
+    };
+
+    let route = point(home, phase.baseline)
+        .map_err(Stopped::from)
+        .and_then(|baseline| survey(home, &baseline, Goal::Rollback(phase), true));
+    let mut plan = match route {
+        Ok(route) => route.plan,
+        Err(Stopped::Obstacle(_)) => return Ok(None),
+        Err(Stopped::Error(error)) => return Err(error),
+    };
+
+    let is_record = |area, path: &[u8]| area == Area::Work && records.starts_with(as_path(path));
+    let only_records = plan
+        .files
+        .iter()
+        .all(|change| is_record(change.area, &change.path));
+    if !only_records || plan.steps.len() > plan.files.len() {
+        return Ok(None);
+    }
+    plan.steps.clear();
+    Ok(Some(Applied {
+        saved: Some(last.id.clone()),
+        ..Applied::planned(plan, &last)
+    }))
+}
+
+/// Saves and undoes all that followed the first `tasks` tasks of the phase, which stays open.
+pub fn rewind(
+    home: &WorkTree,
+    lock: &Lock,
+    tasks: usize,
+    cause: Cause,
+    task: Option<&str>,
+) -> Result<Applied, Stopped> {
+    let (mut phase, tree) = open_phase(home)?;
+    let target = point(&tree, phase.after(tasks))?;
+    let route = survey(&tree, &target, Goal::Rollback(&phase), false)?;
+    let applied = apply_if_needed(route, About::in_phase(cause, &phase, task), lock, &target)?;
+
+    if applied.is_finished() && tasks < phase.done.len() {
+        phase.keep_only(tasks);
+        tree.phase_file().update(&phase)?;
+    }
+    Ok(applied)
+}
+
+/// What the open phase has done, as far as that can still be found out.
+#[derive(Default)]
+pub struct Footprint {
+    /// Oldest first.
+    pub commits: Vec<String>,
+    pub files: Vec<String>,
+}
+
+pub fn footprint(home: &WorkTree) -> Option<Footprint> {
+    let (phase, tree) = open_phase(home).ok()?;
+    let (_, baseline) = tree.load_numbered(phase.baseline).ok()?;
+    let now = tree.capture(&Reach::of(&baseline)).ok()?;
+    let files = tree.changed_files(&baseline, &now).unwrap_or_default();
+
+    let commits =
+        history::evidence(&tree.repo, baseline.details.git, now.details.git).and_then(|evidence| {
+            history::leaving(&tree.repo, &evidence, &evidence.own_changes_undone())
+        });
+    Some(Footprint {
+        commits: commits
             .into_iter()
-            .filter(|change| !self.is_kept(change.path));
-        changes.map(|change| shown(change.path)).collect()
-    }
-
-    pub(crate) fn new_record(
-        &self,
-        tier: &str,
-        phase: &str,
-        failed: Failed,
-        artifacts: Vec<String>,
-        action: String,
-    ) -> Record {
-        let (task, reason) = (failed.task.map(str::to_owned), failed.reason.to_owned());
-        Record {
-            timestamp: record::now(),
-            tier: tier.into(),
-            phase: phase.into(),
-            task,
-            artifacts,
-            reason,
-            action,
-        }
-    }
+            .flatten()
+            .rev()
+            .map(|commit| commit.id)
+            .collect(),
+        files: files.iter().map(|change| shown(&change.path)).collect(),
+    })
 }

@@ -5,12 +5,13 @@ use super::stage::Artifact;
 use super::story::Story;
 use super::{Flow, Halt, Moment, Pipeline};
 use crate::process::signals;
-use samrun_core::event::{Failure, TaskStatus};
+use crate::recovery::Failed;
+use samrun_core::event::{Excerpt, Failure, TaskStatus};
 use samrun_core::policy::{DEFAULT_MAX_FAILURES, Decision, GATE_FAILED, Situation};
 use samrun_core::scenario::{Phase, Task};
 use samrun_core::value::At;
 use samrun_core::{Error, Result};
-use samrun_recovery::{Failed, Reason};
+use samrun_recovery::Cause;
 use std::time::{Duration, Instant};
 
 /// A task, and the task artifact that it is run for.
@@ -30,6 +31,15 @@ impl<'a> Work<'a> {
 
     pub fn is_last(&self) -> bool {
         self.index + 1 == self.phase.task.len()
+    }
+
+    /// The commands that the phase's last task must pass besides the gate's.
+    pub fn quality(&self) -> &'a [String] {
+        if self.is_last() {
+            &self.phase.quality
+        } else {
+            &[]
+        }
     }
 
     pub fn subject_id(&self) -> Option<&'a str> {
@@ -93,44 +103,37 @@ impl Pipeline<'_, '_> {
         earlier: &[Artifact],
         budget: &mut Budget,
     ) -> Flow<Job> {
-        let (scenario, id, label) = (
-            &self.runner.spec.scenario,
-            work.task().id.as_str(),
-            work.label(),
-        );
+        let scenario = &self.runner.spec.scenario;
+        let id = work.task().id.as_str();
+        let label = work.label();
         if self.options.until.as_deref() == Some(id) {
             return Err(Halt::Until);
         }
         signals::check()?;
-        let tree = self
-            .real
-            .then(|| {
-                self.recovery
-                    .repo
-                    .call(&["rev-parse", "--verify", "--quiet", "HEAD^{tree}"])
-                    .text()
-                    .ok()
-            })
-            .flatten();
+
+        let mut tree = None;
+        if self.real {
+            let asked = ["rev-parse", "--verify", "--quiet", "HEAD^{tree}"];
+            tree = self.recovery.tree.repo.call(&asked).text().ok();
+        }
         let job = Job {
             identity: self.identity(work),
             tree,
             artifacts: Vec::new(),
+            quality: Some(work.quality().to_vec()),
             done: None,
         };
         if let Some(job) = self.reuse(work, earlier, &job, budget)? {
             return Ok(job);
         }
-        let mut story = Story::of(scenario, work, &self.recovery.home.top)?;
+        let mut story = Story::of(scenario, work, &self.recovery.home.repo.top)?;
         let mut next_delay = scenario.retry.delays();
         for number in 1.. {
             if let Some(subtask) = story.abandoned()? {
-                let (reason, advice) = (
-                    format!("the subtask {subtask} is abandoned"),
-                    "start a new attempt with `samrun attempt start`, then apply again",
-                );
+                let reason = format!("the subtask {subtask} is abandoned");
+                let advice = "start a new attempt with `samrun attempt start`, then apply again";
                 // What the person does in the meantime is theirs, and not an interrupted task's to clear away.
-                if self.recovery.repo.top == self.recovery.home.top {
+                if !self.recovery.tree.is_isolated() {
                     self.recovery.end()?;
                 }
                 return Err(self.stop(work.phase, Some(&label), &reason, advice)?);
@@ -160,7 +163,7 @@ impl Pipeline<'_, '_> {
                         return Ok(job);
                     }
                 };
-            (self.watch)(Moment::AttemptFailed(&self.recovery.repo), self.runner);
+            (self.watch)(Moment::AttemptFailed(&self.recovery.tree.repo), self.runner);
             self.log_end(&mut story, Some(&reason(&failure, "")));
             budget.failures -= 1;
             let wait = next_delay();
@@ -218,9 +221,11 @@ impl Pipeline<'_, '_> {
 
     fn undo(&mut self, label: &str) -> Result<()> {
         let finished = self.recovery.phase()?.map_or(0, |open| open.done.len());
-        self.recovery
-            .rewind(finished, Reason::Attempt, Some(label))
-            .map(drop)
+        let undone = self
+            .recovery
+            .rewind(finished, Cause::Attempt, Some(label))?;
+        let lead = format!("the attempt at `{label}` is saved and undone");
+        self.tell(self.recovery.rewind_warnings(&lead, &undone))
     }
 
     /// Brings a task back from a rolled-back phase; it still has to pass the gate.
@@ -268,15 +273,18 @@ impl Pipeline<'_, '_> {
 
     /// T-2, or T-3 if the rollback refuses.
     fn give_up(&mut self, label: &str, reason: &str) -> Halt {
-        if let Err(interrupted) = signals::check_settled() {
+        if let Err(interrupted) = signals::check() {
             return Halt::Error(interrupted);
         }
         let ended = self
             .recovery
-            .roll_back(Failed {
-                task: Some(label),
-                reason,
-            })
+            .roll_back(
+                Failed {
+                    task: Some(label),
+                    reason,
+                },
+                None,
+            )
             .inspect(|ending| {
                 let tier = ending.outcome.tier().unwrap_or_default();
                 let problems = ending
@@ -296,26 +304,31 @@ impl Pipeline<'_, '_> {
 
 /// The cause in one line: the code, what happened, and the first and last words of the command.
 fn reason(failure: &Failure, why_no_retry: &str) -> String {
-    let output = [&failure.output.head, &failure.output.tail]
-        .into_iter()
-        .flat_map(|part| part.lines());
-    let mut lines = output
-        .map(str::trim)
-        .filter(|line| !line.is_empty())
-        .map(|line| line.chars().take(300).collect::<String>());
-    let mut reason = format!("{}: {}", failure.code, failure.message);
-    if let Some(first) = lines.next() {
-        reason += &format!(
-            "; it said: {first}{}",
-            lines
-                .next_back()
-                .map(|last| format!(" … {last}"))
-                .unwrap_or_default()
-        );
-    }
+    let reason = format!(
+        "{}: {}{}",
+        failure.code,
+        failure.message,
+        first_and_last(&failure.output)
+    );
     if why_no_retry.is_empty() {
         reason
     } else {
         format!("{reason}; not retried, as {why_no_retry}")
+    }
+}
+
+/// A clause with the first and the last line of a command's output, if it had any.
+pub(super) fn first_and_last(output: &Excerpt) -> String {
+    let mut lines = [&output.head, &output.tail]
+        .into_iter()
+        .flat_map(|part| part.lines())
+        .map(str::trim)
+        .filter(|line| !line.is_empty())
+        .map(|line| line.chars().take(300).collect::<String>());
+
+    match (lines.next(), lines.next_back()) {
+        (Some(first), Some(last)) => format!("; it said: {first} … {last}"),
+        (Some(only), None) => format!("; it said: {only}"),
+        (None, _) => String::new(),
     }
 }

@@ -2,8 +2,9 @@
 //! as long as the entries still fit; from the first that does not, it runs for real.
 
 use super::stage::Artifact;
+use crate::recovery::Service;
 use samrun_core::Result;
-use samrun_recovery::{Done, Recovery};
+use samrun_recovery::Done;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -13,6 +14,9 @@ pub(super) struct Job {
     pub tree: Option<String>,
     /// What it and the tasks before it have written for their stage.
     pub artifacts: Vec<Artifact>,
+    /// The `quality` commands that it passed. Progress of version 1 does not say.
+    #[serde(default)]
+    pub quality: Option<Vec<String>>,
     /// `None` while it is being committed.
     pub done: Option<Done>,
 }
@@ -98,25 +102,25 @@ impl Journal {
     }
 
     /// A job that is not done yet stays the last entry only until the next is written.
-    pub fn write_job(&mut self, job: Job, recovery: &Recovery) -> Result<()> {
+    pub fn write_job(&mut self, job: Job, recovery: &Service) -> Result<()> {
         let settled = job.done.is_some();
         self.write(Entry::Job(job), settled, recovery)
     }
 
-    pub fn write_mark(&mut self, mark: String, recovery: &Recovery) -> Result<()> {
+    pub fn write_mark(&mut self, mark: String, recovery: &Service) -> Result<()> {
         self.write(Entry::Mark(mark), true, recovery)
     }
 
-    fn write(&mut self, entry: Entry, settled: bool, recovery: &Recovery) -> Result<()> {
+    fn write(&mut self, entry: Entry, settled: bool, recovery: &Service) -> Result<()> {
         self.cut();
         self.entries.push(entry);
         self.next += usize::from(settled);
         self.save(recovery)
     }
 
-    pub fn save(&self, recovery: &Recovery) -> Result<()> {
+    pub fn save(&self, recovery: &Service) -> Result<()> {
         self.name
             .as_ref()
-            .map_or(Ok(()), |name| recovery.write_note(name, self))
+            .map_or(Ok(()), |name| recovery.home.folder.write_json(name, self))
     }
 }

@@ -8,16 +8,18 @@ mod stage;
 mod story;
 mod visit;
 
+pub(crate) use crate::recovery::Ending;
+
+use crate::recovery::{self, Failed, Service};
 use crate::runner::Runner;
 use journal::Journal;
 use samrun_core::scenario::{Outcome, Phase, Scenario, Stage};
 use samrun_core::text::count;
 use samrun_core::{Error, ErrorKind, Result};
-pub(crate) use samrun_recovery::Ending;
-use samrun_recovery::{Failed, Git, Recovery, Repo, Settings};
+use samrun_recovery::{END_OR_ROLL_BACK, Git, Repo, Status};
 use samrun_sam::record::{self, Record};
 use samrun_sam::stage::{ArtifactKind, Verdict};
-use stage::{Artifact, Shelf};
+use stage::{Artifact, Artifacts};
 use std::collections::{HashMap, HashSet};
 use story::Story;
 
@@ -44,7 +46,7 @@ type Watch<'a> = &'a mut dyn FnMut(Moment, &Runner);
 
 pub(crate) struct Pipeline<'a, 'r> {
     runner: &'a mut Runner<'r>,
-    recovery: Recovery,
+    recovery: Service,
     options: Options,
     watch: Watch<'a>,
     journal: Journal,
@@ -57,6 +59,8 @@ pub(crate) struct Pipeline<'a, 'r> {
     feedback: HashMap<Option<String>, String>,
     /// The paths of the artifacts that its stages wrote, in order.
     written: Vec<String>,
+    /// The identity of a finished task that runs again only because its phase has a new `quality` command.
+    rerun_for_quality: Option<String>,
 }
 
 /// Why the pipeline goes no further.
@@ -80,20 +84,22 @@ impl From<Ending> for Halt {
 
 type Flow<T> = Result<T, Halt>;
 
-pub(crate) fn settings(scenario: &Scenario) -> Settings {
-    let protect = scenario
-        .protect
-        .iter()
-        .map(|glob| glob.value.clone())
-        .collect();
-    Settings {
-        state_file: scenario
-            .state_file
-            .as_ref()
-            .map(|file| file.value.clone().into()),
-        protect,
-        ..Settings::default()
+/// What a pipeline's keys say about recovery.
+pub(crate) fn recovery_options(scenario: &Scenario) -> recovery::Options {
+    let mut options = recovery::Options::from_keys(
+        scenario.state_file.as_ref(),
+        &scenario.protect,
+        &scenario.exclude,
+        &scenario.agent_emails,
+    );
+
+    // Git takes an address from `EMAIL`, `GIT_COMMITTER_EMAIL` or `GIT_CONFIG_VALUE_0` alike.
+    for (name, value) in &scenario.env {
+        if (name == "EMAIL" || name.starts_with("GIT_")) && value.contains('@') {
+            options.agent_emails.push(value.value.clone());
+        }
     }
+    options
 }
 
 /// A throwaway copy of a fixture, in which a pipeline is tried.
@@ -113,10 +119,9 @@ pub(crate) fn rehearse(
     watch: &mut dyn FnMut(Moment, &Runner),
 ) -> Result<Option<Ending>> {
     let scenario = &runner.spec.scenario;
-    let settings = Settings {
-        email: Some(rehearsal.email.to_owned()),
-        rehearsal: true,
-        ..settings(scenario)
+    let settings = recovery::Options {
+        rehearsal_email: Some(rehearsal.email.to_owned()),
+        ..recovery_options(scenario)
     };
     let options = Options {
         approvals: scenario.approve.iter().map(|id| id.value.clone()).collect(),
@@ -124,28 +129,28 @@ pub(crate) fn rehearse(
         ..Options::default()
     };
 
-    let recovery = Recovery::lock(Repo::at(rehearsal.top, rehearsal.git)?, settings)?;
+    let recovery = Service::take(Repo::at(rehearsal.top, rehearsal.git)?, settings)?;
     Pipeline::new(runner, recovery, options, watch).finish()
 }
 
 impl<'a, 'r> Pipeline<'a, 'r> {
     fn new(
         runner: &'a mut Runner<'r>,
-        recovery: Recovery,
+        recovery: Service,
         options: Options,
         watch: Watch<'a>,
     ) -> Self {
-        let (journal, rounds, feedback) = Default::default();
         Self {
             key: runner.name.to_owned(),
             runner,
             recovery,
             options,
             watch,
-            journal,
+            journal: Journal::default(),
             real: false,
-            rounds,
-            feedback,
+            rounds: HashMap::new(),
+            feedback: HashMap::new(),
+            rerun_for_quality: None,
             written: Vec::new(),
         }
     }
@@ -153,7 +158,7 @@ impl<'a, 'r> Pipeline<'a, 'r> {
     /// Goes on from where the pipeline of this `key` last stopped.
     pub fn apply(
         runner: &'a mut Runner<'r>,
-        recovery: Recovery,
+        recovery: Service,
         options: Options,
         key: &str,
         watch: Watch<'a>,
@@ -162,12 +167,10 @@ impl<'a, 'r> Pipeline<'a, 'r> {
             "pipelines/{}.json",
             samrun_core::identity::short(blake3::hash(key.as_bytes()))
         );
-        let mut journal: Journal = if options.fresh {
-            None
-        } else {
-            recovery.read_note(&name)?
+        let mut journal = Journal::default();
+        if !options.fresh {
+            journal = recovery.home.folder.read_json(&name)?.unwrap_or_default();
         }
-        .unwrap_or_default();
         journal.name = (!options.dry_run).then_some(name);
         let mut pipeline = Self {
             journal,
@@ -175,41 +178,46 @@ impl<'a, 'r> Pipeline<'a, 'r> {
             real: true,
             ..Self::new(runner, recovery, options, watch)
         };
-        if let Some(open) = pipeline.recovery.phase()? {
+
+        if let Status::Open(open) = pipeline.recovery.home.phase()? {
             if open.pipeline.as_deref() != Some(key) && !open.reopened {
-                return Err(Error::refused(format!(
+                let found = format!(
                     "the phase `{}` is open, and is not this pipeline's",
                     open.name
-                ))
-                .hint("keep its work with `samrun phase end`, or undo it with `samrun phase rollback`"));
+                );
+                return Err(Error::refused(found).hint(END_OR_ROLL_BACK));
             }
-            if let Some(reason) = open
-                .unfinished_rollback()
-                .filter(|_| !pipeline.options.dry_run)
+            if let Some((reason, to)) = open.unfinished_rollback()
+                && !pipeline.options.dry_run
             {
-                return pipeline
-                    .recovery
-                    .roll_back(Failed { task: None, reason })
-                    .map(Some);
+                let failed = Failed { task: None, reason };
+                return pipeline.recovery.roll_back(failed, to).map(Some);
             }
         }
         pipeline.finish()
     }
 
+    /// Logs each sentence, and on a real repository shows it too.
+    fn tell(&mut self, sentences: impl IntoIterator<Item = String>) -> Result<()> {
+        for sentence in sentences {
+            let sentence = self.runner.log.secrets.mask_text(&sentence);
+            self.runner.log.note(&sentence)?;
+            if self.real {
+                crate::warn(self.runner.shared.emit, sentence);
+            }
+        }
+        Ok(())
+    }
+
     fn finish(mut self) -> Result<Option<Ending>> {
-        Story::check(&self.runner.spec.scenario, &self.recovery.home.top)?;
+        Story::check(&self.runner.spec.scenario, &self.recovery.home.repo.top)?;
         match self.run_phases() {
             Ok(()) => Ok(Some(Ending::new(Outcome::Completed))),
             Err(Halt::Ended(ending)) => Ok(Some(*ending)),
             Err(Halt::Until) => Ok(None),
-            Err(Halt::Error(error)) if error.kind == ErrorKind::Refused => {
-                let (problems, advice) = (vec![error.message], error.hint);
-                Ok(Some(Ending {
-                    problems,
-                    advice,
-                    ..Ending::new(Outcome::ManualReview)
-                }))
-            }
+            Err(Halt::Error(error)) if error.kind == ErrorKind::Refused => Ok(Some(
+                Ending::for_a_person(Outcome::ManualReview, error.message, error.hint),
+            )),
             // Bad input means that nothing ran.
             Err(Halt::Error(error))
                 if error.kind == ErrorKind::Input && !self.runner.attempts.is_empty() =>
@@ -226,14 +234,15 @@ impl<'a, 'r> Pipeline<'a, 'r> {
     fn run_phases(&mut self) -> Flow<()> {
         let phases = &self.runner.spec.scenario.phase;
         let position = |stage| phases.iter().position(|phase| phase.stage == Some(stage));
-        let (mut tasks, mut todo): (Option<Vec<Artifact>>, Option<Vec<Artifact>>) = (None, None);
+        let mut tasks: Option<Vec<Artifact>> = None;
+        let mut todo: Option<Vec<Artifact>> = None;
         let mut setbacks: HashMap<Option<String>, u32> = HashMap::new();
         let mut at = 0;
         while let Some(phase) = phases.get(at) {
             let subjects = match phase.stage {
                 Some(Stage::S5 | Stage::S6) => {
                     let on_disk = || {
-                        Shelf::read(&self.recovery.repo.top)
+                        Artifacts::read(&self.recovery.tree.repo.top)
                             .of_kind(ArtifactKind::Task)
                             .cloned()
                             .collect()
@@ -309,7 +318,8 @@ impl<'a, 'r> Pipeline<'a, 'r> {
         setbacks: &mut HashMap<Option<String>, u32>,
         can_loop: bool,
     ) -> Flow<()> {
-        let (mut counted, mut reasons) = (HashSet::new(), Vec::new());
+        let mut counted = HashSet::new();
+        let mut reasons = Vec::new();
         for Artifact { path, id: name, .. } in artifacts {
             let (id, word, limit) = match phase.stage {
                 Some(Stage::S6) => (Some(name.to_lowercase()), "NEEDS_WORK", NEEDS_WORK_LIMIT),
@@ -354,9 +364,9 @@ impl<'a, 'r> Pipeline<'a, 'r> {
         if self.journal.outlasts_phase() || self.open_phase()?.is_some() {
             return Ok(false);
         }
-        let shelf = Shelf::read(&self.recovery.repo.top);
+        let on_disk = Artifacts::read(&self.recovery.tree.repo.top);
         let mended = plans.iter().all(|plan| {
-            let now = shelf
+            let now = on_disk
                 .of_kind(ArtifactKind::Plan)
                 .find(|now| now.path == plan.path);
             now.is_some_and(|now| now.verdict == Some(Verdict::Approved) && now.blocker().is_none())
@@ -417,7 +427,8 @@ impl<'a, 'r> Pipeline<'a, 'r> {
         reason: &str,
         advice: &str,
     ) -> Result<Halt> {
-        let (reason, mut record) = (self.runner.log.secrets.mask_text(reason), None);
+        let reason = self.runner.log.secrets.mask_text(reason);
+        let mut record = None;
         if !self.options.dry_run {
             record = Some(self.recovery.record(Record {
                 timestamp: record::now(),
@@ -439,9 +450,5 @@ impl<'a, 'r> Pipeline<'a, 'r> {
 }
 
 fn paused(reason: &str, advice: &str) -> Ending {
-    Ending {
-        problems: vec![reason.to_owned()],
-        advice: Some(advice.to_owned()),
-        ..Ending::new(Outcome::Paused)
-    }
+    Ending::for_a_person(Outcome::Paused, reason.to_owned(), Some(advice.to_owned()))
 }

@@ -3,9 +3,11 @@
 use super::Pipeline;
 use super::attempt::{Budget, Setback, Work};
 use super::journal::Job;
-use super::stage::{self, Artifact, Shelf};
+use super::stage::{self, Artifact, Artifacts};
 use super::story::Story;
+use crate::gate::Gate;
 use crate::process::{End, signals, unkillable};
+use crate::recovery::{Committed, TaskCommit};
 use crate::warn;
 use samrun_core::error::Cannot;
 use samrun_core::event::{Excerpt, Failure};
@@ -13,8 +15,7 @@ use samrun_core::policy::{EMPTY_GENERATION, GATE_FAILED, TASK_FAILED, TASK_TIME,
 use samrun_core::scenario::Stage;
 use samrun_core::text::count;
 use samrun_core::{ErrorKind, Result};
-use samrun_recovery::gate::{self, Gate};
-use samrun_recovery::{Committed, TaskCommit};
+use samrun_recovery::{Done, task};
 use std::path::Path;
 use std::time::Duration;
 
@@ -28,7 +29,8 @@ impl Pipeline<'_, '_> {
         number: u32,
         story: &Story,
     ) -> Result<Option<String>> {
-        let (shell, phase) = (&mut self.runner.shell, work.phase);
+        let phase = work.phase;
+        let shell = &mut self.runner.shell;
         shell.set("SAMRUN_PHASE", &phase.id.value);
         shell.set("SAMRUN_TASK", &work.task().id.value);
         shell.set("SAMRUN_ATTEMPT", number.to_string());
@@ -36,10 +38,10 @@ impl Pipeline<'_, '_> {
         std::fs::write(&history, story.history()?).cannot("write", &history)?;
         shell.set("SAMRUN_HISTORY", history);
         let needed = phase.stage.and_then(|stage| stage::kinds(stage).0);
-        let shelf = needed
-            .map(|_| Shelf::read(&self.recovery.repo.top))
+        let on_disk = needed
+            .map(|_| Artifacts::read(&self.recovery.tree.repo.top))
             .unwrap_or_default();
-        let input = needed.and_then(|kind| shelf.input(kind, work.subject_id(), &self.written));
+        let input = needed.and_then(|kind| on_disk.input(kind, work.subject_id(), &self.written));
         let feedback = self.feedback.get(&work.subject_id().map(str::to_lowercase));
         let variables = [
             (
@@ -106,13 +108,14 @@ impl Pipeline<'_, '_> {
         budget: &Budget,
         live: bool,
     ) -> Tried<Job> {
-        let top = self.recovery.repo.top.clone();
+        let top = self.recovery.tree.repo.top.clone();
         let before = work
             .phase
             .stage
-            .map(|_| Shelf::read(&top))
+            .map(|_| Artifacts::read(&top))
             .unwrap_or_default();
-        let (mut output, mut finished) = (Excerpt::default(), None);
+        let mut output = Excerpt::default();
+        let mut finished = None;
         if live {
             let command = self.runner.shell.script(&work.task().run, &top)?;
             let attempt = self
@@ -136,20 +139,12 @@ impl Pipeline<'_, '_> {
                 }));
             }
             finished = Some(ran);
-        } else if !self
-            .journal
-            .spare(&job.identity, job.tree.as_ref())
-            .map_or(Ok(false), |done| self.recovery.bring_back(done))?
-        {
+        } else if let Some(why_not) = self.bring_back(work, &job)? {
             return Ok(Err(self
-                .task_failure(
-                    work,
-                    TASK_FAILED,
-                    "was pruned, or its files have changed",
-                    &output,
-                )
+                .task_failure(work, TASK_FAILED, &why_not, &output)
                 .into()));
         }
+
         if let Some(stage) = work.phase.stage
             && let Some(fault) = self.check_stage(stage, work, earlier, &before, &mut job)?
         {
@@ -172,21 +167,39 @@ impl Pipeline<'_, '_> {
         })
     }
 
+    /// Puts a rolled-back task's files in place, or says why it cannot.
+    fn bring_back(&mut self, work: &Work, job: &Job) -> Result<Option<String>> {
+        let Some(done) = self.journal.spare(&job.identity, job.tree.as_ref()) else {
+            return Ok(Some("is no longer saved".to_owned()));
+        };
+        let applied = match self.recovery.reuse(done)? {
+            Ok(applied) => applied,
+            Err(why_not) => return Ok(Some(why_not)),
+        };
+
+        let lead = format!("`{}` is reused in place of what was there", work.label());
+        if !applied.plan.is_empty() {
+            self.tell(self.recovery.rewind_warnings(&lead, &applied))?;
+        }
+        Ok(None)
+    }
+
     fn check_stage(
         &self,
         stage: Stage,
         work: &Work,
         earlier: &[Artifact],
-        before: &Shelf,
+        before: &Artifacts,
         job: &mut Job,
     ) -> Result<Option<String>> {
-        let shelf = Shelf::read(&self.recovery.repo.top);
+        let on_disk = Artifacts::read(&self.recovery.tree.repo.top);
         job.artifacts =
-            shelf.written_since(before, earlier, stage::kinds(stage).1, work.subject_id());
+            on_disk.written_since(before, earlier, stage::kinds(stage).1, work.subject_id());
         if stage == Stage::S6 {
-            for path in self.recovery.uncommitted()? {
+            for path in task::uncommitted(&self.recovery.home)?.files {
                 let is_ignored = || {
                     self.recovery
+                        .tree
                         .repo
                         .call(&["check-ignore", "--quiet", "--"])
                         .arg(format!("./{path}"))
@@ -194,7 +207,7 @@ impl Pipeline<'_, '_> {
                         .is_ok()
                 };
                 let allowed = match stage::is_in_artifact_dir(&path) {
-                    true => shelf.is_for_reviewer(before, &path),
+                    true => on_disk.is_for_reviewer(before, &path),
                     false => self.recovery.state_file() == path || is_ignored(),
                 };
                 if !allowed {
@@ -210,62 +223,50 @@ impl Pipeline<'_, '_> {
             .flatten())
     }
 
-    fn commit(
-        &mut self,
-        work: &Work,
-        budget: &Budget,
-        mut output: Excerpt,
-    ) -> Tried<samrun_recovery::Done> {
-        let (config, label, limit) = (
-            &self.runner.spec.scenario.gate,
-            work.label(),
-            self.time_limit(work, budget),
-        );
-        let quality = work.phase.quality.iter().filter(|_| work.is_last());
-        let (rules, commands) = (
-            gate::rules(config)?,
-            config
-                .commands
-                .iter()
-                .chain(quality)
-                .cloned()
-                .collect::<Vec<_>>(),
-        );
+    fn commit(&mut self, work: &Work, budget: &Budget, mut output: Excerpt) -> Tried<Done> {
+        let scenario = &self.runner.spec.scenario;
+        let label = work.label();
+        let limit = self.time_limit(work, budget);
+        // A stage has its own proof of work, and its artifacts may be ignored by git.
+        let allow_empty = work.task().allow_empty
+            || work.phase.stage.is_some()
+            || self
+                .rerun_for_quality
+                .as_ref()
+                .is_some_and(|rerun| *rerun == self.identity(work));
+
         let shell = self.runner.shell.clone();
-        let (launcher, runner) = (self.runner.launcher, &mut *self.runner);
+        let launcher = self.runner.launcher;
+        let runner = &mut *self.runner;
         let mut run = |script: &str, dir: &Path| {
             let command = runner.shell.script(script, dir)?;
             let ran = runner.run("gate command", command, limit)?;
-            ran.survivors
-                .as_deref()
-                .map(unkillable)
-                .map_or(Ok(()), Err)?;
+            if let Some(survivors) = &ran.survivors {
+                return Err(unkillable(survivors));
+            }
             Ok((ran.end != End::Exit(0)).then(|| {
                 output = runner.log.excerpt(&ran.output);
                 format!("`{}` {}", script.trim(), ran.end)
             }))
         };
-        // A stage has its own proof of work, and its artifacts may be ignored by git.
-        let allow_empty = work.task().allow_empty || work.phase.stage.is_some();
-        let gate = Gate {
-            rules: &rules,
-            commands: &commands,
-            run: &mut run,
-        };
-        let committed = self.recovery.commit(TaskCommit {
+        let mut gate = Gate::new(&scenario.gate, &scenario.exclude, &mut run)?;
+        gate.commands.extend_from_slice(work.quality());
+
+        let request = TaskCommit {
             task: &label,
             message: None,
             allow_empty,
             include_overlap: false,
-            gate,
             attend: &|commit| launcher.attend(shell.adopt(commit), limit),
-        });
+        };
+        let committed = self.recovery.commit(&request, &mut gate);
+        drop(gate);
         if !matches!(committed, Ok(Committed::Done(..))) {
-            signals::check_settled()?;
+            signals::check()?;
         }
         let (code, what, hold) = match committed {
-            Ok(Committed::Done(done, warnings)) => {
-                for finding in warnings {
+            Ok(Committed::Done(commit, verdict)) => {
+                for finding in verdict.findings {
                     let message = self
                         .runner
                         .log
@@ -277,18 +278,18 @@ impl Pipeline<'_, '_> {
                         format!("{}: {message}", self.runner.name),
                     );
                 }
-                return Ok(Ok(done));
+                self.tell(verdict.warnings)?;
+                self.tell(self.recovery.commit_warnings(&commit))?;
+                return Ok(Ok(commit.done));
             }
-            Ok(Committed::Empty(0)) => (
-                EMPTY_GENERATION,
-                "exited 0 and changed nothing".to_owned(),
-                None,
-            ),
-            Ok(Committed::Empty(ignored)) => (
-                EMPTY_GENERATION,
-                format!("changed only {} that git ignores", count(ignored, "file")),
-                None,
-            ),
+            Ok(Committed::Empty { ignored, notes }) => {
+                self.tell(notes)?;
+                let what = match ignored {
+                    0 => "exited 0 and changed nothing".to_owned(),
+                    _ => format!("changed only {} that git ignores", count(ignored, "file")),
+                };
+                (EMPTY_GENERATION, what, None)
+            }
             Ok(Committed::Refused(verdict)) => {
                 let causes = verdict
                     .errors()

@@ -51,7 +51,7 @@ pub(super) fn kinds(stage: Stage) -> (Option<ArtifactKind>, ArtifactKind) {
 }
 
 #[derive(PartialEq)]
-struct Shelved {
+struct OnDisk {
     kind: ArtifactKind,
     artifact: Artifact,
     /// A stage may rightly write the same text again, so the time of the change counts too.
@@ -60,15 +60,15 @@ struct Shelved {
 
 /// The artifacts on disk, by path.
 #[derive(Default)]
-pub(super) struct Shelf(Vec<Shelved>);
+pub(super) struct Artifacts(Vec<OnDisk>);
 
-impl Shelf {
+impl Artifacts {
     pub fn read(top: &Path) -> Self {
         let files = ARTIFACT_DIRS
             .iter()
             .flat_map(|dir| crate::tree::walk(&top.join(dir)))
             .flatten();
-        let shelved = files
+        let found = files
             .filter(|file| file.file_type().is_file())
             .filter_map(|file| {
                 let (text, facts) = (
@@ -88,7 +88,7 @@ impl Shelf {
                     verdict: verdict(kind, &text),
                     missing,
                 };
-                Some(Shelved {
+                Some(OnDisk {
                     kind,
                     artifact,
                     version: (
@@ -98,29 +98,29 @@ impl Shelf {
                     ),
                 })
             });
-        Self(shelved.collect())
+        Self(found.collect())
     }
 
     pub fn of_kind(&self, kind: ArtifactKind) -> impl Iterator<Item = &Artifact> {
         self.0
             .iter()
-            .filter(move |shelved| shelved.kind == kind)
-            .map(|shelved| &shelved.artifact)
+            .filter(move |found| found.kind == kind)
+            .map(|found| &found.artifact)
     }
 
     /// The artifact of this kind, for this task if there is one. One of the pipeline's `own`, the
     /// later the better, beats those of other work, of which the one that changed last is taken.
     pub fn input(&self, kind: ArtifactKind, id: Option<&str>, own: &[String]) -> Option<&Artifact> {
-        let rank = |shelved: &&Shelved| {
+        let rank = |found: &&OnDisk| {
             (
-                own.iter().rposition(|path| *path == shelved.artifact.path),
-                shelved.version.1,
-                shelved.version.2,
+                own.iter().rposition(|path| *path == found.artifact.path),
+                found.version.1,
+                found.version.2,
             )
         };
         self.fitting(kind, id)
             .max_by_key(rank)
-            .map(|shelved| &shelved.artifact)
+            .map(|found| &found.artifact)
     }
 
     /// What a stage has to show: those written since `before`, and what is left of its `earlier` ones.
@@ -131,27 +131,28 @@ impl Shelf {
         kind: ArtifactKind,
         id: Option<&str>,
     ) -> Vec<Artifact> {
-        let written = self.fitting(kind, id).filter(|shelved| {
-            !before.0.contains(shelved)
+        let written = self.fitting(kind, id).filter(|found| {
+            !before.0.contains(found)
                 || earlier
                     .iter()
-                    .any(|known| known.path == shelved.artifact.path)
+                    .any(|known| known.path == found.artifact.path)
         });
-        written.map(|shelved| shelved.artifact.clone()).collect()
+        written.map(|found| found.artifact.clone()).collect()
     }
 
-    fn fitting(&self, kind: ArtifactKind, id: Option<&str>) -> impl Iterator<Item = &Shelved> {
-        self.0.iter().filter(move |shelved| {
-            shelved.kind == kind && id.is_none_or(|id| shelved.artifact.id.eq_ignore_ascii_case(id))
+    fn fitting(&self, kind: ArtifactKind, id: Option<&str>) -> impl Iterator<Item = &OnDisk> {
+        self.0.iter().filter(move |found| {
+            found.kind == kind && id.is_none_or(|id| found.artifact.id.eq_ignore_ascii_case(id))
         })
     }
 
     /// Whether a review may write this path: it is a review, or a note that is no artifact.
     pub fn is_for_reviewer(&self, earlier: &Self, path: &str) -> bool {
-        let is_reviewed = |shelf: &Self| {
-            shelf.0.iter().any(|shelved| {
-                shelved.artifact.path == path && shelved.kind != ArtifactKind::Review
-            })
+        let is_reviewed = |on_disk: &Self| {
+            on_disk
+                .0
+                .iter()
+                .any(|found| found.artifact.path == path && found.kind != ArtifactKind::Review)
         };
         !is_reviewed(self) && !is_reviewed(earlier)
     }

@@ -4,14 +4,18 @@ use super::attempt::{Budget, Work};
 use super::journal::Job;
 use super::stage::Artifact;
 use super::{Flow, Halt, Moment, Pipeline};
-use crate::process::signals;
+use crate::process::{End, signals, unkillable};
+use crate::recovery::Failed;
+use crate::runner::Runner;
 use crate::warn;
 use samrun_core::event::{Event, TaskReport, TaskStatus};
 use samrun_core::identity::hash_value;
+use samrun_core::policy::TASK_TIME;
 use samrun_core::scenario::{Isolation, Phase};
 use samrun_core::value::At;
 use samrun_core::{Error, ErrorKind, Result};
-use samrun_recovery::{Failed, Open, Reason};
+use samrun_recovery::lifecycle::NewPhase;
+use samrun_recovery::{Cause, Phase as Open, Repo, isolation};
 
 impl<'r> Pipeline<'_, 'r> {
     /// Runs the phase's tasks, once for each of `subjects` if there are any. Returns the artifacts written.
@@ -46,11 +50,8 @@ impl<'r> Pipeline<'_, 'r> {
             .map_while(|work| self.replay(work, open.as_ref()))
             .collect();
         // A signal also kills the git that looks for a commit, which must not pass for its absence.
-        if self.real {
-            signals::check_settled()
-        } else {
-            signals::check()
-        }?;
+        signals::check()?;
+
         let ended = format!("ended {}", phase.id.value);
         if jobs.len() < queue.len() || !self.journal.replay_mark(&ended) {
             let rest = &queue[jobs.len()..];
@@ -91,7 +92,8 @@ impl<'r> Pipeline<'_, 'r> {
 
     /// Everything that makes a finished task a different one.
     pub(super) fn identity(&self, work: &Work) -> String {
-        let (spec, task) = (self.runner.spec, work.task());
+        let spec = self.runner.spec;
+        let task = work.task();
         let declared: Vec<_> = spec
             .identity
             .parts
@@ -112,22 +114,52 @@ impl<'r> Pipeline<'_, 'r> {
         .to_string()
     }
 
-    /// A finished task counts only while its commit is really on HEAD.
+    /// A finished task counts only while its commit is really on HEAD, and has passed every
+    /// `quality` command that its phase has now.
     fn replay(&mut self, work: &Work, open: Option<&Open>) -> Option<Job> {
-        let (identity, repo) = (self.identity(work), &self.recovery.repo);
+        let identity = self.identity(work);
+        let repo = &self.recovery.tree.repo;
         let known = self.journal.commits();
+        let mut unchecked = None;
         let job = self.journal.replay_job(&identity, |job| {
             // Killed between the commit and the journal; or a person committed after a stop.
             let last = open.and_then(|open| open.done.last());
             let unlisted =
                 last.filter(|done| done.task == work.label() && !known.contains(&done.commit));
             job.done = job.done.take().or_else(|| unlisted.cloned());
-            job.done.as_ref().is_some_and(|done| {
-                repo.call(&["merge-base", "--is-ancestor", &done.commit, "HEAD"])
-                    .run()
-                    .is_ok()
-            })
-        })?;
+            let is_on_head = job.done.as_ref().is_some_and(|done| {
+                let asked = ["merge-base", "--is-ancestor", &done.commit, "HEAD"];
+                repo.call(&asked).run().is_ok()
+            });
+
+            if is_on_head && let Some(passed) = &job.quality {
+                unchecked = work
+                    .quality()
+                    .iter()
+                    .find(|command| !passed.contains(command));
+            }
+            is_on_head && unchecked.is_none()
+        });
+
+        let (emit, label) = (self.runner.shared.emit, work.label());
+        if let Some(command) = unchecked {
+            warn(
+                emit,
+                format!(
+                    "`{label}` runs again, since it has not passed `{}`",
+                    command.trim()
+                ),
+            );
+            self.rerun_for_quality = Some(identity);
+        }
+        let job = job?;
+        if job.quality.is_none() && !work.quality().is_empty() {
+            let doubt = "was finished by an older samrun, which did not note the `quality` commands that it passed";
+            warn(
+                emit,
+                format!("`{label}` {doubt}; if one is new, apply with `--fresh`"),
+            );
+        }
         self.announce(
             work,
             TaskStatus::Resumed,
@@ -151,66 +183,86 @@ impl<'r> Pipeline<'_, 'r> {
 
     /// Begins the phase, or takes up the one that a crash left open.
     fn enter(&mut self, phase: &Phase, open: Option<Open>, replayed: &[Job]) -> Flow<()> {
-        let (emit, stale) = (self.runner.shared.emit, self.journal.outlasts_phase());
+        let emit = self.runner.shared.emit;
+        let is_stale = self.journal.outlasts_phase();
         self.journal.cut();
         (self.watch)(Moment::PhaseBegins, self.runner);
+
         if let Some(open) = open {
-            let stage_is_gone = open.staged && self.recovery.repo.top == self.recovery.home.top;
-            if open.name == phase.id.value && !stale && !stage_is_gone {
-                let counts = |commit: &String| {
-                    replayed
-                        .iter()
-                        .any(|job| job.done.as_ref().is_some_and(|done| done.commit == *commit))
-                };
-                let finished = open
-                    .done
-                    .iter()
-                    .take_while(|done| counts(&done.commit))
-                    .count();
-                let saved = self.recovery.rewind(finished, Reason::Interrupted, None);
-                let failed = Failed {
-                    task: None,
-                    reason: "the pipeline was interrupted, and could not resume",
-                };
-                if let Some(id) = self.or_escalate(saved, failed)? {
-                    warn(
-                        emit,
-                        format!(
-                            "all that followed the last finished task is saved and cleared away; \
-                             `samrun phase restore {id}` brings it back"
-                        ),
-                    );
-                }
-                return Ok(self.journal.save(&self.recovery)?);
+            let worktree_is_gone = open.isolated.is_some() && !self.recovery.tree.is_isolated();
+            if open.name == phase.id.value && !is_stale && !worktree_is_gone {
+                return self.resume(&open, replayed);
             }
+            let (ended, next) = (&open.name, &phase.id.value);
             warn(
                 emit,
                 format!(
-                    "the open phase `{}` is ended as it stands, since the pipeline goes on from `{}`",
-                    open.name, phase.id.value
+                    "the open phase `{ended}` is ended as it stands, since the pipeline goes on from `{next}`"
                 ),
             );
             self.recovery.end()?;
         }
         self.journal.save(&self.recovery)?;
-        let staged = self.runner.spec.scenario.isolation == Some(Isolation::Worktree);
-        let uncovered = self.recovery.begin(&phase.id, Some(&self.key), staged)?;
-        if !uncovered.is_empty() {
-            warn(emit, samrun_recovery::describe_uncovered(&uncovered));
+
+        let new = NewPhase {
+            name: &phase.id,
+            pipeline: Some(&self.key),
+            config: None,
+        };
+        let is_isolated = self.runner.spec.scenario.isolation == Some(Isolation::Worktree);
+        let home = self.recovery.home.repo.clone();
+        let mut set_up = |worktree: &Repo| prepare(self.runner, &home, worktree);
+        let baseline = self
+            .recovery
+            .begin(new, is_isolated.then_some(&mut set_up))?;
+        for warning in self.recovery.point_warnings(&baseline) {
+            warn(emit, warning);
         }
         Ok(())
     }
 
+    /// Goes back to the end of the last task that still counts.
+    fn resume(&mut self, open: &Open, replayed: &[Job]) -> Flow<()> {
+        // A restored worktree is a new one, and no point holds what is large and ignored.
+        if open.reopened && open.isolated.is_some() {
+            prepare(
+                self.runner,
+                &self.recovery.home.repo,
+                &self.recovery.tree.repo,
+            )?;
+        }
+
+        let counts = |commit: &String| {
+            let mut commits = replayed.iter().filter_map(|job| job.done.as_ref());
+            commits.any(|done| done.commit == *commit)
+        };
+        let finished = open
+            .done
+            .iter()
+            .take_while(|done| counts(&done.commit))
+            .count();
+        let rewound = self.recovery.rewind(finished, Cause::Interrupted, None);
+        let failed = Failed {
+            task: None,
+            reason: "the pipeline was interrupted, and could not resume",
+        };
+        let rewound = self.or_escalate(rewound.map_err(Error::from), failed)?;
+
+        let lead = "all that followed the last finished task is saved and cleared away";
+        self.tell(self.recovery.rewind_warnings(lead, &rewound))?;
+        Ok(self.journal.save(&self.recovery)?)
+    }
+
+    /// Ends the phase. An isolated one first reaches the branch that it began on, or pauses.
     fn leave(&mut self, phase: &Phase) -> Flow<()> {
-        if self.recovery.repo.top != self.recovery.home.top {
-            match self.recovery.promote() {
+        if let Some(open) = self.recovery.phase()?
+            && let (Some(origin), Some(start)) = (&open.isolated, &open.start)
+        {
+            let (home, worktree) = (&self.recovery.home.repo, &self.recovery.tree.repo);
+            match isolation::promote(home, worktree, origin, start) {
                 Err(error) if error.kind == ErrorKind::Refused => {
-                    return Err(self.stop(
-                        phase,
-                        None,
-                        &error.message,
-                        &error.hint.unwrap_or_default(),
-                    )?);
+                    let advice = error.hint.unwrap_or_default();
+                    return Err(self.stop(phase, None, &error.message, &advice)?);
                 }
                 promoted => promoted?,
             }
@@ -227,7 +279,7 @@ impl<'r> Pipeline<'_, 'r> {
         if cause.kind != ErrorKind::Refused {
             return Halt::Error(cause);
         }
-        if let Err(interrupted) = signals::check_settled() {
+        if let Err(interrupted) = signals::check() {
             return Halt::Error(interrupted);
         }
         let noted = self.runner.log.note(&format!("T-3: {}", cause.message));
@@ -236,4 +288,27 @@ impl<'r> Pipeline<'_, 'r> {
             .and_then(|ending| noted.map(|()| ending))
             .map_or_else(Halt::Error, Halt::from)
     }
+}
+
+/// Runs the pipeline's `prepare` script, if it has one, in a new isolated worktree.
+fn prepare(runner: &mut Runner, home: &Repo, worktree: &Repo) -> Result<()> {
+    let scenario = &runner.spec.scenario;
+    let Some(script) = &scenario.prepare else {
+        return Ok(());
+    };
+    let mut command = runner.shell.script(script, &worktree.top)?;
+    command.env("SAMRUN_REPO", &home.top);
+
+    let limit = scenario.timeout.map_or(TASK_TIME, |limit| limit.0);
+    let ran = runner.run("prepare", command, limit)?;
+    if let Some(survivors) = &ran.survivors {
+        return Err(unkillable(survivors));
+    }
+    if ran.end == End::Exit(0) {
+        return Ok(());
+    }
+
+    let said = super::attempt::first_and_last(&runner.log.excerpt(&ran.output));
+    let found = format!("`prepare` {}, so the phase did not start{said}", ran.end);
+    Err(Error::refused(found).hint("mend that script, then apply again"))
 }

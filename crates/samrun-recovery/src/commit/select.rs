@@ -1,300 +1,360 @@
-//! Tells a task's changes from the user's own uncommitted work, also within one file.
+//! Chooses what a task's commit holds.
 //!
-//! The task's changes are what differs on disk from the snapshot at its start. What it staged or
-//! committed counts for little, since `git add -A` takes the user's work too.
+//! The task's changes are what differs on disk from its start. What it staged or committed counts
+//! only where the disk cannot show a change, since `git add -A` takes the user's work too.
 
-use super::index::{GITLINK, Listing, Staged, Version};
+use super::separate::{Before, Separated, Share};
+use super::task::{Changed, Coverage, Overlap};
 use crate::git::{fields, joined};
-use crate::phase::Recovery;
-use crate::repo::as_path;
-use crate::snapshot::{Change, Entry, Kind};
-use samrun_core::Result;
-use samrun_core::error::Cannot;
-use sha1::{Digest, Sha1};
-use std::collections::{HashMap, HashSet};
-use std::path::Path;
+use crate::index::{Index, Listing, Staged, Version};
+use crate::repo::{Repo, as_path, shown};
+use samrun_core::{Error, Result};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-/// A file whose bytes on disk are not what is committed: the user's edits are mixed in.
-pub(super) struct Separated<'a> {
-    pub change: Change<'a>,
-    /// The last commit's version with the task's edits.
-    pub commit: Version,
-    /// The user's staged version with the task's edits.
-    pub index: Version,
-}
+type Policy<'a> = &'a dyn Fn(&Changed) -> Overlap;
 
 #[derive(Default)]
-pub(super) struct Selection<'a> {
+pub(super) struct Selection {
     /// Committed as they are on disk.
-    pub whole: Vec<Change<'a>>,
-    pub removed: Vec<&'a [u8]>,
-    pub separated: Vec<Separated<'a>>,
-    /// Submodule pointers that the task staged.
-    pub pointers: Vec<(&'a [u8], Version)>,
-    /// Where the task's work and the user's cannot be told apart.
-    pub overlaps: Vec<Change<'a>>,
+    whole: BTreeSet<Vec<u8>>,
+    pub separated: BTreeMap<Vec<u8>, Separated>,
+    /// Committed as this version, or removed.
+    exact: BTreeMap<Vec<u8>, Option<Version>>,
+    /// How many ignored files changed.
     pub ignored: usize,
+    /// Submodules and nested repositories in which files changed.
+    pub repositories: BTreeSet<Vec<u8>>,
+    /// Staged during the task, and not among its changes.
+    pub unstaged: BTreeSet<Vec<u8>>,
+    /// Committed whole or left out, though they hold both the task's work and the user's.
+    pub overlaps_taken: BTreeSet<Vec<u8>>,
+    pub overlaps_left: BTreeSet<Vec<u8>>,
 }
 
-impl<'a> Selection<'a> {
-    pub fn take(&mut self, change: Change<'a>) {
-        match change.new {
-            Some(_) => self.whole.push(change),
-            None => self.removed.push(change.path),
-        }
+/// The folders that hold a path, the outermost first.
+fn folders(path: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let slashes = path.iter().enumerate().filter(|(_, byte)| **byte == b'/');
+    slashes.map(|(at, _)| &path[..at])
+}
+
+fn is_on_disk(repo: &Repo, path: &[u8]) -> bool {
+    let facts = repo.top.join(as_path(path)).symlink_metadata();
+    facts.is_ok_and(|facts| !facts.is_dir())
+}
+
+/// Those of the paths that an ignore rule matches, tracked or not.
+fn ignored_among<'p>(
+    repo: &Repo,
+    paths: impl Iterator<Item = &'p [u8]>,
+) -> Result<HashSet<Vec<u8>>> {
+    let is_link = |folder: &[u8]| repo.top.join(as_path(folder)).is_symlink();
+    // Git refuses a path beyond a link, and `./` keeps a leading colon from being read as magic.
+    let askable = paths.filter(|path| !folders(path).any(is_link));
+    let input = joined(askable.map(|path| [b"./", path].concat()));
+    if input.is_empty() {
+        return Ok(HashSet::new());
     }
 
-    pub fn paths(&self) -> impl Iterator<Item = &'a [u8]> {
-        (self.whole.iter().map(|change| change.path))
-            .chain(self.separated.iter().map(|file| file.change.path))
-            .chain(self.pointers.iter().map(|(path, _)| *path))
-            .chain(self.removed.iter().copied())
+    let check = repo.call(&["check-ignore", "--no-index", "-z", "--stdin"]);
+    let answer = check.input(input).output()?;
+    if !matches!(answer.status.code(), Some(0 | 1)) {
+        let said = shown(answer.stderr.trim_ascii_end());
+        return Err(Error::system(format!("git check-ignore failed: {said}")));
     }
+    let ignored = fields(&answer.stdout).filter_map(|path| path.strip_prefix(b"./"));
+    Ok(ignored.map(<[u8]>::to_vec).collect())
 }
 
-pub(super) struct Selector<'a> {
-    pub recovery: &'a Recovery,
-    pub scratch: &'a Path,
-    /// The index at the task's start, against the disk now.
-    pub start: &'a Listing,
-    /// The user's staged changes, by path.
-    pub staged: HashMap<&'a [u8], &'a Staged>,
-    /// The index as the task left it, if it touched it.
-    pub left: Option<&'a Listing>,
-}
+impl Selection {
+    /// `left` is the index as the task left it.
+    pub fn of(before: &Before, left: &Listing, policy: Policy) -> Result<Self> {
+        let mut selection = Self::default();
+        let mut overlaps = Vec::new();
 
-impl<'a> Selector<'a> {
-    pub fn select(
-        &self,
-        changes: &[Change<'a>],
-        is_on_disk: impl Fn(&[u8]) -> bool,
-    ) -> Result<Selection<'a>> {
-        let mut selection = Selection::default();
-        let mut deleted = Vec::new();
-        for &change in changes {
-            let path = change.path;
-            if self
-                .start
-                .tracked
-                .get(path)
-                .is_some_and(|entry| entry.version.mode != GITLINK)
-                || self.staged.contains_key(path)
-            {
-                self.select_tracked(change, &mut selection)?;
-            } else if change.new.is_none() {
-                deleted.push(change);
-            } else if change.old.is_some() && self.start.untracked.contains(path) {
-                selection.overlaps.push(change);
-            } else if change.old.is_none()
-                && (self.start.untracked.contains(path)
-                    || self
-                        .left
-                        .is_some_and(|left| left.tracked.contains_key(path)))
-            {
-                selection.whole.push(change);
-            } else {
-                selection.ignored += 1;
+        let (tracked, others): (Vec<_>, Vec<_>) = before
+            .task
+            .changed
+            .iter()
+            .partition(|change| before.tracks(&change.path));
+        for change in tracked {
+            match before.share(change)? {
+                Share::AllTheTasks => selection.take(change),
+                Share::Separated(file) => {
+                    selection.separated.insert(change.path.clone(), file);
+                }
+                Share::Overlap => overlaps.push(change.clone()),
             }
         }
-        self.select_deleted(deleted, &mut selection)?;
-        if let Some(left) = self.left {
-            for (path, entry) in left
-                .tracked
-                .iter()
-                .filter(|(_, entry)| entry.version.mode == GITLINK)
-            {
-                let moved = self
-                    .start
-                    .tracked
-                    .get(path)
-                    .is_none_or(|was| was.version != entry.version);
-                if moved && !self.staged.contains_key(path.as_slice()) {
-                    selection.pointers.push((path, entry.version.clone()));
-                }
-            }
-            // `git rm --cached`, and a submodule that was removed: the disk does not show these.
-            for (path, entry) in &self.start.tracked {
-                let dropped =
-                    !left.tracked.contains_key(path) && !self.staged.contains_key(path.as_slice());
-                if dropped && (entry.version.mode == GITLINK || is_on_disk(path)) {
-                    selection.whole.retain(|change| change.path != path);
-                    selection.removed.push(path);
-                }
-            }
-        }
+        overlaps.extend(selection.select_untracked(before, left, others)?);
+        selection.settle(overlaps, policy, "the task")?;
+
+        selection.select_left_alone(before, left)?;
+        selection.select_staged(before, left);
         Ok(selection)
     }
 
-    /// Whether something was staged during the task that is not among its changes.
-    pub fn unstages(&self, selection: &Selection) -> bool {
-        let Some(left) = self.left else { return false };
-        let own: HashSet<_> = selection.paths().collect();
-        left.tracked.iter().any(|(path, entry)| {
-            self.start
-                .tracked
-                .get(path)
-                .is_none_or(|was| was.version != entry.version)
-                && !own.contains(path.as_slice())
-        })
+    pub fn is_empty(&self) -> bool {
+        self.whole.is_empty() && self.separated.is_empty() && self.exact.is_empty()
     }
 
-    /// Files that git never tracked and the task deleted: the user's work, unless they were ignored.
-    fn select_deleted(
-        &self,
-        mut deleted: Vec<Change<'a>>,
-        selection: &mut Selection<'a>,
-    ) -> Result<()> {
-        let in_submodule = |path: &Path| {
-            let is_gitlink = |dir: &Path| {
-                self.start
-                    .tracked
-                    .get(dir.as_os_str().as_encoded_bytes())
-                    .is_some_and(|entry| entry.version.mode == GITLINK)
-            };
-            path.ancestors().any(is_gitlink)
+    pub fn holds(&self, path: &[u8]) -> bool {
+        self.whole.contains(path)
+            || self.separated.contains_key(path)
+            || self.exact.contains_key(path)
+    }
+
+    fn take(&mut self, change: &Changed) {
+        self.separated.remove(&change.path);
+        if change.deleted {
+            self.exact.insert(change.path.clone(), None);
+        } else {
+            self.whole.insert(change.path.clone());
+        }
+    }
+
+    /// Takes new files. Returns the changes to the user's own untracked ones.
+    fn select_untracked(
+        &mut self,
+        before: &Before,
+        left: &Listing,
+        changes: Vec<&Changed>,
+    ) -> Result<Vec<Changed>> {
+        let listing = &before.listing;
+        let is_repository = |folder: &&[u8]| {
+            listing.version(folder).is_some_and(Version::is_submodule)
+                || listing.untracked.contains(&[folder, &b"/"[..]].concat())
+                || as_path(folder).ends_with(".git")
         };
-        deleted.retain(|change| !in_submodule(as_path(change.path)));
-        if deleted.is_empty() {
+
+        let mut outside = Vec::new();
+        for change in changes {
+            match folders(&change.path).find(is_repository) {
+                // What the task deleted in a repository that is no submodule is the user's alone.
+                Some(folder) if !change.deleted || listing.version(folder).is_some() => {
+                    self.repositories.insert(folder.to_vec());
+                }
+                _ => outside.push(change),
+            }
+        }
+
+        // Git does not list a deleted file, nor under `core.ignorecase` one whose case changed.
+        let paths = outside.iter().map(|change| change.path.as_slice());
+        let unlisted = paths.filter(|path| !listing.untracked.contains(*path));
+        let ignored = ignored_among(before.index.repo, unlisted)?;
+
+        let mut overlaps = Vec::new();
+        for change in outside {
+            let is_new = before.task.start.file(&change.path)?.is_none();
+            let is_forced = is_new && left.tracked.contains_key(&change.path);
+            if ignored.contains(&change.path) && !is_forced {
+                self.ignored += 1;
+            } else if is_new {
+                self.take(change);
+            } else {
+                overlaps.push(change.clone());
+            }
+        }
+        Ok(overlaps)
+    }
+
+    fn settle(&mut self, overlaps: Vec<Changed>, policy: Policy, who: &str) -> Result<()> {
+        let mut stuck = Vec::new();
+        for change in overlaps {
+            match policy(&change) {
+                Overlap::Take => {
+                    self.take(&change);
+                    self.overlaps_taken.insert(change.path);
+                }
+                Overlap::Leave => {
+                    self.overlaps_left.insert(change.path);
+                }
+                Overlap::Stop => stuck.push(shown(&change.path)),
+            }
+        }
+        if stuck.is_empty() {
             return Ok(());
         }
-        let call = self
-            .recovery
-            .repo
-            .call(&["check-ignore", "--no-index", "-z", "--stdin"]);
-        // `./` keeps a leading colon from being read as pathspec magic.
-        let asked = call
-            .input(joined(
-                deleted.iter().map(|change| [b"./", change.path].concat()),
-            ))
-            .output()?;
-        let ignored: HashSet<_> = fields(&asked.stdout)
-            .filter_map(|path| path.strip_prefix(b"./"))
-            .collect();
-        selection.ignored += ignored.len();
-        selection.overlaps.extend(
-            deleted
-                .into_iter()
-                .filter(|change| !ignored.contains(change.path)),
+
+        let found = format!(
+            "{who} changed your uncommitted work, and the two cannot be told apart: {}",
+            stuck.join(", ")
         );
+        Err(Error::refused(found).hint(
+            "`samrun phase rollback --reason overlap` brings yours back; \
+             `samrun phase commit TASK --include-overlap` commits those files as they are",
+        ))
+    }
+
+    /// In an ignored folder that is not saved, only git knows of changes: to what this task or an
+    /// earlier one added with `git add -f`.
+    fn select_left_alone(&mut self, before: &Before, left: &Listing) -> Result<()> {
+        let repo = before.index.repo;
+        let is_left_alone = |path: &&[u8]| before.task.start.coverage(path) == Coverage::LeftAlone;
+
+        // One that is no longer ignored was swept up by `git add -A`, and not chosen.
+        let added = left.tracked.keys().map(Vec::as_slice);
+        let added = added.filter(|path| !before.listing.tracked.contains_key(*path));
+        for path in ignored_among(repo, added.filter(is_left_alone))? {
+            if is_on_disk(repo, &path) {
+                self.whole.insert(path);
+            }
+        }
+
+        let mut tracked = before.listing.tracked.keys().map(Vec::as_slice);
+        if !tracked.any(|path| is_left_alone(&path)) {
+            return Ok(());
+        }
+        let modified = before.index.call(&["ls-files", "-z", "--modified"]).run()?;
+        for path in fields(&modified).filter(is_left_alone) {
+            if !before.staged.contains_key(path) {
+                let deleted = !is_on_disk(repo, path);
+                let path = path.to_vec();
+                self.take(&Changed { path, deleted });
+            }
+        }
         Ok(())
     }
 
-    fn select_tracked(&self, change: Change<'a>, selection: &mut Selection<'a>) -> Result<()> {
-        let (tracked, staged) = (
-            self.start.tracked.get(change.path),
-            self.staged.get(change.path),
-        );
-        let committed = staged.map_or(tracked.map(|entry| &entry.version), |staged| {
-            staged.old.as_ref()
-        });
-        let (Some(tracked), Some(committed)) = (tracked, committed) else {
-            selection.overlaps.push(change);
-            return Ok(());
-        };
-        let Some(old) = change.old else {
-            // Outside a sparse checkout a missing file is no edit; elsewhere the user deleted it.
-            match change
-                .new
-                .filter(|_| tracked.flag.is_some() && staged.is_none())
+    /// Takes what only the index can show: a submodule that moved or went, and `git rm --cached`.
+    fn select_staged(&mut self, before: &Before, left: &Listing) {
+        for (path, entry) in &left.tracked {
+            if before.listing.version(path) == Some(&entry.version) {
+                continue;
+            }
+            if entry.version.is_submodule() && !before.staged.contains_key(path) {
+                self.exact.insert(path.clone(), Some(entry.version.clone()));
+            } else if !self.holds(path) {
+                self.unstaged.insert(path.clone());
+            }
+        }
+
+        for (path, entry) in &before.listing.tracked {
+            if left.tracked.contains_key(path) || before.staged.contains_key(path) {
+                continue;
+            }
+            if entry.version.is_submodule() || is_on_disk(before.index.repo, path) {
+                self.whole.remove(path);
+                self.separated.remove(path);
+                self.exact.insert(path.clone(), None);
+            }
+        }
+    }
+
+    /// Puts the selection into an index that holds the parent commit.
+    pub fn stage(&self, before: &Before, index: &Index) -> Result<()> {
+        let mut entries = Vec::new();
+        for (path, version) in &self.exact {
+            entries.push((path.as_slice(), version.as_ref()));
+        }
+        for (path, file) in &self.separated {
+            entries.push((path.as_slice(), Some(&file.commit)));
+        }
+
+        // Git passes over a file whose size and times look unchanged. Entered anew, it is read.
+        for path in &self.whole {
+            if let Some(version) = before.listing.version(path)
+                && let Some(old) = before.task.start.file(path)?
+                && let Ok(new) = index.repo.top.join(as_path(path)).symlink_metadata()
+                && old.size == new.len()
             {
-                Some(new) => {
-                    let version = Version {
-                        mode: new.git_mode().into(),
-                        id: self.store_object(new)?,
-                    };
-                    selection.separated.push(Separated {
-                        change,
-                        commit: version.clone(),
-                        index: version,
-                    });
-                }
-                None => selection.overlaps.push(change),
+                entries.push((path.as_slice(), Some(version)));
             }
-            return Ok(());
-        };
-        let start = if self.has_id(old, &tracked.version.id) {
-            tracked.version.id.clone()
-        } else {
-            self.store_object(old)?
-        };
-        let untouched = staged.is_none() && start == committed.id;
-        let plain = tracked.flag.is_none() && old.git_mode() == committed.mode;
-        match change.new {
-            _ if untouched && (plain || change.new.is_none()) => selection.take(change),
-            Some(new) if untouched || (old.kind, new.kind) == (Kind::File, Kind::File) => {
-                let end = self.store_object(new)?;
-                let apply = |to: &Version| -> Result<_> {
-                    let mode = if old.git_mode() == new.git_mode() {
-                        to.mode.as_str()
-                    } else {
-                        new.git_mode()
-                    };
-                    Ok(self.merge(&start, &to.id, &end)?.map(|id| Version {
-                        mode: mode.into(),
-                        id,
-                    }))
-                };
-                match (apply(committed)?, apply(&tracked.version)?) {
-                    // The user's edits on top of the commit must give the disk, or the task undid them.
-                    (Some(commit), Some(index))
-                        if self.merge(&committed.id, &start, &commit.id)? == Some(end) =>
-                    {
-                        selection.separated.push(Separated {
-                            change,
-                            commit,
-                            index,
-                        });
+        }
+
+        index.set(entries)?;
+        index.add(&self.whole)
+    }
+
+    /// Takes the user's work back out of what a hook staged, as a formatter's `git add` does.
+    /// `gated` is what the index held before. Returns the paths that the hook touched.
+    pub fn review_hook(
+        &mut self,
+        before: &Before,
+        index: &Index,
+        gated: Vec<Staged>,
+        policy: Policy,
+    ) -> Result<Vec<Vec<u8>>> {
+        let touched = between(gated, index.staged(before.task.parent())?);
+        let mut corrections = BTreeMap::new();
+        let mut overlaps = Vec::new();
+
+        for entry in &touched {
+            let path = entry.path.clone();
+            let deleted = !is_on_disk(index.repo, &path);
+            let change = Changed { path, deleted };
+
+            if self.whole.contains(&entry.path) {
+                continue;
+            }
+            if is_only_the_users(before, entry)? {
+                corrections.insert(change.path, entry.old.clone());
+            } else if before.tracks(&change.path) {
+                match before.share(&change)? {
+                    Share::AllTheTasks => {}
+                    Share::Separated(file) => {
+                        corrections.insert(change.path.clone(), Some(file.commit.clone()));
+                        self.separated.insert(change.path, file);
                     }
-                    _ => selection.overlaps.push(change),
+                    Share::Overlap => overlaps.push(change),
                 }
+            } else if before.listing.untracked.contains(&change.path)
+                && before.task.start.file(&change.path)?.is_some()
+            {
+                overlaps.push(change);
             }
-            _ => selection.overlaps.push(change),
         }
-        Ok(())
+
+        self.settle(overlaps, policy, "a git hook")?;
+        for entry in &touched {
+            if self.overlaps_left.contains(&entry.path) {
+                corrections.insert(entry.path.clone(), entry.old.clone());
+            }
+        }
+
+        let entries = corrections.iter();
+        index.set(entries.map(|(path, version)| (path.as_slice(), version.as_ref())))?;
+
+        let is_undone = |entry: &Staged| corrections.get(&entry.path) == Some(&entry.old);
+        let kept = touched.into_iter().filter(|entry| !is_undone(entry));
+        Ok(kept.map(|entry| entry.path).collect())
+    }
+}
+
+/// Whether a hook staged a path just as it was on disk before the task began.
+fn is_only_the_users(before: &Before, entry: &Staged) -> Result<bool> {
+    let Some(new) = &entry.new else {
+        return Ok(before.task.start.file(&entry.path)?.is_none());
+    };
+    if new.is_submodule() {
+        return Ok(true);
     }
 
-    /// Whether the saved bytes are that object as they stand, which spares a call to git.
-    fn has_id(&self, entry: &Entry, id: &str) -> bool {
-        let mut hasher = Sha1::new_with_prefix(format!("blob {}\0", entry.blob.len));
-        self.recovery
-            .store
-            .copy_blob(&entry.blob, &mut hasher)
-            .is_ok()
-            && format!("{:x}", hasher.finalize()) == id
+    match before.task.start.file(&entry.path)? {
+        Some(file) => Ok(before.start_version(&entry.path, file)? == *new),
+        None => Ok(before.task.start.coverage(&entry.path) == Coverage::Excluded),
     }
+}
 
-    /// Makes the object that `git add` would make of the saved bytes.
-    fn store_object(&self, entry: &Entry) -> Result<String> {
-        let call = self.recovery.repo.call(&["hash-object", "-w", "--stdin"]);
-        let call = if entry.kind == Kind::Link {
-            call
-        } else {
-            call.arg("--path").arg(as_path(&entry.path))
-        };
-        call.input(self.recovery.store.read_blob(&entry.blob, u64::MAX)?)
-            .text()
-    }
+/// What differs between two indexes, given how each differs from one commit.
+fn between(first: Vec<Staged>, second: Vec<Staged>) -> Vec<Staged> {
+    let mut first: HashMap<_, _> = first
+        .into_iter()
+        .map(|entry| (entry.path.clone(), entry))
+        .collect();
 
-    /// Applies the change from `base` to `theirs` onto `ours`; `None` where they collide.
-    fn merge(&self, base: &str, ours: &str, theirs: &str) -> Result<Option<String>> {
-        if base == ours || base == theirs {
-            return Ok(Some(if base == ours { theirs } else { ours }.to_owned()));
+    let mut differences = Vec::new();
+    for Staged { path, old, new } in second {
+        let old = first.remove(&path).map_or(old, |entry| entry.new);
+        if old != new {
+            differences.push(Staged { path, old, new });
         }
-        let repo = &self.recovery.repo;
-        let mut merge = repo.call(&["merge-file", "--stdout", "--quiet"]);
-        for (name, id) in [("ours", ours), ("base", base), ("theirs", theirs)] {
-            let file = self.scratch.join(name);
-            std::fs::write(&file, repo.call(&["cat-file", "blob", id]).run()?)
-                .cannot("write", &file)?;
-            merge = merge.arg(file);
-        }
-        let merged = merge.output()?;
-        if !merged.status.success() {
-            return Ok(None);
-        }
-        repo.call(&["hash-object", "-w", "--stdin"])
-            .input(merged.stdout)
-            .text()
-            .map(Some)
     }
+    for Staged { path, old, new } in first.into_values() {
+        differences.push(Staged {
+            path,
+            old: new,
+            new: old,
+        });
+    }
+    differences
 }

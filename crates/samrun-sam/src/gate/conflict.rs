@@ -7,25 +7,80 @@ const MOST_FINDINGS: usize = 20;
 const OPENER: &str = "<<<<<<<";
 const CLOSER: &str = ">>>>>>>";
 
-pub fn check(report: &mut Report, new: &str, old: &dyn Fn() -> Option<String>) {
-    if !new.contains(OPENER) && !new.contains(CLOSER) {
-        return;
+/// The first marker of a conflict, whole or half resolved.
+#[derive(Clone)]
+pub struct Conflict {
+    line: usize,
+    marker: String,
+}
+
+/// Finds the conflicts in a text that it is given line by line.
+///
+/// `=======` alone underlines a heading, and arrows without a label may be decoration, so those
+/// count only as parts of a whole conflict.
+#[derive(Default)]
+pub struct Scanner {
+    pub found: Vec<Conflict>,
+    lines: usize,
+    open: Option<Conflict>,
+    divided: bool,
+}
+
+impl Conflict {
+    fn is_labelled(&self) -> bool {
+        self.marker.len() > OPENER.len()
     }
-    let old = old().unwrap_or_default();
-    let mut inherited: HashMap<&str, usize> = HashMap::new();
-    for (_, marker) in conflicts(&old) {
-        *inherited.entry(marker).or_default() += 1;
-    }
-    let added = conflicts(new)
-        .into_iter()
-        .filter(|(_, marker)| match inherited.get_mut(marker) {
-            Some(left @ 1..) => {
-                *left -= 1;
-                false
+}
+
+impl Scanner {
+    pub fn line(&mut self, line: &str) {
+        self.lines += 1;
+        let line = line.trim_end();
+        let is = |marker| {
+            line.strip_prefix(marker)
+                .is_some_and(|label| label.is_empty() || label.starts_with(' '))
+        };
+        let here = || Conflict {
+            line: self.lines,
+            marker: line.to_owned(),
+        };
+
+        if is(OPENER) {
+            let opener = here();
+            if opener.is_labelled() {
+                self.found.push(opener.clone());
             }
-            _ => true,
-        });
-    for (line, _) in added.take(MOST_FINDINGS) {
+            self.open = Some(opener);
+            self.divided = false;
+        } else if line == "=======" {
+            self.divided = true;
+        } else if is(CLOSER) {
+            let closer = here();
+            match self.open.take() {
+                Some(opener) if opener.is_labelled() => {}
+                Some(opener) if self.divided => self.found.push(opener),
+                _ if closer.is_labelled() => self.found.push(closer),
+                _ => {}
+            }
+        }
+    }
+}
+
+pub fn check(report: &mut Report, new: &[Conflict], old: &[Conflict]) {
+    let mut inherited: HashMap<&str, usize> = HashMap::new();
+    for conflict in old {
+        *inherited.entry(&conflict.marker).or_default() += 1;
+    }
+
+    let mut added = Vec::new();
+    for conflict in new {
+        match inherited.get_mut(conflict.marker.as_str()) {
+            Some(left @ 1..) => *left -= 1,
+            _ => added.push(conflict.line),
+        }
+    }
+
+    for line in added.into_iter().take(MOST_FINDINGS) {
         let fix = "resolve the conflict; indent a marker that is meant as an example";
         report.error(
             line,
@@ -34,33 +89,4 @@ pub fn check(report: &mut Report, new: &str, old: &dyn Fn() -> Option<String>) {
             fix,
         );
     }
-}
-
-/// The line and the first marker of each conflict, whole or half resolved.
-///
-/// `=======` alone underlines a heading, and arrows without a label may be decoration, so those
-/// count only as parts of a whole conflict.
-fn conflicts(text: &str) -> Vec<(usize, &str)> {
-    let labelled = |line: &str| line.len() > OPENER.len();
-    let is = |line: &str, marker| {
-        line.strip_prefix(marker)
-            .is_some_and(|label| label.is_empty() || label.starts_with(' '))
-    };
-    let (mut found, mut open, mut divided) = (Vec::new(), None, false);
-    for (number, line) in (1..).zip(text.lines().map(str::trim_end)) {
-        if is(line, OPENER) {
-            (open, divided) = (Some((number, line)), false);
-            found.extend(open.filter(|_| labelled(line)));
-        } else if line == "=======" {
-            divided = true;
-        } else if is(line, CLOSER) {
-            match open.take() {
-                Some((_, opener)) if labelled(opener) => {}
-                Some(opener) if divided => found.push(opener),
-                _ if labelled(line) => found.push((number, line)),
-                _ => {}
-            }
-        }
-    }
-    found
 }

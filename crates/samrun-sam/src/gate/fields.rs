@@ -82,7 +82,8 @@ pub fn check(report: &mut Report, demands: &Demands, new: &str, old: &dyn Fn() -
         }
     }
     for name in required.iter().filter(|name| !fields.has(name)) {
-        let message = format!("the required field `{name}` is missing or empty");
+        let cause = no_break_space(fields.source, fields.first_line);
+        let message = format!("the required field `{name}` is missing or empty{cause}");
         report.error(
             fields.line_of(name),
             "required-field",
@@ -102,6 +103,21 @@ pub fn check(report: &mut Report, demands: &Demands, new: &str, old: &dyn Fn() -
     if demands.strict && role == Role::Skill {
         specification::check(report, &fields);
     }
+}
+
+/// Names a no-break space that stands where the syntax needs a plain one, which no editor shows.
+fn no_break_space(source: &str, first_line: usize) -> String {
+    for (number, line) in (first_line..).zip(source.lines()) {
+        let syntax = line.split_once(": ").map_or(line, |(key, _)| key);
+        let found = syntax
+            .chars()
+            .find(|letter| "\u{A0}\u{2007}\u{202F}".contains(*letter));
+        if let Some(space) = found {
+            let code = u32::from(space);
+            return format!("; line {number} has a no-break space (U+{code:04X})");
+        }
+    }
+    String::new()
 }
 
 fn old_fields(old: &str) -> Option<Fields<'_>> {
@@ -183,7 +199,8 @@ fn read_yaml<'a>(
             let message = format!("{what} is refused: {}", fault.message);
             report.error(line, "limit", message, "move the bulk to another file");
         } else {
-            let message = format!("{what} is not valid YAML: {}", fault.message);
+            let cause = no_break_space(source, first_line);
+            let message = format!("{what} is not valid YAML: {}{cause}", fault.message);
             report.error(
                 line,
                 "yaml-syntax",
@@ -218,7 +235,10 @@ fn read_yaml<'a>(
             first_line,
         }),
         _ => {
-            let message = format!("{what} is not a mapping");
+            let message = format!(
+                "{what} is not a mapping{}",
+                no_break_space(source, first_line)
+            );
             report.error(
                 first_line,
                 "not-a-mapping",
@@ -251,7 +271,8 @@ fn read_json<'a>(report: &mut Report, source: &str) -> Option<Fields<'a>> {
         }
         Err(fault) if fault.too_deep => report.error(fault.line, "limit", fault.message, shrink),
         Err(fault) => {
-            let message = format!("the file is not valid JSON: {}", fault.message);
+            let cause = no_break_space(source, 1);
+            let message = format!("the file is not valid JSON: {}{cause}", fault.message);
             report.error(
                 fault.line,
                 "json-syntax",

@@ -1,23 +1,27 @@
-//! The pre-commit gate's rules: one changed file in, findings out. No I/O.
+//! The pre-commit gate's rules: one changed file in, findings out. The caller opens the files.
 //!
 //! The defaults refuse only what breaks the tools that load an artifact, because working skills,
 //! agents and plugins routinely stray from their specifications.
 
 mod conflict;
+mod content;
 mod fields;
 mod frontmatter;
 mod specification;
 mod yaml;
 
 use crate::durable::size;
+use content::Content;
 use globset::{GlobBuilder, GlobMatcher};
 use samrun_core::text::{self, DOCUMENT_LIMIT};
 use samrun_core::{Error, Result};
 use serde::Serialize;
+use std::cell::OnceCell;
 use std::fmt;
+use std::io::{self, Read};
 
-/// Files whose whole job is to exist.
-const MARKER_FILES: [&str; 16] = [
+/// Files whose whole job is to exist, or that git's own commands leave empty.
+const MARKER_FILES: [&str; 18] = [
     ".gitkeep",
     ".keep",
     ".keepme",
@@ -25,6 +29,8 @@ const MARKER_FILES: [&str; 16] = [
     ".empty",
     ".placeholder",
     ".gitignore",
+    ".gitattributes",
+    ".gitmodules",
     ".npmignore",
     ".nojekyll",
     ".nomedia",
@@ -40,7 +46,11 @@ const MARKER_FILES: [&str; 16] = [
 pub struct Rules {
     strict: bool,
     extra: Vec<(GlobMatcher, Vec<String>)>,
+    ignored: Vec<GlobMatcher>,
 }
+
+/// Opens what a file held before the change; `None` if it was not there.
+pub type OpenOld<'a> = &'a dyn Fn() -> io::Result<Option<Box<dyn Read + 'a>>>;
 
 /// One file as it will be committed.
 #[derive(Clone, Copy, Debug)]
@@ -98,102 +108,130 @@ impl fmt::Display for Finding {
 
 impl Rules {
     /// `strict` adds the Agent Skills specification's limits; `extra` pairs globs with the fields
-    /// that their files must have. A glob without a slash matches at any depth.
+    /// that their files must have.
     pub fn new(strict: bool, extra: &[(String, Vec<String>)]) -> Result<Rules> {
-        let compile = |(glob, required): &(String, Vec<String>)| {
-            let anchored = if glob.contains('/') {
-                glob.trim_start_matches("./")
-                    .trim_start_matches('/')
-                    .to_owned()
-            } else {
-                format!("**/{glob}")
-            };
-            match GlobBuilder::new(&anchored).literal_separator(true).build() {
-                Ok(glob) => Ok((glob.compile_matcher(), required.clone())),
-                Err(error) => Err(Error::input(format!(
-                    "bad glob `{glob}` in a gate rule: {}",
-                    error.kind()
-                ))),
-            }
-        };
-        Ok(Rules {
+        let mut rules = Rules {
             strict,
-            extra: extra.iter().map(compile).collect::<Result<_>>()?,
-        })
+            ..Rules::default()
+        };
+        for (glob, required) in extra {
+            rules.extra.push((matcher(glob, "")?, required.clone()));
+        }
+        Ok(rules)
+    }
+
+    /// Passes over the files that the glob names, and all that is in the folders that it names.
+    pub fn ignore(&mut self, glob: &str) -> Result<()> {
+        let glob = glob.trim_end_matches('/');
+        self.ignored
+            .extend([matcher(glob, "")?, matcher(glob, "/**")?]);
+        Ok(())
+    }
+
+    pub fn ignores(&self, path: &str) -> bool {
+        self.ignored.iter().any(|glob| glob.is_match(path))
     }
 
     /// Judges one file. `exists` says whether a path from the repository's top is there.
     pub fn check(&self, change: &Change, exists: &dyn Fn(&str) -> bool) -> Vec<Finding> {
-        let mut report = Report {
-            path: change.path,
-            findings: Vec::new(),
-        };
-        self.check_into(&mut report, change, exists);
-        report.findings.sort_by_key(|finding| finding.line);
-        report.findings
+        let old = || Ok(change.old.map(|old| Box::new(old) as Box<dyn Read>));
+        self.check_stream(change.path, change.new, &old, exists)
+            .expect("reading from memory cannot fail")
     }
 
-    fn check_into(&self, report: &mut Report, change: &Change, exists: &dyn Fn(&str) -> bool) {
-        let name = change.path.rsplit('/').next().unwrap_or_default();
-        let role = Role::of(change.path, name, exists);
-        if role.is_markdown() && change.new.len() as u64 > DOCUMENT_LIMIT {
+    /// The same for a file of any size, in flat memory. Few verdicts need the old version.
+    pub fn check_stream(
+        &self,
+        path: &str,
+        new: impl Read,
+        open_old: OpenOld,
+        exists: &dyn Fn(&str) -> bool,
+    ) -> io::Result<Vec<Finding>> {
+        if self.ignores(path) {
+            return Ok(Vec::new());
+        }
+        let new = Content::read(new)?;
+
+        let old = OnceCell::new();
+        let read_old = || open_old()?.map(Content::read).transpose();
+        let old_content = || old.get_or_init(read_old).as_ref().ok()?.as_ref();
+        let mut report = Report {
+            path,
+            findings: Vec::new(),
+        };
+        self.check_into(&mut report, &new, &old_content, exists);
+        old.into_inner().transpose()?;
+
+        report.findings.sort_by_key(|finding| finding.line);
+        Ok(report.findings)
+    }
+
+    fn check_into<'a>(
+        &self,
+        report: &mut Report,
+        new: &Content,
+        old: &dyn Fn() -> Option<&'a Content>,
+        exists: &dyn Fn(&str) -> bool,
+    ) {
+        let path = report.path;
+        let name = path.rsplit('/').next().unwrap_or_default();
+        let role = Role::of(path, name, exists);
+        if role.is_markdown() && new.is_over_limit {
             let message = format!("the document is over the limit of {}", size(DOCUMENT_LIMIT));
             return report.error(1, "limit", message, "split the document");
         }
-        let Some((new, undecodable)) = as_text(change.new) else {
+
+        let Some(text) = &new.text else {
             return;
         };
-        if new.trim().is_empty() {
+        if text.trim().is_empty() && !new.is_over_limit {
             if !MARKER_FILES.contains(&name) {
                 let fix = "write its content or remove it; `.gitkeep` keeps an empty folder";
                 report.error(1, "empty", "the file is empty or blank", fix);
             }
             return;
         }
-        if let Some(error) = undecodable
+
+        if let Some(error) = &new.undecodable
             && matches!(role, Role::Skill | Role::Agent | Role::Manifest)
         {
             let line = error.line.unwrap_or(1);
-            report.add(
-                Severity::Warning,
-                line,
-                "encoding",
-                error.message,
-                "save it as UTF-8",
-            );
+            let fix = "save it as UTF-8";
+            report.add(Severity::Warning, line, "encoding", &error.message, fix);
         }
-        let old = || change.old.and_then(as_text).map(|(old, _)| old);
-        conflict::check(report, &new, &old);
-        let matching = self
-            .extra
-            .iter()
-            .filter(|(glob, _)| glob.is_match(change.path));
-        let required: Vec<&str> = matching
-            .flat_map(|(_, all)| all)
-            .map(String::as_str)
-            .collect();
-        fields::check(
-            report,
-            &fields::Demands {
-                role,
-                required,
-                strict: self.strict,
-            },
-            &new,
-            &old,
-        );
+        if !new.conflicts.is_empty() {
+            let inherited = old().map_or(&[][..], |old| &old.conflicts);
+            conflict::check(report, &new.conflicts, inherited);
+        }
+
+        let matching = self.extra.iter().filter(|(glob, _)| glob.is_match(path));
+        let demands = fields::Demands {
+            role,
+            required: matching
+                .flat_map(|(_, all)| all)
+                .map(String::as_str)
+                .collect(),
+            strict: self.strict,
+        };
+        fields::check(report, &demands, text, &|| old()?.text.clone());
     }
 }
 
-/// The text, with the reason if some of it had to be guessed. Nothing for a binary file.
-fn as_text(bytes: &[u8]) -> Option<(String, Option<Error>)> {
-    match text::decode(bytes) {
-        Ok(text) => (!text.contains('\0')).then_some((text, None)),
-        Err(_) if bytes.contains(&0) => None,
-        Err(error) => {
-            let guessed = text::decode(String::from_utf8_lossy(bytes).as_bytes()).ok()?;
-            Some((guessed, Some(error)))
-        }
+/// A glob without a slash matches at any depth, as in `.gitignore`.
+fn matcher(glob: &str, suffix: &str) -> Result<GlobMatcher> {
+    let anchored = if glob.contains('/') {
+        let from_top = glob.trim_start_matches("./").trim_start_matches('/');
+        format!("{from_top}{suffix}")
+    } else {
+        format!("**/{glob}{suffix}")
+    };
+
+    match GlobBuilder::new(&anchored).literal_separator(true).build() {
+        Ok(built) => Ok(built.compile_matcher()),
+        Err(error) => Err(Error::input(format!(
+            "bad glob `{glob}` in a gate rule: {}",
+            error.kind()
+        ))),
     }
 }
 

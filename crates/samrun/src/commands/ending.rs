@@ -1,23 +1,112 @@
-//! How `apply` and `phase rollback` end.
+//! How a way back is reported, and how `apply` and `phase rollback` end.
 
 use super::{Context, here};
 use crate::cli::Exit;
+use crate::output::Output;
 use samrun_core::scenario::Outcome;
-use samrun_recovery::{Ending, describe_uncovered};
+use samrun_core::text::one_line;
+use samrun_engine::recovery::{Ending, describe_uncovered};
+use samrun_recovery::{Applied, Effect, Step};
+use serde::Serialize;
 use std::path::Path;
+
+/// After a real way back, people are shown this many files. A dry run and JSON have them all.
+const MOST_FILES: usize = 200;
 
 /// From the repository's top for someone inside it, and otherwise in full.
 pub fn shown(path: &Path, top: &Path) -> String {
-    let (path, inside) = (
-        top.join(path),
-        here().is_ok_and(|here| here.starts_with(top)),
-    );
-    path.strip_prefix(top)
-        .ok()
-        .filter(|_| inside)
-        .unwrap_or(&path)
-        .to_string_lossy()
-        .into_owned()
+    let path = top.join(path);
+    let is_inside = here().is_ok_and(|here| here.starts_with(top));
+    match path.strip_prefix(top) {
+        Ok(relative) if is_inside => relative.to_string_lossy().into_owned(),
+        _ => path.to_string_lossy().into_owned(),
+    }
+}
+
+#[derive(Serialize)]
+struct ChangeLine<'a> {
+    action: String,
+    #[serde(flatten)]
+    step: &'a Step,
+}
+
+/// Lists what a way back changed, or would change, and what it leaves alone.
+pub fn list_plan(applied: &Applied, dry_run: bool, out: &Output) {
+    let plan = &applied.plan;
+    let mut files = 0;
+    for step in &plan.steps {
+        files += usize::from(step.is_about_a_file());
+        if dry_run {
+            out.say(one_line(&format!("would {step}")));
+        } else if files <= MOST_FILES {
+            out.say(one_line(&step.done()));
+        }
+        out.event(
+            "change",
+            &ChangeLine {
+                action: step.to_string(),
+                step,
+            },
+        );
+    }
+    if let Some(id) = &applied.saved
+        && files > MOST_FILES
+    {
+        out.say(format!(
+            "and {} more; `samrun phase diff {id} --stat` lists the files",
+            files - MOST_FILES
+        ));
+    }
+
+    for left in &plan.left {
+        // The others are among the problems.
+        if left.effect == Effect::None {
+            out.say(one_line(&format!("left alone: {left}")));
+        }
+        out.event("left", left);
+    }
+    if let Some(warning) = describe_uncovered(&plan.uncovered) {
+        out.warn(warning);
+    }
+}
+
+#[derive(Serialize)]
+struct Summary<'a> {
+    outcome: Outcome,
+    tier: Option<&'a str>,
+    saved: Option<&'a str>,
+    packet: Option<String>,
+    record: Option<String>,
+    log: Option<String>,
+    problems: &'a [String],
+    advice: Option<&'a str>,
+    uncovered: &'a [String],
+    dry_run: bool,
+    bring_back: Option<&'a str>,
+}
+
+fn headline(ending: &Ending, dry_run: bool) -> String {
+    let headline = match (ending.outcome, &ending.kept_task) {
+        (Outcome::Completed, _) => "completed".to_owned(),
+        (Outcome::RolledBack, _) if dry_run => "rolled-back (T-2)".to_owned(),
+        (Outcome::RolledBack, None) => {
+            "rolled-back (T-2): the state before the phase is restored and verified".to_owned()
+        }
+        (Outcome::RolledBack, Some(task)) => one_line(&format!(
+            "rolled-back (T-2): the state after `{task}` is restored and verified, and the phase stays open"
+        )),
+        (Outcome::ManualReview, _) => {
+            "manual-review (T-3): nothing is undone, and a person must decide".to_owned()
+        }
+        (Outcome::Paused, _) => {
+            "paused: the finished work is kept, and a person must decide".to_owned()
+        }
+        (Outcome::Incomplete, _) => "incomplete: not everything could be restored".to_owned(),
+    };
+    match dry_run {
+        true => format!("a dry run, which changed nothing; it would end as {headline}"),
+        false => headline,
+    }
 }
 
 /// `rolled_back` is the exit for a rollback that worked, which is what `phase rollback` is asked for.
@@ -30,70 +119,52 @@ pub fn report(
     context: &Context,
 ) -> Exit {
     let out = &context.out;
-    if !ending.uncovered.is_empty() {
-        out.warn(describe_uncovered(&ending.uncovered));
+    list_plan(&ending.applied, dry_run, out);
+    for warning in &ending.warnings {
+        out.warn(warning);
     }
-    let (headline, exit) = match ending.outcome {
-        Outcome::Completed => ("completed", Exit::Held),
-        Outcome::RolledBack if dry_run => ("rolled-back (T-2)", rolled_back),
-        Outcome::RolledBack => (
-            "rolled-back (T-2): the state before the phase is restored and verified",
-            rolled_back,
-        ),
-        Outcome::ManualReview => (
-            "manual-review (T-3): nothing is undone, and a person must decide",
-            Exit::NeedsPerson,
-        ),
-        Outcome::Paused => (
-            "paused: the finished work is kept, and a person must decide",
-            Exit::NeedsPerson,
-        ),
-        Outcome::Incomplete => (
-            "incomplete: not everything could be restored",
-            Exit::Unfinished,
-        ),
-    };
-    out.say(format!(
-        "{}{headline}",
-        if dry_run {
-            "a dry run, which changed nothing; it would end as "
-        } else {
-            ""
-        }
-    ));
-    ending
-        .problems
-        .iter()
-        .for_each(|problem| out.say(format!("  found: {problem}")));
-    ending
-        .advice
-        .iter()
-        .for_each(|advice| out.say(format!("  to do: {advice}")));
-    ending.saved.iter().for_each(|id| {
+
+    out.say(headline(ending, dry_run));
+    for problem in &ending.problems {
+        out.say(format!("  found: {problem}"));
+    }
+    if let Some(advice) = &ending.advice {
+        out.say(format!("  to do: {advice}"));
+    }
+    if let Some(command) = &ending.bring_back {
         out.say(format!(
-            "  the failed state is saved; `samrun phase restore {id}` brings it back"
-        ))
-    });
-    let [record, packet, log] = [ending.record.as_deref(), ending.packet.as_deref(), log]
-        .map(|path| path.map(|path| shown(path, top)));
-    for (label, path) in [("record", &record), ("packet", &packet), ("log", &log)] {
-        path.iter()
-            .for_each(|path| out.say(format!("  {label}: {path}")));
+            "  the failed state is saved; `{command}` brings it back"
+        ));
     }
+
+    let files = [ending.record.as_deref(), ending.packet.as_deref(), log];
+    let [record, packet, log] = files.map(|path| path.map(|path| shown(path, top)));
+    for (label, path) in [("record", &record), ("packet", &packet), ("log", &log)] {
+        if let Some(path) = path {
+            out.say(format!("  {label}: {path}"));
+        }
+    }
+
     out.event(
         "summary",
-        &serde_json::json!({
-                "outcome": ending.outcome,
-                "tier": ending.outcome.tier(),
-                "saved": ending.saved,
-                "packet": packet,
-                "record": record,
-                "log": log,
-                "problems": ending.problems,
-                "advice": ending.advice,
-                "uncovered": ending.uncovered,
-                "dry_run": dry_run,
-        }),
+        &Summary {
+            outcome: ending.outcome,
+            tier: ending.outcome.tier(),
+            saved: ending.applied.saved.as_deref(),
+            packet,
+            record,
+            log,
+            problems: &ending.problems,
+            advice: ending.advice.as_deref(),
+            uncovered: &ending.applied.plan.uncovered,
+            dry_run,
+            bring_back: ending.bring_back.as_deref(),
+        },
     );
-    exit
+    match ending.outcome {
+        Outcome::Completed => Exit::Held,
+        Outcome::RolledBack => rolled_back,
+        Outcome::ManualReview | Outcome::Paused => Exit::NeedsPerson,
+        Outcome::Incomplete => Exit::Unfinished,
+    }
 }

@@ -7,9 +7,10 @@ use samrun_core::Result;
 use samrun_core::config::Config;
 use samrun_core::text::{count, one_line};
 use samrun_engine::apply::gate_command;
+use samrun_engine::gate::{self, Paths, Verdict};
 use samrun_engine::process::signals;
-use samrun_recovery::gate;
-use samrun_sam::gate::Finding;
+use samrun_recovery::candidate::Candidate;
+use serde::Serialize;
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -17,65 +18,85 @@ pub struct Gate {
     /// Files or folders [default: what is staged]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
+    /// For the pre-commit framework: judge only the paths given, and run the commands once a commit
+    #[arg(long)]
+    pre_commit: bool,
+}
+
+#[derive(Serialize)]
+struct Summary<'a> {
+    errors: usize,
+    warnings: usize,
+    /// The command that failed.
+    command: Option<&'a str>,
 }
 
 /// Calls `then` with the gate that `samrun.toml` describes.
 pub fn with<T>(config: &Config, then: impl FnOnce(gate::Gate) -> Result<T>) -> Result<T> {
-    let rules = gate::rules(&config.gate)?;
     if !config.gate.commands.is_empty() {
-        // From here on there is a temporary copy to remove.
+        // From here on there is a temporary checkout to remove.
         signals::watch()?;
     }
-    let mut run = |script: &str, dir: &Path| {
-        gate_command(script, dir, config.timeout.map(|limit| limit.0), &to_stderr)
-    };
-    then(gate::Gate {
-        rules: &rules,
-        commands: &config.gate.commands,
-        run: &mut run,
-    })
+
+    let limit = config.timeout.map(|limit| limit.0);
+    let mut run = |script: &str, dir: &Path| gate_command(script, dir, limit, &to_stderr);
+    then(gate::Gate::new(&config.gate, &config.exclude, &mut run)?)
 }
 
-pub fn show(findings: &[Finding], context: &Context) {
-    for finding in findings {
-        context.out.say(format!(
-            "{}\n  fix: {}",
-            one_line(&finding.to_string()),
-            one_line(&finding.fix)
-        ));
+pub fn show(verdict: &Verdict, context: &Context) {
+    for warning in &verdict.warnings {
+        context.out.warn(warning);
+    }
+    for finding in &verdict.findings {
+        let found = one_line(&finding.to_string());
+        context
+            .out
+            .say(format!("{found}\n  fix: {}", one_line(&finding.fix)));
         context.out.event("finding", finding);
     }
 }
 
 impl Gate {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        let (here, repo) = (here()?, repository(None));
-        let root = context.root_near(&here)?;
-        let base = root.as_ref().map_or(here, |root| root.dir.clone());
-        let verdict = with(
-            &root.map(|root| root.config).unwrap_or_default(),
-            |mut gate| match self.paths.is_empty() {
-                true => gate.check_staged(&repo?),
-                false => gate.check_paths(repo.ok().as_ref(), &base, &self.paths),
-            },
-        )?;
-        show(&verdict.findings, context);
-        let (errors, out) = (verdict.errors().count(), &context.out);
-        let warnings = verdict.findings.len() - errors;
-        verdict
-            .refusal
-            .iter()
-            .for_each(|refusal| out.say(format!("a gate command failed: {refusal}")));
-        out.say(format!(
+        let verdict = self.judge(context)?;
+        show(&verdict, context);
+
+        let errors = verdict.errors().count();
+        let summary = Summary {
+            errors,
+            warnings: verdict.findings.len() - errors,
+            command: verdict.refusal.as_deref(),
+        };
+        if let Some(refusal) = summary.command {
+            context.out.say(format!("a gate command failed: {refusal}"));
+        }
+        context.out.say(format!(
             "gate {}: {}, {}",
             if verdict.passed() { "passed" } else { "failed" },
-            count(errors, "error"),
-            count(warnings, "warning")
+            count(summary.errors, "error"),
+            count(summary.warnings, "warning")
         ));
-        out.event(
-            "summary",
-            &serde_json::json!({ "errors": errors, "warnings": warnings, "command": verdict.refusal }),
-        );
+        context.out.event("summary", &summary);
         Ok(verdict.passed().into())
+    }
+
+    fn judge(&self, context: &Context) -> Result<Verdict> {
+        let here = here()?;
+        let root = context.root_near(&here)?;
+        let base = root.as_ref().map_or(here, |root| root.dir.clone());
+        let config = root.map(|root| root.config).unwrap_or_default();
+
+        let repo = repository(None);
+        if self.paths.is_empty() && !self.pre_commit {
+            return with(&config, |mut gate| gate.judge(&Candidate::staged(&repo?)?));
+        }
+
+        let paths = Paths {
+            repo: repo.as_ref().ok(),
+            base: &base,
+            paths: &self.paths,
+            in_batches: self.pre_commit,
+        };
+        with(&config, |mut gate| gate.judge_paths(&paths))
     }
 }

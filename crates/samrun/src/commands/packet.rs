@@ -5,9 +5,9 @@ use crate::cli::Exit;
 use samrun_core::error::Cannot;
 use samrun_core::text::{DATA_LIMIT, count, one_line};
 use samrun_core::{Error, Result};
-use samrun_recovery::{Recovery, Settings};
+use samrun_engine::recovery::{Options, Service};
 use samrun_sam::packet;
-use serde_json::json;
+use serde::Serialize;
 use std::io::Read;
 use std::path::PathBuf;
 
@@ -32,12 +32,27 @@ impl Packet {
         match self {
             Self::Validate { files } => validate(&files, context),
             Self::New { repo } => {
-                let recovery = Recovery::look(repository(repo.as_deref())?, Settings::default())?;
+                let recovery = Service::look(repository(repo.as_deref())?, Options::default())?;
                 schema::print(&packet::build(&recovery.incident()?), context);
                 Ok(Exit::Held)
             }
         }
     }
+}
+
+#[derive(Serialize)]
+struct FindingLine<'a> {
+    file: &'a str,
+    path: &'a str,
+    rule: &'a str,
+    severity: &'a str,
+    message: &'a str,
+}
+
+#[derive(Serialize)]
+struct Summary {
+    valid: usize,
+    invalid: usize,
 }
 
 fn validate(files: &[PathBuf], context: &Context) -> Result<Exit> {
@@ -59,13 +74,13 @@ fn validate(files: &[PathBuf], context: &Context) -> Result<Exit> {
             )));
             out.event(
                 "finding",
-                &json!({
-                    "file": file,
-                    "path": finding.path,
-                    "rule": finding.rule,
-                    "severity": "error",
-                    "message": finding.message,
-                }),
+                &FindingLine {
+                    file,
+                    path: &finding.path,
+                    rule: &finding.rule,
+                    severity: "error",
+                    message: &finding.message,
+                },
             );
         }
         out.say(one_line(&format!(
@@ -83,7 +98,10 @@ fn validate(files: &[PathBuf], context: &Context) -> Result<Exit> {
         .count();
     out.event(
         "summary",
-        &json!({ "valid": checked.len() - invalid, "invalid": invalid }),
+        &Summary {
+            valid: checked.len() - invalid,
+            invalid,
+        },
     );
     Ok((invalid == 0).into())
 }

@@ -5,6 +5,7 @@ mod guides;
 mod isolation;
 mod pauses;
 mod processes;
+mod reports;
 mod resume;
 mod rollback;
 mod support;

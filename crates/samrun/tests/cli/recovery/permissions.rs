@@ -48,7 +48,7 @@ fn the_phase_does_not_start_without_a_whole_baseline() {
         .exits(4)
         .says("did not start")
         .says("too large");
-    user.sh("test -z \"$(ls .git/samrun/packs)\"; samrun phase status")
+    user.sh("test -z \"$(ls .git/samrun/content)\"; samrun phase status")
         .exits(0)
         .says("no phase is open");
 }

@@ -69,9 +69,9 @@ fn a_damaged_phase_file_is_named() {
 }
 
 #[test]
-fn a_damaged_snapshot() {
+fn a_damaged_point() {
     refused(
-        "for f in .git/samrun/snapshots/*; do echo junk >> $f; done",
+        "for f in .git/samrun/points/*; do echo junk >> $f; done",
         "damaged",
     );
 }
@@ -79,8 +79,8 @@ fn a_damaged_snapshot() {
 #[test]
 fn damaged_bytes() {
     refused(
-        "rm README.md; for f in .git/samrun/packs/*; do : > $f; done",
-        "README.md is damaged",
+        "rm README.md; for f in .git/samrun/content/*; do chmod u+w $f; : > $f; done",
+        ".git/samrun/content/",
     );
 }
 

@@ -19,7 +19,7 @@ fn saved_bytes_are_private_and_never_pushed() {
     assert!(repo.sh("ls -ld .git/samrun").starts_with("drwx------"));
     assert_eq!(
         repo.sh("grep -rl hunter .git | cut -d/ -f1-3 | uniq"),
-        ".git/samrun/packs"
+        ".git/samrun/content"
     );
 }
 
@@ -50,7 +50,7 @@ fn a_newer_format_is_refused_and_left_alone() {
     let (repo, _) = Sandbox::begun("true");
     let newer = repo
         .read(".git/samrun/phase.json")
-        .replace("\"version\": 1", "\"version\": 2");
+        .replace("\"version\": 2", "\"version\": 3");
     repo.write(".git/samrun/phase.json", &newer);
     for verb in [
         "begin x",
@@ -74,10 +74,7 @@ fn a_newer_format_is_refused_and_left_alone() {
 /// `second` is open, with one task committed and the user's work wrecked. Never make it anew.
 #[test]
 fn a_store_of_format_1_still_rolls_back_and_restores() {
-    let repo = Sandbox::new();
-    let sample = project().join("crates/samrun/tests/cli/recovery/samples/store-1.tar.gz");
-    let archive = flate2::read::GzDecoder::new(std::fs::File::open(sample).unwrap());
-    tar::Archive::new(archive).unpack(&repo.dir).unwrap();
+    let repo = unpacked("store-1.tar.gz");
     let status = repo.json(&["phase", "status"]).exits(0).summary();
     assert_eq!(
         [&status["phase"], &status["tasks"][0]["task"]],
@@ -102,4 +99,69 @@ fn a_store_of_format_1_still_rolls_back_and_restores() {
         "chore(first): one\none"
     );
     assert_eq!(repo.records(), 2);
+}
+
+/// A repository in which the release was killed during `three`, the last task of `pipeline.toml`,
+/// after a rollback of the same phase. Each task lists its call. Never make these samples anew.
+fn killed_pipeline(sample: &str) -> Sandbox {
+    let repo = unpacked(sample);
+    let status = repo.json(&["phase", "status"]).exits(0).summary();
+    assert_eq!(
+        [&status["phase"], &status["tasks"][0]["task"]],
+        ["work", "two"]
+    );
+    repo.write("../go", "");
+    repo
+}
+
+const PIPELINE_SAMPLES: [&str; 2] = ["store-1-pipeline.tar.gz", "store-1-isolated.tar.gz"];
+
+#[test]
+fn a_pipeline_of_format_1_resumes_where_it_was_killed() {
+    for sample in PIPELINE_SAMPLES {
+        let repo = killed_pipeline(sample);
+        repo.run(&["apply", "pipeline.toml"]).exits(0);
+        let facts =
+            "cat ../calls three.md .env; git log --format=%s -3; git worktree list | grep -c .";
+        assert_eq!(
+            repo.sh(facts),
+            "three\nthree\nsecret\nchore(work): three\nchore(work): two\nchore(plan): one\n1"
+        );
+    }
+}
+
+#[test]
+fn a_pipeline_of_format_1_rolls_back_restores_and_is_reused() {
+    for sample in PIPELINE_SAMPLES {
+        let repo = killed_pipeline(sample);
+        let first = repo.json(&["phase", "saved"]).events("saved");
+        let first = first.iter().find(|it| it["reason"] == "rollback").unwrap()["id"]
+            .as_str()
+            .unwrap();
+        repo.roll_back().exits(0);
+        assert_eq!(
+            repo.sh("git log -1 --format=%s; cat .env"),
+            "chore(plan): one\nsecret"
+        );
+
+        let restored = repo.json(&["phase", "restore", first]).exits(0).summary();
+        assert_eq!(
+            repo.read(format!("{}/three.md", restored["path"].as_str().unwrap())),
+            "three\n"
+        );
+        repo.roll_back().exits(0);
+
+        repo.run(&["apply", "pipeline.toml", "--reuse"]).exits(0);
+        assert_eq!(repo.sh("cat ../calls; git show HEAD:two.md"), "three\ntwo");
+    }
+}
+
+fn unpacked(sample: &str) -> Sandbox {
+    let repo = Sandbox::new();
+    let sample = project()
+        .join("crates/samrun/tests/cli/recovery/samples")
+        .join(sample);
+    let archive = flate2::read::GzDecoder::new(std::fs::File::open(sample).unwrap());
+    tar::Archive::new(archive).unpack(&repo.dir).unwrap();
+    repo
 }

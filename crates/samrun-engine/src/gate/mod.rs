@@ -1,0 +1,187 @@
+//! The pre-commit gate: SAM's rules and the user's commands, applied to what will be committed.
+//! It never alters the work tree.
+
+mod batches;
+mod paths;
+
+pub use paths::Paths;
+
+use globset::GlobSet;
+use samrun_core::error::Cannot;
+use samrun_core::validate::path_set;
+use samrun_core::value::At;
+use samrun_core::{Result, config};
+use samrun_recovery::candidate::{Blobs, Candidate, Checkout};
+use samrun_recovery::{Git, remove_tree};
+use samrun_sam::gate::{Finding, Rules, Severity};
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+/// Runs a script in a folder, and returns why it failed, if it did.
+pub type RunCommand<'a> = &'a mut dyn FnMut(&str, &Path) -> Result<Option<String>>;
+
+pub struct Gate<'a> {
+    rules: Rules,
+    /// Each must succeed in a checkout of the commit.
+    pub commands: Vec<String>,
+    exclude: GlobSet,
+    run: RunCommand<'a>,
+}
+
+#[derive(Debug, Default)]
+pub struct Verdict {
+    pub findings: Vec<Finding>,
+    /// The command that failed.
+    pub refusal: Option<String>,
+    /// What the commands had to do without.
+    pub warnings: Vec<String>,
+}
+
+impl Verdict {
+    fn of(findings: Vec<Finding>) -> Self {
+        Self {
+            findings,
+            ..Self::default()
+        }
+    }
+
+    pub fn errors(&self) -> impl Iterator<Item = &Finding> {
+        self.findings
+            .iter()
+            .filter(|finding| finding.severity == Severity::Error)
+    }
+
+    pub fn passed(&self) -> bool {
+        self.refusal.is_none() && self.errors().next().is_none()
+    }
+}
+
+impl<'a> Gate<'a> {
+    /// `exclude` names the ignored paths that the commands get no copy of.
+    pub fn new(config: &config::Gate, exclude: &[At<String>], run: RunCommand<'a>) -> Result<Self> {
+        let extra: Vec<_> = config
+            .rule
+            .iter()
+            .map(|rule| (rule.glob.value.clone(), rule.required.clone()))
+            .collect();
+        let mut rules = Rules::new(config.strict.unwrap_or(false), &extra)?;
+        for glob in &config.ignore {
+            rules.ignore(glob)?;
+        }
+
+        Ok(Self {
+            rules,
+            commands: config.commands.clone(),
+            exclude: path_set(exclude.iter().map(|glob| glob.as_str()))?,
+            run,
+        })
+    }
+
+    /// Judges a commit that is about to be made. The commands run only if the rules hold.
+    pub fn judge(&mut self, candidate: &Candidate) -> Result<Verdict> {
+        let mut verdict = Verdict::of(self.apply_rules(candidate)?);
+        if self.runs_commands(&verdict) {
+            in_scratch(&candidate.repo().git, |scratch| {
+                let (folder, checkout) = self.check_out(candidate, scratch)?;
+                self.run_commands(&folder, Some(checkout), &mut verdict)
+            })?;
+        }
+        Ok(verdict)
+    }
+
+    fn apply_rules(&self, candidate: &Candidate) -> Result<Vec<Finding>> {
+        let blobs = RefCell::new(Blobs::new(candidate.repo()));
+
+        // Only a file under `agents/` asks what else the commit holds.
+        let held: OnceCell<Result<HashSet<PathBuf>>> = OnceCell::new();
+        let exists = |path: &str| {
+            let held = held.get_or_init(|| candidate.paths().map(HashSet::from_iter));
+            held.as_ref()
+                .is_ok_and(|held| held.contains(Path::new(path)))
+        };
+
+        let mut findings = Vec::new();
+        for file in candidate.changed_files()? {
+            let new = blobs.borrow_mut().open_at(&file.new, &file.path);
+            let old = || {
+                file.old
+                    .as_ref()
+                    .map(|id| blobs.borrow_mut().open(id))
+                    .transpose()
+            };
+            let name = file.path.to_string_lossy();
+            let found = new.and_then(|new| self.rules.check_stream(&name, new, &old, &exists));
+            findings.extend(found.cannot("read", &file.path)?);
+        }
+
+        held.into_inner().transpose()?;
+        Ok(findings)
+    }
+
+    fn runs_commands(&self, verdict: &Verdict) -> bool {
+        !self.commands.is_empty() && verdict.passed()
+    }
+
+    /// The checkout has the work tree's name, which some tools take for the project's.
+    fn check_out(&self, candidate: &Candidate, scratch: &Path) -> Result<(PathBuf, Checkout)> {
+        let name = candidate.repo().top.file_name().unwrap_or("top".as_ref());
+        let folder = scratch.join("checkout").join(name);
+        let checkout = candidate.check_out(&folder, scratch, &self.exclude)?;
+        Ok((folder, checkout))
+    }
+
+    /// Stops at the first that fails. Outside a repository there is no checkout, only a folder.
+    fn run_commands(
+        &mut self,
+        folder: &Path,
+        checkout: Option<Checkout>,
+        verdict: &mut Verdict,
+    ) -> Result<()> {
+        for command in &self.commands {
+            match &checkout {
+                Some(checkout) if asks_for_staged(command) => checkout.show_staged()?,
+                Some(checkout) => checkout.show_committed()?,
+                None => {}
+            }
+
+            verdict.refusal = (self.run)(command, folder)?;
+            if verdict.refusal.is_some() {
+                break;
+            }
+        }
+
+        verdict.warnings = checkout
+            .map(|checkout| checkout.warnings)
+            .unwrap_or_default();
+        Ok(())
+    }
+}
+
+/// In a checkout nothing is staged, so a command written for a pre-commit hook would pass unseeing.
+fn asks_for_staged(command: &str) -> bool {
+    ["--cached", "staged", "pre-commit"]
+        .iter()
+        .any(|word| command.contains(word))
+}
+
+/// Lends a folder that only its owner can enter, in the temporary folder of git's environment.
+fn in_scratch(git: &Git, work: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+    use std::os::unix::fs::PermissionsExt;
+
+    let parent = git.variable("TMPDIR").filter(|named| !named.is_empty());
+    let parent = parent.map_or_else(|| "/tmp".into(), PathBuf::from);
+    let scratch = tempfile::Builder::new()
+        .prefix("samrun-gate-")
+        .permissions(PermissionsExt::from_mode(0o700))
+        .tempdir_in(&parent)
+        .cannot("create a folder in", &parent)?;
+    let folder = scratch
+        .path()
+        .canonicalize()
+        .cannot("open", scratch.path())?;
+
+    let worked = work(&folder);
+    let removed = remove_tree(&folder).cannot("remove", &folder);
+    worked.and(removed)
+}

@@ -1,0 +1,86 @@
+//! A task's commit as SAM has it: gated, with trailers, and with the pipeline's artifacts taken whole.
+
+use super::Service;
+use crate::gate::{Gate, Verdict};
+use samrun_core::Result;
+use samrun_core::text::one_line;
+use samrun_recovery::candidate::Candidate;
+use samrun_recovery::commit::{Changed, Overlap};
+use samrun_recovery::task::{self, Commit};
+use samrun_sam::stage::ARTIFACT_DIRS;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::process::{Command, ExitStatus};
+
+pub struct TaskCommit<'a> {
+    pub task: &'a str,
+    /// The subject and body, in place of the usual subject.
+    pub message: Option<&'a str>,
+    pub allow_empty: bool,
+    /// A person has decided that files with both the task's and their own edits go in whole.
+    pub include_overlap: bool,
+    /// Runs `git commit`; `None` means that it was stopped.
+    pub attend: &'a dyn Fn(Command) -> Result<Option<ExitStatus>>,
+}
+
+pub enum Committed {
+    /// The commit, and the gate's warnings.
+    Done(Box<Commit>, Verdict),
+    /// Nothing to commit; this many ignored files changed.
+    Empty { ignored: usize, notes: Vec<String> },
+    /// The gate, or one of the user's hooks, refused.
+    Refused(Verdict),
+    /// The task left something that cannot be committed.
+    Broken(String),
+}
+
+impl Service {
+    /// Gates and commits what changed since the last task. A refusal (the error) needs a person.
+    pub fn commit(&self, request: &TaskCommit, gate: &mut Gate) -> Result<Committed> {
+        let phase = one_line(&self.home.phase()?.required()?.name);
+        let task = one_line(request.task);
+        let subject = request
+            .message
+            .map_or_else(|| format!("chore({phase}): {task}"), str::to_owned);
+
+        let mut verdict = Verdict::default();
+        let mut judge = |candidate: &Candidate| {
+            verdict = gate.judge(candidate)?;
+            Ok(verdict.passed())
+        };
+        let commit = task::Request {
+            task: request.task,
+            message: &format!("{subject}\n\nSam-Phase: {phase}\nSam-Task: {task}\n"),
+            allow_empty: request.allow_empty,
+            overlap: &|file| self.overlap(file, request.include_overlap),
+            gate: &mut judge,
+            attend: request.attend,
+        };
+
+        Ok(match task::commit(&self.home, self.lock()?, commit)? {
+            task::Committed::Done(commit) => Committed::Done(commit, verdict),
+            task::Committed::Empty { ignored, notes } => Committed::Empty { ignored, notes },
+            task::Committed::GateRefused => Committed::Refused(verdict),
+            task::Committed::HookRefused(said) => Committed::Refused(Verdict {
+                refusal: Some(said),
+                ..Verdict::default()
+            }),
+            task::Committed::Broken(why) => Committed::Broken(why),
+        })
+    }
+
+    /// SAM's artifacts are the pipeline's, even after a person edits them at a gate. The state file
+    /// stays out, so that an uncommitted failure record blocks no later phase.
+    fn overlap(&self, file: &Changed, include: bool) -> Overlap {
+        let path = Path::new(OsStr::from_bytes(&file.path));
+        let is_artifact = ARTIFACT_DIRS.iter().any(|dir| path.starts_with(dir));
+        if include || (is_artifact && !file.deleted) {
+            Overlap::Take
+        } else if path == self.state_file() && !file.deleted {
+            Overlap::Leave
+        } else {
+            Overlap::Stop
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! The sentences that name what a commit folded or left out.
+
+use super::select::Selection;
+use crate::repo::shown;
+
+const MOST_NAMED: usize = 20;
+
+/// `lead: a, b`, or nothing where there is nothing to name.
+pub(super) fn naming(
+    lead: &str,
+    names: impl IntoIterator<Item = impl AsRef<[u8]>>,
+) -> Option<String> {
+    let mut names = names.into_iter().map(|name| shown(name.as_ref()));
+    let named: Vec<_> = names.by_ref().take(MOST_NAMED).collect();
+    if named.is_empty() {
+        return None;
+    }
+
+    let more = match names.count() {
+        0 => String::new(),
+        more => format!(" and {more} more"),
+    };
+    Some(format!("{lead}: {}{more}", named.join(", ")))
+}
+
+pub(super) fn left_in_repositories(selection: &Selection) -> Vec<String> {
+    let lead = "left out, being changes inside a submodule or a nested repository";
+    Vec::from_iter(naming(lead, &selection.repositories))
+}
+
+pub(super) fn of(selection: &Selection) -> Vec<String> {
+    let mut notes = left_in_repositories(selection);
+    notes.extend(naming(
+        "staged during the task but left out, being your own work or ignored",
+        &selection.unstaged,
+    ));
+    notes.extend(naming(
+        "committed whole, with your uncommitted edits",
+        &selection.overlaps_taken,
+    ));
+    notes.extend(naming(
+        "left out, since they also hold your uncommitted edits",
+        &selection.overlaps_left,
+    ));
+    notes
+}

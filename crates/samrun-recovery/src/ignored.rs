@@ -1,0 +1,122 @@
+//! Which paths git ignores.
+
+use crate::git::{fields, joined};
+use crate::repo::{Repo, as_path};
+use samrun_core::Result;
+use samrun_core::error::Cannot;
+use samrun_store::{Area, Kind, Snapshot, Store};
+use std::collections::{BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+
+/// The ignored files and wholly ignored folders, also those in submodules.
+pub(crate) fn list(repo: &Repo) -> Result<Vec<PathBuf>> {
+    let options = [
+        "ls-files",
+        "-z",
+        "-o",
+        "-i",
+        "--exclude-standard",
+        "--directory",
+    ];
+    let listed = repo.call(&options).run()?;
+    let mut paths: Vec<PathBuf> = fields(&listed)
+        .map(|path| as_path(path).components().collect())
+        .collect();
+
+    for folder in submodule_folders(repo) {
+        if let Ok(inner) = Repo::at(&repo.top.join(&folder), repo.git.clone()) {
+            paths.extend(list(&inner)?.into_iter().map(|path| folder.join(path)));
+        }
+    }
+    paths.sort();
+    Ok(paths)
+}
+
+fn submodule_folders(repo: &Repo) -> Vec<PathBuf> {
+    if !repo.top.join(".gitmodules").exists() {
+        return Vec::new();
+    }
+    // A `.gitmodules` that git cannot read only means that more is saved.
+    let options = [
+        "config",
+        "-z",
+        "-f",
+        ".gitmodules",
+        "--get-regexp",
+        r"\.path$",
+    ];
+    let pairs = repo.call(&options).run().unwrap_or_default();
+    fields(&pairs)
+        .filter_map(|pair| pair.splitn(2, |&byte| byte == b'\n').nth(1))
+        .map(|value| as_path(value).to_owned())
+        .filter(|folder| samrun_core::validate::stays_inside(folder))
+        .collect()
+}
+
+/// The folders above a path, outermost first.
+pub(crate) fn parents(path: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let slashes = path.iter().enumerate().filter(|(_, byte)| **byte == b'/');
+    slashes.map(|(at, _)| &path[..at])
+}
+
+/// The `.gitignore` files of a saved state, which a failed phase may since have changed.
+pub(crate) struct SavedRules<'a> {
+    pub repo: &'a Repo,
+    pub store: &'a Store,
+    pub files: &'a Snapshot,
+    /// An empty folder.
+    pub scratch: &'a Path,
+}
+
+impl SavedRules<'_> {
+    /// Those of `paths` that are ignored and not tracked. Each says whether it is a folder.
+    /// Where git cannot answer, as with a broken configuration, none is.
+    pub fn ignored(&self, paths: &[(&[u8], bool)]) -> Result<HashSet<Vec<u8>>> {
+        self.lay_out(paths)?;
+        // `./` keeps a leading colon from being read as pathspec magic.
+        let asked = paths.iter().map(|&(path, is_folder)| {
+            let end: &[u8] = if is_folder { b"/" } else { b"" };
+            [b"./", path, end].concat()
+        });
+        let check = ["check-ignore", "--no-index", "-z", "--stdin"];
+        let answer = (self.repo.git.call(self.scratch, &check))
+            .env("GIT_DIR", &self.repo.git_dir)
+            .env("GIT_WORK_TREE", self.scratch)
+            .input(joined(asked))
+            .output()?;
+
+        let mut ignored: HashSet<_> = fields(&answer.stdout)
+            .filter_map(|path| path.strip_prefix(b"./"))
+            .map(|path| path.strip_suffix(b"/").unwrap_or(path).to_vec())
+            .collect();
+        if !ignored.is_empty() {
+            let tracked = self.repo.call(&["ls-files", "-z"]).output()?;
+            for path in fields(&tracked.stdout) {
+                ignored.remove(path);
+            }
+        }
+        Ok(ignored)
+    }
+
+    /// Writes the rule files that bear on `paths` into the scratch folder.
+    fn lay_out(&self, paths: &[(&[u8], bool)]) -> Result<()> {
+        let folders: BTreeSet<&[u8]> = paths.iter().flat_map(|(path, _)| parents(path)).collect();
+        let below_top = folders
+            .into_iter()
+            .map(|dir| [dir, b"/.gitignore"].concat());
+
+        for name in below_top.chain([b".gitignore".to_vec()]) {
+            let entry = self.store.find(self.files, Area::Work, &name)?;
+            // A damaged copy is reported if the way back needs it.
+            if let Some(entry) = entry.filter(|entry| entry.kind == Kind::File)
+                && let Ok(rules) = self.store.read(&entry)
+            {
+                let file = self.scratch.join(as_path(&name));
+                std::fs::create_dir_all(file.with_file_name(""))
+                    .and_then(|()| std::fs::write(&file, rules))
+                    .cannot("write", &file)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,270 @@
+//! Making a point by hand, and going back to one: whole, for some paths, or by undoing one step.
+
+use crate::apply::Applied;
+use crate::folder::Lock;
+use crate::isolation;
+use crate::lifecycle::Taken;
+use crate::obstacle::{Obstacle, Stopped};
+use crate::phase::{Done, Phase};
+use crate::plan::is_within;
+use crate::points::{About, Cause, Point, turns};
+use crate::repo::shown;
+use crate::survey::{Goal, Route, survey};
+use crate::work_tree::{Reach, WorkTree};
+use samrun_core::{Error, Result};
+use samrun_store::{Area, Large};
+
+/// Makes a point of the user's work tree. It needs no [`Lock`], so it also works while a pipeline runs.
+pub fn save(home: &WorkTree, cause: Cause, label: Option<&str>) -> Result<Taken> {
+    let phase = home
+        .phase()?
+        .open()
+        .filter(|phase| phase.isolated.is_none());
+    let reach = Reach {
+        large: Large::ByRules,
+        exclude: home.exclusions(&[])?,
+        force: false,
+        adopted: Vec::new(),
+    };
+    let about = About {
+        label: label.map(str::to_owned),
+        phase: phase.map(|phase| phase.name),
+        ..About::new(cause)
+    };
+    // Only the first point pays for asking git.
+    if home.points().list()?.is_empty() {
+        home.repo.check_layout()?;
+    }
+
+    let lock = home.points().lock()?;
+    let state = home.capture(&reach)?;
+    let point = home.make_point(&state, about, &lock)?;
+    Ok(Taken::new(point, &state))
+}
+
+/// What a restore or an undo did, and in which work tree.
+pub struct Restored {
+    pub tree: WorkTree,
+    pub applied: Applied,
+}
+
+/// The work tree that a point belongs to: its isolated worktree while there is one, else the user's.
+pub(crate) fn tree_of(home: &WorkTree, point: &Point) -> Result<WorkTree> {
+    if point.isolated
+        && let Some(phase) = home.phase()?.open()
+        && let Some(tree) = home.of_phase(&phase)?
+    {
+        return Ok(tree);
+    }
+    Ok(home.clone())
+}
+
+/// What to say of the point that holds what a restore or an undo replaces.
+fn replaced(tree: &WorkTree, cause: Cause) -> Result<About> {
+    let open = tree.phase()?.open();
+    Ok(
+        match open.filter(|phase| phase.isolated.is_some() == tree.is_isolated()) {
+            Some(phase) => About {
+                reopens: Some(Phase {
+                    pending: None,
+                    ..phase.clone()
+                }),
+                ..About::in_phase(cause, &phase, None)
+            },
+            None => About::new(cause),
+        },
+    )
+}
+
+/// Without a lock it is a dry run.
+fn carry_out(route: Route, cause: Cause, target: &Point, lock: Option<&Lock>) -> Result<Restored> {
+    let tree = route.tree.clone();
+    let applied = match lock {
+        Some(lock) => route.save(replaced(&tree, cause)?, lock)?.apply(target)?,
+        None => Applied::planned(route.plan, target),
+    };
+    Ok(Restored { tree, applied })
+}
+
+/// Brings a whole point back. The point of a failed or an isolated phase opens that phase again.
+pub fn everything(
+    home: &WorkTree,
+    lock: Option<&Lock>,
+    point: &Point,
+) -> Result<Restored, Stopped> {
+    let mut tree = tree_of(home, point)?;
+    if point.isolated && !tree.is_isolated() {
+        tree = reopen_isolated(home, lock, point)?;
+    }
+
+    let route = survey(&tree, point, Goal::Restore, lock.is_none())?;
+    let restored = carry_out(route, Cause::Restore, point, lock)?;
+    if lock.is_some() && restored.applied.failed.is_empty() {
+        follow_with_phase(&tree, point)?;
+    }
+    Ok(restored)
+}
+
+/// Makes a new worktree for a point whose own is gone, and opens its phase there.
+fn reopen_isolated(home: &WorkTree, lock: Option<&Lock>, point: &Point) -> Result<WorkTree> {
+    let only_paths = format!(
+        "`samrun phase restore {} -- PATH` brings a file of it here",
+        point.id
+    );
+    let Some(phase) = &point.about.reopens else {
+        return Err(
+            Error::refused("that point is of an isolated worktree that is gone").hint(only_paths),
+        );
+    };
+    if let Some(open) = home.phase()?.open().filter(|open| open.isolated.is_none()) {
+        let found = format!("the phase `{}` is open in another work tree", open.name);
+        return Err(Error::refused(found).hint(crate::phase::END_OR_ROLL_BACK));
+    }
+    if lock.is_none() {
+        let found = "that point would go to a new isolated worktree, which a dry run does not make";
+        return Err(Error::input(found).hint(format!(
+            "`samrun phase diff {}` compares it with yours",
+            point.id
+        )));
+    }
+
+    let repo = isolation::create(&home.home, &home.folder.dir, home.settings.rehearsal)?;
+    home.phase_file().open(&Phase {
+        reopened: true,
+        ..phase.clone()
+    })?;
+    Ok(home.at(repo))
+}
+
+/// Makes the list of committed tasks agree with the state that was restored.
+fn follow_with_phase(tree: &WorkTree, point: &Point) -> Result<()> {
+    let open = tree.phase()?.open();
+    let opens = point.about.cause == Cause::Rollback || point.isolated;
+    let phase = match (open, point.about.reopens.clone()) {
+        (Some(open), Some(saved)) if open.baseline == saved.baseline => Phase {
+            done: saved.done,
+            resumed_at: saved.resumed_at,
+            pending: None,
+            ..open
+        },
+        (Some(open), Some(saved))
+            if opens && open.reopened && open.isolated.is_some() == point.isolated =>
+        {
+            Phase {
+                reopened: true,
+                ..saved
+            }
+        }
+        (None, Some(saved)) if opens => Phase {
+            reopened: true,
+            ..saved
+        },
+        (Some(mut open), None) if point.about.cause.is_boundary() => {
+            let tasks = (0..=open.done.len()).find(|&tasks| open.after(tasks) == point.number);
+            open.keep_only(tasks.unwrap_or(usize::MAX));
+            open
+        }
+        _ => return Ok(()),
+    };
+    tree.phase_file().open(&phase)
+}
+
+/// Brings back only these paths, which are relative to the top of the work tree.
+pub fn paths(
+    home: &WorkTree,
+    lock: Option<&Lock>,
+    point: &Point,
+    paths: &[Vec<u8>],
+) -> Result<Restored, Stopped> {
+    let tree = tree_of(home, point)?;
+    let route = survey(&tree, point, Goal::Paths(paths), lock.is_none())?;
+    for path in paths {
+        check_known(&route, point, path)?;
+    }
+    Ok(carry_out(route, Cause::Restore, point, lock)?)
+}
+
+/// A path that the point cannot bring back is a mistake, and must not pass for one that is unchanged.
+fn check_known(route: &Route, point: &Point, path: &[u8]) -> Result<()> {
+    let mut left_out = route
+        .target
+        .files
+        .left_out
+        .iter()
+        .chain(&route.now.files.left_out);
+    if let Some(left) = left_out.find(|left| is_within(path, &left.path)) {
+        let found = format!("{} is left alone: {}", shown(&left.path), left.why);
+        return Err(
+            Error::input(found).hint("`protect` and `exclude` in samrun.toml say what points hold")
+        );
+    }
+
+    let (area, name) = match path.strip_prefix(b".git/") {
+        Some(name) => (Area::Shared, name),
+        None => (Area::Work, path),
+    };
+    for state in [&route.target, &route.now] {
+        if name.is_empty() || route.tree.store.find(&state.files, area, name)?.is_some() {
+            return Ok(());
+        }
+    }
+    let found = format!(
+        "{} is neither in the point {} nor in the work tree",
+        shown(path),
+        point.id
+    );
+    Err(Error::input(found).hint(format!(
+        "`samrun phase diff {} --stat` lists what differs",
+        point.id
+    )))
+}
+
+/// Takes back what happened to files between two points, and keeps every later edit.
+pub fn undo(
+    home: &WorkTree,
+    lock: Option<&Lock>,
+    from: &Point,
+    to: &Point,
+) -> Result<Restored, Stopped> {
+    let tree = tree_of(home, to)?;
+    let goal = Goal::Replay {
+        from: to,
+        merge: true,
+    };
+    let route = survey(&tree, from, goal, lock.is_none())?;
+    Ok(carry_out(route, Cause::Undo, from, lock)?)
+}
+
+/// The start and the end of the last turn of an agent that changed a file.
+pub fn last_turn(home: &WorkTree) -> Result<(Point, Point)> {
+    for (start, end) in turns(home.points().newest_first()?) {
+        if !home
+            .changed_files(&home.load(&start)?, &home.load(&end)?)?
+            .is_empty()
+        {
+            return Ok((start, end));
+        }
+    }
+    Err(
+        Error::input("no turn of an agent has changed a file here").hint(
+            "name two points, as in `samrun phase undo FROM TO`; `samrun phase saved` lists them",
+        ),
+    )
+}
+
+/// Brings back, uncommitted, the files that a task of a rolled-back phase changed. It does not where
+/// its points were pruned or are damaged, or any of those files now starts out otherwise.
+pub fn reuse(tree: &WorkTree, lock: &Lock, done: &Done) -> Result<Applied, Stopped> {
+    let point = |number| {
+        let found = tree.points().numbered(number);
+        found.map_err(|_| Obstacle::PointGone("it was pruned".into()))
+    };
+    let (before, after) = (point(done.before)?, point(done.after)?);
+
+    let goal = Goal::Replay {
+        from: &before,
+        merge: false,
+    };
+    let route = survey(tree, &after, goal, false)?;
+    Ok(carry_out(route, Cause::Reuse, &after, Some(lock))?.applied)
+}

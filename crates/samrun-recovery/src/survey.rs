@@ -1,0 +1,390 @@
+//! Looks at the work tree and its history, and has `plan` judge what it finds.
+
+use crate::ignored::SavedRules;
+use crate::obstacle::{Obstacle, Stopped};
+use crate::phase::Phase;
+use crate::plan::{self, Facts, History, Plan, Replay, Scope};
+use crate::points::Point;
+use crate::refs::RefChanges;
+use crate::repo::{Repo, as_path};
+use crate::state::State;
+use crate::work_tree::{Reach, WorkTree, worktree_name};
+use crate::{history, merge};
+use samrun_core::{Error, Result};
+use samrun_store::{Area, Change, Kind, Large, LeftOut, Why};
+use std::collections::{HashMap, HashSet};
+use std::os::unix::ffi::OsStrExt;
+
+/// What a way back is for, which decides its scope.
+#[derive(Clone, Copy)]
+pub(crate) enum Goal<'a> {
+    /// Undoing all that this phase has done since the target.
+    Rollback(&'a Phase),
+    /// The whole target, whatever has happened since.
+    Restore,
+    Paths(&'a [Vec<u8>]),
+    /// The change from this point to the target; with `merge`, also to files that were edited since.
+    Replay {
+        from: &'a Point,
+        merge: bool,
+    },
+}
+
+/// A way back that has been found safe, with the two states that it lies between.
+pub(crate) struct Route<'a> {
+    pub tree: &'a WorkTree,
+    pub goal: Goal<'a>,
+    pub now: State,
+    pub target: State,
+    pub facts: Facts,
+    pub plan: Plan,
+}
+
+fn gone(cause: Error) -> Obstacle {
+    Obstacle::PointGone(cause.to_string())
+}
+
+pub(crate) fn unsaved(error: Error) -> Error {
+    Error {
+        message: format!(
+            "the present state cannot be saved, so nothing was undone: {}",
+            error.message
+        ),
+        ..error
+    }
+}
+
+/// Plans the way from the present to `point`. It changes nothing, but may put back objects that git
+/// has pruned, without which the history cannot be read; a dry run does so only if it must.
+pub(crate) fn survey<'a>(
+    tree: &'a WorkTree,
+    point: &Point,
+    goal: Goal<'a>,
+    dry_run: bool,
+) -> Result<Route<'a>, Stopped> {
+    let target = tree.load(point).map_err(gone)?;
+    let now = capture(tree, &target, goal).map_err(unsaved)?;
+    let differences = tree
+        .store
+        .changes(&now.files, &target.files)
+        .map_err(gone)?;
+
+    let survey = Survey {
+        tree,
+        goal,
+        now: &now,
+        target: &target,
+    };
+    let (facts, plan) = match survey.judge(&differences, !dry_run) {
+        // With the target's commits pruned, all of history looks new.
+        Err(Stopped::Obstacle(_)) if dry_run => survey.judge(&differences, true)?,
+        judged => judged?,
+    };
+
+    if let Some(damaged) = tree.store.damaged(&plan.files).first() {
+        return Err(
+            Obstacle::PointGone(format!("its copy of a file is damaged: {damaged}")).into(),
+        );
+    }
+    if let Some(changes) = &plan.refs {
+        let moved = changes
+            .outstanding(&now.details.git.refs)
+            .map(|(name, _)| name);
+        if let Some(lock) = tree
+            .repo
+            .lasting_lock(moved.chain(target.details.git.refs.branch()))
+        {
+            return Err(Obstacle::Locked(lock).into());
+        }
+    }
+    Ok(Route {
+        tree,
+        goal,
+        now,
+        target,
+        facts,
+        plan,
+    })
+}
+
+/// The present, over the paths that going to `target` may touch.
+pub(crate) fn capture(tree: &WorkTree, target: &State, goal: Goal) -> Result<State> {
+    let mut reach = Reach::of(target);
+    if !matches!(goal, Goal::Rollback(_)) {
+        reach.large = Large::AsInOrNew(&target.files);
+        reach.exclude = tree.exclusions(&reach.exclude)?;
+    }
+    for sibling in tree.repo.siblings() {
+        if is_adopted(tree, target, goal, &sibling)? {
+            reach.adopted.push(sibling);
+        }
+    }
+    tree.capture(&reach)
+}
+
+/// Whether a worktree inside this one goes with the way back: the target holds its files, or a
+/// pipeline's task has made it. In a phase run by hand it may be a person's, and stays.
+fn is_adopted(tree: &WorkTree, target: &State, goal: Goal, sibling: &Repo) -> Result<bool> {
+    let Ok(inside) = sibling.top.strip_prefix(&tree.repo.top) else {
+        return Ok(false);
+    };
+    let name = worktree_name(sibling);
+    let known = target.details.worktrees.as_ref();
+    if name.is_empty() || known.is_none_or(|known| known.contains(&name)) {
+        return Ok(false);
+    }
+
+    if let Goal::Rollback(phase) = goal {
+        return Ok(phase.pipeline.is_some());
+    }
+    let link = inside.join(".git");
+    let held = tree
+        .store
+        .find(&target.files, Area::Work, link.as_os_str().as_bytes())?;
+    Ok(held.is_some())
+}
+
+struct Survey<'a> {
+    tree: &'a WorkTree,
+    goal: Goal<'a>,
+    now: &'a State,
+    target: &'a State,
+}
+
+impl Survey<'_> {
+    fn judge(
+        &self,
+        differences: &[Change],
+        return_objects: bool,
+    ) -> Result<(Facts, Plan), Stopped> {
+        let scope = self.scope(differences, return_objects)?;
+        let facts = self.facts(differences.to_vec(), &scope)?;
+        let plan = plan::plan(&facts, &scope)?;
+        Ok((facts, plan))
+    }
+
+    fn scope(&self, differences: &[Change], return_objects: bool) -> Result<Scope, Stopped> {
+        match self.goal {
+            Goal::Paths(paths) => Ok(Scope::Paths(paths.to_vec())),
+            Goal::Replay { from, merge } => {
+                Ok(Scope::Replay(self.replay(from, merge, differences)?))
+            }
+            Goal::Rollback(_) | Goal::Restore => {
+                if return_objects {
+                    let lost = self
+                        .tree
+                        .store
+                        .return_objects(&self.tree.place(), &self.target.files)?;
+                    if let Some(object) = lost.first() {
+                        return Err(Obstacle::PointGone(format!(
+                            "its copy of {object} is damaged"
+                        ))
+                        .into());
+                    }
+                }
+                let history = self.history(differences);
+                let history = history.map_err(|error| Obstacle::Undetermined(error.to_string()))?;
+                Ok(Scope::Everything(Box::new(history)))
+            }
+        }
+    }
+
+    fn history(&self, differences: &[Change]) -> Result<History> {
+        let (tree, target) = (self.tree, &self.target.details);
+        let evidence =
+            history::evidence(&tree.repo, target.git.clone(), self.now.details.git.clone())?;
+        let phase = match self.goal {
+            Goal::Rollback(phase) => Some(phase),
+            _ => None,
+        };
+
+        let changes = match (phase, &target.followed_by) {
+            (None, Some(step)) => evidence.step_undone(&target.git.refs.after(step)),
+            _ => with_unfinished(evidence.own_changes_undone(), phase),
+        };
+        let mut commits = history::commits(&tree.repo, &evidence, &changes)?;
+        let emails = match phase {
+            Some(phase) => {
+                let scratch = tree.folder.scratch()?;
+                let then = &self.target.files;
+                commits.pushed_inside = history::pushed_inside(
+                    &tree.repo,
+                    &tree.store,
+                    then,
+                    differences,
+                    scratch.path(),
+                )?;
+                phase.emails(&tree.settings.agent_emails)
+            }
+            None if commits.on_remote.is_empty() => Vec::new(),
+            None => Vec::from_iter(history::committer_email(&tree.repo)),
+        };
+        Ok(History {
+            evidence,
+            changes,
+            commits,
+            emails,
+            undoes_phase: phase.is_some(),
+        })
+    }
+
+    fn replay(&self, from: &Point, merge: bool, differences: &[Change]) -> Result<Replay, Stopped> {
+        let store = &self.tree.store;
+        let from = self.tree.load(from).map_err(gone)?;
+        let mut changes = store
+            .changes(&from.files, &self.target.files)
+            .map_err(gone)?;
+        changes.retain(|change| change.area == Area::Work && !self.tree.keeps(&change.path));
+
+        let mut merged = HashMap::new();
+        if merge {
+            let in_work_tree = differences.iter().filter(|it| it.area == Area::Work);
+            let present: HashMap<_, _> = in_work_tree.map(|it| (&it.path, it.old)).collect();
+            for change in &changes {
+                if let Some(present) = present.get(&change.path)
+                    && let Some(versions) = plan::to_merge(change, *present)
+                    && let Some(entry) = merge::merge(self.tree, versions)?
+                {
+                    merged.insert(change.path.clone(), entry);
+                }
+            }
+        }
+        Ok(Replay { changes, merged })
+    }
+
+    /// An isolated worktree of version 1 has no git directory of its own, and nor have its points.
+    fn is_of_version_1(&self) -> bool {
+        self.tree.repo.common_dir == self.tree.home.common_dir
+            || self.target.details.worktrees.is_none()
+    }
+
+    fn facts(&self, differences: Vec<Change>, scope: &Scope) -> Result<Facts> {
+        let (tree, now, target) = (self.tree, &self.now.files, &self.target.files);
+        let is_file = |change: &&Change| {
+            change.area == Area::Work && change.old.is_some_and(|it| it.has_bytes())
+        };
+        let kept = differences
+            .iter()
+            .filter(is_file)
+            .filter(|it| tree.keeps(&it.path));
+        let is_new_worktree = |left: &&LeftOut| {
+            left.why == Why::OtherWorktree
+                && target.left_out.iter().all(|old| old.path != left.path)
+        };
+
+        let mut facts = Facts {
+            kept: kept.map(|change| change.path.clone()).collect(),
+            left_out: [now.left_out.as_slice(), &target.left_out].concat(),
+            new_worktrees: now
+                .left_out
+                .iter()
+                .filter(is_new_worktree)
+                .map(|it| it.path.clone())
+                .collect(),
+            moved: now.moves_to(target),
+            vanished: now.vanished_since(target),
+            shares_users_config: tree.is_isolated() && self.is_of_version_1(),
+            differences,
+            ignored: HashSet::new(),
+        };
+        // `git worktree remove` spares uncommitted work and unlists the tree; `rm -rf` does neither.
+        facts.vanished.retain(|gone| {
+            gone.why != Why::OtherWorktree
+                || tree
+                    .repo
+                    .lists_worktree(&tree.repo.top.join(as_path(&gone.path)))
+        });
+        facts
+            .left_out
+            .retain(|left| left.why != Why::OtherWorktree || now.left_out.contains(left));
+
+        if let Scope::Everything(_) = scope {
+            let is_moved = |left: &LeftOut| facts.moved.iter().any(|it| it.from == left.path);
+            facts.left_out.retain(|left| !is_moved(left));
+        }
+
+        let touched = in_scope(&facts.differences, scope);
+        facts.ignored = ignored(tree, self.target, &touched, &facts.left_out)?;
+        let ignored_files = touched
+            .iter()
+            .filter(|change| facts.ignored.contains(&change.path));
+        let ignored_files: Vec<_> = ignored_files.map(|change| change.path.clone()).collect();
+        for busy in tree.store.busy(&tree.place(), &ignored_files) {
+            facts.ignored.insert(busy.path.clone());
+            facts.left_out.push(busy);
+        }
+        Ok(facts)
+    }
+}
+
+/// A killed rollback has moved some refs already, and what it meant to do to the rest still holds.
+fn with_unfinished(mut changes: RefChanges, phase: Option<&Phase>) -> RefChanges {
+    if let Some(pending) = phase.and_then(|phase| phase.pending.as_ref()) {
+        changes.refs.extend(pending.wanted.refs.clone());
+        let mut stash = pending.wanted.stash.clone();
+        changes
+            .stash
+            .retain(|entry| stash.iter().all(|known| known.id != entry.id));
+        stash.append(&mut changes.stash);
+        changes.stash = stash;
+    }
+    changes
+}
+
+/// The differences in the work tree that the scope may take on.
+fn in_scope<'a>(differences: &'a [Change], scope: &Scope) -> Vec<&'a Change> {
+    let in_work_tree = differences.iter().filter(|it| it.area == Area::Work);
+    match scope {
+        Scope::Everything(_) => in_work_tree.collect(),
+        Scope::Paths(paths) => in_work_tree
+            .filter(|it| plan::is_named(it.area, &it.path, paths))
+            .collect(),
+        Scope::Replay(replay) => {
+            let replayed: HashSet<_> = replay.changes.iter().map(|it| &it.path).collect();
+            in_work_tree
+                .filter(|it| replayed.contains(&it.path))
+                .collect()
+        }
+    }
+}
+
+/// Those of the changed files and the left-out paths that the rules of `state` ignore.
+pub(crate) fn ignored(
+    tree: &WorkTree,
+    state: &State,
+    changes: &[&Change],
+    left_out: &[LeftOut],
+) -> Result<HashSet<Vec<u8>>> {
+    let is_file = |change: &&&Change| {
+        [change.old, change.new]
+            .iter()
+            .flatten()
+            .any(|it| it.kind != Kind::Dir)
+    };
+    let files = changes
+        .iter()
+        .filter(is_file)
+        .map(|it| (it.path.as_slice(), false));
+    let in_doubt = left_out
+        .iter()
+        .filter(|left| !matches!(left.why, Why::Large | Why::Excluded));
+    let left = in_doubt.map(|it| {
+        (
+            it.path.as_slice(),
+            tree.repo.top.join(as_path(&it.path)).is_dir(),
+        )
+    });
+    let paths: Vec<_> = files.chain(left).collect();
+    if paths.is_empty() {
+        return Ok(HashSet::new());
+    }
+
+    let scratch = tree.folder.scratch()?;
+    let rules = SavedRules {
+        repo: &tree.repo,
+        store: &tree.store,
+        files: &state.files,
+        scratch: scratch.path(),
+    };
+    rules.ignored(&paths)
+}

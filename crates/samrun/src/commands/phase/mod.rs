@@ -1,0 +1,194 @@
+//! `samrun phase`: points, and the same baseline, gate, commit and rollback as in a pipeline, for
+//! those who run their own tasks.
+
+mod commit;
+mod diff;
+mod lifecycle;
+mod points;
+mod way_back;
+
+use super::{Context, here, repository};
+use crate::cli::Exit;
+use samrun_core::config::Config;
+use samrun_core::text::{DATA_LIMIT, one_line};
+use samrun_core::{Error, Result};
+use samrun_engine::process::signals;
+use samrun_engine::recovery::{Options, Service};
+use samrun_engine::root::{CONFIG, Root};
+use samrun_recovery::Repo;
+use serde::Serialize;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Component, Path, PathBuf};
+
+#[derive(clap::Args)]
+pub struct Phase {
+    /// The repository [default: the one here]
+    #[arg(long, global = true, value_name = "DIR")]
+    repo: Option<PathBuf>,
+    #[command(subcommand)]
+    verb: Verb,
+}
+
+#[derive(clap::Subcommand)]
+enum Verb {
+    /// Make a point, and change nothing else
+    Save(points::Save),
+    /// List the points, and the size of the store
+    Saved,
+    /// Show what differs between two points, or between a point and the present
+    Diff(diff::Diff),
+    /// Bring a point back, or some paths of it, saving the present state first
+    Restore(way_back::Restore),
+    /// Take back the changes to files between two points, and keep later edits
+    Undo(way_back::Undo),
+    /// Delete points for good
+    Prune(points::Prune),
+    /// Take the baseline and open a phase
+    Begin(lifecycle::Begin),
+    /// Gate and commit what changed since the last task, without your own uncommitted work
+    Commit(commit::Commit),
+    /// Show the open phase
+    Status,
+    /// Save the failed state, restore the baseline, verify it and write the record
+    Rollback(way_back::Rollback),
+    /// Close the phase and keep its work
+    End,
+}
+
+impl Phase {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        let here = Here {
+            repo: repository(self.repo.as_deref())?,
+            context,
+        };
+        match self.verb {
+            Verb::Save(save) => save.run(&here),
+            Verb::Saved => points::list(&here),
+            Verb::Diff(diff) => diff.run(&here),
+            Verb::Restore(restore) => restore.run(&here),
+            Verb::Undo(undo) => undo.run(&here),
+            Verb::Prune(prune) => prune.run(&here),
+            Verb::Begin(begin) => begin.run(&here),
+            Verb::Commit(commit) => commit.run(&here),
+            Verb::Status => lifecycle::status(&here),
+            Verb::Rollback(rollback) => rollback.run(&here),
+            Verb::End => lifecycle::end(&here),
+        }
+    }
+}
+
+/// The repository that a verb works on, and where its output goes.
+struct Here<'a> {
+    repo: Repo,
+    context: &'a Context,
+}
+
+fn options(config: &Config) -> Options {
+    Options::from_keys(
+        config.state_file.as_ref(),
+        &config.protect,
+        &config.exclude,
+        &config.agent_emails,
+    )
+}
+
+/// The text of a root's `samrun.toml`, which is empty if there is none.
+fn config_text(root: &Root) -> Result<String> {
+    let file = root.dir.join(CONFIG);
+    match file.exists() {
+        true => samrun_sam::durable::read_text(&file, DATA_LIMIT),
+        false => Ok(String::new()),
+    }
+}
+
+impl Here<'_> {
+    fn root(&self) -> Result<Root> {
+        let root = self.context.root_near(&self.repo.top)?;
+        Ok(root.unwrap_or_else(|| Root::bare(self.repo.top.clone())))
+    }
+
+    /// A phase that broke `samrun.toml` is just one to roll back.
+    fn config_or_defaults(&self) -> Config {
+        self.root().map_or_else(
+            |error| {
+                self.context
+                    .out
+                    .warn(format!("{error}; going on with the defaults"));
+                Config::default()
+            },
+            |root| root.config,
+        )
+    }
+
+    fn look(&self) -> Result<Service> {
+        Service::look(self.repo.clone(), options(&self.config_or_defaults()))
+    }
+
+    /// Each step is short and leaves a sound state, so from here on a signal waits for its end.
+    fn take_with(&self, options: Options) -> Result<Service> {
+        signals::watch()?;
+        Service::take(self.repo.clone(), options)
+    }
+
+    fn take(&self) -> Result<Service> {
+        self.take_with(options(&self.config_or_defaults()))
+    }
+
+    fn take_unless(&self, dry_run: bool) -> Result<Service> {
+        if dry_run { self.look() } else { self.take() }
+    }
+
+    fn warn(&self, warnings: impl IntoIterator<Item = String>) {
+        for warning in warnings {
+            self.context.out.warn(warning);
+        }
+    }
+
+    /// The last line, for people and for programs.
+    fn conclude(&self, sentence: &str, summary: &impl Serialize) -> Result<Exit> {
+        self.context.out.say(one_line(sentence));
+        self.context.out.event("summary", summary);
+        Ok(Exit::Held)
+    }
+
+    /// Paths as a person typed them, from the top of the work tree. As in git they start from the
+    /// current folder; from outside the repository, they start from its top.
+    fn paths(&self, typed: &[PathBuf]) -> Result<Vec<Vec<u8>>> {
+        let (top, current) = (&self.repo.top, here()?);
+        let base = if current.starts_with(top) {
+            &current
+        } else {
+            top
+        };
+        let from_top = |path: &PathBuf| {
+            let full = without_dots(&base.join(path));
+            // The way to the repository may lead through a link, as /tmp does on macOS.
+            let is_top =
+                |folder: &&Path| *folder == top || folder.canonicalize().is_ok_and(|it| it == *top);
+            let inside = full
+                .ancestors()
+                .find(is_top)
+                .and_then(|top| full.strip_prefix(top).ok());
+            let outside =
+                || Error::input(format!("{} is outside {}", path.display(), top.display()));
+            Ok(inside
+                .ok_or_else(outside)?
+                .as_os_str()
+                .to_owned()
+                .into_vec())
+        };
+        typed.iter().map(from_top).collect()
+    }
+}
+
+/// Resolves `.` and `..` by the text alone, since the path may no longer exist.
+fn without_dots(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::ParentDir => drop(plain.pop()),
+            part => plain.push(part),
+        }
+    }
+    plain
+}

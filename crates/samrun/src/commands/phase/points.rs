@@ -1,0 +1,188 @@
+//! `samrun phase save`, `saved` and `prune`
+
+use super::{Here, options};
+use crate::cli::Exit;
+use indicatif::HumanBytes;
+use samrun_core::Result;
+use samrun_core::text::{count, one_line};
+use samrun_engine::recovery::{Service, store_notice};
+use samrun_recovery::upkeep::{self, Described, Selection};
+use samrun_recovery::{Cause, Point};
+use serde::Serialize;
+use std::time::Duration;
+
+#[derive(clap::Args)]
+pub struct Save {
+    /// A name by which to find it again
+    #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    label: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Saved<'a> {
+    saved: &'a str,
+}
+
+impl Save {
+    pub(super) fn run(self, here: &Here) -> Result<Exit> {
+        // With the defaults in its place, what `exclude` names would be read.
+        let service = Service::look(here.repo.clone(), options(&here.root()?.config))?;
+        let taken = service.save(Cause::Save, self.label.as_deref())?;
+
+        here.warn(service.point_warnings(&taken));
+        let id = &taken.point.id;
+        let label = self
+            .label
+            .map_or(String::new(), |label| format!(" as `{label}`"));
+        here.conclude(&format!("saved {id}{label}"), &Saved { saved: id })
+    }
+}
+
+#[derive(Serialize)]
+struct PointLine<'a> {
+    id: &'a str,
+    reason: Cause,
+    time: &'a str,
+    phase: Option<&'a str>,
+    task: Option<&'a str>,
+    head: Option<&'a str>,
+    label: Option<&'a str>,
+    /// The files that differ from the point before.
+    changed: Option<usize>,
+    /// What it added to the store.
+    bytes: u64,
+    damage: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+struct Listed {
+    /// Without the boundaries of phases and tasks.
+    states: usize,
+    points: usize,
+    bytes: u64,
+}
+
+fn row(point: &Point, changed: Option<usize>) -> String {
+    let about = &point.about;
+    let place = match (&about.phase, &about.task) {
+        (Some(phase), Some(task)) => Some(format!("{phase}/{task}")),
+        (phase, _) => phase.clone(),
+    };
+    let name = match (&about.label, place) {
+        (Some(label), Some(place)) if *label != place => format!("{label} ({place})"),
+        (label, place) => label.clone().or(place).unwrap_or_default(),
+    };
+
+    let row = format!(
+        "{}  {:11}  {:12.12}  {:>10}  {:>10}  {name}",
+        point.id,
+        about.cause.to_string(),
+        point.head.as_deref().unwrap_or("no commit"),
+        changed.map_or("-".to_owned(), |files| count(files, "file")),
+        HumanBytes(point.added).to_string(),
+    );
+    one_line(row.trim_end())
+}
+
+fn show(line: &Described, here: &Here) {
+    let out = &here.context.out;
+    if let Some(point) = &line.point {
+        let about = &point.about;
+        out.say(row(point, line.changed));
+        out.event(
+            if about.cause.is_boundary() {
+                "boundary"
+            } else {
+                "saved"
+            },
+            &PointLine {
+                id: &point.id,
+                reason: about.cause,
+                time: &point.time,
+                phase: about.phase.as_deref(),
+                task: about.task.as_deref(),
+                head: point.head.as_deref(),
+                label: about.label.as_deref(),
+                changed: line.changed,
+                bytes: point.added,
+                damage: line.damage.as_deref(),
+            },
+        );
+    }
+    if let Some(damage) = &line.damage {
+        out.warn(format!("the point {} is damaged: {damage}", line.id));
+    }
+}
+
+pub(super) fn list(here: &Here) -> Result<Exit> {
+    let service = here.look()?;
+    let lines = upkeep::describe(&service.home)?;
+    for line in &lines {
+        show(line, here);
+    }
+
+    let points = lines.iter().filter_map(|line| line.point.as_ref());
+    let listed = Listed {
+        states: points
+            .clone()
+            .filter(|point| !point.about.cause.is_boundary())
+            .count(),
+        points: points.count(),
+        bytes: upkeep::size(&service.home),
+    };
+    here.warn(store_notice(listed.bytes));
+    let sentence = format!(
+        "{}; the store takes {}",
+        count(listed.points, "point"),
+        HumanBytes(listed.bytes)
+    );
+    here.conclude(&sentence, &listed)
+}
+
+#[derive(clap::Args)]
+pub struct Prune {
+    /// The points, by id or label [default: all]
+    #[arg(value_name = "ID")]
+    ids: Vec<String>,
+    /// Keep this many of the newest
+    #[arg(long, value_name = "N", default_value_t = 0, conflicts_with = "ids")]
+    keep: usize,
+    /// Only those of this age or more, such as 12h or 30d
+    #[arg(long, value_name = "AGE", conflicts_with = "ids", value_parser = humantime::parse_duration)]
+    older_than: Option<Duration>,
+}
+
+#[derive(Serialize)]
+struct Pruned<'a> {
+    pruned: &'a [String],
+    bytes: u64,
+}
+
+impl Prune {
+    pub(super) fn run(self, here: &Here) -> Result<Exit> {
+        let selection = match self.ids.as_slice() {
+            [] => Selection::Older {
+                keep: self.keep,
+                age: self.older_than,
+            },
+            names => Selection::Named(names),
+        };
+        let service = here.take()?;
+        let pruned = service.prune(selection)?;
+
+        let bytes = upkeep::size(&service.home);
+        here.warn(store_notice(bytes));
+        let sentence = format!(
+            "pruned {}; the store takes {}",
+            count(pruned.len(), "saved state"),
+            HumanBytes(bytes)
+        );
+        here.conclude(
+            &sentence,
+            &Pruned {
+                pruned: &pruned,
+                bytes,
+            },
+        )
+    }
+}
