@@ -124,6 +124,7 @@ fn each_kind_of_file_has_its_own_rules() {
         ("notes.txt", " \n\t\n", "empty:1"),
         ("a.md", "\u{FEFF}", "empty:1"),
         ("a/.gitkeep", "", ""),
+        (".gitmodules", "", ""),
         ("a/__init__.py", "\n", ""),
         ("a.png", "\0\n<<<<<<< a\n", ""),
         (SKILL, "# Tidy\n", "frontmatter-missing?1"),
@@ -285,4 +286,20 @@ fn limits_are_findings() {
     }
     assert_eq!(judge("plugin.json", &"[".repeat(65)), "limit:1");
     assert_eq!(judge("a.md", &"a".repeat((16 << 20) + 1)), "limit:1");
+}
+
+#[test]
+fn a_no_break_space_is_named() {
+    for (path, text) in [
+        (SKILL, skill("description:\u{A0}Tidy up")),
+        (SKILL, skill("description\u{A0}: Tidy up")),
+        ("plugin.json", "\n\n{\"name\":\u{A0}\"kit\"}".to_owned()),
+    ] {
+        let found = findings(&Rules::default(), path, text.as_bytes(), None);
+        assert!(
+            found[0].message.contains("line 3 has a no-break space"),
+            "{found:?}"
+        );
+    }
+    assert_eq!(judge(SKILL, &skill("description: Tidy\u{A0}up")), "");
 }

@@ -1,5 +1,11 @@
 //! `samrun phase commit`
 
+mod hooks;
+mod layouts;
+mod left_out;
+mod races;
+mod settings;
+
 use super::state::State;
 use crate::common::{Ran, Sandbox};
 
@@ -13,6 +19,18 @@ fn commit(repo: &Sandbox, task: &str) -> Ran {
 
 fn hook(name: &str, script: &str) -> String {
     format!("printf '#!/bin/sh\n%s\n' '{script}' > .git/hooks/{name}; chmod +x .git/hooks/{name}")
+}
+
+/// Whether git accepts the command. If not, the test says that it is skipped.
+fn git_can(script: &str) -> bool {
+    use std::io::Write;
+
+    let can = Sandbox::repo().try_sh(script).status == 0;
+    if !can {
+        // Past the harness, which hides what a passing test prints.
+        let _ = writeln!(std::io::stderr(), "skipped: this git fails `{script}`");
+    }
+    can
 }
 
 #[test]

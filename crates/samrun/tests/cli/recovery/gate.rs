@@ -1,6 +1,8 @@
 //! `samrun gate`, and the gate's commands.
 
-use super::coverage::large;
+mod checkout;
+mod verdicts;
+
 use super::state::State;
 use crate::common::{Sandbox, wait_until};
 use rustix::process::{Pid, Signal, kill_process_group};
@@ -9,6 +11,17 @@ const GOOD: &str = "---\nname: x\ndescription: Does x\n---\nBody\n";
 const BAD: &str = "---\nname: x\n---\nBody\n";
 const HOOK: &str =
     "printf '#!/bin/sh\nexec samrun gate' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit";
+
+/// A repository whose gate has this command.
+fn gated(command: &str) -> Sandbox {
+    let repo = Sandbox::repo();
+    repo.write(
+        "samrun.toml",
+        format!("[gate]\ncommands = ['''{command} ''']\n"),
+    );
+    repo.sh("git add .; git commit -qm gate");
+    repo
+}
 
 fn paths(repo: &Sandbox, script: &str, exit: i32) -> Vec<String> {
     let findings = repo
@@ -123,20 +136,6 @@ fn commands_see_what_is_staged_and_never_alter_the_work_tree() {
     assert_eq!(
         repo.sh("git stash list; git show HEAD:README.md; cat README.md; ls -A ../tmp"),
         "staged\nlater"
-    );
-}
-
-#[test]
-fn commands_get_copies_of_ignored_files_and_links_to_large_ones() {
-    let repo = Sandbox::repo();
-    let command = "grep secret .env app/.env data/x; test -L app/target; echo lost | tee .env app/.env data/x";
-    repo.write("samrun.toml", format!("[gate]\ncommands = ['{command}']\n"));
-    repo.write(".gitignore", ".env\ndata/\ntarget/\n")
-        .sh(&large("app/target/out"));
-    repo.sh("mkdir data; echo secret | tee .env app/.env data/x; samrun gate");
-    assert_eq!(
-        repo.sh("cat .env app/.env data/x; ls app/target"),
-        "secret\nsecret\nsecret\nout"
     );
 }
 
