@@ -111,6 +111,10 @@ impl<'a, 'r> Finish<'a, 'r> {
             };
         }
         self.replace_index(&commit)?;
+        // What `merge --squash` and `cherry-pick -n` leave would open the user's next message.
+        for name in ["SQUASH_MSG", "MERGE_MSG"] {
+            let _ = fs::remove_file(self.repo.git_dir.join(name));
+        }
         drop(lock);
 
         let mut index_is_head = self.before.index_is_parent();

@@ -43,18 +43,26 @@ pub fn promote(home: &Repo, worktree: &Repo, origin: &Origin, start: &str) -> Re
     }
     keep_submodule_commits(home, worktree, &[&commit, "--not", start])?;
 
-    let now = Origin::of(home)?;
-    let has_it = home.call(&["merge-base", "--is-ancestor", &commit, "HEAD"]);
-    if has_it.output()?.status.success() {
+    if holds(home, &commit)? {
         return Ok(());
     }
 
+    let now = Origin::of(home)?;
     let at_start = home.head_commit()?.as_deref() == Some(start);
     let way_back = match origin {
         Origin::Branch(branch) if now != *origin => branch.trim_start_matches("refs/heads/"),
         Origin::Detached if now != *origin || !at_start => start,
         Origin::Unknown if !at_start => start,
-        _ => return fast_forward(home, &now, &commit),
+        _ if at_start || holds(home, start)? => return fast_forward(home, &now, &commit),
+        // A fast-forward would bring back what the user took off the branch.
+        _ => {
+            let found =
+                format!("your branch no longer holds {start:.12}, which the phase began on");
+            return Err(Error::refused(found).hint(format!(
+                "run `git merge {commit:.12}` to have both, then apply again; or take the phase's \
+                 commits alone with `git cherry-pick {start:.12}..{commit:.12}`, then `samrun phase end`"
+            )));
+        }
     };
     let found = format!(
         "the phase began on {way_back}, which is no longer checked out, so its commit {commit:.12} waits"
@@ -63,6 +71,12 @@ pub fn promote(home: &Repo, worktree: &Repo, origin: &Origin, start: &str) -> Re
         "run `git checkout {}`, or `git merge {commit:.12}` to have it here, then apply again",
         shell_quote(way_back)
     )))
+}
+
+/// Whether the commit is in HEAD's history.
+fn holds(repo: &Repo, commit: &str) -> Result<bool> {
+    let asked = repo.call(&["merge-base", "--is-ancestor", commit, "HEAD"]);
+    Ok(asked.output()?.status.success())
 }
 
 fn fast_forward(home: &Repo, checked_out: &Origin, commit: &str) -> Result<()> {

@@ -152,6 +152,16 @@ fn it_is_promoted_only_onto_the_branch_that_it_began_on() {
 }
 
 #[test]
+fn a_commit_that_the_user_dropped_meanwhile_does_not_come_back() {
+    let repo = isolated(HANG);
+    repo.sh("git commit -q --allow-empty -m regretted");
+    let _orphan = repo.crash();
+    repo.sh("git reset -q --hard HEAD~");
+    repo.go().apply(&[]).exits(3).says("no longer holds");
+    assert_eq!(repo.sh("git log --format=%s"), "first");
+}
+
+#[test]
 fn the_users_hooks_run_wherever_they_lie() {
     for folder in [".git/hooks", ".ignored/hooks", "../hooks"] {
         let repo = Sandbox::with_pipeline(&format!(
