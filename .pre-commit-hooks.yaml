@@ -11,3 +11,13 @@
   stages: [pre-commit]
   minimum_pre_commit_version: 3.2.0
   require_serial: true
+- id: samrun-check
+  name: samrun check
+  description: Runs the git commands of changed documents, and fails if one is broken.
+  entry: samrun check
+  args: ["--"]
+  language: system
+  files: '(?i)\.(md|markdown|mdx|adoc|asciidoc|asc|rst)$'
+  types: [text]
+  # samrun uses every core itself.
+  require_serial: true
