@@ -67,7 +67,8 @@ impl<'a> Hooks<'a> {
             command.args(["hook", "run", "--ignore-missing", event, "--"]);
         } else {
             // An alias gets the environment that a hook does, also from a git without `hook run`.
-            command.args(["-c", "alias.samrun-hook=!exec", "samrun-hook"]);
+            // The `:;` makes git use a shell, which also runs a hook that has no `#!` line.
+            command.args(["-c", "alias.samrun-hook=!:; exec", "samrun-hook"]);
             command.arg(self.folder.join(event));
         }
         command
