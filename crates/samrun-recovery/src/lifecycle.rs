@@ -11,7 +11,7 @@ use crate::repo::Repo;
 use crate::state::State;
 use crate::work_tree::{Reach, WorkTree};
 use samrun_core::{Error, Result};
-use samrun_store::{Area, Large, Why};
+use samrun_store::{Area, Why};
 
 pub struct NewPhase<'a> {
     pub name: &'a str,
@@ -109,12 +109,7 @@ fn open_phase(tree: &WorkTree, new: NewPhase, isolated: Option<Origin>) -> Resul
         ..error
     };
     let settings = &tree.settings;
-    let reach = Reach {
-        large: Large::ByRules,
-        exclude: settings.exclude.clone(),
-        force: false,
-        adopted: Vec::new(),
-    };
+    let reach = Reach::afresh(settings.exclude.clone());
     let about = About {
         label: Some(new.name.to_owned()),
         phase: Some(new.name.to_owned()),
@@ -171,38 +166,42 @@ fn begin_again(home: &WorkTree, name: &str, open: &Phase) -> Result<Taken> {
 pub fn end(home: &WorkTree, _: &Lock) -> Result<String> {
     let phase = match home.phase()? {
         Status::Open(phase) => *phase,
-        Status::Lost { name, .. } => return home.phase_file().close().map(|()| name),
+        Status::Lost { name, .. } => {
+            retire_isolated(home, None)?;
+            return home.phase_file().close().map(|()| name);
+        }
         Status::Closed => return Err(phase::none_is_open()),
     };
 
-    match &phase.isolated {
-        Some(_) => {
-            if let Some(tree) = home.of_phase(&phase)? {
-                save_isolated(&tree, &phase)?;
-            }
-            isolation::remove(&home.home, &home.folder.dir)?;
-        }
-        None if home.settings.rehearsal => {}
-        None => keep_baseline(home, &phase)?,
+    if phase.isolated.is_some() {
+        retire_isolated(home, Some(&phase))?;
+    } else if !home.settings.rehearsal {
+        keep_baseline(home, &phase)?;
     }
     home.phase_file().close()?;
     Ok(phase.name)
 }
 
-/// The worktree may hold a person's own edits, which no commit does.
-fn save_isolated(tree: &WorkTree, phase: &Phase) -> Result<()> {
-    let reach = Reach {
-        large: Large::ByRules,
-        exclude: phase.exclude.clone(),
-        force: true,
-        adopted: Vec::new(),
-    };
-    let lock = tree.points().lock()?;
-    let mut now = tree.capture(&reach)?;
-    now.details.followed_by = Some(RefChanges::none(&now.details.git.refs));
+/// Saves and removes the isolated worktree, which may hold a person's edits that no commit does.
+fn retire_isolated(home: &WorkTree, phase: Option<&Phase>) -> Result<()> {
+    if let Some(repo) = isolation::find(&home.home, &home.folder.dir)? {
+        let tree = home.at(repo);
+        let last = phase.and_then(|phase| tree.load_numbered(phase.boundary()).ok());
+        let reach = match &last {
+            Some((_, last)) => Reach::of(last),
+            None => Reach::afresh(tree.exclusions(&[])?),
+        };
+        let about = match phase {
+            Some(phase) => About::in_phase(Cause::Isolated, phase, None),
+            None => About::new(Cause::Isolated),
+        };
 
-    let about = About::in_phase(Cause::Isolated, phase, None);
-    tree.make_point(&now, about, &lock).map(drop)
+        let lock = tree.points().lock()?;
+        let mut now = tree.capture(&reach)?;
+        now.details.followed_by = Some(RefChanges::none(&now.details.git.refs));
+        tree.make_point(&now, about, &lock)?;
+    }
+    isolation::remove(&home.home, &home.folder.dir)
 }
 
 /// Even a phase that succeeded may have overwritten an ignored file, so its start stays a saved state.

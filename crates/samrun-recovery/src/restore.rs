@@ -12,7 +12,7 @@ use crate::repo::shown;
 use crate::survey::{Goal, Route, survey};
 use crate::work_tree::{Reach, WorkTree};
 use samrun_core::{Error, Result};
-use samrun_store::{Area, Large};
+use samrun_store::Area;
 
 /// Makes a point of the user's work tree. It needs no [`Lock`], so it also works while a pipeline runs.
 pub fn save(home: &WorkTree, cause: Cause, label: Option<&str>) -> Result<Taken> {
@@ -20,12 +20,7 @@ pub fn save(home: &WorkTree, cause: Cause, label: Option<&str>) -> Result<Taken>
         .phase()?
         .open()
         .filter(|phase| phase.isolated.is_none());
-    let reach = Reach {
-        large: Large::ByRules,
-        exclude: home.exclusions(&[])?,
-        force: false,
-        adopted: Vec::new(),
-    };
+    let reach = Reach::afresh(home.exclusions(&[])?);
     let about = About {
         label: label.map(str::to_owned),
         phase: phase.map(|phase| phase.name),

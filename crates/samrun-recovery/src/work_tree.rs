@@ -53,6 +53,16 @@ pub(crate) struct Reach<'a> {
 }
 
 impl<'a> Reach<'a> {
+    /// All but what is large and ignored now. The state is the user's, so no mode is touched to read it.
+    pub fn afresh(exclude: Vec<String>) -> Self {
+        Self {
+            large: Large::ByRules,
+            exclude,
+            force: false,
+            adopted: Vec::new(),
+        }
+    }
+
     /// The same paths as in an earlier state.
     pub fn of(earlier: &'a State) -> Self {
         Self {
