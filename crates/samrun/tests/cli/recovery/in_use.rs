@@ -71,7 +71,7 @@ fn an_excluded_path_is_never_read_saved_or_changed() {
     repo.write("samrun.toml", "exclude = ['*.key']")
         .sh("git add .; git commit -qm config");
     repo.sh("mkdir volume; echo 1 > volume/db; echo 1 > old.key; samrun phase begin work --exclude volume
-             echo 2 > volume/db; echo 2 > old.key; echo 2 > new.key; echo task > a; : > samrun.toml
+             echo 2 > volume/db; echo 2 > old.key; echo 2 > new.key; echo task > a; rm samrun.toml
              samrun phase commit one");
     assert_eq!(
         repo.sh("git show --name-only --format= -- '*.key' volume"),
