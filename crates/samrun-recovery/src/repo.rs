@@ -4,7 +4,7 @@
 //! unable to read its config, or aimed it at another folder. Before a phase begins,
 //! [`Repo::check_layout`] makes sure that git finds the same.
 
-use crate::git::{Call, Git, config_entries, is_true};
+use crate::git::{Call, Git, GitDirs, config_entries, is_true};
 use samrun_core::error::Cannot;
 use samrun_core::{Error, Result};
 use std::ffi::OsStr;
@@ -86,7 +86,10 @@ impl Repo {
 
     /// A call in this work tree, whatever `core.worktree` and `core.bare` have been set to.
     pub fn call(&self, args: &[&str]) -> Call {
-        let call = self.git.call(&self.top, args);
+        let call = self.git.call(&self.top, args).despite_config(GitDirs {
+            git_dir: self.git_dir.clone(),
+            common_dir: self.common_dir.clone(),
+        });
         if self.top == self.git_dir {
             return call.env("GIT_DIR", &self.git_dir);
         }

@@ -16,6 +16,7 @@ use samrun_recovery::{Git, remove_tree};
 use samrun_sam::gate::{Finding, Rules, Severity};
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashSet;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 /// Runs a script in a folder, and returns why it failed, if it did.
@@ -167,10 +168,7 @@ fn asks_for_staged(command: &str) -> bool {
 
 /// Lends a folder that only its owner can enter, in the temporary folder of git's environment.
 fn in_scratch(git: &Git, work: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
-    use std::os::unix::fs::PermissionsExt;
-
-    let parent = git.variable("TMPDIR").filter(|named| !named.is_empty());
-    let parent = parent.map_or_else(|| "/tmp".into(), PathBuf::from);
+    let parent = git.temp_dir();
     let scratch = tempfile::Builder::new()
         .prefix("samrun-gate-")
         .permissions(PermissionsExt::from_mode(0o700))

@@ -16,7 +16,7 @@ fn the_commit_is_the_same_under_each_setting() {
             "{NOTES}; {settings}; touch -t 200101010000 README.md; echo mine > staged; git add -A"
         ));
         let task = "echo README > README.md; touch -t 200101010000 README.md
-                    seq 9 | split -l 1; git add x*; git commit -qm own x*; rm xa[b-z]";
+                    seq 9 | split -l 1; git add x*; git commit -qm own; rm xa[b-z]";
         commit(&repo, task).exits(0).says(" own");
 
         let changes = "git diff --name-status HEAD~ HEAD; git status --porcelain";

@@ -1,13 +1,17 @@
 //! Calls to the real `git` program.
 
+mod call;
+mod stand_in;
+
+pub use call::Call;
+pub(crate) use stand_in::GitDirs;
+
 use samrun_core::{Error, Result};
 use std::collections::BTreeMap;
-use std::ffi::{OsStr, OsString};
-use std::fs::File;
-use std::io::{ErrorKind, Write};
+use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Output, Stdio};
+use std::process::{Child, Command};
 use std::sync::{Arc, Mutex, PoisonError};
 
 /// Inherited, any of these would aim a call at another repository or change what a path means.
@@ -118,12 +122,7 @@ impl Git {
             .args(args)
             .process_group(0)
             .env("GIT_OPTIONAL_LOCKS", "0");
-        Call {
-            command,
-            name: verb(args).into(),
-            input: Input::Bytes(Vec::new()),
-            starter: self.starter.clone(),
-        }
+        Call::new(self.clone(), command, verb(args))
     }
 
     /// None where the config cannot be read, which the call itself then reports.
@@ -143,8 +142,17 @@ impl Git {
     }
 
     /// Starts a [`Self::command`] under this git's policy.
-    pub(crate) fn start(&self, command: Command) -> std::io::Result<Child> {
-        spawn(command, self.starter.as_deref())
+    pub(crate) fn start(&self, mut command: Command) -> std::io::Result<Child> {
+        match &self.starter {
+            Some(starter) => starter.start(command),
+            None => command.spawn(),
+        }
+    }
+
+    /// Where git's environment keeps temporary files.
+    pub fn temp_dir(&self) -> PathBuf {
+        let named = self.variable("TMPDIR").filter(|named| !named.is_empty());
+        named.map_or_else(|| "/tmp".into(), PathBuf::from)
     }
 
     /// A variable of the environment that git is called in.
@@ -221,119 +229,6 @@ fn install_hint() -> String {
         "install git {}.{} or newer, and put it on PATH",
         OLDEST.0, OLDEST.1
     )
-}
-
-/// One run of git, not yet started.
-pub struct Call {
-    command: Command,
-    name: String,
-    input: Input,
-    starter: Option<Arc<dyn Starter>>,
-}
-
-enum Input {
-    Bytes(Vec<u8>),
-    File(File),
-}
-
-impl Call {
-    pub fn arg(mut self, arg: impl AsRef<OsStr>) -> Self {
-        self.command.arg(arg);
-        self
-    }
-
-    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
-        self.command.env(name, value);
-        self
-    }
-
-    /// Works on this index file and not on the repository's own.
-    pub fn index(self, file: &Path) -> Self {
-        self.env("GIT_INDEX_FILE", file)
-    }
-
-    pub fn input(mut self, bytes: impl Into<Vec<u8>>) -> Self {
-        self.input = Input::Bytes(bytes.into());
-        self
-    }
-
-    pub(crate) fn input_file(mut self, file: File) -> Self {
-        self.input = Input::File(file);
-        self
-    }
-
-    /// Starts it, for a caller that writes questions and reads answers in turn.
-    pub(crate) fn converse(self) -> Result<Child> {
-        start(self.command, Stdio::piped(), self.starter.as_deref())
-    }
-
-    /// Runs it, whatever its exit status.
-    pub fn output(self) -> Result<Output> {
-        let (stdin, bytes) = match self.input {
-            Input::File(file) => (Stdio::from(file), Vec::new()),
-            Input::Bytes(bytes) if bytes.is_empty() => (Stdio::null(), bytes),
-            Input::Bytes(bytes) => (Stdio::piped(), bytes),
-        };
-        let mut child = start(self.command, stdin, self.starter.as_deref())?;
-
-        let stdin = child.stdin.take();
-        // A git that stops reading says why in its exit status.
-        let feed = || drop(stdin.map(|mut stdin| stdin.write_all(&bytes)));
-
-        // What fits a pipe cannot block; more needs a thread, since git may answer as it reads.
-        let output = if bytes.len() <= 4096 {
-            feed();
-            child.wait_with_output()
-        } else {
-            std::thread::scope(|scope| {
-                scope.spawn(feed);
-                child.wait_with_output()
-            })
-        };
-        output.map_err(|cause| Error::system(format!("cannot wait for git: {cause}")))
-    }
-
-    /// Runs it and returns its output; a failure carries git's own words.
-    pub fn run(self) -> Result<Vec<u8>> {
-        let name = self.name.clone();
-        let output = self.output()?;
-        if output.status.success() {
-            return Ok(output.stdout);
-        }
-        let said = String::from_utf8_lossy(&output.stderr);
-        Err(Error::system(format!(
-            "git {name} failed ({}): {}",
-            output.status,
-            said.trim_end()
-        )))
-    }
-
-    pub fn text(self) -> Result<String> {
-        Ok(String::from_utf8_lossy(&self.run()?).trim_end().to_owned())
-    }
-}
-
-fn spawn(mut command: Command, starter: Option<&dyn Starter>) -> std::io::Result<Child> {
-    match starter {
-        Some(starter) => starter.start(command),
-        None => command.spawn(),
-    }
-}
-
-fn start(mut command: Command, stdin: Stdio, starter: Option<&dyn Starter>) -> Result<Child> {
-    command
-        .stdin(stdin)
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped());
-    let program = Path::new(command.get_program()).display().to_string();
-
-    spawn(command, starter).map_err(|cause| {
-        let message = format!("cannot run {program}: {cause}");
-        match cause.kind() {
-            ErrorKind::NotFound => Error::input(message).hint(install_hint()),
-            _ => Error::system(message),
-        }
-    })
 }
 
 /// The keys and values that `git config -z` printed. A key may stand without a value.
