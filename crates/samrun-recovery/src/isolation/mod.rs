@@ -166,6 +166,8 @@ fn new_folder(parent: &Path, name: &str) -> std::io::Result<PathBuf> {
     let mut folder = parent.join(name);
     let mut number = 1;
     loop {
+        // This removes only an empty one, as a kill may leave.
+        let _ = fs::remove_dir(&folder);
         match DirBuilder::new().mode(0o700).create(&folder) {
             Err(cause) if cause.kind() == ErrorKind::AlreadyExists => number += 1,
             created => return created.and_then(|()| folder.canonicalize()),
