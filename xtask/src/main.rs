@@ -7,6 +7,7 @@ mod generate;
 mod gits;
 mod install;
 mod lint;
+mod pre_commit;
 mod project;
 mod ssf_patch;
 mod stranger;
@@ -36,12 +37,14 @@ enum Chore {
         #[arg(long)]
         check: bool,
     },
-    /// Prove and mutate the appendix on git 2.25, this machine's and the newest
+    /// Prove and mutate the appendix on git 2.25, this machine's, the newest, and reftable with SHA-256
     Gits,
     /// Install from a git URL and from packages, and use the harness from another crate
     Install,
     /// Lint the shell scripts and the workflow
     Lint,
+    /// Commit under the real pre-commit framework
+    PreCommit,
     /// Roll back many random phases
     Soak {
         #[arg(default_value_t = 10_000)]
@@ -64,6 +67,7 @@ fn main() -> anyhow::Result<()> {
         Chore::Gits => gits::check(),
         Chore::Install => install::check(),
         Chore::Lint => lint::check(),
+        Chore::PreCommit => pre_commit::check(),
         Chore::Soak { cases } => {
             let test = [
                 "test",

@@ -61,8 +61,11 @@ pub fn scenarios(bench: &Bench) -> Result<()> {
         "fixture = 'twenty'\n[[phase]]\nid = 'p'\n{tasks}[[phase.task]]\nid = 'fails'\nrun = 'echo half > task-4.txt; exit 1'\n\
          [expect]\noutcome = 'rolled-back'\n"
     );
+    let confined = format!("confine = true\n{steps}");
+
     let mut contenders = vec![
         fresh_run(bench, "200 step scenarios", COUNT, &steps)?,
+        fresh_run(bench, "200 confined step scenarios", COUNT, &confined)?,
         fresh_run(
             bench,
             "The same, with the commits and the reset in one step",
@@ -88,14 +91,15 @@ pub fn scenarios(bench: &Bench) -> Result<()> {
     }
     contenders.extend(peers::installed(bench)?);
     let timed = bench.time_all(&contenders)?;
-    let [steps, one_step, phases, tuned, others @ ..] = &timed[..] else {
-        unreachable!("there are five and the peers")
+    let [steps, confined, one_step, phases, tuned, others @ ..] = &timed[..] else {
+        unreachable!("there are six and the peers")
     };
     // At least 1.6 times faster than the fastest is that for each.
     others
         .iter()
         .for_each(|other| bench.compare(steps, other, Some(0.625)));
     bench.compare(steps, tuned, Some(0.95));
+    bench.compare(confined, steps, Some(1.05));
     bench.compare(one_step, tuned, Some(0.95));
     bench.compare(phases, tuned, Some(2.5));
     Ok(())
