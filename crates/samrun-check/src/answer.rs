@@ -53,6 +53,7 @@ const SIGNS: [(Complaint, &[&str]); 5] = [
             "requires an argument",
             "you must specify",
             "branch name required",
+            "no branch name specified",
             "no pathspec was given",
             "missing branch or commit argument",
             "wrong number of arguments",
@@ -77,6 +78,7 @@ const SIGNS: [(Complaint, &[&str]); 5] = [
             "is no longer supported",
             "nominated for removal",
             "was replaced by",
+            "--i-still-use-this",
         ],
     ),
 ];
@@ -249,7 +251,15 @@ pub(crate) fn take_hint(plan: &mut Plan, ran: &Ran) -> bool {
         return false;
     };
     let name = name.to_owned();
-    if says(ran, &["no such file", "did not match any file"]) {
+    if says(ran, &["a branch is expected, got tag"]) {
+        plan.needs.retain(|need| !matches!(need, Need::Ref { .. }));
+        plan.add(Need::Branch {
+            name,
+            at: sample::AHEAD,
+        })
+    } else if says(ran, &["does not appear to be a git repository"]) {
+        plan.add(Need::Remote(name))
+    } else if says(ran, &["no such file", "did not match any file"]) {
         plan.add(Need::File(name))
     } else if says(
         ran,
@@ -272,11 +282,14 @@ pub(crate) fn take_hint(plan: &mut Plan, ran: &Ran) -> bool {
 /// Why a command that failed for no fault of its own is unchecked.
 pub(crate) fn reason(plan: &Plan, ran: &Ran) -> String {
     let error = first_error(ran);
+    let has = |sign: &str| error.to_lowercase().contains(sign);
     let lack = if plan.verb == "verify-commit"
-        || says(ran, &["gpg", "signature", "signing", "non-tag object"])
+        || ["gpg ", "gpg:", "signature", "signing", "cannot verify"]
+            .into_iter()
+            .any(has)
     {
         "it needs a key"
-    } else if says(ran, &["transport '"]) {
+    } else if has("transport '") {
         "it needs a server"
     } else {
         "no repository was found in which it runs"

@@ -25,10 +25,8 @@ const MAX_MENDS: usize = 3;
 
 impl Checker<'_, '_> {
     pub fn judge_verb(&mut self, invocation: &Invocation, verb: &str) -> Result<Finding> {
-        let is_word = verb
-            .chars()
-            .all(|letter| letter.is_alphanumeric() || "-_".contains(letter));
-        if is_word && find_program(Path::new(&format!("git-{verb}")), Path::new("")).is_some() {
+        if is_word(verb) && find_program(Path::new(&format!("git-{verb}")), Path::new("")).is_some()
+        {
             return Ok(Finding::unchecked(format!(
                 "`git {verb}` is an extension, and only git itself is run"
             )));
@@ -42,7 +40,7 @@ impl Checker<'_, '_> {
             && verb
                 .strip_suffix('s')
                 .is_some_and(|verb| git.verbs.has(verb));
-        if meant.is_empty() || !is_word || is_plural {
+        if meant.is_empty() || !is_word(verb) || is_plural {
             return Ok(Finding::unchecked(format!(
                 "`git {verb}` is not installed: it may be an extension, an alias, or a verb of a newer git"
             )));
@@ -76,7 +74,11 @@ impl Checker<'_, '_> {
             let is_known = known
                 .iter()
                 .any(|known| known.starts_with(flag.as_str()) || *known == positive);
-            flag.starts_with("--") && !is_known && flag != "--help" && !guard::is_system_flag(flag)
+            flag.starts_with("--")
+                && is_word(flag)
+                && !is_known
+                && flag != "--help"
+                && !guard::is_system_flag(flag)
         });
 
         for flag in &plan.flags {
@@ -175,7 +177,7 @@ impl Checker<'_, '_> {
 
         // A bisect can be given terms of its own, and a sentence may go on inside a span.
         let is_doubtful = near.is_empty() && (plan.verb == "bisect" || invocation.is_fragment);
-        if !is_refused || is_doubtful {
+        if !is_refused || is_doubtful || !is_word(word) {
             return Ok(None);
         }
 
@@ -213,7 +215,7 @@ impl Checker<'_, '_> {
             .flags
             .iter()
             .filter(|flag| flag.starts_with("--") && !known.contains(flag));
-        for flag in named.iter().chain(unlisted) {
+        for flag in named.iter().chain(unlisted).filter(|flag| is_word(flag)) {
             let mut near = spelling::near(flag, known.iter().map(String::as_str));
             near.retain(|near| near != flag);
             let mend = self.mend(invocation, choice, flag, &near)?;
@@ -223,9 +225,12 @@ impl Checker<'_, '_> {
                 && !plan.is_open_ended
                 && invocation.holes.iter().next().is_none();
             let is_named = named.as_ref() == Some(flag);
-            let said = if is_named && (is_as_meant || mend.is_some() || !plan.flags.contains(flag))
-                || *complaint == Some(Complaint::Usage) && mend.is_some()
-            {
+            let is_certain = if is_named {
+                is_as_meant || mend.is_some() || !plan.flags.contains(flag)
+            } else {
+                *complaint == Some(Complaint::Usage) && mend.is_some()
+            };
+            let said = if is_certain {
                 Some(said.clone())
             } else {
                 self.probe(plan, flag)?
@@ -325,6 +330,12 @@ impl Checker<'_, '_> {
     }
 }
 
+/// Any other sign may be the writer's own notation, as in `--soft/--hard`.
+fn is_word(text: &str) -> bool {
+    text.chars()
+        .all(|letter| letter.is_alphanumeric() || "-_".contains(letter))
+}
+
 fn verb_words(plan: &Plan) -> Vec<&str> {
     std::iter::once(&plan.verb)
         .chain(&plan.subcommand)
@@ -367,6 +378,11 @@ fn is_doubtful(invocation: &Invocation, plan: &Plan) -> bool {
         .words
         .iter()
         .any(|word| listed("- – — -> => : // #", word));
+    // A shell makes several words of a glob.
+    let has_glob = invocation
+        .words
+        .iter()
+        .any(|word| word.contains(['*', '?']));
     let has_optional = invocation
         .holes
         .iter()
@@ -375,6 +391,7 @@ fn is_doubtful(invocation: &Invocation, plan: &Plan) -> bool {
     plan.verb.is_empty()
         || plan.is_open_ended
         || has_remark
+        || has_glob
         || has_optional
         || operands.rev().take_while(is_prose).count() >= 3
 }

@@ -2,7 +2,7 @@
 
 use crate::grammar::listed;
 use crate::guard;
-use crate::words::{Holes, has_hole};
+use crate::words::{self, Holes, has_hole};
 use samrun_doc::{Command, SimpleCommand, Snippet, SnippetKind};
 
 /// A git command as the document gives it.
@@ -137,7 +137,8 @@ fn invocation(
     let mut holes = Holes::default();
     let mut words = command.words[1..]
         .iter()
-        .map(|word| holes.read(word, placeholders))
+        .flat_map(|word| words::expand_braces(word))
+        .map(|word| holes.read(&word, placeholders))
         .collect::<Option<Vec<_>>>()?;
 
     let wrappers = simple.words.iter().take_while(|word| *word != "git");

@@ -38,6 +38,23 @@ pub(crate) fn has_hole(word: &str) -> bool {
     word.contains(is_hole)
 }
 
+/// The words that a shell makes of `file.{js,ts}`. Among flags, braces are more likely a choice.
+pub(crate) fn expand_braces(written: &str) -> Vec<String> {
+    let is_plain = !written.contains(['"', '\'', '$', '<', '@', ' ']) && !written.contains("{{");
+    if is_plain
+        && !written.trim_start_matches('{').starts_with('-')
+        && let Some((before, rest)) = written.split_once('{')
+        && let Some((list, after)) = rest.split_once('}')
+        && list.contains(',')
+    {
+        return list
+            .split(',')
+            .map(|item| format!("{before}{item}{after}"))
+            .collect();
+    }
+    vec![written.to_owned()]
+}
+
 /// `base` for `<base>`, `[<base>]` or `{{base}}`.
 fn without_brackets(mut text: &str) -> &str {
     loop {

@@ -1,7 +1,7 @@
 //! Values for files and folders.
 
-use super::names;
 use super::values::Values;
+use super::{Guess, names};
 use crate::grammar::Kind;
 use crate::sample::{self, Content, Need};
 
@@ -83,7 +83,12 @@ impl Values {
         if kind == Kind::ChangedWorktree {
             self.need(Need::Untracked(format!("{path}/{}", sample::UNTRACKED)));
         }
-        path
+
+        // Most verbs match a glob themselves, but `mv` leaves that to the shell.
+        match instance(&path) {
+            Some(file) if self.reading.guess == Guess::Contrary => file,
+            _ => path,
+        }
     }
 }
 

@@ -220,7 +220,7 @@ impl Need {
             ],
             Self::NoBranch(name) if name == "main" => git(&["branch", "-m", "main", "sample-main"]),
             Self::NoRemote(name) if name == "origin" => git(&["remote", "remove", "origin"]),
-            Self::NoPath(path) => match path.trim_end_matches('/').rsplit_once('/') {
+            Self::NoPath(path) => match path.rsplit_once('/') {
                 Some((folder, _)) if folder != ".." => vec![Action::Folder(folder.to_owned())],
                 _ => Vec::new(),
             },

@@ -36,6 +36,9 @@ fn a_repository_is_built_to_suit_each_command() {
             "git config --global --unset user.signingkey",
             "git log -L :parse_line:src/read.c",
             "git restore :/",
+"git mv app.{js,ts}",
+"git mv old/*.c new/",
+"git switch 3.12",
             "git grep 'nothing has this'",
             "git rebase -i HEAD~15",
             "git config alias.last 'log -1'\n```\n\n```sh\ngit last --stat",
@@ -117,6 +120,8 @@ fn doubt_is_unchecked_with_a_reason() {
             "git config --system --list",
             "git daemon --enable=receive-pack",
             "git show HEAD^2",
+"git reset --soft/--hard HEAD~1",
+"git remote add/remove origin",
         ],
     );
     assert!(events.iter().all(|event| event["reason"].is_string()));
