@@ -15,11 +15,13 @@ use samrun_core::Result;
 use samrun_engine::plan::toolchain::find_program;
 use std::path::Path;
 
-/// Verbs that are not run, but whose usage lists every flag that they take.
+/// Verbs that are not run, but whose every flag is known from their usage.
 const FULL_USAGE: &str = "daemon instaweb maintenance credential credential-cache credential-store config help \
     clone imap-send";
 /// Those whose usage can be asked for safely, but leaves flags out.
 const PARTIAL_USAGE: &str = "send-email difftool mergetool";
+/// What `git daemon` takes that its usage does not list.
+const UNLISTED_DAEMON_FLAGS: &str = " --informative-errors --serve";
 /// How many near words are tried in place of a wrong one.
 const MAX_MENDS: usize = 3;
 
@@ -291,6 +293,9 @@ impl Checker<'_, '_> {
             });
             let ran = unit.git(&args)?;
             usage = ran.printed() + &ran.stderr.replace("--help-all", "");
+        }
+        if plan.verb == "daemon" {
+            usage += UNLISTED_DAEMON_FLAGS;
         }
         if !plan.own_flags.is_empty() {
             usage += &unit.git(&["-h"])?.printed();
