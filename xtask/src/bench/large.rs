@@ -1,11 +1,14 @@
 //! The workloads with one large thing: a repository, and an output.
 
+mod points;
+
 use super::{Bench, Contender};
 use crate::project;
 use anyhow::Result;
 
 pub fn repository(bench: &Bench) -> Result<()> {
-    let (repo, mut random) = (bench.dir.join("repo"), fastrand::Rng::with_seed(1));
+    let repo = bench.dir.join("repo");
+    let mut random = fastrand::Rng::with_seed(1);
     for n in 0..50_000 {
         // From 200 bytes to 4 KiB, as source files are.
         let text: String = std::iter::repeat_with(|| random.alphanumeric())
@@ -17,9 +20,11 @@ pub fn repository(bench: &Bench) -> Result<()> {
         )?;
         project::write(&repo.join(format!("build/{}/file-{n}.o", n / 50)), "built")?;
     }
+
     // The pause lets the index become newer than every file, as it is in a settled repository.
     let commit = "echo build/ > .gitignore; git init -q; git add .; git -c gc.auto=0 -c maintenance.auto=false commit -qm first; git gc -q; sleep 2; git status";
     project::output(&mut bench.sh(&repo, commit))?;
+
     let contender = |name: &str, script: &str| Contender::new(name, &repo, script);
     let begin = "exec samrun phase begin p 2>/dev/null";
     let [first, cat, rollback, status, again] = bench.time([
@@ -40,7 +45,8 @@ pub fn repository(bench: &Bench) -> Result<()> {
     bench.compare(&again, &status, Some(5.0));
     bench.compare(&rollback, &status, Some(5.0));
     bench.compare(&first, &cat, Some(2.0));
-    Ok(())
+
+    points::measure(bench, &repo)
 }
 
 pub fn output(bench: &Bench) -> Result<()> {
