@@ -10,6 +10,11 @@ echo shelved > dir/file; git stash -q; echo shelved too > dir/file; git stash -q
 echo staged > staged; git add staged; echo later > staged
 { echo mine; seq 2 9; } > notes; echo secret > .env; chmod 600 .env";
 
+/// Changes every kind of thing that a way back must write.
+const WRECK: &str = "
+git checkout -qb topic; echo task > task; git add -A; git commit -qm task; git branch -qf main
+git stash clear; git prune; rm -r dir; ln -s task dir; echo lost > .env; mkdir new; echo x > new/x";
+
 /// Kills its caller before or after the real git has run, at the point numbered `$KILL_AT`.
 const WRAPPER: &str = r#"#!/bin/sh
 point() {
@@ -33,28 +38,51 @@ fn sweep(start: &Sandbox, args: &[&str], at: At, fewest: usize, judge: impl Fn(&
     start.sh(&format!(
         "mkdir ../bin; cat > ../bin/git <<'END'\n{WRAPPER}END\nchmod +x ../bin/git"
     ));
-    let path = format!(
-        "{}:{}",
-        start.outside("bin").display(),
-        std::env::var("PATH").unwrap()
-    );
+    let inherited = std::env::var("PATH").unwrap();
+    let path = format!("{}:{inherited}", start.outside("bin").display());
+
     let is_killed_at = |point: &usize| {
-        let (sandbox, number) = (start.copy(), point.to_string());
+        let sandbox = start.copy();
         std::fs::write(sandbox.outside("points"), "0\n").unwrap();
         let mut command = sandbox.command(samrun());
         match at {
-            At::GitCall => command.env("PATH", &path).env("KILL_AT", number),
+            At::GitCall => command.env("PATH", &path).env("KILL_AT", point.to_string()),
             #[cfg(debug_assertions)]
-            At::Write => command.env("SAMRUN_CRASH_AT", number),
+            At::Write => command.env("SAMRUN_CRASH_AT", point.to_string()),
         };
+
         let first = Ran::from(command.args(args).output().unwrap());
         println!("{at:?} {point}: exit {}", first.status);
         assert!([0, 137].contains(&first.status), "{first:?}");
-        judge(&sandbox, sandbox.json(args).exits(0));
+
+        let again = sandbox.run(&[&args[..2], &["--format", "json"], &args[2..]].concat());
+        // An `end` that got far enough leaves no phase to end.
+        if args[1] == "end" && again.status == 2 {
+            judge(&sandbox, again.says("no phase is open"));
+        } else {
+            judge(&sandbox, again.exits(0));
+        }
         first.status == 137
     };
     let kills = (1..).take_while(is_killed_at).count();
     assert!(kills >= fewest, "only {kills} points were hit");
+}
+
+/// The ids of the points that were made for this reason, oldest first.
+fn points(sandbox: &Sandbox, reason: &str) -> Vec<String> {
+    let listed = sandbox.json(&["phase", "saved"]).exits(0).events("saved");
+    let wanted = listed.iter().filter(|point| point["reason"] == reason);
+    wanted
+        .map(|point| point["id"].as_str().unwrap().to_owned())
+        .collect()
+}
+
+/// Asserts that the first point of this reason brings that state back.
+fn first_point_restores(sandbox: &Sandbox, reason: &str, state: &State) {
+    sandbox
+        .run(&["phase", "restore", &points(sandbox, reason)[0]])
+        .exits(0);
+    state.holds_in(sandbox);
 }
 
 fn user() -> Sandbox {
@@ -66,8 +94,7 @@ fn user() -> Sandbox {
 fn rollback(at: At, fewest: usize) {
     let start = user();
     let baseline = start.begin();
-    start.sh("git checkout -qb topic; echo task > task; git add -A; git commit -qm task; git branch -qf main
-              git stash clear; git prune; rm -r dir; ln -s task dir; echo lost > .env; mkdir new; echo x > new/x");
+    start.sh(WRECK);
     let failed = State::of(&start);
     sweep(
         &start,
@@ -129,38 +156,180 @@ fn commit(at: At, fewest: usize) {
     );
 }
 
-#[test]
-fn rollback_at_each_git_call() {
-    rollback(At::GitCall, 12);
+fn rollback_to(at: At, fewest: usize) {
+    let start = user();
+    start.sh("samrun phase begin work; echo one > one; samrun phase commit one");
+    let first = State::of(&start);
+    start.sh("echo two > one; samrun phase commit two; rm -r dir; echo lost > .env");
+    let failed = State::of(&start);
+
+    let args = ["phase", "rollback", "--reason", "it failed", "--to", "one"];
+    sweep(&start, &args, at, fewest, |sandbox, _| {
+        first.holds_in(sandbox);
+        let tasks = sandbox.json(&["phase", "status"]).summary()["tasks"].clone();
+        assert_eq!(tasks.as_array().unwrap().len(), 1);
+        first_point_restores(sandbox, "rollback", &failed);
+    });
 }
 
-#[test]
-fn begin_at_each_git_call() {
-    begin(At::GitCall, 4);
+fn restore(at: At, fewest: usize) {
+    let start = user();
+    let baseline = start.begin();
+    start.sh(WRECK);
+    let failed = State::of(&start);
+    start.roll_back().exits(0);
+
+    sweep(&start, &["phase", "restore"], at, fewest, |sandbox, _| {
+        failed.holds_in(sandbox);
+        first_point_restores(sandbox, "restore", &baseline);
+    });
 }
 
-#[test]
-fn commit_at_each_git_call() {
-    commit(At::GitCall, 20);
+#[cfg(debug_assertions)]
+fn restore_paths(at: At, fewest: usize) {
+    let start = user();
+    start.sh(
+        "samrun phase save good; rm -r dir; ln -s notes dir; echo lost > .env; echo later > notes",
+    );
+    let before = State::of(&start);
+
+    let args = ["phase", "restore", "good", "--", "dir", ".env"];
+    sweep(&start, &args, at, fewest, |sandbox, _| {
+        assert_eq!(sandbox.sh("cat dir/file .env notes"), "kept\nsecret\nlater");
+        first_point_restores(sandbox, "restore", &before);
+    });
+}
+
+fn undo(at: At, fewest: usize) {
+    let start = user();
+    start.sh("samrun phase save from; echo agent >> notes; rm -r dir; echo agent > new; samrun phase save to
+              { echo later; cat notes; } > ../notes; cp ../notes notes");
+    let before = State::of(&start);
+
+    sweep(
+        &start,
+        &["phase", "undo", "from", "to"],
+        at,
+        fewest,
+        |sandbox, _| {
+            let facts = "head -n 2 notes; tail -n 1 notes; cat dir/file; test ! -e new";
+            assert_eq!(sandbox.sh(facts), "later\nmine\n9\nkept");
+            first_point_restores(sandbox, "undo", &before);
+        },
+    );
+}
+
+/// With so many points before it that the save also merges their packs.
+#[cfg(debug_assertions)]
+fn save(at: At, fewest: usize) {
+    let start = user();
+    let first = State::of(&start);
+    start.sh("for n in $(seq 15); do samrun phase save point-$n; echo $n > count; done");
+    let last = State::of(&start);
+
+    sweep(
+        &start,
+        &["phase", "save", "last"],
+        at,
+        fewest,
+        |sandbox, _| {
+            last.holds_in(sandbox);
+            first_point_restores(sandbox, "save", &first);
+            sandbox.run(&["phase", "restore", "last"]).exits(0);
+            last.holds_in(sandbox);
+        },
+    );
+}
+
+#[cfg(debug_assertions)]
+fn end(at: At, fewest: usize) {
+    let start = user();
+    let baseline = start.begin();
+    start.sh("echo one > one; echo lost > .env; samrun phase commit one");
+    let done = State::of(&start);
+
+    sweep(&start, &["phase", "end"], at, fewest, |sandbox, _| {
+        done.holds_in(sandbox);
+        sandbox
+            .run(&["phase", "status"])
+            .exits(0)
+            .says("no phase is open");
+        first_point_restores(sandbox, "baseline", &baseline);
+    });
+}
+
+#[cfg(debug_assertions)]
+fn prune(at: At, fewest: usize) {
+    let start = user();
+    start.sh("echo hunter2 > leak; git add leak; samrun phase save; git rm -qf leak; git prune; samrun phase save kept");
+    let kept = State::of(&start);
+
+    sweep(
+        &start,
+        &["phase", "prune", "--keep", "1"],
+        at,
+        fewest,
+        |sandbox, _| {
+            sandbox.try_sh("grep -r hunter2 .git").exits(1);
+            sandbox.sh("git reset -q --hard; git clean -qfdx; git prune");
+            first_point_restores(sandbox, "save", &kept);
+            assert_eq!(sandbox.sh("git show :staged"), "staged");
+        },
+    );
+}
+
+/// The first command on a store that the release wrote migrates it.
+#[cfg(debug_assertions)]
+fn migration(at: At, fewest: usize) {
+    let start = Sandbox::new();
+    let sample =
+        crate::common::project().join("crates/samrun/tests/cli/recovery/samples/store-1.tar.gz");
+    let archive = flate2::read::GzDecoder::new(std::fs::File::open(sample).unwrap());
+    tar::Archive::new(archive).unpack(&start.dir).unwrap();
+
+    sweep(
+        &start,
+        &["phase", "status"],
+        at,
+        fewest,
+        |sandbox, status| {
+            assert_eq!(status.summary()["tasks"][0]["task"], "two");
+            let [first] = points(sandbox, "rollback").try_into().unwrap();
+
+            sandbox.roll_back().exits(0);
+            let facts = "git show :notes stash:notes; cat notes .env";
+            assert_eq!(sandbox.sh(facts), "staged\nshelved\non disk\nsecret");
+            sandbox.run(&["phase", "restore", &first]).exits(0);
+            assert_eq!(
+                sandbox.sh("git log -1 --format=%s; cat one"),
+                "chore(first): one\none"
+            );
+        },
+    );
+}
+
+/// A test for each verb, with the fewest points at which it must have been killed.
+macro_rules! sweeps {
+    ($at:expr, $($verb:ident: $fewest:literal),* $(,)?) => {
+        $(
+            #[test]
+            fn $verb() {
+                super::$verb($at, $fewest);
+            }
+        )*
+    };
+}
+
+mod at_each_git_call {
+    sweeps! { super::At::GitCall, begin: 4, commit: 20, rollback: 12, rollback_to: 4, restore: 4, undo: 2 }
 }
 
 /// Only a debug build has crash points.
 #[cfg(debug_assertions)]
 mod at_each_write {
-    use super::At;
-
-    #[test]
-    fn rollback() {
-        super::rollback(At::Write, 30);
-    }
-
-    #[test]
-    fn begin() {
-        super::begin(At::Write, 10);
-    }
-
-    #[test]
-    fn commit() {
-        super::commit(At::Write, 10);
+    sweeps! {
+        super::At::Write,
+        begin: 10, commit: 10, rollback: 30, rollback_to: 20, restore: 30, restore_paths: 15,
+        undo: 15, save: 20, end: 2, prune: 5, migration: 20,
     }
 }

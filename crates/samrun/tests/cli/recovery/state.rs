@@ -4,9 +4,13 @@ use crate::common::{Ran, Sandbox};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-const OPERATIONS: [&str; 7] = [
+const GIT_FILES: [&str; 11] = [
+    "index",
+    "config",
+    "info/exclude",
+    "hooks/pre-commit",
     "MERGE_HEAD",
     "CHERRY_PICK_HEAD",
     "REVERT_HEAD",
@@ -16,83 +20,148 @@ const OPERATIONS: [&str; 7] = [
     "sequencer",
 ];
 
-/// Files with their modes, the index, HEAD, refs, stash and configuration; all but `STATE.md`.
-pub struct State(BTreeMap<String, Vec<u8>>);
+/// What the tests judge of a repository. A remote-tracking ref is a fact about the remote, which
+/// no way back may change, so it is no part of the state that comes back.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fact {
+    /// A file, link or folder of the work tree, but for `STATE.md`.
+    File(PathBuf),
+    /// The index, the configuration, a hook or the sign of an operation in progress.
+    GitFile(&'static str),
+    Head,
+    Ref(String),
+    RemoteRef(String),
+    Stash,
+}
+
+/// Each fact that holds, with its value.
+#[derive(Clone)]
+pub struct State(BTreeMap<Fact, Vec<u8>>);
 
 impl State {
     pub fn of(sandbox: &Sandbox) -> Self {
-        let (top, mut facts) = (&sandbox.dir, BTreeMap::new());
+        let mut state = Self::of_files(&sandbox.dir);
+        for name in GIT_FILES {
+            let path = sandbox.dir.join(".git").join(name);
+            if path.exists() {
+                let bytes = fs::read(path).unwrap_or_default();
+                state.0.insert(Fact::GitFile(name), bytes);
+            }
+        }
+        state.read_refs(sandbox);
+        state
+    }
+
+    pub fn of_files(top: &Path) -> Self {
         let entries = walkdir::WalkDir::new(top).min_depth(1).into_iter();
         let is_judged = |entry: &walkdir::DirEntry| {
             entry.depth() > 1 || (entry.file_name() != ".git" && entry.file_name() != "STATE.md")
         };
+
+        let mut facts = BTreeMap::new();
         for entry in entries.filter_entry(is_judged).map(Result::unwrap) {
-            let mut fact =
-                format!("{:o} ", entry.metadata().unwrap().permissions().mode()).into_bytes();
+            let mode = entry.metadata().unwrap().permissions().mode();
+            let mut value = format!("{mode:o} ").into_bytes();
             if entry.file_type().is_file() {
-                fact.extend(fs::read(entry.path()).unwrap());
+                value.extend(fs::read(entry.path()).unwrap());
             } else if entry.path_is_symlink() {
-                fact.extend(
-                    fs::read_link(entry.path())
-                        .unwrap()
-                        .into_os_string()
-                        .into_encoded_bytes(),
-                );
+                let target = fs::read_link(entry.path()).unwrap();
+                value.extend(target.as_os_str().as_encoded_bytes());
             }
-            facts.insert(
-                format!("{:?}", entry.path().strip_prefix(top).unwrap()),
-                fact,
-            );
+
+            let path = entry.path().strip_prefix(top).unwrap();
+            facts.insert(Fact::File(path.to_owned()), value);
         }
-        for name in [
-            "HEAD",
-            "index",
-            "config",
-            "info/exclude",
-            "hooks/pre-commit",
-        ]
-        .iter()
-        .chain(&OPERATIONS)
-        {
-            let path = top.join(".git").join(name);
-            if path.exists() {
-                facts.insert(format!(".git/{name}"), fs::read(path).unwrap_or_default());
-            }
-        }
-        let git = |args: &[&str]| {
-            Ran::from(sandbox.command("git").args(args).output().unwrap())
-                .exits(0)
-                .stdout
-        };
-        let refs = git(&[
-            "for-each-ref",
-            "--format=%(refname) %(objectname) %(objecttype) %(HEAD)",
-        ]);
-        if refs.contains("refs/stash") {
-            facts.insert(
-                "stash".into(),
-                git(&["log", "-g", "--format=%H %gs", "refs/stash", "--"]).into(),
-            );
-        }
-        facts.insert("refs".into(), refs.into());
         Self(facts)
+    }
+
+    fn read_refs(&mut self, sandbox: &Sandbox) {
+        let git = |args: &[&str]| {
+            let output = sandbox.command("git").args(args).output().unwrap();
+            Ran::from(output).exits(0).stdout
+        };
+
+        // Under reftable, HEAD and the signs of operations are refs and not files.
+        let is_reftable = sandbox.dir.join(".git/reftable").exists();
+        let format =
+            "--format=%(refname) %(if)%(symref)%(then)ref: %(symref)%(else)%(objectname)%(end)";
+        let mut list = vec!["for-each-ref", format];
+        if is_reftable {
+            list.push("--include-root-refs");
+        } else {
+            self.0
+                .insert(Fact::Head, sandbox.read(".git/HEAD").trim_end().into());
+        }
+
+        for line in git(&list).lines() {
+            let (name, value) = line.split_once(' ').unwrap();
+            let fact = match name {
+                "HEAD" => Fact::Head,
+                "refs/stash" => Fact::Stash,
+                _ if name.starts_with("refs/remotes/") => Fact::RemoteRef(name.into()),
+                _ if name.starts_with("refs/") => Fact::Ref(name.into()),
+                _ => match GIT_FILES.iter().find(|known| **known == name) {
+                    Some(sign) => Fact::GitFile(sign),
+                    None => continue,
+                },
+            };
+            self.0.insert(fact, value.into());
+        }
+
+        // An unborn branch is in no listing.
+        let unborn = || format!("ref: {}", git(&["symbolic-ref", "HEAD"]).trim_end()).into();
+        self.0.entry(Fact::Head).or_insert_with(unborn);
+        if let Some(stash) = self.0.get_mut(&Fact::Stash) {
+            *stash = git(&["log", "-g", "--format=%H %gs", "refs/stash", "--"]).into();
+        }
+    }
+
+    pub fn get(&self, fact: &Fact) -> Option<&[u8]> {
+        self.0.get(fact).map(Vec::as_slice)
+    }
+
+    /// The ref that is checked out.
+    pub fn branch(&self) -> Option<Fact> {
+        let name = self.get(&Fact::Head)?.strip_prefix(b"ref: ")?;
+        Some(Fact::Ref(String::from_utf8_lossy(name).into()))
+    }
+
+    /// The facts whose value is another in `other`.
+    pub fn differences<'a>(&'a self, other: &'a Self) -> BTreeSet<&'a Fact> {
+        let facts = self.0.keys().chain(other.0.keys());
+        facts
+            .filter(|fact| self.get(fact) != other.get(fact))
+            .collect()
+    }
+
+    /// This state, with the facts that `takes` accepts as they are in `other`.
+    pub fn taking(&self, other: &Self, takes: impl Fn(&Fact) -> bool) -> Self {
+        let kept = self.0.iter().filter(|(fact, _)| !takes(fact));
+        let taken = other.0.iter().filter(|(fact, _)| takes(fact));
+        Self(
+            kept.chain(taken)
+                .map(|(fact, value)| (fact.clone(), value.clone()))
+                .collect(),
+        )
+    }
+
+    #[track_caller]
+    pub fn assert_is(&self, found: &Self) {
+        let describe = |fact: &Fact| {
+            let [expected, found] =
+                [self, found].map(|state| state.get(fact).map(String::from_utf8_lossy));
+            format!("{fact:?}: expected {expected:?}, found {found:?}")
+        };
+        let lines: Vec<_> = self.differences(found).into_iter().map(describe).collect();
+        assert!(lines.is_empty(), "{}", lines.join("\n"));
     }
 
     /// Asserts that the repository is in this state now.
     #[track_caller]
     pub fn holds_in(&self, sandbox: &Sandbox) {
         let now = Self::of(sandbox);
-        let names: BTreeSet<_> = self.0.keys().chain(now.0.keys()).collect();
-        let differing = names
-            .into_iter()
-            .filter(|name| self.0.get(*name) != now.0.get(*name))
-            .map(|name| {
-                let [was, is] = [self, &now]
-                    .map(|state| state.0.get(name).map(|fact| String::from_utf8_lossy(fact)));
-                format!("{name}: expected {was:?}, found {is:?}")
-            });
-        let differing: Vec<_> = differing.collect();
-        assert!(differing.is_empty(), "{}", differing.join("\n"));
+        self.taking(&now, |fact| matches!(fact, Fact::RemoteRef(_)))
+            .assert_is(&now);
     }
 }
 
