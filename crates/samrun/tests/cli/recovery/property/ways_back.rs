@@ -85,7 +85,8 @@ impl Way {
             Self::Rollback(state) | Self::RollbackTo(Known { state, .. }) => state.clone(),
             // Branches, tags and stash entries that were made since may stay.
             Self::Restore(Known { state, .. }) => state.taking(after, |fact| {
-                matches!(fact, Fact::Ref(_) | Fact::Stash) && state.branch().as_ref() != Some(fact)
+                matches!(fact, Fact::Ref(_) | Fact::RemoteRef(_) | Fact::Stash)
+                    && state.branch().as_ref() != Some(fact)
             }),
             Self::RestorePaths(point, paths) => before.taking(&point.state, |fact| {
                 let Fact::File(path) = fact else {
@@ -200,7 +201,8 @@ impl Case<'_> {
 
         let expected = way.expected(before, &after);
         let stays = |fact: &Fact| match fact {
-            Fact::RemoteRef(_) => true,
+            // They come back only with a remote's configuration.
+            Fact::RemoteRef(_) => !self.transcript.contains("git remote remove"),
             Fact::Ref(name) if name.starts_with("refs/heads/other") => true,
             // Beside another worktree, a ref may be left for want of evidence, if it is named.
             Fact::Ref(name) => {
