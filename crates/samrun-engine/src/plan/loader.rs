@@ -199,7 +199,7 @@ impl<'a> Loader<'a> {
             steps.push(Step::new(
                 scenario,
                 index,
-                self.paste(keys, source)?,
+                self.paste(keys, scenario, source)?,
                 source,
             ));
         }
@@ -208,7 +208,12 @@ impl<'a> Loader<'a> {
         Ok(steps)
     }
 
-    fn paste(&self, step: &scenario::Step, source: &Arc<Source>) -> Result<Option<Paste>> {
+    fn paste(
+        &self,
+        step: &scenario::Step,
+        scenario: &Scenario,
+        source: &Arc<Source>,
+    ) -> Result<Option<Paste>> {
         let Some(sections) = &step.doc else {
             return Ok(None);
         };
@@ -224,7 +229,7 @@ impl<'a> Loader<'a> {
             })?;
 
             for selection in select(&doc, slug, step, source, &origin)? {
-                paste.append(&doc, selection, step, &origin)?;
+                paste.append(&doc, selection, step, &scenario.vars, &origin)?;
             }
             paste.documents.insert(file.to_owned(), doc);
         }

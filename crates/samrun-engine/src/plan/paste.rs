@@ -8,7 +8,8 @@ use crate::shim::{SITE, VALUE_SITE};
 use samrun_core::Result;
 use samrun_core::identity::{hash_value, short};
 use samrun_core::scenario::Step;
-use samrun_doc::Command;
+use samrun_core::value::At;
+use samrun_doc::{Command, Snippet};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -66,13 +67,11 @@ impl Paste {
         doc: &Arc<Doc>,
         selection: Selection,
         step: &Step,
+        shared_vars: &BTreeMap<String, At<String>>,
         origin: &Origin,
     ) -> Result<()> {
         let snippet = &doc.parsed.snippets[selection.snippet];
-        let vars = step.vars.iter();
-        let vars = vars
-            .map(|(key, value)| (key.clone(), tag_calls(value)))
-            .collect();
+        let vars = vars_for(snippet, doc, step, shared_vars);
         let first_site = self.sites.len();
 
         let rendered = if selection.command.is_some() || step.skip.is_empty() {
@@ -151,6 +150,53 @@ impl Paste {
         );
         short(hash_value(&facts))
     }
+}
+
+/// The step's `vars`, as they apply to one snippet.
+///
+/// A key also replaces its own text, as for a sample id. But one that serves many sections, such as
+/// `commit` for a `<commit>` elsewhere, must leave this snippet's `git commit` alone.
+fn vars_for(
+    snippet: &Snippet,
+    doc: &Doc,
+    step: &Step,
+    shared_vars: &BTreeMap<String, At<String>>,
+) -> BTreeMap<String, String> {
+    let has_many_sections = step
+        .doc
+        .as_ref()
+        .is_some_and(|sections| sections.0.len() > 1);
+    let is_no_sample = |key: &str| {
+        let mut placeholders = doc
+            .parsed
+            .snippets
+            .iter()
+            .flat_map(|snippet| &snippet.placeholders);
+        let mut verbs = snippet
+            .commands
+            .iter()
+            .map(|command| command.verb.as_deref());
+        verbs.any(|verb| verb == Some(key))
+            || placeholders.any(|placeholder| placeholder.name() == key)
+    };
+
+    let mut vars = BTreeMap::new();
+    for (key, value) in &step.vars {
+        let value = tag_calls(value);
+        if (has_many_sections || shared_vars.contains_key(key)) && is_no_sample(key) {
+            for placeholder in snippet
+                .placeholders
+                .iter()
+                .filter(|found| found.name() == key)
+            {
+                vars.entry(placeholder.text.clone())
+                    .or_insert(value.clone());
+            }
+        } else {
+            vars.insert(key.clone(), value);
+        }
+    }
+    vars
 }
 
 /// Tags the command substitutions of a value in `vars`, so that the git calls in them are known to

@@ -158,7 +158,7 @@ fn adopt_check(report: &mut CommandReport, checked: &CheckedCommand) {
         _ => (Proof::Checked, format!("it is unchecked: {why}")),
     };
 
-    report.ran.clone_from(&checked.ran);
+    report.ran = checked.ran.clone().filter(|ran| *ran != report.text);
     overrule(report, status, reason);
 }
 

@@ -120,6 +120,24 @@ fn a_replaced_verb_or_flag_proves_nothing_and_what_ran_is_shown() {
 }
 
 #[test]
+fn a_shared_value_fills_placeholders_and_samples_but_no_verb() {
+    let root = root(
+        "git branch side a13b85e\ngit commit --allow-empty -m 'a name'",
+        "",
+    );
+    root.write(
+        "R.md",
+        root.read("R.md") + "# B\n```sh\ngit tag <name> <commit>\n```\n",
+    );
+    let vars = "[vars]\nbranch = 'b'\ncommit = 'HEAD'\nname = 'v1'\na13b85e = 'main'";
+    root.write("samrun.toml", format!("docs = ['R.md']\n{vars}"));
+    let check = "[expect]\ncheck = 'git log -1 --format=%s v1 | grep -x \"a name\"'";
+    root.scenario("a", format!("{PASTE}[[step]]\ndoc = 'R.md#b'\n{check}"));
+
+    root.run(&["prove"]).exits(0).says("3 of 3 proven");
+}
+
+#[test]
 fn a_function_named_git_cannot_stand_in_for_a_command() {
     let setup = "setup = '''echo 'git() { command git version; }' >../lib.sh'''\n";
     let ran = prove(". ../lib.sh\ngit comit", &format!("{setup}{PASTE}{CHECK}"));
