@@ -80,6 +80,7 @@ pub(crate) fn source_hash() -> String {
         &samrun_core::SOURCE,
         &samrun_doc::SOURCE,
         &samrun_sam::SOURCE,
+        &samrun_store::SOURCE,
         &samrun_recovery::SOURCE,
         &crate::SOURCE,
     ];

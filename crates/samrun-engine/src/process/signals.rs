@@ -43,8 +43,6 @@ pub fn check() -> Result<()> {
     }
 }
 
-pub use check as check_settled;
-
 /// Lets one event loop wait for the request to stop.
 pub(super) struct StopRequest(tokio::net::UnixStream);
 
