@@ -1,5 +1,6 @@
 //! `apply`: a scenario's phases on a real repository, in the user's own environment.
 
+use crate::gate::GateCommand;
 use crate::pipeline::{self, Options, Pipeline};
 use crate::plan::Loader;
 use crate::plan::toolchain::find_bash;
@@ -139,14 +140,15 @@ pub fn apply(root: &Root, repo: Repo, request: Request, emit: Emit) -> Result<Ap
 
 /// Runs one of the gate's commands for `phase commit` or `gate`, and says why it failed, if it did.
 pub fn gate_command(
-    script: &str,
-    dir: &Path,
+    gated: GateCommand,
     limit: Option<std::time::Duration>,
     echo: Echo,
 ) -> Result<Option<String>> {
     let area = Area::new(None)?;
     let slot = area.slot()?;
-    let command = Shell::users_own(find_bash()?, &area.dir).script(script, dir)?;
+    let script = gated.script;
+    let mut command = Shell::users_own(find_bash()?, &area.dir).script(script, gated.folder)?;
+    command.envs(gated.env);
     let mut log = Log::create(&area.dir.join("log"), Secrets::default(), Some(echo))?;
     let ran = slot
         .launcher

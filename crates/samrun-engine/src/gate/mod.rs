@@ -3,6 +3,7 @@
 
 mod batches;
 mod paths;
+mod staged;
 
 pub use paths::Paths;
 
@@ -19,8 +20,16 @@ use std::collections::HashSet;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-/// Runs a script in a folder, and returns why it failed, if it did.
-pub type RunCommand<'a> = &'a mut dyn FnMut(&str, &Path) -> Result<Option<String>>;
+/// One of the gate's commands, ready to run.
+pub struct GateCommand<'a> {
+    pub script: &'a str,
+    pub folder: &'a Path,
+    /// Variables to set for it.
+    pub env: Vec<(&'static str, &'a Path)>,
+}
+
+/// Runs a command, and returns why it failed, if it did.
+pub type RunCommand<'a> = &'a mut dyn FnMut(GateCommand) -> Result<Option<String>>;
 
 pub struct Gate<'a> {
     rules: Rules,
@@ -139,14 +148,11 @@ impl<'a> Gate<'a> {
         checkout: Option<Checkout>,
         verdict: &mut Verdict,
     ) -> Result<()> {
-        for command in &self.commands {
-            match &checkout {
-                Some(checkout) if asks_for_staged(command) => checkout.show_staged()?,
-                Some(checkout) => checkout.show_committed()?,
-                None => {}
-            }
-
-            verdict.refusal = (self.run)(command, folder)?;
+        for script in &self.commands {
+            verdict.refusal = match &checkout {
+                Some(checkout) => run_in_checkout(self.run, script, folder, checkout)?,
+                None => (self.run)(GateCommand::new(script, folder))?,
+            };
             if verdict.refusal.is_some() {
                 break;
             }
@@ -159,11 +165,42 @@ impl<'a> Gate<'a> {
     }
 }
 
-/// In a checkout nothing is staged, so a command written for a pre-commit hook would pass unseeing.
-fn asks_for_staged(command: &str) -> bool {
-    ["--cached", "staged", "pre-commit"]
-        .iter()
-        .any(|word| command.contains(word))
+impl<'a> GateCommand<'a> {
+    fn new(script: &'a str, folder: &'a Path) -> Self {
+        Self {
+            script,
+            folder,
+            env: Vec::new(),
+        }
+    }
+}
+
+/// Runs a script with HEAD on the commit or, if it looks at what is staged, with the changes staged.
+fn run_in_checkout(
+    run: RunCommand,
+    script: &str,
+    folder: &Path,
+    checkout: &Checkout,
+) -> Result<Option<String>> {
+    if !staged::is_named_in(script) {
+        let trace = folder.join(".git/samrun-trace");
+        std::fs::write(&trace, "").cannot("write", &trace)?;
+        let mut traced = GateCommand::new(script, folder);
+        traced.env.push(("GIT_TRACE", &trace));
+
+        checkout.show_committed()?;
+        if let Some(failure) = run(traced)? {
+            return Ok(Some(failure));
+        }
+
+        let calls = std::fs::read(&trace).cannot("read", &trace)?;
+        if !staged::was_asked_for(&String::from_utf8_lossy(&calls)) {
+            return Ok(None);
+        }
+    }
+
+    checkout.show_staged()?;
+    run(GateCommand::new(script, folder))
 }
 
 /// Lends a folder that only its owner can enter, in the temporary folder of git's environment.

@@ -5,7 +5,7 @@ use super::attempt::{Budget, Setback, Work};
 use super::journal::Job;
 use super::stage::{self, Artifact, Artifacts};
 use super::story::Story;
-use crate::gate::Gate;
+use crate::gate::{Gate, GateCommand};
 use crate::process::{End, signals, unkillable};
 use crate::recovery::{Committed, TaskCommit};
 use crate::warn;
@@ -16,7 +16,6 @@ use samrun_core::scenario::Stage;
 use samrun_core::text::count;
 use samrun_core::{ErrorKind, Result};
 use samrun_recovery::{Done, task};
-use std::path::Path;
 use std::time::Duration;
 
 type Tried<T> = Result<Result<T, Setback>>;
@@ -238,8 +237,10 @@ impl Pipeline<'_, '_> {
         let shell = self.runner.shell.clone();
         let launcher = self.runner.launcher;
         let runner = &mut *self.runner;
-        let mut run = |script: &str, dir: &Path| {
-            let command = runner.shell.script(script, dir)?;
+        let mut run = |gated: GateCommand| {
+            let script = gated.script;
+            let mut command = runner.shell.script(script, gated.folder)?;
+            command.envs(gated.env);
             let ran = runner.run("gate command", command, limit)?;
             if let Some(survivors) = &ran.survivors {
                 return Err(unkillable(survivors));

@@ -11,7 +11,7 @@ use samrun_engine::gate::{self, Paths, Verdict};
 use samrun_engine::process::signals;
 use samrun_recovery::candidate::Candidate;
 use serde::Serialize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Gate {
@@ -39,7 +39,7 @@ pub fn with<T>(config: &Config, then: impl FnOnce(gate::Gate) -> Result<T>) -> R
     }
 
     let limit = config.timeout.map(|limit| limit.0);
-    let mut run = |script: &str, dir: &Path| gate_command(script, dir, limit, &to_stderr);
+    let mut run = |command: gate::GateCommand| gate_command(command, limit, &to_stderr);
     then(gate::Gate::new(&config.gate, &config.exclude, &mut run)?)
 }
 

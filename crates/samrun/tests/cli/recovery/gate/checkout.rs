@@ -28,6 +28,16 @@ fn a_command_that_asks_for_what_is_staged_sees_it() {
 }
 
 #[test]
+fn a_script_that_asks_for_what_is_staged_sees_it() {
+    let repo = gated("sh $OUTSIDE/lint");
+    repo.sh("echo 'git diff --cached --check' > $OUTSIDE/lint");
+    repo.sh("echo clean > new; git add new; samrun gate");
+    repo.try_sh("echo 'space ' > new; git add new; samrun gate")
+        .exits(1)
+        .says("trailing whitespace");
+}
+
+#[test]
 fn a_submodule_is_at_the_commit_that_will_be_recorded() {
     let repo =
         gated("grep -x recorded lib/file; git submodule status | grep '^ '; echo x > lib/file");
