@@ -1,5 +1,6 @@
 //! Runs samrun and its baselines in turn, so that all meet the same machine, and prints the ratios.
 
+mod check;
 mod large;
 mod peers;
 mod units;
@@ -185,13 +186,14 @@ impl Bench {
 type Workload = fn(&Bench) -> Result<()>;
 
 pub fn run(filter: &str, rounds: u32) -> Result<()> {
-    let workloads: [(&str, Workload); 6] = [
+    let workloads: [(&str, Workload); 7] = [
         ("scenarios", units::scenarios),
         ("trivial", units::trivial),
         ("many", units::many),
         ("harness", units::harness),
         ("large", large::repository),
         ("output", large::output),
+        ("check", check::document),
     ];
     let chosen: Vec<_> = workloads
         .iter()
