@@ -140,7 +140,7 @@ impl Checker<'_, '_> {
         }
 
         let mut finding = Finding::runs(plan, &ran);
-        if work.is_destroyed(&mut unit)? {
+        if work.was_destroyed(&mut unit)? {
             finding.notes.insert(Note::Destroys);
         }
         Ok(Ok(finding))

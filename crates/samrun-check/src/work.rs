@@ -27,7 +27,7 @@ impl Work {
     }
 
     /// Starts git only if something is not where it was.
-    pub fn is_destroyed(self, unit: &mut Unit) -> Result<bool> {
+    pub fn was_destroyed(self, unit: &mut Unit) -> Result<bool> {
         let now = Self::of(unit);
         let mut missing = self.in_files;
         let has_stashes = now

@@ -9,7 +9,7 @@ use crate::recovery::{self, Ending, Service};
 use crate::root::Root;
 use crate::runner::{Runner, Shared};
 use crate::workspace::{Area, Shell};
-use crate::{Emit, runs};
+use crate::{Emit, run_folder};
 use samrun_core::error::Cannot;
 use samrun_core::event::Failure;
 use samrun_core::policy::TASK_TIME;
@@ -81,8 +81,8 @@ pub fn apply(root: &Root, repo: Repo, request: Request, emit: Emit) -> Result<Ap
     } else {
         let recovery = Service::take(repo, settings)?;
         let logs = recovery.home.folder.make("logs")?;
-        runs::keep_newest(&logs, LOGS_KEPT - 1);
-        (recovery, Some(logs.join(runs::new_name() + ".log")))
+        run_folder::keep_newest(&logs, LOGS_KEPT - 1);
+        (recovery, Some(logs.join(run_folder::new_name() + ".log")))
     };
     let mut shell = Shell::users_own(bash, &area.dir);
     let name = file.file_stem().unwrap_or_default().to_string_lossy();

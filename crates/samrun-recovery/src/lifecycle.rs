@@ -50,13 +50,15 @@ impl Taken {
     }
 }
 
-/// Takes the baseline and opens the phase. With `isolate`, the phase gets a worktree of its own,
-/// which that function sets up before the baseline is taken.
+/// Sets up an isolated worktree, before its baseline is taken.
+pub type Prepare<'a> = &'a mut dyn FnMut(&Repo) -> Result<()>;
+
+/// Takes the baseline and opens the phase. With `isolate`, the phase gets a worktree of its own.
 pub fn begin(
     home: &WorkTree,
     lock: &Lock,
     new: NewPhase,
-    isolate: Option<&mut dyn FnMut(&Repo) -> Result<()>>,
+    isolate: Option<Prepare>,
 ) -> Result<Taken> {
     let open = match home.phase()? {
         Status::Open(open) if !open.reopened => return begin_again(home, new.name, &open),

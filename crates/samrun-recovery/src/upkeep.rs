@@ -145,9 +145,13 @@ pub fn prune(home: &WorkTree, _: &Lock, selection: Selection) -> Result<Vec<Stri
     for (listed, point) in log {
         let was_boundary = is_boundary(point.as_ref());
         let is_doomed = doomed.contains(&listed.id);
+        let is_released = was_boundary && released.contains(&listed.number);
+        if !is_doomed && !is_released {
+            continue;
+        }
+
         let is_needed = needed.contains(&listed.number);
         match point {
-            _ if !is_doomed && !(was_boundary && released.contains(&listed.number)) => continue,
             Some(_) if is_needed && was_boundary => continue,
             Some(mut point) if is_needed && point.about.cause == Cause::Baseline => {
                 point.about.cause = Cause::Begin;

@@ -14,7 +14,7 @@ pub use report::{describe_uncovered, store_notice};
 use crate::process::end_orphans;
 use samrun_core::value::At;
 use samrun_core::{Error, Result};
-use samrun_recovery::lifecycle::{self, NewPhase, Taken};
+use samrun_recovery::lifecycle::{self, NewPhase, Prepare, Taken};
 use samrun_recovery::restore::{self, Restored};
 use samrun_recovery::upkeep::{self, Selection};
 use samrun_recovery::{Cause, Lock, Obstacle, Phase, Point, Repo, Settings, Stopped, WorkTree};
@@ -126,11 +126,7 @@ impl Service {
     }
 
     /// With `isolate`, the phase gets a worktree of its own, which that function sets up.
-    pub fn begin(
-        &mut self,
-        new: NewPhase,
-        isolate: Option<&mut dyn FnMut(&Repo) -> Result<()>>,
-    ) -> Result<Taken> {
+    pub fn begin(&mut self, new: NewPhase, isolate: Option<Prepare>) -> Result<Taken> {
         let taken = lifecycle::begin(&self.home, self.lock()?, new, isolate)?;
         self.follow_phase()?;
         Ok(taken)

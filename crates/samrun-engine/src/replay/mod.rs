@@ -13,7 +13,7 @@ use crate::root::Root;
 use crate::runner::Shared;
 use crate::tree::{Node, Tree, walk};
 use crate::workspace::Shell;
-use crate::{Emit, runs, warn};
+use crate::{Emit, run_folder, warn};
 use samrun_core::error::Cannot;
 use samrun_core::event::{Failure, UnitReport};
 use samrun_core::text::suggest;
@@ -101,7 +101,7 @@ fn require_room(into: &Path) -> Result<()> {
 }
 
 fn newest_bundle(root: &Root, name: &str) -> Result<PathBuf> {
-    runs::newest_bundle(root, name).ok_or_else(|| {
+    run_folder::newest_bundle(root, name).ok_or_else(|| {
         Error::input(format!("no failure of `{name}` is recorded"))
             .hint("a bundle is written when a unit fails or is flaky")
     })

@@ -11,7 +11,7 @@ use crate::process::signals;
 use crate::root::Root;
 use crate::runner::Shared;
 use crate::workspace::Area;
-use crate::{Emit, runs, warn};
+use crate::{Emit, run_folder, warn};
 use samrun_core::event::{Event, Recovery, Start, Status, Summary, UnitReport};
 use samrun_core::{Error, Result};
 use std::cmp::Reverse;
@@ -94,7 +94,7 @@ pub fn run<'a>(
     } else {
         Some(Executor::new(root, toolchains, work_dir)?)
     };
-    runs::clear_drafts(root);
+    run_folder::clear_drafts(root);
     announce(plan, toolchains, emit);
 
     let results = Results::new(units.len(), emit);
