@@ -1,6 +1,7 @@
 //! Where a work tree and its git directories are, and which of git's files a snapshot holds.
 
 use crate::disk::{as_bytes, split};
+use crate::{Change, Entry};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -107,10 +108,19 @@ pub(crate) fn version_1_held(area: Area, path: &[u8]) -> bool {
     }
 }
 
-/// Whether a folder of the git directory is only the way to a few files. Git makes and needs these
-/// for other things, so their own coming and going is no change.
-pub(crate) fn is_passage(area: Area, path: &[u8]) -> bool {
-    area == Area::Shared && matches!(path, b"objects" | b"objects/info" | b"lfs" | b"worktrees")
+/// Whether a change is to a folder of the git directory that is only the way to a few files. Git makes
+/// and needs these for things that no snapshot holds, so their own coming and going is no change.
+pub(crate) fn is_passage(change: &Change) -> bool {
+    if change.area != Area::Shared {
+        return false;
+    }
+
+    match change.path.as_slice() {
+        b"objects" | b"objects/info" | b"lfs" | b"worktrees" => true,
+        // `git gc` makes it for `info/refs`. A link in its place is the user's, and comes back.
+        b"info" => change.old.iter().chain(&change.new).all(Entry::is_dir),
+        _ => false,
+    }
 }
 
 impl Place {

@@ -96,9 +96,12 @@ impl Store {
         self.objects.diff_trees(area, b"", roots, &mut changes)?;
 
         let left_out = LeftSet::new(old.left_out.iter().chain(&new.left_out));
-        changes.retain(|Change { path, .. }| match area {
-            Area::Work => !left_out.hides(path),
-            _ => old.covers(area, path) && new.covers(area, path) && !is_passage(area, path),
+        changes.retain(|change| {
+            let path = &change.path;
+            match area {
+                Area::Work => !left_out.hides(path),
+                _ => old.covers(area, path) && new.covers(area, path) && !is_passage(change),
+            }
         });
         Ok(changes)
     }
