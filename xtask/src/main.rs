@@ -45,7 +45,7 @@ enum Chore {
     Lint,
     /// Commit under the real pre-commit framework
     PreCommit,
-    /// Roll back many random phases
+    /// Go back to random points in many random histories
     Soak {
         #[arg(default_value_t = 10_000)]
         cases: u32,
@@ -74,7 +74,7 @@ fn main() -> anyhow::Result<()> {
                 "--release",
                 "--test",
                 "cli",
-                "rollback_is_exact_or_refused_for_a_reason",
+                "every_way_back_is_exact_and_loses_nothing",
             ];
             project::run(
                 project::cargo()
