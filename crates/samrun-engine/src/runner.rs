@@ -1,7 +1,7 @@
 //! What steps and tasks share: running a command into the log, naming its failure, and counting attempts.
 
 use crate::plan::Spec;
-use crate::process::{End, Launcher, Log, Ran, Spawn};
+use crate::process::{Launcher, Log, Ran, Spawn};
 use crate::workspace::Shell;
 use crate::{Emit, warn};
 use samrun_core::Result;
@@ -122,7 +122,7 @@ impl<'a> Runner<'a> {
                 return Ok(first.to_owned());
             }
         }
-        if matches!(ran.end, End::Timeout(_)) {
+        if ran.end.is_timeout() {
             return Ok(timeout.to_owned());
         }
         let rules = &self.spec.scenario.classify;

@@ -4,7 +4,7 @@ use super::claim::Claim;
 use super::group::{Group, Member, POLL, describe};
 use super::output::Output;
 use super::signals::{self, StopRequest};
-use super::{Log, Spawn};
+use super::{IdleLimit, Log, Spawn};
 use rustix::process::Pid;
 use samrun_core::Result;
 use samrun_core::error::Cannot;
@@ -29,6 +29,8 @@ pub enum End {
     Exit(i32),
     Signal(i32),
     Timeout(Duration),
+    /// It reached its [`IdleLimit`].
+    Idle(Duration),
 }
 
 impl End {
@@ -37,6 +39,11 @@ impl End {
             Self::Exit(status) => Some(status),
             _ => None,
         }
+    }
+
+    /// Whether samrun had to end it.
+    pub fn is_timeout(self) -> bool {
+        matches!(self, Self::Timeout(_) | Self::Idle(_))
     }
 }
 
@@ -58,6 +65,10 @@ impl fmt::Display for End {
                 let limit = Duration::from_millis(limit.as_millis() as u64);
                 let limit = humantime::format_duration(limit);
                 write!(f, "ran past its time limit of {limit}")
+            }
+            Self::Idle(limit) => {
+                let limit = humantime::format_duration(*limit);
+                write!(f, "printed nothing and changed no file for {limit}")
             }
         }
     }
@@ -125,12 +136,13 @@ impl Launcher {
 
     async fn supervise(
         &self,
-        spawn: Spawn,
+        mut spawn: Spawn,
         claim: &Claim<'_>,
         limit: Duration,
         log: &mut Log<'_>,
     ) -> Result<Ran> {
         let program = spawn.command.get_program().to_owned();
+        let mut idle = spawn.idle.take();
         let output_start = log.end()?;
         let (mut child, group, reader) = start(spawn, claim).cannot("start", &program)?;
         let mut output = Output::new(reader, log);
@@ -142,7 +154,10 @@ impl Launcher {
                 status = child.wait() => break End::from(status.cannot("wait for", &program)?),
                 () = output.pump() => if output.has_failed() {
                     break End::Timeout(limit);
+                } else if let Some(idle) = &mut idle {
+                    idle.restart();
                 },
+                limit = IdleLimit::reached(idle.as_mut()) => break End::Idle(limit),
                 () = sleep_until(deadline) => break End::Timeout(limit),
                 () = self.stop.arrives() => break End::Timeout(limit),
             }
@@ -150,7 +165,7 @@ impl Launcher {
 
         let mut leaked = Vec::new();
         let mut survivors = Vec::new();
-        if matches!(end, End::Timeout(_)) {
+        if end.is_timeout() {
             survivors = group.end(|| output.drain());
         } else if !ends_by_itself(&group, &mut output).await {
             leaked = group.members();

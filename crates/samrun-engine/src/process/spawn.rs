@@ -1,6 +1,6 @@
 //! The one way to start a program that a scenario can influence.
 
-use super::Sandbox;
+use super::{IdleLimit, Sandbox};
 use samrun_recovery::Starter;
 use std::ffi::OsStr;
 use std::io::{self, Write};
@@ -16,6 +16,7 @@ pub struct Spawn {
     pub(super) command: Command,
     sandbox: Sandbox,
     pub(super) input: Vec<u8>,
+    pub(super) idle: Option<IdleLimit>,
 }
 
 impl Spawn {
@@ -24,6 +25,7 @@ impl Spawn {
             command,
             sandbox: sandbox.clone(),
             input: Vec::new(),
+            idle: None,
         }
     }
 
@@ -58,6 +60,12 @@ impl Spawn {
     /// What it reads on standard input, which is otherwise empty.
     pub fn stdin(&mut self, bytes: impl Into<Vec<u8>>) -> &mut Self {
         self.input = bytes.into();
+        self
+    }
+
+    /// Has a [`Launcher`](super::Launcher) end it once it has been idle for that long.
+    pub fn idle_limit(&mut self, limit: IdleLimit) -> &mut Self {
+        self.idle = Some(limit);
         self
     }
 
