@@ -1,5 +1,6 @@
 //! The one door to the project's chores: `cargo xtask --help`.
 
+mod agents;
 mod archive;
 mod bench;
 mod browser;
@@ -7,8 +8,10 @@ mod generate;
 mod gits;
 mod install;
 mod lint;
+mod network;
 mod pre_commit;
 mod project;
+mod resume;
 mod ssf_patch;
 mod stranger;
 mod tracker;
@@ -19,6 +22,8 @@ use std::path::PathBuf;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask", about = "The project's chores")]
 enum Chore {
+    /// Drive Claude Code, Codex, Gemini CLI and aider against a scripted model server
+    Agents(agents::Options),
     /// Run the tests from a nextest archive: in partitions, in another folder, and not as root
     Archive,
     /// Measure samrun beside bare shell loops and its peers
@@ -43,8 +48,12 @@ enum Chore {
     Install,
     /// Lint the shell scripts and the workflow
     Lint,
+    /// Check the network preset against what npm, cargo, pip, git and curl really print
+    Network,
     /// Commit under the real pre-commit framework
     PreCommit,
+    /// Resume the gates of an npm project and a cargo project in another clone
+    Resume,
     /// Go back to random points in many random histories
     Soak {
         #[arg(default_value_t = 10_000)]
@@ -58,6 +67,7 @@ enum Chore {
 
 fn main() -> anyhow::Result<()> {
     match Chore::parse() {
+        Chore::Agents(options) => agents::check(&options),
         Chore::Archive => archive::check(),
         Chore::Bench { filter, rounds } => {
             bench::run(filter.as_deref().unwrap_or_default(), rounds)
@@ -67,6 +77,8 @@ fn main() -> anyhow::Result<()> {
         Chore::Gits => gits::check(),
         Chore::Install => install::check(),
         Chore::Lint => lint::check(),
+        Chore::Network => network::check(),
+        Chore::Resume => resume::check(),
         Chore::PreCommit => pre_commit::check(),
         Chore::Soak { cases } => {
             let test = [

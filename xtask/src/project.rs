@@ -21,8 +21,12 @@ pub fn cargo() -> Command {
     cargo
 }
 
-/// Builds the release binary and returns its path.
+/// Builds the release binary and returns its path. `XTASK_SAMRUN` names a binary to check instead.
 pub fn samrun() -> Result<PathBuf> {
+    if let Some(named) = std::env::var_os("XTASK_SAMRUN") {
+        return Ok(std::path::absolute(named)?);
+    }
+
     run(cargo().args(["build", "--quiet", "--release", "--package", "samrun"]))?;
     Ok(target().join("release/samrun"))
 }

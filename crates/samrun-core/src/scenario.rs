@@ -16,6 +16,17 @@ pub struct Scenario {
     pub description: Option<String>,
     /// `fixtures/NAME/` or `fixtures/NAME.bundle`, then `fixtures/NAME.sh`. Without it, one empty commit.
     pub fixture: Option<At<String>>,
+    /// Runs the steps in the git work tree that holds the root, with your own environment and no fixture.
+    pub checkout: Option<At<bool>>,
+    /// With `checkout`: globs of files that cannot change the result, from the work tree's top.
+    pub unaffected_by: Vec<At<String>>,
+    /// With `checkout`: globs of files that the steps make. A pass is resumed only while they are there, unchanged.
+    pub outputs: Vec<At<String>>,
+    /// With `checkout`: lets the unit run beside others.
+    #[serde(skip_serializing)]
+    pub parallel: Option<At<bool>>,
+    /// Ready-made rules that give transient failures a code and allow their retry: "network".
+    pub presets: Vec<At<String>>,
     /// A script that runs first.
     pub setup: Option<At<String>>,
     /// Globs from the root, copied to the same paths under `$SAMRUN_INPUTS`.

@@ -3,6 +3,7 @@
 //! Internal to samrun: nothing here is a stable interface. The library never prints; it emits events.
 
 pub mod apply;
+pub mod checkout;
 pub mod checkpoint;
 pub mod documents;
 mod execute;

@@ -57,6 +57,9 @@ enum Verb {
     /// Run scenarios, resume what has passed, and prove the documents
     #[command(after_help = "Example:\n  samrun run retry --junit _build/junit.xml")]
     Run(commands::run::Run),
+    /// Run a command in this checkout, unless it has already passed on the same files
+    #[command(after_help = "Example:\n  samrun exec --preset network -- npm test")]
+    Exec(commands::exec::Exec),
     /// List the units, or the hazards
     #[command(after_help = "Example:\n  samrun list --hazards")]
     List(commands::list::List),
@@ -82,6 +85,9 @@ enum Verb {
         after_help = "Example:\n  samrun phase begin docs\n  samrun phase commit write-intro\n  samrun phase rollback --reason 'the intro is wrong'"
     )]
     Phase(commands::phase::Phase),
+    /// Make a point at each step of a coding agent
+    #[command(after_help = "Example:\n  samrun hook install claude")]
+    Hook(commands::hook::Hook),
     /// Check artifacts: the given paths, or else what is staged
     #[command(after_help = "Example:\n  samrun gate skills/")]
     Gate(commands::gate::Gate),
@@ -154,6 +160,7 @@ fn dispatch(verb: Verb, context: &Context) -> Result<Exit> {
     match verb {
         Verb::Check(check) => check.run(context),
         Verb::Run(run) => run.run(context),
+        Verb::Exec(exec) => exec.run(context),
         Verb::List(list) => list.run(context),
         Verb::Prove(prove) => prove.run(context),
         Verb::Replay(replay) => replay.run(context),
@@ -161,6 +168,7 @@ fn dispatch(verb: Verb, context: &Context) -> Result<Exit> {
         Verb::Checkpoint(checkpoint) => checkpoint.run(context),
         Verb::Apply(apply) => apply.run(context),
         Verb::Phase(phase) => phase.run(context),
+        Verb::Hook(hook) => hook.run(context),
         Verb::Gate(gate) => gate.run(context),
         Verb::Attempt(attempt) => commands::attempt::run(attempt, context),
         Verb::Packet(packet) => packet.run(context),

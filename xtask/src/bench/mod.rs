@@ -1,6 +1,8 @@
 //! Runs samrun and its baselines in turn, so that all meet the same machine, and prints the ratios.
 
 mod check;
+mod exec;
+mod hook;
 mod large;
 mod peers;
 mod units;
@@ -186,12 +188,14 @@ impl Bench {
 type Workload = fn(&Bench) -> Result<()>;
 
 pub fn run(filter: &str, rounds: u32) -> Result<()> {
-    let workloads: [(&str, Workload); 7] = [
+    let workloads: [(&str, Workload); 9] = [
         ("scenarios", units::scenarios),
         ("trivial", units::trivial),
         ("many", units::many),
         ("harness", units::harness),
         ("large", large::repository),
+        ("exec", exec::resumed),
+        ("hook", hook::nothing_to_save),
         ("output", large::output),
         ("check", check::document),
     ];

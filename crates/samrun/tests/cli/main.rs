@@ -1,11 +1,14 @@
 //! The `samrun` binary, used as people use it: with real git, processes and signals.
 
+mod bundles;
 mod check;
+mod checkout;
 mod common;
 mod confinement;
 mod documents;
 mod faults;
 mod first_minute;
+mod hook;
 mod interface;
 mod limits;
 mod pipelines;

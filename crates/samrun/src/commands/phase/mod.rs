@@ -1,6 +1,7 @@
 //! `samrun phase`: points, and the same baseline, gate, commit and rollback as in a pipeline, for
 //! those who run their own tasks.
 
+mod bundle;
 mod commit;
 mod diff;
 mod lifecycle;
@@ -53,6 +54,8 @@ enum Verb {
     Rollback(way_back::Rollback),
     /// Close the phase and keep its work
     End,
+    /// Write a failed `apply` as one file, which replays with no agent
+    Bundle(bundle::Bundle),
 }
 
 impl Phase {
@@ -73,6 +76,7 @@ impl Phase {
             Verb::Status => lifecycle::status(&here),
             Verb::Rollback(rollback) => rollback.run(&here),
             Verb::End => lifecycle::end(&here),
+            Verb::Bundle(bundle) => bundle.run(&here),
         }
     }
 }

@@ -1,0 +1,1 @@
+//! Real failures as bundles: those of `exec` and of `apply`.

@@ -1,0 +1,1 @@
+//! `exec`, `checkout = true` and `run --repeat`.

@@ -1,0 +1,1 @@
+//! `samrun hook`, and the points that it makes.

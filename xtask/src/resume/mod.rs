@@ -1,0 +1,5 @@
+//! `cargo xtask resume`
+
+pub fn check() -> anyhow::Result<()> {
+    anyhow::bail!("not built yet")
+}
