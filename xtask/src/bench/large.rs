@@ -5,8 +5,10 @@ mod points;
 use super::{Bench, Contender};
 use crate::project;
 use anyhow::Result;
+use std::path::PathBuf;
 
-pub fn repository(bench: &Bench) -> Result<()> {
+/// A packed repository of 50,000 files, with an ignored folder of 50,000 more.
+pub fn make(bench: &Bench) -> Result<PathBuf> {
     let repo = bench.dir.join("repo");
     let mut random = fastrand::Rng::with_seed(1);
     for n in 0..50_000 {
@@ -24,6 +26,11 @@ pub fn repository(bench: &Bench) -> Result<()> {
     // The pause lets the index become newer than every file, as it is in a settled repository.
     let commit = "echo build/ > .gitignore; git init -q; git add .; git -c gc.auto=0 -c maintenance.auto=false commit -qm first; git gc -q; sleep 2; git status";
     project::output(&mut bench.sh(&repo, commit))?;
+    Ok(repo)
+}
+
+pub fn repository(bench: &Bench) -> Result<()> {
+    let repo = make(bench)?;
 
     let contender = |name: &str, script: &str| Contender::new(name, &repo, script);
     let begin = "exec samrun phase begin p 2>/dev/null";
