@@ -278,6 +278,37 @@ fn prune(at: At, fewest: usize) {
     );
 }
 
+/// A task that fails once, so that `apply` begins, undoes an attempt, commits and ends.
+#[cfg(debug_assertions)]
+fn apply(at: At, fewest: usize) {
+    const PIPELINE: &str = r#"
+        retry.backoff = "1ms"
+        [[phase]]
+        id = "work"
+        [[phase.task]]
+        id = "one"
+        run = """
+        echo 10 >> notes
+        if [ ! -e "$OUTSIDE/failed" ]; then
+          touch "$OUTSIDE/failed"; rm .env
+          echo coding_cli.generation_failed > "$SAMRUN_ERROR_FILE"; exit 1
+        fi""""#;
+
+    let start = user();
+    start.write("../pipeline.toml", PIPELINE);
+
+    let pipeline = start.outside("pipeline.toml");
+    let args = ["apply", pipeline.to_str().unwrap()];
+    sweep(&start, &args, at, fewest, |sandbox, _| {
+        let history = sandbox.sh("git log --format=%s; git diff --numstat HEAD~ HEAD");
+        assert_eq!(history, "chore(work): one\nfirst\n1\t0\tnotes");
+
+        let users = "head -n 1 notes; cat .env staged; git show :staged 'stash@{1}:dir/file'";
+        assert_eq!(sandbox.sh(users), "mine\nsecret\nlater\nstaged\nshelved");
+        assert_eq!(sandbox.sh("git status --porcelain"), " M notes\nAM staged");
+    });
+}
+
 /// The first command on a store that the release wrote migrates it.
 #[cfg(debug_assertions)]
 fn migration(at: At, fewest: usize) {
@@ -330,6 +361,6 @@ mod at_each_write {
     sweeps! {
         super::At::Write,
         begin: 10, commit: 10, rollback: 30, rollback_to: 20, restore: 30, restore_paths: 15,
-        undo: 15, save: 20, end: 2, prune: 5, migration: 20,
+        undo: 15, save: 20, end: 2, prune: 5, apply: 30, migration: 20,
     }
 }

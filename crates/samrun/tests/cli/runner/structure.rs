@@ -1,12 +1,12 @@
-//! The engine's shape, read from its source.
+//! The shape of the two large crates, read from their source.
 
 use crate::common::project;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-/// Each source file of the engine by its path from `src/`, without comments and tests.
-fn sources() -> BTreeMap<PathBuf, String> {
-    let src = project().join("crates/samrun-engine/src");
+/// Each source file of a crate by its path from `src/`, without comments and tests.
+fn sources(name: &str) -> BTreeMap<PathBuf, String> {
+    let src = project().join("crates").join(name).join("src");
     let mut sources = BTreeMap::new();
     let mut folders = vec![src.clone()];
 
@@ -15,7 +15,7 @@ fn sources() -> BTreeMap<PathBuf, String> {
             let path = entry.unwrap().path();
             if path.is_dir() {
                 folders.push(path);
-            } else if path.extension() == Some("rs".as_ref()) && !path.ends_with("fuzz.rs") {
+            } else if path.extension() == Some("rs".as_ref()) && !is_test(&path) {
                 let text = std::fs::read_to_string(&path).unwrap();
                 let code = text.split("#[cfg(test)]\nmod tests").next().unwrap();
                 let lines = code.lines().filter(|line| !line.trim().starts_with("//"));
@@ -25,6 +25,10 @@ fn sources() -> BTreeMap<PathBuf, String> {
         }
     }
     sources
+}
+
+fn is_test(file: &Path) -> bool {
+    file.ends_with("fuzz.rs") || file.ends_with("tests.rs")
 }
 
 fn top_module(file: &Path) -> String {
@@ -48,10 +52,12 @@ fn named_from_crate(code: &str) -> Vec<&str> {
     names
 }
 
-#[test]
-fn the_engines_modules_form_no_cycle() {
-    let mut uses: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
-    for (file, code) in sources() {
+/// Each top module of a crate, with the others that it uses.
+type Uses = BTreeMap<String, BTreeSet<String>>;
+
+fn uses(name: &str) -> Uses {
+    let mut uses = Uses::new();
+    for (file, code) in sources(name) {
         let module = top_module(&file);
         let others = named_from_crate(&code)
             .into_iter()
@@ -59,8 +65,11 @@ fn the_engines_modules_form_no_cycle() {
         let others: Vec<_> = others.map(str::to_owned).collect();
         uses.entry(module).or_default().extend(others);
     }
-    assert!(uses["suite"].contains("execute") && uses["execute"].contains("plan"));
+    uses
+}
 
+#[track_caller]
+fn assert_no_cycle(mut uses: Uses) {
     // Take away each module that uses none of those left. A cycle never goes.
     loop {
         let left: BTreeSet<_> = uses.keys().cloned().collect();
@@ -73,8 +82,22 @@ fn the_engines_modules_form_no_cycle() {
 }
 
 #[test]
+fn the_engines_modules_form_no_cycle() {
+    let uses = uses("samrun-engine");
+    assert!(uses["suite"].contains("execute") && uses["execute"].contains("plan"));
+    assert_no_cycle(uses);
+}
+
+#[test]
+fn recoverys_modules_form_no_cycle() {
+    let uses = uses("samrun-recovery");
+    assert!(uses["rollback"].contains("apply") && uses["apply"].contains("plan"));
+    assert_no_cycle(uses);
+}
+
+#[test]
 fn only_the_outcome_says_that_a_unit_passed() {
-    let sources = sources();
+    let sources = sources("samrun-engine");
     let gives_a_pass = |code: &str| {
         let mut lines = code.lines().filter(|line| line.contains("Status::Passed"));
         lines.any(|line| !line.contains("=>") && !line.contains("matches!") && !line.contains("=="))
