@@ -334,7 +334,10 @@ impl TaskStart for Start<'_> {
                 .left_out
                 .iter()
                 .any(|left| left.why == Why::Excluded && is_within(path, &left.path));
-        if is_excluded || self.work.tree.keeps(path) {
+        let never_commits = self.work.tree.settings.never_commits.as_ref();
+        let is_agents_own = never_commits.is_some_and(|names| names(as_path(path)));
+
+        if is_excluded || is_agents_own || self.work.tree.keeps(path) {
             Coverage::Excluded
         } else if start.covers(Area::Work, path) && now.covers(Area::Work, path) {
             Coverage::Saved

@@ -25,6 +25,8 @@ pub struct Settings {
     pub agent_emails: Vec<String>,
     /// Names the files that are never undone or committed, such as the pipeline itself.
     pub keeps: Option<PathTest>,
+    /// Names an agent's own state files, which are saved and undone but never added to a commit.
+    pub never_commits: Option<PathTest>,
     /// The committer's address, where it is known without asking git.
     pub email: Option<String>,
     /// The repository is a throwaway copy, so nothing is synced to disk.

@@ -95,6 +95,7 @@ impl Service {
             keeps: Some(Arc::new(keeps)),
             rehearsal: options.rehearsal_email.is_some(),
             email: options.rehearsal_email,
+            ..Settings::default()
         };
 
         let home = samrun_recovery::open(repo, settings)?;

@@ -31,6 +31,10 @@ pub(super) fn left_in_repositories(selection: &Selection) -> Vec<String> {
 pub(super) fn of(selection: &Selection) -> Vec<String> {
     let mut notes = left_in_repositories(selection);
     notes.extend(naming(
+        "left out, being the agent's own state",
+        &selection.excluded,
+    ));
+    notes.extend(naming(
         "staged during the task but left out, being your own work or ignored",
         &selection.unstaged,
     ));

@@ -24,6 +24,8 @@ pub(super) struct Selection {
     pub ignored: usize,
     /// Submodules and nested repositories in which files changed.
     pub repositories: BTreeSet<Vec<u8>>,
+    /// Untracked files that changed, and that no commit may hold.
+    pub excluded: BTreeSet<Vec<u8>>,
     /// Staged during the task, and not among its changes.
     pub unstaged: BTreeSet<Vec<u8>>,
     /// Committed whole or left out, though they hold both the task's work and the user's.
@@ -128,6 +130,10 @@ impl Selection {
 
         let mut outside = Vec::new();
         for change in changes {
+            if before.task.start.coverage(&change.path) == Coverage::Excluded {
+                self.excluded.insert(change.path.clone());
+                continue;
+            }
             match folders(&change.path).find(is_repository) {
                 // What the task deleted in a repository that is no submodule is the user's alone.
                 Some(folder) if !change.deleted || listing.version(folder).is_some() => {
