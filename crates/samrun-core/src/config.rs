@@ -1,5 +1,6 @@
 //! The keys of `samrun.toml`, and the tables that it shares with scenarios.
 
+use crate::preset;
 use crate::scenario::Scenario;
 use crate::value::{At, Confine, Pattern, Period};
 use schemars::JsonSchema;
@@ -30,6 +31,8 @@ pub struct Config {
     pub retry: Retry,
     /// Rules that give a failure its code, tried after a scenario's own.
     pub classify: Vec<At<Classify>>,
+    /// Ready-made rules that give transient failures a code and allow their retry: "network".
+    pub presets: Vec<At<String>>,
     /// Additions to the pre-commit gate.
     pub gate: Gate,
     /// Where failure records go.
@@ -79,18 +82,39 @@ pub struct Retry {
     pub on: Option<Vec<At<String>>>,
     /// The first delay, 1s by default. It doubles, with jitter, up to a minute.
     pub backoff: Option<Period>,
+    /// The longest wait that is honoured when a task's error names one, as in "try again in 20s": 5m by default.
+    pub max_wait: Option<Period>,
+    /// Codes on which a task's attempt is undone and the pipeline pauses, keeping its finished tasks. `agent` adds `agent.auth` and `agent.quota`.
+    pub pause_on: Vec<At<String>>,
 }
 
 /// Gives a failed command its code. With both conditions, both must match.
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Classify {
-    /// The exit status to match.
+    /// The exit status to match. With 0, a task that exits 0 fails if the rule matches.
     pub exit: Option<u8>,
     /// A regex over standard output and standard error.
     pub output: Option<Pattern>,
+    /// With `output`: reads only this many lines, from the end.
+    pub tail: Option<At<u32>>,
     /// The code to give.
     pub code: At<String>,
+    /// The rule is an agent's, and reads only that program's own error.
+    #[serde(skip)]
+    pub reads_agent_error: bool,
+}
+
+impl Classify {
+    pub fn new(exit: Option<u8>, output: Option<Pattern>, code: At<String>) -> Self {
+        Self {
+            exit,
+            output,
+            tail: None,
+            code,
+            reads_agent_error: false,
+        }
+    }
 }
 
 /// Additions to the pre-commit gate.
@@ -119,7 +143,8 @@ pub struct GateRule {
 }
 
 impl Config {
-    /// Fills in what the scenario leaves open; lists are joined, the scenario's own first.
+    /// Fills in what the scenario leaves open; lists are joined, the scenario's own first and
+    /// those of presets last.
     pub fn resolve(&self, mut scenario: Scenario) -> Scenario {
         fn default_to<T: Clone>(own: &mut Option<T>, default: &Option<T>) {
             if own.is_none() {
@@ -157,7 +182,15 @@ impl Config {
             scenario.exclude.extend_from_slice(&self.exclude);
             scenario.agent_emails.extend_from_slice(&self.agent_emails);
             default_to(&mut scenario.prepare, &self.prepare);
+            default_to(&mut scenario.retry.max_wait, &self.retry.max_wait);
+            scenario
+                .retry
+                .pause_on
+                .extend_from_slice(&self.retry.pause_on);
         }
+
+        scenario.presets.extend_from_slice(&self.presets);
+        preset::join(&mut scenario);
         scenario
     }
 }

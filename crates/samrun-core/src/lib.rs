@@ -8,6 +8,7 @@ pub mod event;
 pub mod hazard;
 pub mod identity;
 pub mod policy;
+pub mod preset;
 pub mod scenario;
 pub mod script;
 pub mod source;

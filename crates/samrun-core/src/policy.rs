@@ -1,7 +1,7 @@
 //! Error codes, and the decision to retry, roll back or call a person.
 
-use crate::config::{Classify, Retry};
-use crate::value::{At, Pattern};
+use crate::config::Retry;
+use crate::value::At;
 use backoff::backoff::Backoff;
 use std::time::Duration;
 
@@ -31,22 +31,6 @@ pub fn is_code(text: &str) -> bool {
     (1..=128).contains(&text.len()) && text.bytes().all(allowed)
 }
 
-/// The code of the first rule that fits a failed command.
-pub fn classify<E>(
-    rules: &[At<Classify>],
-    exit: Option<i32>,
-    mut output_matches: impl FnMut(&Pattern) -> Result<bool, E>,
-) -> Result<Option<&str>, E> {
-    for rule in rules {
-        if rule.exit.is_none_or(|wanted| exit == Some(wanted.into()))
-            && rule.output.as_ref().map_or(Ok(true), &mut output_matches)?
-        {
-            return Ok(Some(&rule.value.code));
-        }
-    }
-    Ok(None)
-}
-
 /// Everything that decides what follows a failed attempt.
 #[derive(Clone, Copy, Debug)]
 pub struct Situation<'a> {
@@ -73,6 +57,15 @@ pub enum Decision {
 }
 
 impl Retry {
+    /// Adds a code to the allowlist, be that the default one or the scenario's own.
+    pub fn allow(&mut self, code: &str) {
+        if !self.allows(code) {
+            let defaults = || DEFAULT_ALLOWLIST.map(|code| code.to_owned().into()).into();
+            let listed = self.on.get_or_insert_with(defaults);
+            listed.push(code.to_owned().into());
+        }
+    }
+
     pub fn allows(&self, code: &str) -> bool {
         let listed = |codes: &Vec<At<String>>| codes.iter().any(|listed| listed.value == code);
         code != EXPECT_FAILED

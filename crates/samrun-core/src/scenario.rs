@@ -27,6 +27,10 @@ pub struct Scenario {
     pub parallel: Option<At<bool>>,
     /// Ready-made rules that give transient failures a code and allow their retry: "network".
     pub presets: Vec<At<String>>,
+    /// The coding agent that answers each `prompt`. Its own errors are classified for every task, after the `classify` rules.
+    pub agent: Option<At<Agent>>,
+    /// More arguments for the agent's command line, such as a model or a permission.
+    pub agent_args: Vec<At<String>>,
     /// A script that runs first.
     pub setup: Option<At<String>>,
     /// Globs from the root, copied to the same paths under `$SAMRUN_INPUTS`.
@@ -41,6 +45,8 @@ pub struct Scenario {
     pub secret_env: Vec<At<String>>,
     /// The time limit of each command: by default 15m for a task and 60s for a step.
     pub timeout: Option<Period>,
+    /// Ends a task that has printed nothing and changed no file for this long. There is no such limit by default.
+    pub idle_timeout: Option<At<Period>>,
     /// Keeps a unit's processes from writing outside their workspace and from opening TCP connections: true, false (the default) or "if-possible".
     pub confine: Option<At<Confine>>,
     /// Paths that a confined unit may also write, absolute or from the root.
@@ -104,6 +110,15 @@ pub enum Isolation {
     Worktree,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Agent {
+    Claude,
+    Codex,
+    Gemini,
+    Aider,
+}
+
 /// A phase: the rollback boundary.
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
@@ -140,16 +155,27 @@ pub enum Stage {
     S7,
 }
 
-/// A task: one command and one commit.
+/// A task: one command and one commit. It has exactly one of `run`, `prompt` and `prompt-file`.
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Task {
     /// The task's name.
     pub id: At<String>,
     /// The script, run by `bash -e -o pipefail` in the repository's top folder.
-    pub run: At<String>,
+    pub run: Option<At<String>>,
+    /// What the pipeline's `agent` is asked to do.
+    pub prompt: Option<At<String>>,
+    /// The file that holds the prompt, from the root.
+    pub prompt_file: Option<At<String>>,
+    /// More arguments for the agent in this task, after the pipeline's.
+    #[serde(default)]
+    pub agent_args: Vec<At<String>>,
+    /// The message of its commit, unless the task writes one to `$SAMRUN_MESSAGE_FILE`; `chore(PHASE): TASK` by default.
+    pub message: Option<At<String>>,
     /// This task's time limit.
     pub timeout: Option<Period>,
+    /// Ends this task once it has printed nothing and changed no file for this long.
+    pub idle_timeout: Option<At<Period>>,
     /// Lets the task change nothing; its commit is then empty.
     #[serde(default)]
     pub allow_empty: bool,
@@ -271,6 +297,11 @@ pub enum Aspect {
 }
 
 impl Scenario {
+    /// The tasks of all phases, in order.
+    pub fn tasks(&self) -> impl Iterator<Item = &At<Task>> {
+        self.phase.iter().flat_map(|phase| &phase.task)
+    }
+
     /// The name of the step at `index`.
     pub fn step_id(&self, index: usize) -> String {
         let id = self.step[index].id.as_ref();
@@ -279,9 +310,8 @@ impl Scenario {
 
     /// The names of all tasks and steps.
     pub fn ids(&self) -> Vec<String> {
-        let tasks = self.phase.iter().flat_map(|phase| &phase.task);
         let steps = (0..self.step.len()).map(|index| self.step_id(index));
-        tasks
+        self.tasks()
             .map(|task| task.id.value.clone())
             .chain(steps)
             .collect()

@@ -1,12 +1,14 @@
 //! The rules of a scenario and of `samrun.toml` that types alone cannot state.
 
+mod tasks;
+
 use crate::config::{Classify, Config, Gate, Retry};
 use crate::policy::{EXPECT_FAILED, EXTRA_ATTEMPTS_LIMIT, is_code};
 use crate::scenario::{Aspect, HazardPart, Scenario, Step};
 use crate::source::Source;
 use crate::text::suggest;
 use crate::value::{At, Pattern};
-use crate::{Error, Result};
+use crate::{Error, Result, preset};
 use globset::{Glob, GlobBuilder, GlobSet};
 use std::collections::HashSet;
 use std::path::{Component, Path};
@@ -39,6 +41,7 @@ pub fn config(source: &Source) -> Result<Config> {
     let config: Config = source.parse()?;
     let check = Check(source);
     check.policy(&config.retry, &config.classify, &config.gate)?;
+    check.presets(&config.presets)?;
     check.paths(&config.state_file)?;
     check.globs(&config.protect)?;
     check.globs(&config.exclude)?;
@@ -71,6 +74,8 @@ pub fn scenario(source: &Source) -> Result<Scenario> {
         }
     }
     check.policy(&scenario.retry, &scenario.classify, &scenario.gate)?;
+    check.presets(&scenario.presets)?;
+    check.task_keys(&scenario)?;
     check.variables(&scenario)?;
     check.expectations(&scenario)?;
     check.paths(
@@ -182,6 +187,7 @@ impl Check<'_> {
             .on
             .iter()
             .flatten()
+            .chain(&retry.pause_on)
             .chain(rules.iter().map(|rule| &rule.code))
         {
             let message = format!("`{}` is not an error code", code.value);
@@ -205,8 +211,25 @@ impl Check<'_> {
                 "the rule matches every failure",
                 "add `exit` or `output`",
             )?;
+            if let Some(tail) = &rule.tail {
+                self.that(tail.value > 0, tail, "`tail` is 0", "use 1 or more")?;
+                let message = "`tail` needs `output`";
+                self.that(
+                    rule.output.is_some(),
+                    tail,
+                    message,
+                    "add it, or remove `tail`",
+                )?;
+            }
         }
         self.globs(gate.rule.iter().map(|rule| &rule.glob))
+    }
+
+    fn presets(&self, names: &[At<String>]) -> Result<()> {
+        for name in names {
+            preset::check_name(name).map_err(self.0.blame(name.offset))?;
+        }
+        Ok(())
     }
 
     fn variables(&self, scenario: &Scenario) -> Result<()> {
@@ -358,7 +381,6 @@ impl Check<'_> {
             let busy = !phase.task.is_empty();
             self.that(busy, phase, "the phase has no task", "add a [[phase.task]]")?;
             self.names("task", phase.task.iter().map(|task| &task.id))?;
-            self.scripts(phase.task.iter().map(|task| &task.run))?;
             if let Some(most) = &phase.max_failures {
                 self.that(most.value > 0, most, "`max-failures` is 0", "use 1 or more")?;
             }

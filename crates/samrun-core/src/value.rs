@@ -19,6 +19,13 @@ pub struct At<T> {
     pub offset: usize,
 }
 
+impl<T> From<T> for At<T> {
+    /// A value that no file holds.
+    fn from(value: T) -> Self {
+        Self { value, offset: 0 }
+    }
+}
+
 impl<T> Deref for At<T> {
     type Target = T;
     fn deref(&self) -> &T {
@@ -230,6 +237,18 @@ loose!(Word, { "type": ["string", "integer"] });
 pub struct Pattern(pub Regex);
 
 impl Pattern {
+    pub fn new(text: &str) -> crate::Result<Self> {
+        let built = RegexBuilder::new(text).multi_line(true).build();
+        built.map(Self).map_err(|error| {
+            let cause = error.to_string();
+            let cause = cause.lines().last().unwrap_or_default();
+            crate::Error::input(format!(
+                "bad regex ({}), expected a regex with a backslash before each literal ( [ * + ?",
+                cause.trim_start_matches("error: ")
+            ))
+        })
+    }
+
     /// Whether it matches whatever a command prints, as `""`, `".*"` and `"done|"` do.
     pub fn matches_anything(&self) -> bool {
         let samples = ["", "\n", "x", "Q 7\n", " \u{1}-"];
@@ -246,12 +265,6 @@ impl Serialize for Pattern {
 impl<'de> Deserialize<'de> for Pattern {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let text = String::deserialize(deserializer)?;
-        RegexBuilder::new(&text).multi_line(true).build().map(Self).map_err(|error| {
-            let cause = error.to_string();
-            let cause = cause.lines().last().unwrap_or_default().trim_start_matches("error: ");
-            de::Error::custom(format!(
-                "bad regex ({cause}), expected a regex with a backslash before each literal ( [ * + ?"
-            ))
-        })
+        Self::new(&text).map_err(|error| de::Error::custom(error.message))
     }
 }

@@ -125,11 +125,20 @@ impl<'a> Runner<'a> {
         if ran.end.is_timeout() {
             return Ok(timeout.to_owned());
         }
-        let rules = &self.spec.scenario.classify;
-        let code = policy::classify(rules, ran.end.status(), |pattern| {
-            self.log.matches(&ran.output, pattern)
-        })?;
-        Ok(code.unwrap_or(otherwise).to_owned())
+        for rule in &self.spec.scenario.classify {
+            let span = match &rule.tail {
+                Some(lines) => self.log.last_lines(&ran.output, lines.value)?,
+                None => ran.output.clone(),
+            };
+            let exit_fits = rule
+                .exit
+                .is_none_or(|exit| ran.end.status() == Some(exit.into()));
+            let output_fits = |pattern| self.log.matches(&span, pattern);
+            if exit_fits && rule.output.as_ref().map_or(Ok(true), output_fits)? {
+                return Ok(rule.code.value.clone());
+            }
+        }
+        Ok(otherwise.to_owned())
     }
 
     /// Decides, and takes a retry from the run's budget if that is the decision.

@@ -21,6 +21,7 @@ use samrun_sam::record::{self, Record};
 use samrun_sam::stage::{ArtifactKind, Verdict};
 use stage::{Artifact, Artifacts};
 use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
 use story::Story;
 
 const NEEDS_WORK_LIMIT: u32 = 3;
@@ -100,6 +101,21 @@ pub(crate) fn recovery_options(scenario: &Scenario) -> recovery::Options {
         }
     }
     options
+}
+
+/// The folder to hold the files that tasks are given. An agent's sandbox has a `/dev` of its own, so
+/// memory under `/dev/shm` will not do, even as `$TMPDIR`.
+pub fn task_folder_base() -> PathBuf {
+    let chosen = std::env::var_os("SAMRUN_WORK_DIR").map(PathBuf::from);
+    let is_visible = |dir: &PathBuf| {
+        !dir.canonicalize()
+            .as_ref()
+            .unwrap_or(dir)
+            .starts_with("/dev")
+    };
+
+    let mut choices = chosen.into_iter().chain([std::env::temp_dir()]);
+    choices.find(is_visible).unwrap_or_else(|| "/tmp".into())
 }
 
 /// A throwaway copy of a fixture, in which a pipeline is tried.

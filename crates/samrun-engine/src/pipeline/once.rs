@@ -85,7 +85,7 @@ impl Pipeline<'_, '_> {
     }
 
     fn task_failure(&self, work: &Work, code: &str, what: &str, output: &Excerpt) -> Box<Failure> {
-        let run = &work.task().run;
+        let run = work.task().run.clone().unwrap_or_default();
         let failure = self.runner.failure(
             code,
             &format!("the task `{}` {what}", work.label()),
@@ -116,7 +116,10 @@ impl Pipeline<'_, '_> {
         let mut output = Excerpt::default();
         let mut finished = None;
         if live {
-            let command = self.runner.shell.script(&work.task().run, &top)?;
+            let command = self
+                .runner
+                .shell
+                .script(&work.task().run.clone().unwrap_or_default(), &top)?;
             let attempt = self
                 .runner
                 .shell

@@ -170,7 +170,10 @@ impl<'r> Pipeline<'_, 'r> {
 
     pub(super) fn announce(&self, work: &Work, status: TaskStatus, commit: Option<String>) {
         if self.real {
-            let (phase, command) = (work.phase.id.value.clone(), work.task().run.value.clone());
+            let (phase, command) = (
+                work.phase.id.value.clone(),
+                work.task().run.clone().unwrap_or_default().value,
+            );
             (self.runner.shared.emit)(Event::Task(TaskReport {
                 phase,
                 task: work.label(),

@@ -15,6 +15,7 @@ use std::path::{Path, PathBuf};
 const MASK: &[u8] = b"***";
 /// A regex sees this much at a time, and each view overlaps the last by a quarter.
 const WINDOW: u64 = 4 << 20;
+const BLOCK: u64 = 64 << 10;
 const END_BYTES: u64 = 4096;
 const END_LINES: usize = 20;
 const QUOTE_BYTES: usize = 300;
@@ -173,6 +174,11 @@ impl<'a> Log<'a> {
     }
 
     pub fn matches(&self, span: &Range<u64>, pattern: &Pattern) -> Result<bool> {
+        Ok(self.matching_lines(span, pattern)?.is_some())
+    }
+
+    /// The whole lines that hold the first match in this part.
+    pub fn matching_lines(&self, span: &Range<u64>, pattern: &Pattern) -> Result<Option<String>> {
         let mut start = span.start;
         loop {
             let end = span.end.min(start + WINDOW);
@@ -180,16 +186,35 @@ impl<'a> Log<'a> {
             // A view's edges are not the output's: search from one byte in, and trust no match that
             // reaches a cut. The next view sees that place whole.
             let found = pattern.0.find_at(&view, usize::from(start != span.start));
-            if found.is_some_and(|found| {
-                end == span.end || found.end() < view.len() || found.len() as u64 > WINDOW / 4
-            }) {
-                return Ok(true);
+            if let Some(found) = found
+                && (end == span.end || found.end() < view.len() || found.len() as u64 > WINDOW / 4)
+            {
+                return Ok(Some(lines_around(&view, found.range())));
             }
             if end == span.end {
-                return Ok(false);
+                return Ok(None);
             }
             start = end - WINDOW / 4 - 1;
         }
+    }
+
+    /// The place of this part's last lines, as `tail` counts them.
+    pub fn last_lines(&self, span: &Range<u64>, lines: u32) -> Result<Range<u64>> {
+        let mut left = lines;
+        // The last byte belongs to the last line, also where it is a line end.
+        let mut end = span.end.saturating_sub(1);
+
+        while end > span.start {
+            let start = span.start.max(end.saturating_sub(BLOCK));
+            for at in memchr::memrchr_iter(b'\n', &self.bytes(&(start..end))?) {
+                if left <= 1 {
+                    return Ok(start + at as u64 + 1..span.end);
+                }
+                left -= 1;
+            }
+            end = start;
+        }
+        Ok(span.clone())
     }
 
     /// The last line of this part that holds a match, looking no further back than one view.
@@ -219,6 +244,17 @@ impl<'a> Log<'a> {
 fn read(file: &File, span: Range<u64>) -> std::io::Result<Vec<u8>> {
     let mut bytes = vec![0; (span.end - span.start) as usize];
     file.read_exact_at(&mut bytes, span.start).map(|()| bytes)
+}
+
+/// Widens a match to whole lines. Of a long line it takes only what is near the match.
+fn lines_around(text: &[u8], found: Range<usize>) -> String {
+    let line_start = memchr::memrchr(b'\n', &text[..found.start]).map_or(0, |at| at + 1);
+    let last = found.end.saturating_sub(1).max(found.start);
+    let line_end = memchr::memchr(b'\n', &text[last..]).map_or(text.len(), |at| last + at);
+
+    let start = line_start.max(found.start.saturating_sub(QUOTE_BYTES / 2));
+    let end = line_end.min(found.start + END_BYTES as usize);
+    String::from_utf8_lossy(&text[start..end]).trim().to_owned()
 }
 
 /// The first and the last lines of a part of a file.

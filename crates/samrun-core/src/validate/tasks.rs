@@ -1,0 +1,105 @@
+//! The rules of a task, and of the keys that only tasks use.
+
+use super::Check;
+use crate::Result;
+use crate::scenario::{Scenario, Task};
+use crate::value::{At, Period};
+
+impl Check<'_> {
+    pub(super) fn task_keys(&self, scenario: &Scenario) -> Result<()> {
+        if scenario.phase.is_empty() {
+            return self.no_task_keys(scenario);
+        }
+
+        self.agent_args(scenario, &scenario.agent_args)?;
+        self.idle_timeout(scenario.idle_timeout.as_ref())?;
+        for task in scenario.tasks() {
+            self.task(scenario, task)?;
+        }
+        Ok(())
+    }
+
+    /// Steps would pass over these keys in silence.
+    fn no_task_keys(&self, scenario: &Scenario) -> Result<()> {
+        let pause_on = scenario.retry.pause_on.first();
+        let keys = [
+            ("agent", scenario.agent.as_ref().map(|at| at.offset)),
+            (
+                "agent-args",
+                scenario.agent_args.first().map(|at| at.offset),
+            ),
+            (
+                "idle-timeout",
+                scenario.idle_timeout.as_ref().map(|at| at.offset),
+            ),
+            ("pause-on", pause_on.map(|at| at.offset)),
+        ];
+        for (key, offset) in keys {
+            if let Some(offset) = offset {
+                let error = self.0.error(offset, format!("`{key}` needs phases"));
+                return Err(error.hint("remove it, or use a [[phase]] with a [[phase.task]]"));
+            }
+        }
+        Ok(())
+    }
+
+    fn task(&self, scenario: &Scenario, task: &At<Task>) -> Result<()> {
+        let given = [&task.run, &task.prompt, &task.prompt_file];
+        let given = given.into_iter().flatten().count();
+        self.that(
+            given > 0,
+            task,
+            "the key `run` is missing",
+            "add `run = …` here, or `prompt = …` for the pipeline's `agent`",
+        )?;
+        self.that(
+            given == 1,
+            task,
+            "a task has only one of `run`, `prompt` and `prompt-file`",
+            "give each a [[phase.task]] of its own",
+        )?;
+
+        self.scripts(&task.run)?;
+        self.paths(&task.prompt_file)?;
+        for (key, text) in [("prompt", &task.prompt), ("message", &task.message)] {
+            if let Some(text) = text {
+                let usable = !text.trim().is_empty() && !text.contains('\0');
+                let message = format!("`{key}` is empty or holds a NUL");
+                self.that(usable, text, &message, "write some text")?;
+            }
+        }
+
+        if let Some(prompt) = task.prompt.as_ref().or(task.prompt_file.as_ref()) {
+            self.that(
+                scenario.agent.is_some(),
+                prompt,
+                "a prompt needs an `agent`",
+                NAME_AN_AGENT,
+            )?;
+        } else if let Some(first) = task.agent_args.first() {
+            let error = self.0.error(first.offset, "`agent-args` needs a prompt");
+            return Err(error.hint("put the arguments in `run`"));
+        }
+        self.agent_args(scenario, &task.agent_args)?;
+        self.idle_timeout(task.idle_timeout.as_ref())
+    }
+
+    fn agent_args(&self, scenario: &Scenario, args: &[At<String>]) -> Result<()> {
+        for arg in args {
+            let message = "`agent-args` needs an `agent`";
+            self.that(scenario.agent.is_some(), arg, message, NAME_AN_AGENT)?;
+            let message = "the argument holds a NUL";
+            self.that(!arg.contains('\0'), arg, message, "remove it")?;
+        }
+        Ok(())
+    }
+
+    fn idle_timeout(&self, limit: Option<&At<Period>>) -> Result<()> {
+        let Some(limit) = limit else { return Ok(()) };
+        let hint = "give it a length such as \"5m\", or remove it";
+        self.that(!limit.0.is_zero(), limit, "`idle-timeout` is 0", hint)
+    }
+}
+
+const NAME_AN_AGENT: &str =
+    "add `agent = \"claude\"`, `\"codex\"`, `\"gemini\"` or `\"aider\"` at the top of the file";
