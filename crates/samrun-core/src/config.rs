@@ -45,6 +45,20 @@ pub struct Config {
     pub agent_emails: Vec<String>,
     /// A script that sets up an isolated worktree before its first task.
     pub prepare: Option<At<String>>,
+    /// The points that `samrun hook` makes.
+    pub hook: Hook,
+}
+
+/// The points that `samrun hook` makes.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Hook {
+    /// The age at which they expire: 14d by default.
+    pub keep_for: Option<Period>,
+    /// The room that they may take beyond what other points need, in MiB: 512 by default. The oldest expire first.
+    pub keep_mib: Option<u64>,
+    /// How long a hook waits for another samrun to finish with the store: 20s by default.
+    pub wait: Option<Period>,
 }
 
 /// What becomes of a command that no scenario reaches.

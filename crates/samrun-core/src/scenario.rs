@@ -1,6 +1,8 @@
 //! The keys of a scenario file. The comments here are the text of the schema and the reference.
 
+use crate::Result;
 use crate::config::{Classify, Gate, Retry};
+use crate::source::Source;
 use crate::value::{At, Confine, Exit, Names, Pattern, Period, Sections, Word};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -300,6 +302,28 @@ impl Scenario {
     /// The tasks of all phases, in order.
     pub fn tasks(&self) -> impl Iterator<Item = &At<Task>> {
         self.phase.iter().flat_map(|phase| &phase.task)
+    }
+
+    /// Fills each `prompt` that a `prompt-file` stands for, so that what is hashed is what is asked.
+    pub fn read_prompt_files(
+        &mut self,
+        source: &Source,
+        read: impl Fn(&str) -> Result<String>,
+    ) -> Result<()> {
+        let phases = self.phase.iter_mut();
+        for task in phases.flat_map(|phase| &mut phase.value.task) {
+            let Some(file) = &task.prompt_file else {
+                continue;
+            };
+            let offset = file.offset;
+            let value = read(file).map_err(source.blame(offset))?;
+            if value.trim().is_empty() {
+                let error = source.error(offset, format!("`{}` is empty", file.value));
+                return Err(error.hint("write the prompt there"));
+            }
+            task.value.prompt = Some(At { value, offset });
+        }
+        Ok(())
     }
 
     /// The name of the step at `index`.

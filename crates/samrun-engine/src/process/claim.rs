@@ -1,6 +1,6 @@
 //! Lets a later samrun find and end a command that outlived a `kill -9`.
 
-use super::group::{Group, MARKER, Member, describe, marked, marker_of, parse_pid};
+use super::group::{Group, MARKER, Member, SCOPE, Scope, describe, marked, marker_of, parse_pid};
 use rustix::process::{Pid, getpgid};
 use samrun_core::{Error, Result};
 use std::fs::{self, File};
@@ -34,8 +34,10 @@ impl Claim<'_> {
 
     /// Comes before the start, since samrun may be killed before it can note the leader.
     pub fn announce(&self, command: &Command) {
-        if let Some((_, Some(marker))) = command.get_envs().find(|(name, _)| *name == MARKER) {
-            let _ = symlink(marker, self.0.join("command"));
+        for (variable, note) in [(MARKER, "command"), (SCOPE, "scope")] {
+            if let Some((_, Some(value))) = command.get_envs().find(|(name, _)| *name == variable) {
+                let _ = symlink(value, self.0.join(note));
+            }
         }
     }
 
@@ -49,7 +51,7 @@ impl Claim<'_> {
     }
 
     pub fn clear(&self) {
-        for note in ["command", "leader"] {
+        for note in ["command", "leader", "scope"] {
             let _ = fs::remove_file(self.0.join(note));
         }
     }
@@ -94,7 +96,8 @@ impl Claim<'_> {
     }
 }
 
-/// Ends the command that a killed samrun left running from `dir`. One that survives is a refusal.
+/// Ends the command that a killed samrun left running from `dir`, and the daemons of its attempt.
+/// One that survives is a refusal.
 pub fn end_orphans(dir: &Path) -> Result<()> {
     let claim = Claim(dir);
     for group in claim.orphans() {
@@ -102,6 +105,12 @@ pub fn end_orphans(dir: &Path) -> Result<()> {
         if !survivors.is_empty() {
             return Err(unkillable(&describe(&survivors)));
         }
+    }
+
+    if let Ok(id) = fs::read_link(dir.join("scope"))
+        && let Some(survivors) = Scope::begin(id, None).end().survivors
+    {
+        return Err(unkillable(&survivors));
     }
 
     claim.clear();

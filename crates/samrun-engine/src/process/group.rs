@@ -1,5 +1,12 @@
 //! Finds and ends the processes that a command left behind.
 
+mod adopted;
+mod scope;
+
+pub use adopted::{adopt_orphans, reap_adopted};
+pub(super) use scope::SCOPE;
+pub use scope::{Ended, Scope};
+
 use rustix::process::{
     Pid, Signal, getpgid, kill_process, kill_process_group, test_kill_process_group,
 };
@@ -24,7 +31,7 @@ pub(super) struct Group {
 }
 
 /// A live process.
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub(super) struct Member {
     pub pid: Pid,
     name: String,
@@ -145,12 +152,17 @@ pub(super) fn marked(wanted: impl Fn(&Path) -> bool) -> Vec<Member> {
 }
 
 pub(super) fn marker_of(pid: Pid) -> Option<PathBuf> {
+    variable_of(pid, MARKER)
+}
+
+/// A variable of the environment that the process was started with.
+fn variable_of(pid: Pid, name: &str) -> Option<PathBuf> {
     use std::os::unix::ffi::OsStrExt;
 
     let environment = fs::read(format!("/proc/{pid}/environ")).ok()?;
     let value = environment
         .split(|byte| *byte == 0)
-        .find_map(|entry| entry.strip_prefix(MARKER.as_bytes())?.strip_prefix(b"="))?;
+        .find_map(|entry| entry.strip_prefix(name.as_bytes())?.strip_prefix(b"="))?;
     Some(std::ffi::OsStr::from_bytes(value).into())
 }
 
@@ -159,23 +171,31 @@ fn end_all(
     find: impl Fn() -> Vec<Member>,
     mut meanwhile: impl FnMut(),
 ) -> Vec<Member> {
-    let mut members = find();
-    for signal in [Signal::TERM, Signal::KILL] {
-        // Whether a signal worked shows in who is found next.
+    // Whether a signal worked shows in who is found next.
+    let send = |signal, members: &[Member]| {
         if let Some(leader) = leader {
             let _ = kill_process_group(leader, signal);
         }
-        for member in &members {
+        for member in members {
             if leader.is_none() || getpgid(Some(member.pid)).ok() != leader {
                 let _ = kill_process(member.pid, signal);
             }
         }
+    };
+
+    let mut members = find();
+    for signal in [Signal::TERM, Signal::KILL] {
+        send(signal, &members);
 
         let deadline = Instant::now() + GRACE;
         while !members.is_empty() && Instant::now() < deadline {
             meanwhile();
             std::thread::sleep(POLL);
             members = find();
+            // One may have started another before it died.
+            if signal == Signal::KILL && !members.is_empty() {
+                send(signal, &members);
+            }
         }
         if members.is_empty() {
             break;
@@ -200,23 +220,28 @@ fn all_pids() -> Option<impl Iterator<Item = Pid>> {
 /// What `/proc/PID/stat` says.
 struct Stat {
     member: Member,
+    parent: i32,
     group: i32,
     session: i32,
+    has_terminal: bool,
+    /// It has ended, and its parent has not collected it yet.
+    is_dead: bool,
 }
 
 impl Stat {
     /// `None` for a process that is dead, even if nothing has collected it yet.
     fn of(pid: Pid) -> Option<Self> {
+        Self::read(pid).filter(|stat| !stat.is_dead)
+    }
+
+    fn read(pid: Pid) -> Option<Self> {
         let bytes = fs::read(format!("/proc/{pid}/stat")).ok()?;
         let text = String::from_utf8_lossy(&bytes);
         let (name, fields) = text.split_once('(')?.1.rsplit_once(") ")?;
         let fields: Vec<_> = fields.split(' ').collect();
-        let [state, _parent, group, session, ..] = fields[..] else {
+        let [state, parent, group, session, terminal, ..] = fields[..] else {
             return None;
         };
-        if matches!(state, "Z" | "X") {
-            return None;
-        }
 
         Some(Self {
             member: Member {
@@ -224,8 +249,11 @@ impl Stat {
                 name: name.to_owned(),
                 started: fields.get(19).and_then(|ticks| ticks.parse().ok()),
             },
+            parent: parent.parse().ok()?,
             group: group.parse().ok()?,
             session: session.parse().ok()?,
+            has_terminal: terminal != "0",
+            is_dead: matches!(state, "Z" | "X"),
         })
     }
 }

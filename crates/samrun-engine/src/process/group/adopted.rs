@@ -1,0 +1,88 @@
+//! On Linux, samrun can stand in for init as the parent of orphans. A job is then still samrun's
+//! descendant after it has left its session, closed its files and cleared its environment.
+//!
+//! An orphan does not say which command started it, so this is only for a samrun that runs one
+//! command at a time.
+
+use super::{Member, Stat, all_pids};
+use rustix::process::{Pid, WaitOptions, getpgrp, getpid, waitpid};
+use std::sync::atomic::{AtomicBool, Ordering};
+use tokio::signal::unix::{SignalKind, signal};
+
+static IS_ADOPTING: AtomicBool = AtomicBool::new(false);
+
+/// Makes samrun the parent of every orphan among its descendants, where the system allows that.
+pub fn adopt_orphans() {
+    #[cfg(target_os = "linux")]
+    if rustix::process::set_child_subreaper(Some(getpid())).is_ok() {
+        IS_ADOPTING.store(true, Ordering::Relaxed);
+    }
+}
+
+fn is_adopting() -> bool {
+    IS_ADOPTING.load(Ordering::Relaxed)
+}
+
+/// Collects each adopted process that ends while `command` runs, as init would. A script that stops
+/// a daemon and waits for it to go would otherwise wait for ever. This never resolves.
+pub async fn reap_adopted(command: Option<u32>) {
+    let command = command.and_then(|id| Pid::from_raw(id.cast_signed()));
+    if is_adopting()
+        && let Ok(mut child_ended) = signal(SignalKind::child())
+    {
+        loop {
+            reap(command);
+            if child_ended.recv().await.is_none() {
+                break;
+            }
+        }
+    }
+    std::future::pending().await
+}
+
+/// Collects the adopted processes that have ended. The launcher waits for `command` itself.
+pub(super) fn reap(command: Option<Pid>) {
+    if !is_adopting() {
+        return;
+    }
+    for stat in all_pids().into_iter().flatten().filter_map(Stat::read) {
+        if stat.is_dead && is_adopted(&stat) && Some(stat.member.pid) != command {
+            let _ = waitpid(Some(stat.member.pid), WaitOptions::NOHANG);
+        }
+    }
+}
+
+/// The live processes that samrun has adopted, with their descendants.
+pub(super) fn adopted() -> Vec<Member> {
+    if !is_adopting() {
+        return Vec::new();
+    }
+    let all: Vec<_> = all_pids()
+        .into_iter()
+        .flatten()
+        .filter_map(Stat::of)
+        .collect();
+    let orphans = all.iter().filter(|stat| is_adopted(stat));
+    with_descendants(orphans.map(|stat| stat.member.clone()).collect(), &all)
+}
+
+/// Samrun's own calls to git, and the jobs of git's hooks, stay in its process group.
+pub(super) fn is_adopted(stat: &Stat) -> bool {
+    is_adopting()
+        && stat.parent == getpid().as_raw_nonzero().get()
+        && stat.group != getpgrp().as_raw_nonzero().get()
+}
+
+pub(super) fn with_descendants(mut members: Vec<Member>, all: &[Stat]) -> Vec<Member> {
+    let mut next = 0;
+    while let Some(parent) = members.get(next) {
+        let parent = parent.pid.as_raw_nonzero().get();
+        for child in all.iter().filter(|stat| stat.parent == parent) {
+            if !members.contains(&child.member) {
+                members.push(child.member.clone());
+            }
+        }
+        next += 1;
+    }
+    members
+}
