@@ -75,7 +75,7 @@ pub fn apply(root: &Root, repo: Repo, request: Request, emit: Emit) -> Result<Ap
         ..pipeline::recovery_options(scenario)
     };
 
-    let area = Area::new(None)?;
+    let area = Area::new(Some(&pipeline::task_folder_base()))?;
     let (recovery, log) = if request.dry_run {
         (Service::look(repo, settings)?, None)
     } else {
