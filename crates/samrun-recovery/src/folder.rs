@@ -19,9 +19,12 @@ use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 /// The format of every document in the folder. Version 1 reads as it is, or through `migrate`.
 const VERSION: u64 = 2;
+/// Between two tries at a lock.
+const PAUSE: Duration = Duration::from_millis(5);
 
 #[derive(Clone, Debug)]
 pub struct Folder {
@@ -60,7 +63,7 @@ struct Versioned<'a, T> {
 }
 
 impl Folder {
-    pub(crate) fn of(repo: &Repo, durable: bool) -> Self {
+    pub fn of(repo: &Repo, durable: bool) -> Self {
         // In the common directory, so that points outlive `git worktree remove`.
         let mut dir = repo.common_dir.join("samrun");
         if repo.git_dir != repo.common_dir
@@ -120,6 +123,22 @@ impl Folder {
         }
     }
 
+    /// Waits for a lock, and gives `None` if it is still held after that long.
+    pub(crate) fn lock_within(&self, name: &str, patience: Duration) -> Result<Option<FileLock>> {
+        let file = self.lock_file(name)?;
+        let start = Instant::now();
+        loop {
+            match file.try_lock() {
+                Ok(()) => return Ok(Some(FileLock(file))),
+                Err(TryLockError::WouldBlock) if start.elapsed() >= patience => return Ok(None),
+                Err(TryLockError::WouldBlock) => std::thread::sleep(PAUSE),
+                Err(TryLockError::Error(cause)) => {
+                    return Err(cause).cannot("lock", self.dir.join(name));
+                }
+            }
+        }
+    }
+
     pub(crate) fn scratch(&self) -> Result<tempfile::TempDir> {
         let parent = self.make("tmp")?;
         tempfile::tempdir_in(&parent).cannot("create a folder in", &parent)
@@ -152,7 +171,7 @@ impl Folder {
         }
     }
 
-    pub(crate) fn remove(&self, name: &str) -> Result<()> {
+    pub fn remove(&self, name: &str) -> Result<()> {
         crash::point();
         let file = self.dir.join(name);
         match fs::remove_file(&file) {

@@ -6,6 +6,7 @@
 //! plan       what to change and what to leave alone, or an obstacle; no I/O
 //! apply      save, write, verify
 //! phase      a name and some points
+//! conversation  the points that an agent's hooks make, as turns
 //! ```
 //!
 //! `rollback` and `restore` are `survey`, `plan` and `apply` with a scope each. Failure records,
@@ -16,7 +17,9 @@
 mod apply;
 pub mod candidate;
 pub mod commit;
+pub mod conversation;
 pub mod diff;
+pub mod export;
 mod folder;
 mod git;
 mod history;
@@ -51,7 +54,7 @@ pub use migrate::open;
 pub use obstacle::{Obstacle, Stopped};
 pub use phase::{Done, END_OR_ROLL_BACK, Phase, Status};
 pub use plan::{Effect, Left, Plan, Step};
-pub use points::{Cause, Point};
+pub use points::{Cause, Point, TookBack};
 pub use removal::remove_tree;
 pub use repo::Repo;
 pub use samrun_store::crash;

@@ -10,7 +10,7 @@ use samrun_core::{Error, Result};
 use samrun_store::Id;
 use serde::{Deserialize, Serialize};
 use std::fmt;
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 const FOLDER: &str = "points";
 
@@ -47,16 +47,28 @@ pub enum Cause {
     Concurrent,
     /// An agent was given a prompt.
     TurnStart,
+    /// An agent was about to use a tool.
+    BeforeTool,
     /// An agent used a tool.
     Tool,
     /// An agent stopped.
     TurnEnd,
+    /// An agent reported something else.
+    Event,
 }
 
 impl Cause {
     /// Such a point is there for its phase, and goes when nothing needs it and all before it is gone.
     pub fn is_boundary(self) -> bool {
         matches!(self, Self::Begin | Self::Task)
+    }
+
+    /// Only such a point ever expires.
+    pub fn is_from_hook(self) -> bool {
+        matches!(
+            self,
+            Self::TurnStart | Self::BeforeTool | Self::Tool | Self::TurnEnd | Self::Event
+        )
     }
 }
 
@@ -97,6 +109,22 @@ pub struct About {
     pub task: Option<String>,
     /// The phase to open again when this point is restored.
     pub reopens: Option<Phase>,
+    /// The agent's name for the conversation whose hook made this point.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub conversation: Option<String>,
+    /// What the undo or restore that made this point took back, noted once it had finished.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub took_back: Option<TookBack>,
+}
+
+/// A part of the log whose changes were taken back. Points are named by their numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum TookBack {
+    /// One turn, without what others did meanwhile.
+    Turn { start: u64, end: u64 },
+    /// All that happened between two points, other ways back included.
+    Span { from: u64, to: u64 },
 }
 
 impl About {
@@ -107,6 +135,8 @@ impl About {
             phase: None,
             task: None,
             reopens: None,
+            conversation: None,
+            took_back: None,
         }
     }
 
@@ -143,6 +173,12 @@ impl Listed {
         })
     }
 
+    /// How long ago it was made.
+    pub(crate) fn age(&self) -> Duration {
+        let made = UNIX_EPOCH + Duration::from_micros(self.number);
+        made.elapsed().unwrap_or_default()
+    }
+
     fn file(&self) -> String {
         format!("{FOLDER}/{}_{}.json", self.number, self.id)
     }
@@ -157,6 +193,7 @@ impl Point {
     }
 }
 
+#[derive(Clone, Copy)]
 pub struct Points<'a>(pub(crate) &'a Folder);
 
 /// Held while a point is made or a way back writes, so that no point holds half of one.
@@ -166,6 +203,17 @@ impl Points<'_> {
     /// Waits its turn, since an agent's hooks make points in parallel, and while a pipeline runs.
     pub(crate) fn lock(&self) -> Result<PointsLock> {
         self.0.wait_for("points.lock").map(PointsLock)
+    }
+
+    /// The same, for a caller that must not be kept waiting for ever.
+    pub(crate) fn lock_within(&self, patience: Duration) -> Result<PointsLock> {
+        match self.0.lock_within("points.lock", patience)? {
+            Some(lock) => Ok(PointsLock(lock)),
+            None => Err(Error::refused(format!(
+                "another samrun held the store for more than {}",
+                humantime::format_duration(patience)
+            ))),
+        }
     }
 
     /// Oldest first.
@@ -189,9 +237,9 @@ impl Points<'_> {
     }
 
     /// The points that can be read, newest first. Each is read when it is asked for.
-    pub fn newest_first(&self) -> Result<impl Iterator<Item = Point>> {
+    pub fn newest_first(self) -> Result<impl Iterator<Item = Point>> {
         let listed = self.list()?.into_iter().rev();
-        Ok(listed.filter_map(|listed| self.read(&listed).ok()))
+        Ok(listed.filter_map(move |listed| self.read(&listed).ok()))
     }
 
     pub(crate) fn numbered(&self, number: u64) -> Result<Point> {
@@ -261,18 +309,4 @@ fn free_id(time: &str, taken: &[Listed]) -> String {
         .filter_map(|listed| listed.id.strip_prefix(&stem));
     let last: Option<u64> = same_second.filter_map(|count| count.parse().ok()).max();
     format!("{stem}{}", last.unwrap_or(0) + 1)
-}
-
-/// The start and the end of each of an agent's turns, newest first. A turn that was cut short ends
-/// at its last use of a tool, so that what a person did afterwards is not counted in.
-pub fn turns(newest_first: impl Iterator<Item = Point>) -> impl Iterator<Item = (Point, Point)> {
-    let mut end: Option<Point> = None;
-    newest_first.filter_map(move |point| match point.about.cause {
-        Cause::TurnStart => end.take().map(|end| (point, end)),
-        Cause::TurnEnd | Cause::Tool => {
-            end.get_or_insert(point);
-            None
-        }
-        _ => None,
-    })
 }

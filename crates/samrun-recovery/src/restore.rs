@@ -7,7 +7,7 @@ use crate::lifecycle::Taken;
 use crate::obstacle::{Obstacle, Stopped};
 use crate::phase::{Done, Phase};
 use crate::plan::is_within;
-use crate::points::{About, Cause, Point, turns};
+use crate::points::{About, Cause, Point, TookBack};
 use crate::repo::shown;
 use crate::survey::{Goal, Route, survey};
 use crate::work_tree::{Reach, WorkTree};
@@ -41,6 +41,24 @@ pub fn save(home: &WorkTree, cause: Cause, label: Option<&str>) -> Result<Taken>
 pub struct Restored {
     pub tree: WorkTree,
     pub applied: Applied,
+}
+
+impl Restored {
+    /// Notes what a finished way back took, so that the next `undo` goes on to the turn before it.
+    /// One that was killed or is unfinished notes nothing, and so is simply run again.
+    pub(crate) fn note(&self, took_back: impl FnOnce(&Point) -> TookBack) -> Result<()> {
+        let Some(id) = &self.applied.saved else {
+            return Ok(());
+        };
+        if !self.applied.is_finished() {
+            return Ok(());
+        }
+
+        let points = self.tree.points();
+        let mut saved = points.find(id)?;
+        saved.about.took_back = Some(took_back(&saved));
+        points.write(&saved)
+    }
 }
 
 /// The work tree that a point belongs to: its isolated worktree while there is one, else the user's.
@@ -97,6 +115,10 @@ pub fn everything(
     if lock.is_some() && restored.applied.failed.is_empty() {
         follow_with_phase(&tree, point)?;
     }
+    restored.note(|saved| TookBack::Span {
+        from: point.number,
+        to: saved.number,
+    })?;
     Ok(restored)
 }
 
@@ -176,7 +198,16 @@ pub fn paths(
     for path in paths {
         check_known(&route, point, path)?;
     }
-    Ok(carry_out(route, Cause::Restore, point, lock)?)
+    let restored = carry_out(route, Cause::Restore, point, lock)?;
+
+    // It brings back what an undo took.
+    if point.about.took_back.is_some() {
+        restored.note(|_| TookBack::Span {
+            from: point.number,
+            to: point.number + 1,
+        })?;
+    }
+    Ok(restored)
 }
 
 /// A path that the point cannot bring back is a mistake, and must not pass for one that is unchanged.
@@ -227,24 +258,12 @@ pub fn undo(
         merge: true,
     };
     let route = survey(&tree, from, goal, lock.is_none())?;
-    Ok(carry_out(route, Cause::Undo, from, lock)?)
-}
-
-/// The start and the end of the last turn of an agent that changed a file.
-pub fn last_turn(home: &WorkTree) -> Result<(Point, Point)> {
-    for (start, end) in turns(home.points().newest_first()?) {
-        if !home
-            .changed_files(&home.load(&start)?, &home.load(&end)?)?
-            .is_empty()
-        {
-            return Ok((start, end));
-        }
-    }
-    Err(
-        Error::input("no turn of an agent has changed a file here").hint(
-            "name two points, as in `samrun phase undo FROM TO`; `samrun phase saved` lists them",
-        ),
-    )
+    let undone = carry_out(route, Cause::Undo, from, lock)?;
+    undone.note(|_| TookBack::Span {
+        from: from.number,
+        to: to.number,
+    })?;
+    Ok(undone)
 }
 
 /// Brings back, uncommitted, the files that a task of a rolled-back phase changed. It does not where

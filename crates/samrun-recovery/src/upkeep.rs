@@ -7,7 +7,7 @@ use crate::state::State;
 use crate::work_tree::WorkTree;
 use samrun_core::{Error, Result};
 use std::collections::{HashMap, HashSet};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::Duration;
 
 /// A line of the log.
 pub struct Described {
@@ -101,12 +101,7 @@ impl Selection<'_> {
             .rev()
             .filter(|(_, it)| !is_boundary(it.1.as_ref()));
         let first_kept = counted.take(keep).last().map_or(log.len(), |(at, _)| at);
-        let now = SystemTime::now()
-            .duration_since(UNIX_EPOCH)
-            .unwrap_or_default();
-        let is_old = |listed: &&Listed| {
-            age.is_none_or(|age| now.saturating_sub(Duration::from_micros(listed.number)) >= age)
-        };
+        let is_old = |listed: &&Listed| age.is_none_or(|age| listed.age() >= age);
         let candidates = log[..first_kept].iter().map(|(listed, _)| listed);
         Ok(candidates
             .filter(is_old)
@@ -166,19 +161,28 @@ pub fn prune(home: &WorkTree, _: &Lock, selection: Selection) -> Result<Vec<Stri
     drop(lock);
 
     home.store.collect(|| {
-        let snapshots = read_log(home)?.into_iter().map(|(listed, point)| {
-            let unknown = || {
-                let found = format!(
-                    "the point {} is damaged, so it is unknown which bytes are unused",
-                    listed.id
-                );
-                Error::refused(found).hint(format!("run `samrun phase prune {}`", listed.id))
-            };
-            point.map(|point| point.snapshot).ok_or_else(unknown)
-        });
-        snapshots.collect()
+        let points = read_whole(home, &home.points().list()?)?;
+        Ok(points.iter().map(|point| point.snapshot).collect())
     })?;
     Ok(pruned)
+}
+
+/// Those of the points that are still there. Bytes may be dropped only if none is damaged.
+pub(crate) fn read_whole(home: &WorkTree, listed: &[Listed]) -> Result<Vec<Point>> {
+    let mut points = Vec::new();
+    for listed in listed {
+        match home.points().document(listed)? {
+            Document::Found(point) => points.push(point),
+            Document::Missing => {}
+            Document::Damaged(_) => {
+                let id = &listed.id;
+                let found =
+                    format!("the point {id} is damaged, so it is unknown which bytes are unused");
+                return Err(Error::refused(found).hint(format!("run `samrun phase prune {id}`")));
+            }
+        }
+    }
+    Ok(points)
 }
 
 fn read_log(home: &WorkTree) -> Result<Log> {

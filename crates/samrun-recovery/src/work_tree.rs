@@ -113,6 +113,24 @@ impl WorkTree {
         Ok(repo.map(|repo| self.at(repo)))
     }
 
+    /// The user's work tree, if `repo` is the worktree of its isolated phase. The git directory of
+    /// such a worktree lies in its owner's store.
+    pub fn owner_of(repo: &Repo) -> Option<Repo> {
+        if !repo.git_dir.ends_with("isolated.git") {
+            return None;
+        }
+        let store = repo.git_dir.parent()?;
+
+        let common_dir = store.ancestors().find(|dir| dir.join("HEAD").exists())?;
+
+        let among_the_users = Repo {
+            common_dir: common_dir.to_owned(),
+            ..repo.clone()
+        };
+        let mut work_trees = among_the_users.siblings().into_iter();
+        work_trees.find(|home| Folder::of(home, true).dir == store)
+    }
+
     pub fn is_isolated(&self) -> bool {
         self.repo.top != self.home.top
     }

@@ -2,12 +2,15 @@
 //! agent deleted the ref, and `push --mirror` would publish it. These files never change, so a hard
 //! link to each keeps it through any expiry or prune, at no cost in space until git lets go of it.
 
-use crate::disk::{Facts, as_path, create_private_folder, is_gone, join, names_in, sync_folder};
+use crate::disk::{
+    Facts, as_path, create_private_folder, is_gone, join, names_in, remove_file, sync_folder,
+};
 use crate::objects::Objects;
 use crate::tree::{self, Children};
 use crate::{Entry, Id, Kind, crash};
 use samrun_core::Result;
 use samrun_core::error::Cannot;
+use std::collections::HashSet;
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::DirEntryExt;
@@ -206,13 +209,27 @@ impl Links {
         Ok(lost)
     }
 
+    /// Removes every link but those named.
+    pub fn retain(&self, needed: &HashSet<String>) -> Result<()> {
+        for name in names_in(&self.folder)? {
+            if !needed.contains(&*name.to_string_lossy()) {
+                remove_file(&self.folder.join(name))?;
+            }
+        }
+        Ok(())
+    }
+
     /// The room taken by the files that git no longer has.
     pub fn size(&self) -> u64 {
         let names = names_in(&self.folder).unwrap_or_default();
-        let links = names
-            .iter()
-            .map(|name| Facts::of_path(&self.folder.join(name)));
-        let only_here = links.flatten().filter(|facts| facts.links == 1);
-        only_here.map(|facts| facts.size).sum()
+        names.iter().map(|name| self.size_of(name)).sum()
+    }
+
+    /// The room that one link takes, which is none while git has the file too.
+    pub fn size_of(&self, name: impl AsRef<Path>) -> u64 {
+        match Facts::of_path(&self.folder.join(name)) {
+            Ok(facts) if facts.links == 1 => facts.size,
+            _ => 0,
+        }
     }
 }

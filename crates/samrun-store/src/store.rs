@@ -77,6 +77,16 @@ impl Store {
         Ok(Saved { id, added })
     }
 
+    /// Gives the snapshot an id by which this process can load it. It does not last.
+    pub fn add(&self, snapshot: &Snapshot) -> Result<Id> {
+        self.objects.put_snapshot(snapshot)
+    }
+
+    /// For a snapshot that is not saved: spares the next one from reading the same files again.
+    pub fn keep_cache(&self) -> Result<()> {
+        self.caches.flush_with(&self.objects).map(drop)
+    }
+
     pub fn load(&self, id: Id) -> Result<Snapshot> {
         self.objects.read_snapshot(id)
     }
@@ -243,11 +253,16 @@ impl Store {
 
     /// The bytes on disk that only the store holds.
     pub fn size(&self) -> u64 {
+        self.size_of_packs() + self.links.size()
+    }
+
+    /// The part of [`Self::size`] that is quick to measure.
+    pub fn size_of_packs(&self) -> u64 {
         let folder = self.objects.folder();
         let names = names_in(folder).unwrap_or_default();
         let packs = names
             .iter()
             .filter_map(|name| Facts::of_path(&folder.join(name)).ok());
-        packs.map(|pack| pack.size).sum::<u64>() + self.links.size()
+        packs.map(|pack| pack.size).sum()
     }
 }

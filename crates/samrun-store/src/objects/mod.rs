@@ -196,6 +196,13 @@ impl Objects {
         self.get(id).map(drop)
     }
 
+    /// The room that an object takes in its pack; none if no pack lists it.
+    pub fn stored_size(&self, id: Id) -> Result<u64> {
+        let listing = self.listing()?;
+        let span = listing.packs.iter().find_map(|pack| pack.find(id).ok()?);
+        Ok(span.map_or(0, |span| span.room()))
+    }
+
     /// Stores an object, unless there is a sound copy already.
     fn add(&self, id: Id, encode: impl FnOnce() -> Vec<u8>) -> Result<()> {
         match Self::search(&*self.listing()?, id) {

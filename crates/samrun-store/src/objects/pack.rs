@@ -31,6 +31,13 @@ pub(super) struct Span {
     pub len: u32,
 }
 
+impl Span {
+    /// With its record in the index.
+    pub fn room(self) -> u64 {
+        u64::from(self.len) + RECORD as u64
+    }
+}
+
 /// A whole pack, open for reading. It stays readable if another process merges it away.
 pub(super) struct Pack {
     pub path: PathBuf,

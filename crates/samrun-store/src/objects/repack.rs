@@ -6,8 +6,8 @@ use super::pack::Pack;
 use super::{Objects, encoding};
 use crate::Id;
 use crate::disk::{locked, names_in, remove_file};
+use samrun_core::Result;
 use samrun_core::error::Cannot;
-use samrun_core::{Error, Result};
 use std::collections::HashSet;
 use std::fs::{File, TryLockError};
 use std::sync::Arc;
@@ -20,6 +20,12 @@ const PATIENCE: Duration = Duration::from_secs(10);
 
 /// While this lives, no other process reads or writes the packs.
 pub(crate) struct Exclusive<'a>(&'a Objects);
+
+/// Some packs, and the draft of the one that is to take their place.
+pub(crate) struct Compaction {
+    packs: Vec<Arc<Pack>>,
+    draft: Draft,
+}
 
 impl Drop for Exclusive<'_> {
     fn drop(&mut self) {
@@ -56,9 +62,19 @@ impl Objects {
     /// Replaces these packs with one that has the sound copies of their wanted objects.
     fn rewrite(&self, packs: &[Arc<Pack>], is_wanted: impl Fn(Id) -> bool) -> Result<()> {
         let draft = Draft::new(&self.folder, self.durable);
+        self.copy_objects(packs, &draft, is_wanted)?;
+        self.replace(packs, &draft)
+    }
+
+    fn copy_objects(
+        &self,
+        packs: &[Arc<Pack>],
+        draft: &Draft,
+        is_wanted: impl Fn(Id) -> bool,
+    ) -> Result<()> {
         for pack in packs {
             for (id, span) in pack.records().cannot("read", &pack.path)? {
-                if !is_wanted(id) {
+                if !is_wanted(id) || draft.contains(id) {
                     continue;
                 }
                 let stored = match pack.read(span) {
@@ -71,7 +87,10 @@ impl Objects {
                 }
             }
         }
+        Ok(())
+    }
 
+    fn replace(&self, packs: &[Arc<Pack>], draft: &Draft) -> Result<()> {
         let sealed = draft.seal()?;
         for pack in packs {
             if Some(&pack.path) != sealed.as_ref() {
@@ -98,8 +117,24 @@ impl Objects {
         Ok(())
     }
 
-    /// Waits until no other process uses the packs.
-    pub fn lock_exclusive(&self) -> Result<Exclusive<'_>> {
+    /// Copies the live objects out of each pack that is a quarter waste or more. No pack changes yet.
+    pub fn begin_compaction(&self, live: &HashSet<Id>) -> Result<Compaction> {
+        let mut packs = Vec::new();
+        for pack in &self.listing()?.packs {
+            let records = pack.records().cannot("read", &pack.path)?;
+            let dead = records.iter().filter(|(id, _)| !live.contains(id));
+            if dead.map(|(_, span)| span.room()).sum::<u64>() >= pack.facts.size / 4 {
+                packs.push(pack.clone());
+            }
+        }
+
+        let draft = Draft::new(&self.folder, self.durable);
+        self.copy_objects(&packs, &draft, |id| live.contains(&id))?;
+        Ok(Compaction { packs, draft })
+    }
+
+    /// Waits until no other process uses the packs; `None` if one still does after some seconds.
+    pub fn lock_exclusive(&self) -> Result<Option<Exclusive<'_>>> {
         drop(Exclusive(self));
         let folder = File::open(&self.folder).cannot("open", &self.folder)?;
 
@@ -111,10 +146,7 @@ impl Objects {
                 Err(TryLockError::WouldBlock) if start.elapsed() < PATIENCE => {
                     std::thread::sleep(Duration::from_millis(20));
                 }
-                Err(TryLockError::WouldBlock) => {
-                    let error = Error::refused("another samrun is using the store");
-                    return Err(error.hint("try again when it has finished"));
-                }
+                Err(TryLockError::WouldBlock) => return Ok(None),
             }
         }
         *locked(&self.in_use) = Some(folder);
@@ -126,7 +158,7 @@ impl Objects {
                 return Err(cause).cannot("read", path);
             }
         }
-        Ok(exclusive)
+        Ok(Some(exclusive))
     }
 }
 
@@ -145,6 +177,14 @@ impl Exclusive<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Copies what has become live since the compaction began, and puts its pack in place.
+    pub fn finish_compaction(&self, begun: Compaction, live: &HashSet<Id>) -> Result<()> {
+        let objects = self.0;
+        objects.copy_objects(&begun.packs, &begun.draft, |id| live.contains(&id))?;
+        objects.replace(&begun.packs, &begun.draft)?;
+        objects.remove_abandoned_drafts()
     }
 
     /// Removes the packs that cannot be opened.

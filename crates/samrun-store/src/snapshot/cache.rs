@@ -2,6 +2,7 @@
 //! their roots and the last verdict on large paths. Losing it costs time and nothing else.
 
 use crate::disk::{as_bytes, create_private_folder, locked, names_in, remove_file};
+use crate::needs::Needs;
 use crate::objects::Objects;
 use crate::{Id, Place, crash};
 use samrun_core::Result;
@@ -43,6 +44,9 @@ pub(crate) struct Caches {
     last: Mutex<Option<(PathBuf, Cache)>>,
 }
 
+/// Caches whose trees are being kept, each with its file.
+pub(crate) struct Pinned(Vec<(PathBuf, Cache)>);
+
 fn decode(bytes: &[u8]) -> Option<Cache> {
     let body = bytes.strip_prefix(HEADER)?;
     let (cache, rest) = postcard::take_from_bytes(body).ok()?;
@@ -51,6 +55,16 @@ fn decode(bytes: &[u8]) -> Option<Cache> {
 }
 
 impl Cache {
+    fn follow(&self, needs: &mut Needs) -> Result<()> {
+        for (root, _) in self.roots {
+            needs.folder(Id(root))?;
+        }
+        match self.links {
+            Some((list, ..)) => needs.link_list(Id(list)),
+            None => Ok(()),
+        }
+    }
+
     fn has_its_packs(&self, objects: &Objects) -> Result<bool> {
         let present = objects.pack_stamps()?;
         Ok(self.packs.iter().all(|pack| present.contains(pack)))
@@ -125,6 +139,38 @@ impl Caches {
             .open(file)
             .ok()?;
         file.write_all_at(&bytes, 0).ok()
+    }
+
+    /// Adds what the caches refer to, and returns those that are whole. The others are removed.
+    pub fn pin(&self, objects: &Objects, needs: &mut Needs) -> Result<Pinned> {
+        let mut pinned = Vec::new();
+        for name in names_in(&self.folder)? {
+            let file = self.folder.join(name);
+            let cache = fs::read(&file).ok().and_then(|bytes| decode(&bytes));
+            match cache {
+                Some(cache) if cache.has_its_packs(objects)? && cache.follow(needs).is_ok() => {
+                    pinned.push((file, cache));
+                }
+                _ => remove_file(&file)?,
+            }
+        }
+        Ok(Pinned(pinned))
+    }
+
+    /// Lets pinned caches outlive a change of the packs, and of the folder of links from the first
+    /// stamp to the second.
+    pub fn renew(&self, pinned: Pinned, objects: &Objects, links: [i64; 2]) -> Result<()> {
+        for (file, mut cache) in pinned.0 {
+            cache.packs = objects.pack_stamps()?;
+            if let Some((_, _, folder)) = &mut cache.links
+                && *folder == links[0]
+            {
+                *folder = links[1];
+            }
+            // One that is not written is known by its packs to be out of date.
+            let _ = self.write(&file, &cache);
+        }
+        Ok(())
     }
 
     /// After damage, the next snapshot reads every file again, and so stores anew what was lost.

@@ -6,6 +6,7 @@ mod commit;
 mod diff;
 mod lifecycle;
 mod points;
+mod story;
 mod way_back;
 
 use super::{Context, here, repository};
@@ -87,7 +88,7 @@ struct Here<'a> {
     context: &'a Context,
 }
 
-fn options(config: &Config) -> Options {
+pub(super) fn options(config: &Config) -> Options {
     Options::from_keys(
         config.state_file.as_ref(),
         &config.protect,

@@ -1,7 +1,9 @@
 //! `samrun phase save`, `saved` and `prune`
 
+use super::story::Story;
 use super::{Here, options};
 use crate::cli::Exit;
+use crate::commands::hook;
 use indicatif::HumanBytes;
 use samrun_core::Result;
 use samrun_core::text::{count, one_line};
@@ -47,6 +49,9 @@ struct PointLine<'a> {
     task: Option<&'a str>,
     head: Option<&'a str>,
     label: Option<&'a str>,
+    /// The agent's name for the conversation whose hook made it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    conversation: Option<&'a str>,
     /// The files that differ from the point before.
     changed: Option<usize>,
     /// What it added to the store.
@@ -62,7 +67,7 @@ struct Listed {
     bytes: u64,
 }
 
-fn row(point: &Point, changed: Option<usize>) -> String {
+fn row(point: &Point, changed: Option<usize>, story: &Story) -> String {
     let about = &point.about;
     let place = match (&about.phase, &about.task) {
         (Some(phase), Some(task)) => Some(format!("{phase}/{task}")),
@@ -72,6 +77,7 @@ fn row(point: &Point, changed: Option<usize>) -> String {
         (Some(label), Some(place)) if *label != place => format!("{label} ({place})"),
         (label, place) => label.clone().or(place).unwrap_or_default(),
     };
+    let name = story.tell(point, name);
 
     let row = format!(
         "{}  {:11}  {:12.12}  {:>10}  {:>10}  {name}",
@@ -84,11 +90,11 @@ fn row(point: &Point, changed: Option<usize>) -> String {
     one_line(row.trim_end())
 }
 
-fn show(line: &Described, here: &Here) {
+fn show(line: &Described, story: &Story, here: &Here) {
     let out = &here.context.out;
     if let Some(point) = &line.point {
         let about = &point.about;
-        out.say(row(point, line.changed));
+        out.say(row(point, line.changed, story));
         out.event(
             if about.cause.is_boundary() {
                 "boundary"
@@ -103,6 +109,7 @@ fn show(line: &Described, here: &Here) {
                 task: about.task.as_deref(),
                 head: point.head.as_deref(),
                 label: about.label.as_deref(),
+                conversation: about.conversation.as_deref(),
                 changed: line.changed,
                 bytes: point.added,
                 damage: line.damage.as_deref(),
@@ -115,13 +122,23 @@ fn show(line: &Described, here: &Here) {
 }
 
 pub(super) fn list(here: &Here) -> Result<Exit> {
-    let service = here.look()?;
-    let lines = upkeep::describe(&service.home)?;
-    for line in &lines {
-        show(line, here);
-    }
+    let config = here.config_or_defaults();
+    let described = Service::look(here.repo.clone(), options(&config))
+        .and_then(|service| Ok((upkeep::describe(&service.home)?, service)));
+    // What stopped the hooks may stop this too.
+    let (lines, service) =
+        described.inspect_err(|_| here.warn(hook::failures::take(&here.repo)))?;
 
     let points = lines.iter().filter_map(|line| line.point.as_ref());
+    let story = Story::of(points.clone());
+    for line in &lines {
+        show(line, &story, here);
+    }
+    here.warn(hook::failures::take(&here.repo));
+    if points.clone().any(|point| point.about.cause.is_from_hook()) {
+        here.context.out.say(hook::describe_limits(&config.hook));
+    }
+
     let listed = Listed {
         states: points
             .clone()

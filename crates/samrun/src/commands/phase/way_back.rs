@@ -4,9 +4,11 @@ use super::Here;
 use crate::cli::Exit;
 use crate::commands::ending;
 use samrun_core::Result;
-use samrun_core::text::one_line;
+use samrun_core::text::{count, one_line};
 use samrun_engine::recovery::{Failed, Service};
-use samrun_recovery::restore::{self, Restored};
+use samrun_recovery::Cause;
+use samrun_recovery::conversation::undo::{LastTurn, last_turn};
+use samrun_recovery::restore::Restored;
 use serde::Serialize;
 use std::path::PathBuf;
 
@@ -102,12 +104,21 @@ impl Undo {
     pub(super) fn run(self, here: &Here) -> Result<Exit> {
         let service = here.take_unless(self.dry_run)?;
         let points = service.home.points();
-        let (from, to) = match self.from.zip(self.to) {
-            Some((from, to)) => (points.find(&from)?, points.find(&to)?),
-            None => restore::last_turn(&service.home)?,
+        let (from, to, undone) = match self.from.zip(self.to) {
+            Some((from, to)) => {
+                let (from, to) = (points.find(&from)?, points.find(&to)?);
+                let undone = service.undo(&from, &to)?;
+                (from, to, undone)
+            }
+            None => {
+                let turn = last_turn(&service.home)?;
+                introduce(&turn, here);
+                let undone = service.undo(&turn.from, &turn.to)?;
+                turn.note_undone(&undone)?;
+                (turn.from, turn.to, undone)
+            }
         };
 
-        let undone = service.undo(&from, &to)?;
         let report = Report {
             sentence: format!("undid the changes to files from {} to {}", from.id, to.id),
             target: Target::Undone {
@@ -118,6 +129,32 @@ impl Undo {
             dry_run: self.dry_run,
         };
         Ok(report.show(&undone, &service, here))
+    }
+}
+
+/// Says which turn it is, and what an undo of its files will not take.
+fn introduce(turn: &LastTurn, here: &Here) {
+    let (from, to, out) = (&turn.from, &turn.to, &here.context.out);
+    let prompt = from.about.label.as_deref().unwrap_or_default();
+    out.say(one_line(&format!("the turn: {prompt}")));
+
+    if to.about.cause != Cause::TurnEnd {
+        out.warn(format!(
+            "that turn never stopped, so what changed after its last point stays; `samrun phase diff {}` shows it",
+            to.id
+        ));
+    }
+    if turn.spared > 0 {
+        out.warn(format!(
+            "what another conversation or an undo changed meanwhile stays, in {}",
+            count(turn.spared, "more file")
+        ));
+    }
+    if from.head != to.head {
+        out.warn(format!(
+            "HEAD moved in that turn, and commits stay; `samrun phase restore {}` brings back the whole state before it",
+            from.id
+        ));
     }
 }
 

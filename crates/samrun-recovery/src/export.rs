@@ -1,0 +1,1 @@
+//! A point's files, for a bundle.
