@@ -1,8 +1,8 @@
 //! The keys of `samrun.toml`, and the tables that it shares with scenarios.
 
-use crate::preset;
 use crate::scenario::Scenario;
 use crate::value::{At, Confine, Pattern, Period};
+use crate::{agent, preset};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -204,6 +204,7 @@ impl Config {
         }
 
         scenario.presets.extend_from_slice(&self.presets);
+        agent::join(&mut scenario);
         preset::join(&mut scenario);
         scenario
     }

@@ -2,6 +2,8 @@
 //!
 //! Internal to samrun: nothing here is a stable interface.
 
+pub mod agent;
+pub mod classify;
 pub mod config;
 pub mod error;
 pub mod event;

@@ -7,6 +7,8 @@ use std::time::Duration;
 
 pub const TIMEOUT: &str = "coding_cli.timeout";
 pub const EMPTY_GENERATION: &str = "coding_cli.empty_generation";
+pub const AGENT_AUTH: &str = "agent.auth";
+pub const AGENT_QUOTA: &str = "agent.quota";
 pub const GATE_FAILED: &str = "gate.failed";
 pub const TASK_FAILED: &str = "task.failed";
 pub const STEP_FAILED: &str = "step.failed";
@@ -21,9 +23,11 @@ pub const DEFAULT_ALLOWLIST: [&str; 4] = [
     "coding_cli.generated_metadata_invalid",
     GATE_FAILED,
 ];
+pub const DEFAULT_EXTRA_ATTEMPTS: u32 = 2;
 pub const EXTRA_ATTEMPTS_LIMIT: u32 = 10;
 pub const DEFAULT_MAX_FAILURES: u32 = 5;
 pub const TASK_TIME: Duration = Duration::from_secs(15 * 60);
+const MAX_WAIT: Duration = Duration::from_secs(5 * 60);
 pub const STEP_TIME: Duration = Duration::from_secs(60);
 
 pub fn is_code(text: &str) -> bool {
@@ -50,6 +54,8 @@ pub struct Situation<'a> {
 pub enum Decision {
     /// T-1
     Retry,
+    /// The attempt is undone, the finished tasks stay, and a person mends the cause.
+    Pause,
     /// T-2, and why there is no retry.
     RollBack(&'static str),
     /// T-3. A rollback that refuses ends here too.
@@ -75,8 +81,21 @@ impl Retry {
                 .map_or_else(|| DEFAULT_ALLOWLIST.contains(&code), listed)
     }
 
+    fn pauses_on(&self, code: &str) -> bool {
+        self.pause_on.iter().any(|listed| listed.value == code)
+    }
+
+    /// The usual delay, or the wait that the provider named if that is longer, up to `max-wait`.
+    pub fn wait(&self, delay: Duration, named: Option<Duration>) -> Duration {
+        let most = self.max_wait.map_or(MAX_WAIT, |most| most.0);
+        delay.max(named.unwrap_or_default().min(most))
+    }
+
     pub fn decide(&self, situation: Situation) -> Decision {
-        let extra = self.extra_attempts.as_ref().map_or(2, |extra| extra.value);
+        let extra = self
+            .extra_attempts
+            .as_ref()
+            .map_or(DEFAULT_EXTRA_ATTEMPTS, |extra| extra.value);
         let stops = [
             (!situation.time_left, "the phase ran past max-runtime"),
             (
@@ -95,6 +114,7 @@ impl Retry {
         ];
         match stops.iter().find(|(holds, _)| *holds) {
             _ if situation.needs_person => Decision::Escalate,
+            _ if self.pauses_on(situation.code) => Decision::Pause,
             Some((_, why)) => Decision::RollBack(why),
             None => Decision::Retry,
         }

@@ -5,6 +5,7 @@ use crate::process::{Launcher, Log, Ran, Spawn};
 use crate::workspace::Shell;
 use crate::{Emit, warn};
 use samrun_core::Result;
+use samrun_core::classify::{Classified, Rules, classify};
 use samrun_core::event::{Attempt, Event, Failure};
 use samrun_core::policy::{self, Decision, Situation};
 use samrun_sam::durable::read_limited;
@@ -111,34 +112,46 @@ impl<'a> Runner<'a> {
 
     /// The code of a failed command: its own word, a timeout, a `classify` rule, or `otherwise`.
     pub fn code_of(&mut self, ran: &Ran, otherwise: &str, timeout: &str) -> Result<String> {
-        let named = read_limited(&self.shell.error_file(), 1 << 20).unwrap_or_default();
-        if !named.trim_ascii().is_empty() {
-            let text =
-                samrun_core::text::decode(&self.log.secrets.mask(&named)).unwrap_or_default();
-            self.log
-                .note(&format!("the command's error file says: {}", text.trim()))?;
-            let first = text.lines().next().unwrap_or_default().trim();
-            if policy::is_code(first) {
-                return Ok(first.to_owned());
-            }
+        Ok(self.classify_failure(ran, otherwise, timeout)?.code)
+    }
+
+    /// The same, with the output that decided it.
+    pub fn classify_failure(
+        &mut self,
+        ran: &Ran,
+        otherwise: &str,
+        timeout: &str,
+    ) -> Result<Classified> {
+        if let Some(named) = self.error_file_says()? {
+            return Ok(named);
         }
         if ran.end.is_timeout() {
-            return Ok(timeout.to_owned());
+            return Ok(Classified::as_code(timeout));
         }
-        for rule in &self.spec.scenario.classify {
-            let span = match &rule.tail {
-                Some(lines) => self.log.last_lines(&ran.output, lines.value)?,
-                None => ran.output.clone(),
-            };
-            let exit_fits = rule
-                .exit
-                .is_none_or(|exit| ran.end.status() == Some(exit.into()));
-            let output_fits = |pattern| self.log.matches(&span, pattern);
-            if exit_fits && rule.output.as_ref().map_or(Ok(true), output_fits)? {
-                return Ok(rule.code.value.clone());
-            }
+        let classified = self.classify(ran, Rules::All)?;
+        Ok(classified.unwrap_or_else(|| Classified::as_code(otherwise)))
+    }
+
+    pub fn classify(&self, ran: &Ran, rules: Rules) -> Result<Option<Classified>> {
+        let printed = self.log.printed(&ran.output);
+        classify(&self.spec.scenario, rules, ran.end.status(), &printed)
+    }
+
+    /// The code on the first line of `$SAMRUN_ERROR_FILE`. The other lines say why.
+    fn error_file_says(&mut self) -> Result<Option<Classified>> {
+        let named = read_limited(&self.shell.error_file(), 1 << 20).unwrap_or_default();
+        if named.trim_ascii().is_empty() {
+            return Ok(None);
         }
-        Ok(otherwise.to_owned())
+        let text = samrun_core::text::decode(&self.log.secrets.mask(&named)).unwrap_or_default();
+        self.log
+            .note(&format!("the command's error file says: {}", text.trim()))?;
+
+        let (code, why) = text.split_once('\n').unwrap_or((&text, ""));
+        Ok(policy::is_code(code.trim()).then(|| Classified {
+            code: code.trim().to_owned(),
+            line: Some(why.trim().to_owned()),
+        }))
     }
 
     /// Decides, and takes a retry from the run's budget if that is the decision.

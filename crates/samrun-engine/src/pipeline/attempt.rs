@@ -1,16 +1,19 @@
 //! One task: its attempts, and the tier that each failure leads to.
 
 use super::journal::Job;
+use super::setback::Setback;
 use super::stage::Artifact;
 use super::story::Story;
 use super::{Flow, Halt, Moment, Pipeline};
-use crate::process::signals;
+use crate::process::{Scope, signals};
 use crate::recovery::Failed;
-use samrun_core::event::{Excerpt, Failure, TaskStatus};
-use samrun_core::policy::{DEFAULT_MAX_FAILURES, Decision, GATE_FAILED, Situation};
+use samrun_core::Result;
+use samrun_core::event::TaskStatus;
+use samrun_core::policy::{
+    AGENT_AUTH, AGENT_QUOTA, DEFAULT_MAX_FAILURES, Decision, GATE_FAILED, Situation,
+};
 use samrun_core::scenario::{Phase, Task};
 use samrun_core::value::At;
-use samrun_core::{Error, Result};
 use samrun_recovery::Cause;
 use std::time::{Duration, Instant};
 
@@ -79,22 +82,6 @@ impl Budget {
     }
 }
 
-/// An attempt that did not end in a commit.
-pub(super) struct Setback {
-    pub failure: Box<Failure>,
-    /// Why nothing may be undone.
-    pub hold: Option<Error>,
-}
-
-impl From<Box<Failure>> for Setback {
-    fn from(failure: Box<Failure>) -> Self {
-        Self {
-            failure,
-            hold: None,
-        }
-    }
-}
-
 impl Pipeline<'_, '_> {
     /// Runs a task until it is committed, or the phase is over. `earlier` is what its stage has written.
     pub(super) fn task(
@@ -102,6 +89,7 @@ impl Pipeline<'_, '_> {
         work: &Work,
         earlier: &[Artifact],
         budget: &mut Budget,
+        phase_scope: &Scope,
     ) -> Flow<Job> {
         let scenario = &self.runner.spec.scenario;
         let id = work.task().id.as_str();
@@ -121,6 +109,7 @@ impl Pipeline<'_, '_> {
             tree,
             artifacts: Vec::new(),
             quality: Some(work.quality().to_vec()),
+            message: None,
             done: None,
         };
         if let Some(job) = self.reuse(work, earlier, &job, budget)? {
@@ -132,81 +121,124 @@ impl Pipeline<'_, '_> {
             if let Some(subtask) = story.abandoned()? {
                 let reason = format!("the subtask {subtask} is abandoned");
                 let advice = "start a new attempt with `samrun attempt start`, then apply again";
-                // What the person does in the meantime is theirs, and not an interrupted task's to clear away.
-                if !self.recovery.tree.is_isolated() {
-                    self.recovery.end()?;
-                }
-                return Err(self.stop(work.phase, Some(&label), &reason, advice)?);
+                return Err(self.pause_before(work, &reason, advice)?);
             }
+
             let start_ms = self.runner.shared.now_ms();
             if let Some(lack) = self.brief(work, number, &story)? {
                 // No retry can make what an earlier stage did not.
                 let failure = self.runner.failure(GATE_FAILED, &lack, work.phase.offset);
                 self.runner
                     .attempted(Some(id), number, start_ms, Some(&failure), None)?;
-                return Err(self.give_up(&label, &reason(&failure, "a retry cannot help")));
+                let reason = Setback::from(failure).reason_not_retried("a retry cannot help");
+                return Err(self.give_up(&label, &reason, phase_scope));
             }
+
             story.start(&label)?;
-            let tried = self.try_task(work, earlier, job.clone(), budget, true);
-            let Setback { failure, hold } =
-                match tried.inspect_err(|error| drop(story.finish(Some(&error.to_string()))))? {
-                    Err(setback) => setback,
-                    Ok(job) => {
-                        self.log_end(&mut story, None);
-                        self.runner
-                            .attempted(Some(id), number, start_ms, None, None)?;
-                        self.announce(
-                            work,
-                            TaskStatus::Committed,
-                            job.done.as_ref().map(|done| done.commit.clone()),
-                        );
-                        return Ok(job);
-                    }
-                };
+            let tried = self.try_in_scope(work, earlier, job.clone(), budget, phase_scope);
+            let tried = tried.inspect_err(|error| drop(story.finish(Some(&error.to_string()))));
+            let mut setback = match tried? {
+                Err(setback) => setback,
+                Ok(job) => {
+                    self.log_end(&mut story, None);
+                    self.runner
+                        .attempted(Some(id), number, start_ms, None, None)?;
+                    let commit = job.done.as_ref().map(|done| done.commit.clone());
+                    self.announce(work, TaskStatus::Committed, commit);
+                    return Ok(job);
+                }
+            };
+
+            let reason = setback.reason();
             (self.watch)(Moment::AttemptFailed(&self.recovery.tree.repo), self.runner);
-            self.log_end(&mut story, Some(&reason(&failure, "")));
+            self.log_end(&mut story, Some(&reason));
+
             budget.failures -= 1;
-            let wait = next_delay();
-            let time_left = budget.time_left()
-                > if scenario.retry.allows(&failure.code) {
-                    wait
-                } else {
-                    Duration::ZERO
-                };
-            let situation = Situation {
-                code: &failure.code,
-                attempt: number,
-                needs_person: hold.is_some(),
-                failures_left: budget.failures,
-                time_left,
-                retries_left: true,
-            };
-            let decision = self.runner.decide(situation);
+            let wait = scenario.retry.wait(next_delay(), setback.named_wait);
+            let decision = self.decide(&setback, number, budget, wait);
             let undone = match decision {
-                Decision::Retry => self.undo(&label),
-                _ => hold.map_or(Ok(()), Err),
+                Decision::Retry | Decision::Pause => self.undo(&label),
+                _ => setback.hold.take().map_or(Ok(()), Err),
             };
+
             let retry = decision == Decision::Retry && undone.is_ok();
-            self.runner.attempted(
-                Some(id),
-                number,
-                start_ms,
-                Some(&failure),
-                retry.then_some(wait),
-            )?;
-            self.or_escalate(
-                undone,
-                Failed {
-                    task: Some(&label),
-                    reason: &reason(&failure, ""),
-                },
-            )?;
-            if let Decision::RollBack(why) = decision {
-                return Err(self.give_up(&label, &reason(&failure, why)));
+            let failure = Some(&*setback.failure);
+            self.runner
+                .attempted(Some(id), number, start_ms, failure, retry.then_some(wait))?;
+            let failed = Failed {
+                task: Some(&label),
+                reason: &reason,
+            };
+            self.or_escalate(undone, failed)?;
+
+            match decision {
+                Decision::RollBack(why) => {
+                    let reason = setback.reason_not_retried(why);
+                    return Err(self.give_up(&label, &reason, phase_scope));
+                }
+                Decision::Pause => {
+                    let advice = self.advice_for(&setback.failure.code);
+                    return Err(self.pause_before(work, &reason, &advice)?);
+                }
+                _ => self.runner.launcher.pause(wait)?,
             }
-            self.runner.launcher.pause(wait)?;
         }
         unreachable!("the attempts are bounded")
+    }
+
+    /// One attempt. Unless it ends in a commit, nothing that it started is left running.
+    fn try_in_scope(
+        &mut self,
+        work: &Work,
+        earlier: &[Artifact],
+        job: Job,
+        budget: &Budget,
+        phase_scope: &Scope,
+    ) -> Result<Result<Job, Setback>> {
+        let scope = self.begin_scope(Some(phase_scope));
+        let mut tried = self.try_task(work, earlier, job, budget, true);
+        if matches!(tried, Ok(Ok(_))) {
+            return tried;
+        }
+
+        let ended = self.end_scope(&scope, &format!("the attempt at `{}`", work.label()));
+        if let (Ok(Err(setback)), Err(refusal)) = (&mut tried, ended) {
+            setback.hold.get_or_insert(refusal);
+        }
+        tried
+    }
+
+    fn decide(&self, setback: &Setback, attempt: u32, budget: &Budget, wait: Duration) -> Decision {
+        let code = &setback.failure.code;
+        let is_retried = self.runner.spec.scenario.retry.allows(code);
+        let time_needed = if is_retried { wait } else { Duration::ZERO };
+
+        self.runner.decide(Situation {
+            code,
+            attempt,
+            needs_person: setback.hold.is_some(),
+            failures_left: budget.failures,
+            time_left: budget.time_left() > time_needed,
+            retries_left: true,
+        })
+    }
+
+    /// Stops for a person, with the tasks before this one kept.
+    fn pause_before(&mut self, work: &Work, reason: &str, advice: &str) -> Result<Halt> {
+        // What the person does in the meantime is theirs, and not an interrupted task's to clear away.
+        if !self.recovery.tree.is_isolated() {
+            self.recovery.end()?;
+        }
+        self.stop(work.phase, Some(&work.label()), reason, advice)
+    }
+
+    fn advice_for(&self, code: &str) -> String {
+        let mend = match (code, self.runner.spec.scenario.agent_preset()) {
+            (AGENT_AUTH, Some(preset)) => &preset.login,
+            (AGENT_QUOTA, _) => "add credit, or wait until the allowance is renewed",
+            _ => "mend the cause",
+        };
+        format!("{mend}, then apply again")
     }
 
     /// A log that the task damaged must not hide how the attempt ended, or stop its rollback.
@@ -272,63 +304,31 @@ impl Pipeline<'_, '_> {
     }
 
     /// T-2, or T-3 if the rollback refuses.
-    fn give_up(&mut self, label: &str, reason: &str) -> Halt {
+    fn give_up(&mut self, label: &str, reason: &str, phase_scope: &Scope) -> Halt {
         if let Err(interrupted) = signals::check() {
             return Halt::Error(interrupted);
         }
-        let ended = self
-            .recovery
-            .roll_back(
-                Failed {
-                    task: Some(label),
-                    reason,
-                },
-                None,
-            )
-            .inspect(|ending| {
-                let tier = ending.outcome.tier().unwrap_or_default();
-                let problems = ending
-                    .problems
-                    .iter()
-                    .map(|problem| format!("; {problem}"))
-                    .collect::<String>();
-                // A log that cannot be written must not hide that the rollback happened.
-                let _ = self.runner.log.note(&format!(
-                    "{tier}, {}: {reason}{problems}",
-                    ending.outcome.word()
-                ));
-            });
+        let failed = Failed {
+            task: Some(label),
+            reason,
+        };
+        if let Err(refusal) = self.end_scope(phase_scope, "the phase") {
+            return self.escalate(refusal, failed);
+        }
+
+        let ended = self.recovery.roll_back(failed, None).inspect(|ending| {
+            let tier = ending.outcome.tier().unwrap_or_default();
+            let problems = ending
+                .problems
+                .iter()
+                .map(|problem| format!("; {problem}"))
+                .collect::<String>();
+            // A log that cannot be written must not hide that the rollback happened.
+            let _ = self.runner.log.note(&format!(
+                "{tier}, {}: {reason}{problems}",
+                ending.outcome.word()
+            ));
+        });
         ended.map_or_else(Halt::Error, Halt::from)
-    }
-}
-
-/// The cause in one line: the code, what happened, and the first and last words of the command.
-fn reason(failure: &Failure, why_no_retry: &str) -> String {
-    let reason = format!(
-        "{}: {}{}",
-        failure.code,
-        failure.message,
-        first_and_last(&failure.output)
-    );
-    if why_no_retry.is_empty() {
-        reason
-    } else {
-        format!("{reason}; not retried, as {why_no_retry}")
-    }
-}
-
-/// A clause with the first and the last line of a command's output, if it had any.
-pub(super) fn first_and_last(output: &Excerpt) -> String {
-    let mut lines = [&output.head, &output.tail]
-        .into_iter()
-        .flat_map(|part| part.lines())
-        .map(str::trim)
-        .filter(|line| !line.is_empty())
-        .map(|line| line.chars().take(300).collect::<String>());
-
-    match (lines.next(), lines.next_back()) {
-        (Some(first), Some(last)) => format!("; it said: {first} … {last}"),
-        (Some(only), None) => format!("; it said: {only}"),
-        (None, _) => String::new(),
     }
 }

@@ -17,6 +17,9 @@ pub(super) struct Job {
     /// The `quality` commands that it passed. Progress of version 1 does not say.
     #[serde(default)]
     pub quality: Option<Vec<String>>,
+    /// The commit message that it wrote, which `--reuse` takes again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
     /// `None` while it is being committed.
     pub done: Option<Done>,
 }
@@ -93,12 +96,10 @@ impl Journal {
         }
     }
 
-    pub fn spare(&self, identity: &str, tree: Option<&String>) -> Option<&Done> {
+    pub fn spare(&self, identity: &str, tree: Option<&String>) -> Option<&Job> {
         self.spare
             .iter()
-            .find(|job| job.identity == identity && job.tree.as_ref() == tree)?
-            .done
-            .as_ref()
+            .find(|job| job.identity == identity && job.tree.as_ref() == tree)
     }
 
     /// A job that is not done yet stays the last entry only until the next is written.

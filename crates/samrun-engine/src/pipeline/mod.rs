@@ -1,15 +1,21 @@
 //! The one phase executor, behind `run`, `replay` and `apply`. This file orders the phases: SAM's
 //! loops, blocks and human gates.
 
+mod activity;
 mod attempt;
+mod gitignore;
 mod journal;
+mod message;
 mod once;
+mod prompt;
+mod setback;
 mod stage;
 mod story;
 mod visit;
 
 pub(crate) use crate::recovery::Ending;
 
+use crate::process::{Scope, adopt_orphans, unkillable};
 use crate::recovery::{self, Failed, Service};
 use crate::runner::Runner;
 use journal::Journal;
@@ -62,6 +68,8 @@ pub(crate) struct Pipeline<'a, 'r> {
     written: Vec<String>,
     /// The identity of a finished task that runs again only because its phase has a new `quality` command.
     rerun_for_quality: Option<String>,
+    /// How many scopes of processes it has begun.
+    scopes: u32,
 }
 
 /// Why the pipeline goes no further.
@@ -93,6 +101,8 @@ pub(crate) fn recovery_options(scenario: &Scenario) -> recovery::Options {
         &scenario.exclude,
         &scenario.agent_emails,
     );
+
+    options.agent = scenario.agent.as_ref().map(|agent| agent.value);
 
     // Git takes an address from `EMAIL`, `GIT_COMMITTER_EMAIL` or `GIT_CONFIG_VALUE_0` alike.
     for (name, value) in &scenario.env {
@@ -168,6 +178,7 @@ impl<'a, 'r> Pipeline<'a, 'r> {
             feedback: HashMap::new(),
             rerun_for_quality: None,
             written: Vec::new(),
+            scopes: 0,
         }
     }
 
@@ -194,6 +205,8 @@ impl<'a, 'r> Pipeline<'a, 'r> {
             real: true,
             ..Self::new(runner, recovery, options, watch)
         };
+
+        adopt_orphans();
 
         if let Status::Open(open) = pipeline.recovery.home.phase()? {
             if open.pipeline.as_deref() != Some(key) && !open.reopened {
@@ -225,8 +238,40 @@ impl<'a, 'r> Pipeline<'a, 'r> {
         Ok(())
     }
 
+    /// Begins a scope for the processes of a phase, or of an attempt within that of its phase.
+    fn begin_scope(&mut self, phase: Option<&Scope>) -> Scope {
+        self.scopes += 1;
+        let name = self.scopes.to_string();
+        let shell = &mut self.runner.shell;
+
+        let scope = match phase {
+            Some(phase) => phase.within(&name),
+            // A rehearsal's scratch folder holds its repository, where nothing else runs.
+            None if !self.real => {
+                Scope::begin(shell.scratch.join(name), Some(shell.scratch.clone()))
+            }
+            None => Scope::begin(shell.scratch.join(name), None),
+        };
+        let (variable, id) = scope.variable();
+        shell.set(variable, id);
+        scope
+    }
+
+    /// Ends the daemons of work that is about to be undone. One that survives is a refusal.
+    fn end_scope(&mut self, scope: &Scope, work: &str) -> Result<()> {
+        let ended = scope.end();
+        if let Some(killed) = ended.killed {
+            self.tell([format!("{work} left {killed} running, which was killed")])?;
+        }
+        ended
+            .survivors
+            .map_or(Ok(()), |names| Err(unkillable(&names)))
+    }
+
     fn finish(mut self) -> Result<Option<Ending>> {
         Story::check(&self.runner.spec.scenario, &self.recovery.home.repo.top)?;
+        self.check_agent_is_installed()?;
+
         match self.run_phases() {
             Ok(()) => Ok(Some(Ending::new(Outcome::Completed))),
             Err(Halt::Ended(ending)) => Ok(Some(*ending)),

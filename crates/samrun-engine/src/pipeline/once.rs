@@ -1,24 +1,35 @@
 //! One attempt at a task: tell it what it needs, run it, check its stage, and commit it.
 
-use super::Pipeline;
-use super::attempt::{Budget, Setback, Work};
+use super::attempt::{Budget, Work};
+use super::gitignore::Gitignore;
 use super::journal::Job;
+use super::setback::Setback;
 use super::stage::{self, Artifact, Artifacts};
 use super::story::Story;
+use super::{Pipeline, activity, message};
 use crate::gate::{Gate, GateCommand};
-use crate::process::{End, signals, unkillable};
+use crate::process::{End, Ran, signals, unkillable};
 use crate::recovery::{Committed, TaskCommit};
 use crate::warn;
+use samrun_core::agent::{Preset, Transcript};
+use samrun_core::classify::{Classified, Rules};
 use samrun_core::error::Cannot;
-use samrun_core::event::{Excerpt, Failure};
+use samrun_core::event::Excerpt;
 use samrun_core::policy::{EMPTY_GENERATION, GATE_FAILED, TASK_FAILED, TASK_TIME, TIMEOUT};
 use samrun_core::scenario::Stage;
 use samrun_core::text::count;
 use samrun_core::{ErrorKind, Result};
 use samrun_recovery::{Done, task};
+use std::path::Path;
 use std::time::Duration;
 
 type Tried<T> = Result<Result<T, Setback>>;
+
+/// A task's command that has run, and seems to have worked.
+struct Finished {
+    ran: Ran,
+    output: Excerpt,
+}
 
 impl Pipeline<'_, '_> {
     /// Sets the task's variables. Returns what its stage lacks, if anything.
@@ -36,6 +47,8 @@ impl Pipeline<'_, '_> {
         let history = shell.control.join("history");
         std::fs::write(&history, story.history()?).cannot("write", &history)?;
         shell.set("SAMRUN_HISTORY", history);
+        message::offer(shell);
+
         let needed = phase.stage.and_then(|stage| stage::kinds(stage).0);
         let on_disk = needed
             .map(|_| Artifacts::read(&self.recovery.tree.repo.top))
@@ -84,20 +97,6 @@ impl Pipeline<'_, '_> {
             .min(budget.time_left())
     }
 
-    fn task_failure(&self, work: &Work, code: &str, what: &str, output: &Excerpt) -> Box<Failure> {
-        let run = work.task().run.clone().unwrap_or_default();
-        let failure = self.runner.failure(
-            code,
-            &format!("the task `{}` {what}", work.label()),
-            run.offset,
-        );
-        Box::new(Failure {
-            command: Some(run.value.clone()),
-            output: output.clone(),
-            ..*failure
-        })
-    }
-
     /// With `live` false, the task's changes come from the saved state and not from its command.
     pub(super) fn try_task(
         &mut self,
@@ -107,73 +106,123 @@ impl Pipeline<'_, '_> {
         budget: &Budget,
         live: bool,
     ) -> Tried<Job> {
-        let top = self.recovery.tree.repo.top.clone();
+        let top = &self.recovery.tree.repo.top;
         let before = work
             .phase
             .stage
-            .map(|_| Artifacts::read(&top))
+            .map(|_| Artifacts::read(top))
             .unwrap_or_default();
-        let mut output = Excerpt::default();
+
         let mut finished = None;
         if live {
-            let command = self
-                .runner
-                .shell
-                .script(&work.task().run.clone().unwrap_or_default(), &top)?;
-            let attempt = self
-                .runner
-                .shell
-                .get("SAMRUN_ATTEMPT")
-                .unwrap_or_default()
-                .display();
-            let ran = self.runner.run(
-                &format!("task {}, attempt {attempt}", work.label()),
-                command,
-                self.time_limit(work, budget),
-            )?;
-            output = self.runner.log.excerpt(&ran.output);
-            if ran.end != End::Exit(0) || ran.survivors.is_some() {
-                let code = self.runner.code_of(&ran, TASK_FAILED, TIMEOUT)?;
-                let failure = self.task_failure(work, &code, &ran.end.to_string(), &output);
-                return Ok(Err(Setback {
-                    failure,
-                    hold: ran.survivors.as_deref().map(unkillable),
-                }));
-            }
-            finished = Some(ran);
-        } else if let Some(why_not) = self.bring_back(work, &job)? {
-            return Ok(Err(self
-                .task_failure(work, TASK_FAILED, &why_not, &output)
-                .into()));
+            finished = match self.run_command(work, budget)? {
+                Ok(finished) => Some(finished),
+                Err(setback) => return Ok(Err(setback)),
+            };
+            job.message = self.written_message()?;
+        } else if let Some(why_not) = self.bring_back(work, &mut job)? {
+            let code = Classified::as_code(TASK_FAILED);
+            return Ok(Err(self.setback(work, code, &why_not, &Excerpt::default())));
         }
+        let (ran, output) = finished.map(|done| (done.ran, done.output)).unzip();
+        let output = output.unwrap_or_default();
 
         if let Some(stage) = work.phase.stage
             && let Some(fault) = self.check_stage(stage, work, earlier, &before, &mut job)?
         {
-            // An agent that lacks a permission or a login may say so and still exit 0.
-            let code = match finished.filter(|_| job.artifacts.is_empty()) {
-                Some(ran) => self.runner.code_of(&ran, GATE_FAILED, TIMEOUT)?,
-                None => GATE_FAILED.to_owned(),
+            let code = if job.artifacts.is_empty() {
+                self.classify_fruitless(ran.as_ref(), GATE_FAILED)?
+            } else {
+                Classified::as_code(GATE_FAILED)
             };
             let what = format!("failed its stage: {fault}");
-            return Ok(Err(self.task_failure(work, &code, &what, &output).into()));
+            return Ok(Err(self.setback(work, code, &what, &output)));
         }
+
         self.journal.write_job(job.clone(), &self.recovery)?;
-        Ok(match self.commit(work, budget, output)? {
-            Ok(done) => {
-                job.done = Some(done);
-                self.journal.write_job(job.clone(), &self.recovery)?;
-                Ok(job)
+        Ok(
+            match self.commit(work, &job, budget, ran.as_ref(), output)? {
+                Ok(done) => {
+                    job.done = Some(done);
+                    self.journal.write_job(job.clone(), &self.recovery)?;
+                    Ok(job)
+                }
+                Err(setback) => Err(setback),
+            },
+        )
+    }
+
+    fn run_command(&mut self, work: &Work, budget: &Budget) -> Tried<Finished> {
+        let (scenario, task) = (&self.runner.spec.scenario, work.task());
+        let top = self.recovery.tree.repo.top.clone();
+        let gitignore = Gitignore::before(scenario, task, &top);
+
+        let mut command = self.command(work, &top)?;
+        if let Some(limit) = task
+            .idle_timeout
+            .as_ref()
+            .or(scenario.idle_timeout.as_ref())
+        {
+            command.idle_limit(activity::idle_limit(limit.0, &top));
+        }
+        let attempt = self.runner.shell.get("SAMRUN_ATTEMPT").unwrap_or_default();
+        let label = format!("task {}, attempt {}", work.label(), attempt.display());
+        let limit = self.time_limit(work, budget);
+
+        // Only the preset's own command is known to print events.
+        let preset = task.prompt.as_ref().and(scenario.agent_preset());
+        self.runner.log.echo_through(preset.map(Transcript::of));
+        let ran = self.runner.run(&label, command, limit);
+        self.runner.log.echo_through(None);
+        let ran = ran?;
+
+        let log = &self.runner.log;
+        let output = match preset {
+            Some(preset) => log.excerpt_through(&ran.output, Transcript::of(preset))?,
+            None => log.excerpt(&ran.output),
+        };
+        if ran.end != End::Exit(0) || ran.survivors.is_some() {
+            let code = self.runner.classify_failure(&ran, TASK_FAILED, TIMEOUT)?;
+            let mut setback = self.setback(work, code, &ran.end.to_string(), &output);
+            setback.hold = ran.survivors.as_deref().map(unkillable);
+            return Ok(Err(setback));
+        }
+        if let Some(code) = self.runner.classify(&ran, Rules::OfSuccess)? {
+            let what = "exited 0, but reported an error";
+            return Ok(Err(self.setback(work, code, what, &output)));
+        }
+
+        if let Some(gitignore) = gitignore {
+            let lines = gitignore.take_back()?.join("` and `");
+            if !lines.is_empty() {
+                self.tell([format!(
+                    "the agent's `{lines}` is taken out of .gitignore again"
+                )])?;
             }
-            Err(setback) => Err(setback),
-        })
+        }
+        Ok(Ok(Finished { ran, output }))
+    }
+
+    /// The code of a task that exited 0 with nothing to show. It may have said why, as an agent
+    /// does that lacks a permission or a login.
+    fn classify_fruitless(&mut self, ran: Option<&Ran>, otherwise: &str) -> Result<Classified> {
+        match ran {
+            Some(ran) => self.runner.classify_failure(ran, otherwise, TIMEOUT),
+            None => Ok(Classified::as_code(otherwise)),
+        }
     }
 
     /// Puts a rolled-back task's files in place, or says why it cannot.
-    fn bring_back(&mut self, work: &Work, job: &Job) -> Result<Option<String>> {
-        let Some(done) = self.journal.spare(&job.identity, job.tree.as_ref()) else {
+    fn bring_back(&mut self, work: &Work, job: &mut Job) -> Result<Option<String>> {
+        let Some(Job {
+            done: Some(done),
+            message,
+            ..
+        }) = self.journal.spare(&job.identity, job.tree.as_ref())
+        else {
             return Ok(Some("is no longer saved".to_owned()));
         };
+        job.message.clone_from(message);
         let applied = match self.recovery.reuse(done)? {
             Ok(applied) => applied,
             Err(why_not) => return Ok(Some(why_not)),
@@ -198,6 +247,8 @@ impl Pipeline<'_, '_> {
         job.artifacts =
             on_disk.written_since(before, earlier, stage::kinds(stage).1, work.subject_id());
         if stage == Stage::S6 {
+            let preset = self.runner.spec.scenario.agent_preset();
+            let agents_own = preset.map(Preset::state_files);
             for path in task::uncommitted(&self.recovery.home)?.files {
                 let is_ignored = || {
                     self.recovery
@@ -208,9 +259,10 @@ impl Pipeline<'_, '_> {
                         .run()
                         .is_ok()
                 };
+                let is_agents_own = agents_own.as_ref().is_some_and(|is| is(Path::new(&path)));
                 let allowed = match stage::is_in_artifact_dir(&path) {
                     true => on_disk.is_for_reviewer(before, &path),
-                    false => self.recovery.state_file() == path || is_ignored(),
+                    false => self.recovery.state_file() == path || is_agents_own || is_ignored(),
                 };
                 if !allowed {
                     return Ok(Some(format!(
@@ -225,7 +277,14 @@ impl Pipeline<'_, '_> {
             .flatten())
     }
 
-    fn commit(&mut self, work: &Work, budget: &Budget, mut output: Excerpt) -> Tried<Done> {
+    fn commit(
+        &mut self,
+        work: &Work,
+        job: &Job,
+        budget: &Budget,
+        ran: Option<&Ran>,
+        mut output: Excerpt,
+    ) -> Tried<Done> {
         let scenario = &self.runner.spec.scenario;
         let label = work.label();
         let limit = self.time_limit(work, budget);
@@ -258,7 +317,11 @@ impl Pipeline<'_, '_> {
 
         let request = TaskCommit {
             task: &label,
-            message: None,
+            message: job.message.as_deref().or(work
+                .task()
+                .message
+                .as_ref()
+                .map(|text| text.as_str())),
             allow_empty,
             include_overlap: false,
             attend: &|commit| launcher.attend(shell.adopt(commit), limit),
@@ -292,7 +355,8 @@ impl Pipeline<'_, '_> {
                     0 => "exited 0 and changed nothing".to_owned(),
                     _ => format!("changed only {} that git ignores", count(ignored, "file")),
                 };
-                (EMPTY_GENERATION, what, None)
+                let code = self.classify_fruitless(ran, EMPTY_GENERATION)?;
+                return Ok(Err(self.setback(work, code, &what, &output)));
             }
             Ok(Committed::Refused(verdict)) => {
                 let causes = verdict
@@ -315,9 +379,9 @@ impl Pipeline<'_, '_> {
             ),
             Err(error) => return Err(error),
         };
-        Ok(Err(Setback {
-            failure: self.task_failure(work, code, &what, &output),
-            hold,
-        }))
+
+        let mut setback = self.setback(work, Classified::as_code(code), &what, &output);
+        setback.hold = hold;
+        Ok(Err(setback))
     }
 }

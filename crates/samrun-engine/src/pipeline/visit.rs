@@ -16,6 +16,7 @@ use samrun_core::value::At;
 use samrun_core::{Error, ErrorKind, Result};
 use samrun_recovery::lifecycle::NewPhase;
 use samrun_recovery::{Cause, Phase as Open, Repo, isolation};
+use serde_json::json;
 
 impl<'r> Pipeline<'_, 'r> {
     /// Runs the phase's tasks, once for each of `subjects` if there are any. Returns the artifacts written.
@@ -61,6 +62,7 @@ impl<'r> Pipeline<'_, 'r> {
                     .for_each(|work| self.announce(work, TaskStatus::WouldRun, None));
             } else {
                 if open.is_some() || !rest.is_empty() {
+                    let scope = self.begin_scope(None);
                     self.enter(phase, open, &jobs)?;
                     let mut budget = Budget::of(phase);
                     for work in rest {
@@ -69,7 +71,7 @@ impl<'r> Pipeline<'_, 'r> {
                             .last()
                             .filter(|_| work.index > 0)
                             .map_or(&[][..], |job| &job.artifacts);
-                        let job = self.task(work, earlier, &mut budget)?;
+                        let job = self.task(work, earlier, &mut budget, &scope)?;
                         jobs.push(job);
                     }
                     self.leave(phase)?;
@@ -101,13 +103,21 @@ impl<'r> Pipeline<'_, 'r> {
             .filter(|(part, _)| *part != "scenario")
             .collect();
         let subject = work.subject.map(|artifact| &artifact.id);
+
+        // A script is hashed alone, as stored progress has it. A preset's own flags are left out, so
+        // that an upgrade runs no finished task again.
+        let scenario = &spec.scenario;
+        let command = match &task.prompt {
+            None => json!(task.run),
+            Some(prompt) => json!([prompt, scenario.agent, scenario.agent_args, task.agent_args]),
+        };
         hash_value(&(
             &work.phase.id,
             work.phase.stage,
             &task.id,
-            &task.run,
+            command,
             subject,
-            &spec.scenario.env,
+            &scenario.env,
             declared,
         ))
         .to_hex()
@@ -170,10 +180,8 @@ impl<'r> Pipeline<'_, 'r> {
 
     pub(super) fn announce(&self, work: &Work, status: TaskStatus, commit: Option<String>) {
         if self.real {
-            let (phase, command) = (
-                work.phase.id.value.clone(),
-                work.task().run.clone().unwrap_or_default().value,
-            );
+            let phase = work.phase.id.value.clone();
+            let command = self.runner.spec.scenario.command_of(work.task()).value;
             (self.runner.shared.emit)(Event::Task(TaskReport {
                 phase,
                 task: work.label(),
@@ -311,7 +319,7 @@ fn prepare(runner: &mut Runner, home: &Repo, worktree: &Repo) -> Result<()> {
         return Ok(());
     }
 
-    let said = super::attempt::first_and_last(&runner.log.excerpt(&ran.output));
+    let said = super::setback::first_and_last(&runner.log.excerpt(&ran.output));
     let found = format!("`prepare` {}, so the phase did not start{said}", ran.end);
     Err(Error::refused(found).hint("mend that script, then apply again"))
 }

@@ -2,6 +2,8 @@
 
 use regex::bytes::Regex;
 use samrun_core::Result;
+use samrun_core::agent::Transcript;
+use samrun_core::classify::Printed;
 use samrun_core::error::Cannot;
 use samrun_core::event::Excerpt;
 use samrun_core::value::Pattern;
@@ -16,6 +18,8 @@ const MASK: &[u8] = b"***";
 /// A regex sees this much at a time, and each view overlaps the last by a quarter.
 const WINDOW: u64 = 4 << 20;
 const BLOCK: u64 = 64 << 10;
+/// More of an agent's output than this is excerpted as it came.
+const TRANSCRIPT_LIMIT: u64 = 32 << 20;
 const END_BYTES: u64 = 4096;
 const END_LINES: usize = 20;
 const QUOTE_BYTES: usize = 300;
@@ -104,6 +108,8 @@ pub struct Log<'a> {
     held: Vec<u8>,
     at_line_start: bool,
     echo: Option<Echo<'a>>,
+    /// While an agent runs: what `echo` is shown in place of its structured output.
+    transcript: Option<Transcript>,
 }
 
 impl<'a> Log<'a> {
@@ -130,6 +136,7 @@ impl<'a> Log<'a> {
             held: Vec::new(),
             at_line_start: true,
             echo,
+            transcript: None,
         })
     }
 
@@ -150,10 +157,22 @@ impl<'a> Log<'a> {
             return Ok(());
         };
         self.file.write_all(bytes).cannot("write", &self.path)?;
-        self.echo.inspect(|echo| echo(bytes));
+        match (self.echo, &mut self.transcript) {
+            (Some(echo), Some(transcript)) => echo(&transcript.feed(bytes)),
+            (Some(echo), None) => echo(bytes),
+            (None, _) => {}
+        }
         self.len += bytes.len() as u64;
         self.at_line_start = *last == b'\n';
         Ok(())
+    }
+
+    /// Echoes what follows through this transcript or, with `None`, as it is again.
+    pub(crate) fn echo_through(&mut self, transcript: Option<Transcript>) {
+        let last = std::mem::replace(&mut self.transcript, transcript);
+        if let (Some(echo), Some(mut last)) = (self.echo, last) {
+            echo(&last.flush());
+        }
     }
 
     /// Where the log ends, once all that is held back is written.
@@ -236,8 +255,52 @@ impl<'a> Log<'a> {
         both_ends(&self.file, span.clone()).unwrap_or_default()
     }
 
+    /// Both ends of an agent's output, as a person is shown it.
+    pub(crate) fn excerpt_through(
+        &self,
+        span: &Range<u64>,
+        mut transcript: Transcript,
+    ) -> Result<Excerpt> {
+        if span.end - span.start > TRANSCRIPT_LIMIT {
+            return Ok(self.excerpt(span));
+        }
+        let mut shown = transcript.feed(&self.bytes(span)?);
+        shown.extend(transcript.flush());
+
+        let part = |span: Range<u64>| Ok(shown[span.start as usize..span.end as usize].to_vec());
+        Ok(ends_of(0..shown.len() as u64, part).unwrap_or_default())
+    }
+
+    /// A command's part of the log, for the `classify` rules to read.
+    pub(crate) fn printed<'b>(&'b self, span: &'b Range<u64>) -> impl Printed {
+        Part { log: self, span }
+    }
+
     pub(crate) fn file(&self) -> &File {
         &self.file
+    }
+}
+
+struct Part<'a, 'b> {
+    log: &'b Log<'a>,
+    span: &'b Range<u64>,
+}
+
+impl Printed for Part<'_, '_> {
+    fn matching_lines(&self, pattern: &Pattern, tail: Option<u32>) -> Result<Option<String>> {
+        let span = match tail {
+            Some(lines) => self.log.last_lines(self.span, lines)?,
+            None => self.span.clone(),
+        };
+        self.log.matching_lines(&span, pattern)
+    }
+
+    fn last_lines(&self, lines: u32) -> Result<String> {
+        let Range { start, end } = self.log.last_lines(self.span, lines)?;
+        let bytes = self
+            .log
+            .bytes(&(start.max(end.saturating_sub(WINDOW))..end))?;
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
 }
 
@@ -259,15 +322,22 @@ fn lines_around(text: &[u8], found: Range<usize>) -> String {
 
 /// The first and the last lines of a part of a file.
 pub fn both_ends(file: &File, span: Range<u64>) -> std::io::Result<Excerpt> {
+    ends_of(span, |part| read(file, part))
+}
+
+fn ends_of(
+    span: Range<u64>,
+    read: impl Fn(Range<u64>) -> std::io::Result<Vec<u8>>,
+) -> std::io::Result<Excerpt> {
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-    let mut head = read(file, span.start..span.end.min(span.start + END_BYTES))?;
+    let mut head = read(span.start..span.end.min(span.start + END_BYTES))?;
     head.truncate(
         memchr::memchr_iter(b'\n', &head)
             .nth(END_LINES - 1)
             .map_or(head.len(), |at| at + 1),
     );
     let rest = span.start + head.len() as u64;
-    let mut tail = read(file, rest.max(span.end.saturating_sub(END_BYTES))..span.end)?;
+    let mut tail = read(rest.max(span.end.saturating_sub(END_BYTES))..span.end)?;
     tail.drain(
         ..memchr::memrchr_iter(b'\n', &tail)
             .nth(END_LINES)

@@ -51,7 +51,7 @@ impl Service {
         };
         let commit = task::Request {
             task: request.task,
-            message: &format!("{subject}\n\nSam-Phase: {phase}\nSam-Task: {task}\n"),
+            message: &with_trailers(&subject, &format!("Sam-Phase: {phase}\nSam-Task: {task}")),
             allow_empty: request.allow_empty,
             overlap: &|file| self.overlap(file, request.include_overlap),
             gate: &mut judge,
@@ -82,5 +82,21 @@ impl Service {
         } else {
             Overlap::Stop
         }
+    }
+}
+
+/// Git reads trailers only from the last paragraph, so ours join any that the message ends with.
+fn with_trailers(message: &str, trailers: &str) -> String {
+    let is_trailer = |line: &str| {
+        let key = line.split_once(": ").map_or("", |(key, _)| key);
+        key.contains('-') && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+    };
+
+    let message = message.trim();
+    let last_paragraph = message.rsplit_once("\n\n").map(|(_, last)| last);
+    if last_paragraph.is_some_and(|last| last.lines().all(is_trailer)) {
+        format!("{message}\n{trailers}\n")
+    } else {
+        format!("{message}\n\n{trailers}\n")
     }
 }

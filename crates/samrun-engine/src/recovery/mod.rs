@@ -12,6 +12,7 @@ pub use ending::{Ending, Failed};
 pub use report::{describe_uncovered, store_notice};
 
 use crate::process::end_orphans;
+use samrun_core::scenario::Agent;
 use samrun_core::value::At;
 use samrun_core::{Error, Result};
 use samrun_recovery::lifecycle::{self, NewPhase, Prepare, Taken};
@@ -30,6 +31,8 @@ pub struct Options {
     pub agent_emails: Vec<String>,
     /// The pipeline's own file, if it lies in the work tree: no rollback undoes an edit to it.
     pub pipeline_file: Option<PathBuf>,
+    /// The agent whose state files no task commits.
+    pub agent: Option<Agent>,
     /// The committer's address in a throwaway copy, where nothing is synced to disk.
     pub rehearsal_email: Option<String>,
 }
@@ -95,7 +98,9 @@ impl Service {
             keeps: Some(Arc::new(keeps)),
             rehearsal: options.rehearsal_email.is_some(),
             email: options.rehearsal_email,
-            ..Settings::default()
+            never_commits: options
+                .agent
+                .map(|agent| Arc::new(agent.preset().state_files()) as _),
         };
 
         let home = samrun_recovery::open(repo, settings)?;

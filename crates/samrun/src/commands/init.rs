@@ -2,9 +2,11 @@
 
 use super::Context;
 use crate::cli::Exit;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use include_dir::{Dir, include_dir};
 use samrun_core::Result;
 use samrun_core::error::Cannot;
+use samrun_core::scenario::Agent;
 use serde::Serialize;
 use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
@@ -12,12 +14,16 @@ use std::path::Path;
 
 static BASIC: Dir = include_dir!("$CARGO_MANIFEST_DIR/templates/basic");
 static SAM: Dir = include_dir!("$CARGO_MANIFEST_DIR/templates/sam");
+static SAM_AGENT: Dir = include_dir!("$CARGO_MANIFEST_DIR/templates/sam-agent");
 
 #[derive(clap::Args)]
 pub struct Init {
     /// Write a seven-stage SAM pipeline with a scripted agent instead
     #[arg(long)]
     sam: bool,
+    /// With --sam: write it for this coding agent, with the request in request.md
+    #[arg(long, value_name = "NAME", requires = "sam", value_parser = agent_names())]
+    agent: Option<Agent>,
 }
 
 #[derive(Serialize)]
@@ -42,8 +48,41 @@ fn files(dir: &Dir) -> Vec<(String, String)> {
     own.chain(dir.dirs().flat_map(files)).collect()
 }
 
+fn agent_names() -> impl TypedValueParser<Value = Agent> {
+    PossibleValuesParser::new(Agent::ALL.map(Agent::name)).try_map(|name| {
+        let named = Agent::ALL.into_iter().find(|agent| agent.name() == name);
+        named.ok_or("there is no such agent")
+    })
+}
+
+fn files_for(agent: Agent) -> Vec<(String, String)> {
+    let preset = agent.preset();
+    let rehearsal = if preset.has_sandbox {
+        "# The agent has a sandbox of its own, which cannot start inside samrun's.\nconfine = false"
+    } else {
+        "network = true"
+    };
+
+    let mut files = files(&SAM_AGENT);
+    for (_, text) in &mut files {
+        *text = text
+            .replace("{agent}", agent.name())
+            .replace("{keys}", &format!("{:?}", preset.keys))
+            .replace("{rehearsal}", rehearsal);
+    }
+    files
+}
+
 impl Init {
     pub fn run(self, context: &Context) -> Result<Exit> {
+        if let Some(agent) = self.agent {
+            write_new(&context.folder()?, files_for(agent), context)?;
+            context.out.say(
+                "Next: say what you want in request.md, then: samrun apply scenarios/sam.toml",
+            );
+            return Ok(Exit::Held);
+        }
+
         write_new(
             &context.folder()?,
             files(if self.sam { &SAM } else { &BASIC }),

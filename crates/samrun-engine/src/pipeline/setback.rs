@@ -1,0 +1,99 @@
+//! An attempt that did not end in a commit, and the words in which its cause is told.
+
+use super::Pipeline;
+use super::attempt::Work;
+use samrun_core::Error;
+use samrun_core::classify::Classified;
+use samrun_core::event::{Excerpt, Failure};
+use std::time::Duration;
+
+/// A record quotes this many characters of a line.
+const QUOTE_LENGTH: usize = 400;
+
+pub(super) struct Setback {
+    pub failure: Box<Failure>,
+    /// The failure's message quotes the line that decided its code.
+    is_quoted: bool,
+    /// The wait that this line asks for.
+    pub named_wait: Option<Duration>,
+    /// Why nothing may be undone.
+    pub hold: Option<Error>,
+}
+
+impl From<Box<Failure>> for Setback {
+    fn from(failure: Box<Failure>) -> Self {
+        Self {
+            failure,
+            is_quoted: false,
+            named_wait: None,
+            hold: None,
+        }
+    }
+}
+
+impl Setback {
+    /// The cause in one line: the code, what happened, and what the command said.
+    pub fn reason(&self) -> String {
+        let Failure { code, message, .. } = &*self.failure;
+        if self.is_quoted {
+            format!("{code}: {message}")
+        } else {
+            format!("{code}: {message}{}", first_and_last(&self.failure.output))
+        }
+    }
+
+    pub fn reason_not_retried(&self, why: &str) -> String {
+        format!("{}; not retried, as {why}", self.reason())
+    }
+}
+
+impl Pipeline<'_, '_> {
+    /// `what` completes a sentence that begins with the task's name.
+    pub(super) fn setback(
+        &self,
+        work: &Work,
+        classified: Classified,
+        what: &str,
+        output: &Excerpt,
+    ) -> Setback {
+        let mut message = format!("the task `{}` {what}", work.label());
+        let line = classified.line.as_deref().filter(|line| !line.is_empty());
+        if let Some(line) = line {
+            message += &format!("; it said: {}", quote(line));
+        }
+
+        let command = self.runner.spec.scenario.command_of(work.task());
+        let mut failure = self
+            .runner
+            .failure(&classified.code, &message, command.offset);
+        failure.command = Some(command.value);
+        failure.output = output.clone();
+
+        Setback {
+            failure,
+            is_quoted: line.is_some(),
+            named_wait: classified.named_wait(),
+            hold: None,
+        }
+    }
+}
+
+/// A clause with the first and the last line of a command's output, if it had any.
+pub(super) fn first_and_last(output: &Excerpt) -> String {
+    let mut lines = [&output.head, &output.tail]
+        .into_iter()
+        .flat_map(|part| part.lines())
+        .filter(|line| !line.trim().is_empty())
+        .map(quote);
+
+    match (lines.next(), lines.next_back()) {
+        (Some(first), Some(last)) => format!("; it said: {first} … {last}"),
+        (Some(only), None) => format!("; it said: {only}"),
+        (None, _) => String::new(),
+    }
+}
+
+fn quote(text: &str) -> String {
+    let lines: Vec<_> = text.lines().map(str::trim).collect();
+    lines.join(" ").chars().take(QUOTE_LENGTH).collect()
+}
