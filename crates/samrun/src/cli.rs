@@ -2,7 +2,7 @@
 
 use crate::commands::{self, Context};
 use crate::output::{Color, Format, Output};
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use samrun_core::{Error, Result};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -135,8 +135,13 @@ pub fn exit_code(error: &Error) -> ExitCode {
     ExitCode::from(samrun_core::event::exit_status_of(error))
 }
 
+fn parse() -> Result<Cli, clap::Error> {
+    let matches = crate::help::with_verbs_by_job(Cli::command()).try_get_matches()?;
+    Cli::from_arg_matches(&matches)
+}
+
 pub fn main() -> ExitCode {
-    let cli = Cli::try_parse().unwrap_or_else(|error| {
+    let cli = parse().unwrap_or_else(|error| {
         commands::run::results::void_after_usage_error(&error);
         error.exit()
     });

@@ -6,6 +6,7 @@
 mod cli;
 mod commands;
 pub mod harness;
+mod help;
 mod output;
 
 use std::path::Path;

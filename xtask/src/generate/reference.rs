@@ -37,8 +37,8 @@ fn command(ask: Ask, path: &[&str], page: &mut String) -> Result<()> {
         own.join("\n\n")
     );
     let verbs = sections
-        .filter_map(|section| section.strip_prefix("Commands:\n"))
-        .flat_map(str::lines);
+        .filter(|section| section.starts_with("Commands"))
+        .flat_map(|section| section.lines().skip(1));
     let mut verbs = verbs
         .filter_map(|line| line.split_whitespace().next())
         .filter(|verb| *verb != "help");

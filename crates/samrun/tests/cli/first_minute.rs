@@ -40,14 +40,14 @@ fn the_readme_shows_what_init_really_prints() {
 fn every_verb_has_an_example_in_its_help() {
     let sandbox = Sandbox::new();
     let help = sandbox.run(&["--help"]).exits(0).stdout;
-    let verbs = help
-        .split_once("Commands:\n")
-        .unwrap()
-        .1
-        .lines()
-        .map_while(|line| line.split_whitespace().next());
-    let verbs: Vec<_> = verbs.filter(|verb| *verb != "help").collect();
-    assert!(verbs.len() >= 14, "{verbs:?}");
+    let verbs: Vec<_> = help
+        .split("\n\n")
+        .filter(|section| section.starts_with("Commands"))
+        .flat_map(|section| section.lines().skip(1))
+        .filter_map(|line| line.split_whitespace().next())
+        .collect();
+
+    assert!(verbs.len() >= 17, "{verbs:?}");
     for verb in verbs {
         sandbox
             .run(&[verb, "--help"])

@@ -12,7 +12,7 @@ fn command_line(sandbox: &Sandbox, path: &[&str], facts: &mut BTreeSet<String>) 
             .lines()
             .skip(1)
             .map(|line| line.trim_start().split("  ").next().unwrap());
-        if section.starts_with("Commands:") {
+        if section.starts_with("Commands") {
             entries
                 .filter(|verb| *verb != "help")
                 .for_each(|verb| command_line(sandbox, &[path, &[verb]].concat(), facts));
