@@ -182,7 +182,9 @@ pub fn finish(home: &WorkTree, _: &Lock, rolled_back: &RolledBack) -> Result<()>
 /// A rollback that was killed after its last write succeeds when run again, but only if a new
 /// comparison finds nothing to do, the file of records aside.
 pub fn already_done(home: &WorkTree, records: &Path) -> Result<Option<Applied>> {
-    let is_aside = |cause| matches!(cause, Cause::Interrupted | Cause::Concurrent);
+    let is_aside = |cause: Cause| {
+        cause.is_from_hook() || matches!(cause, Cause::Interrupted | Cause::Concurrent)
+    };
     let last = home
         .points()
         .newest_first()?

@@ -142,6 +142,10 @@ fn parse() -> Result<Cli, clap::Error> {
 
 pub fn main() -> ExitCode {
     let cli = parse().unwrap_or_else(|error| {
+        if commands::hook::forgives(&error) {
+            let _ = error.print();
+            std::process::exit(0);
+        }
         commands::run::results::void_after_usage_error(&error);
         error.exit()
     });

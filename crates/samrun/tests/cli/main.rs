@@ -3,6 +3,7 @@
 mod bundles;
 mod check;
 mod checkout;
+mod ci;
 mod common;
 mod confinement;
 mod documents;

@@ -1,0 +1,1 @@
+//! The `network` preset, and the guide to resuming CI.
