@@ -3,6 +3,8 @@
 
 mod error;
 mod event;
+#[cfg(test)]
+mod tests;
 mod transcript;
 
 pub use error::AgentError;

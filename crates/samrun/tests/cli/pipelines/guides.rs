@@ -113,3 +113,11 @@ fn the_pipelines_guide_works_as_written() {
 fn the_stages_guide_works_as_written() {
     follow_guide("docs/stages.md").says("completed");
 }
+
+#[test]
+fn the_agents_guide_works_as_written() {
+    follow_guide("docs/agents.md")
+        .says("paused")
+        .says("Credit balance is too low")
+        .says("completed");
+}

@@ -1,8 +1,13 @@
 //! `apply`, SAM's stages, attempts and processes.
 
+mod agents;
 mod attempts;
+mod codes;
+#[cfg(target_os = "linux")]
+mod daemons;
 mod guides;
 mod isolation;
+mod messages;
 mod pauses;
 mod processes;
 mod reports;

@@ -98,3 +98,19 @@ impl Sandbox {
         self.sh("find . -type f -exec cksum {} + | sort")
     }
 }
+
+/// A pipeline of one task, `one`, that runs only this script. Its retries do not wait.
+pub fn one_task(settings: &str, script: &str) -> Sandbox {
+    Sandbox::with_pipeline(&format!(
+        "retry.backoff = '1ms'\n{settings}\n\
+         [[phase]]\nid = 'work'\n[[phase.task]]\nid = 'one'\nrun = '''\n{script}\n'''\n"
+    ))
+}
+
+impl Ran {
+    /// The code of each attempt, with `ok` for one that ended in a commit.
+    pub fn codes(&self) -> Vec<String> {
+        let code = |attempt: &serde_json::Value| attempt["code"].as_str().unwrap_or("ok").into();
+        self.events("attempt").iter().map(code).collect()
+    }
+}

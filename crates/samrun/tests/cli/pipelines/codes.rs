@@ -1,0 +1,130 @@
+//! How a task's end gets its code, what the record quotes, and what the code leads to.
+
+use super::support::{PIPELINE, one_task, phase};
+use crate::common::{Ran, Sandbox};
+
+fn apply(repo: &Sandbox) -> Ran {
+    repo.json(&["apply", PIPELINE])
+}
+
+fn reason(repo: &Sandbox) -> String {
+    repo.sh("sed -n 's/^- Failure reason: //p' STATE.md")
+}
+
+#[test]
+fn a_rule_with_exit_0_fails_a_task_that_changed_files() {
+    let rule = "classify = [{ exit = 0, output = 'Authentication', code = 'agent.auth' }]";
+    let repo = one_task(rule, "echo x > x.md; echo 'AuthenticationError: bad key'");
+    assert_eq!(apply(&repo).exits(1).codes(), ["agent.auth"]);
+    assert_eq!(repo.sh("git status --porcelain"), "?? STATE.md");
+}
+
+#[test]
+fn other_rules_read_a_task_that_exits_0_only_if_it_changed_nothing() {
+    let rule = "classify = [{ output = 'overloaded', code = 'coding_cli.generation_failed' }]";
+    let repo = one_task(
+        rule,
+        "echo overloaded; [ $SAMRUN_ATTEMPT = 1 ] || echo x > x.md",
+    );
+    assert_eq!(
+        apply(&repo).exits(0).codes(),
+        ["coding_cli.generation_failed", "ok"]
+    );
+
+    let repo = one_task(rule, "echo 'nothing to do'");
+    assert_eq!(
+        apply(&repo).exits(1).codes(),
+        ["coding_cli.empty_generation"]
+    );
+}
+
+#[test]
+fn the_record_quotes_the_line_that_decided_with_its_secrets_masked() {
+    let settings = "classify = [{ output = 'Quota', code = 'no.quota' }]\nsecret-env = ['OUTSIDE']";
+    let repo = one_task(
+        settings,
+        "seq 99; echo \"ERROR: Quota of $OUTSIDE\"; seq 99; exit 1",
+    );
+    apply(&repo).exits(1);
+    insta::assert_snapshot!(reason(&repo), @"``no.quota: the task `one` exited with status 1; it said: ERROR: Quota of ***; not retried, as its code is not in the retry allowlist``");
+}
+
+#[test]
+fn tail_reads_exactly_that_many_lines() {
+    let rules = "classify = [{ output = '^a$', tail = 2, code = 'two' }, \
+                 { output = '^a$', tail = 3, code = 'three' }]";
+    // The last line is longer than one read of the log.
+    for last in ["echo c", "printf c", "printf '%070000d\\n' 0"] {
+        let repo = one_task(rules, &format!("seq 9; echo a; echo b; {last}; exit 1"));
+        assert_eq!(apply(&repo).exits(1).codes(), ["three"], "{last}");
+    }
+}
+
+#[test]
+fn a_named_wait_is_honoured_up_to_its_bound() {
+    let repo = one_task(
+        "agent = 'codex'\nretry.max-wait = '90ms'",
+        "case $SAMRUN_ATTEMPT in 1) wait=60ms;; 2) wait=2h;; *) exec touch x.md;; esac
+         echo \"ERROR: rate limit exceeded. Please try again in $wait.\"; exit 1",
+    );
+    let attempts = apply(&repo).exits(0).events("attempt");
+    let waits: Vec<_> = attempts.iter().map(|attempt| &attempt["wait_ms"]).collect();
+    assert_eq!(waits, [60, 90, 0]);
+}
+
+#[test]
+fn a_pause_undoes_the_attempt_keeps_the_finished_tasks_and_resumes_beside_your_edits() {
+    let script = r#"[ -e "$OUTSIDE/go" ] || { echo 'Credit balance is too low'; exit 1; }"#;
+    for isolation in ["in-place", "worktree"] {
+        let repo = Sandbox::with_pipeline(&format!(
+            "agent = 'claude'\nisolation = '{isolation}'\n{}",
+            phase("work", &[("one", ""), ("two", script)])
+        ));
+        let paused = apply(&repo).exits(3);
+        assert_eq!(paused.summary()["outcome"], "paused");
+        assert_eq!(paused.codes(), ["ok", "agent.quota"]);
+        assert!(reason(&repo).contains("it said: Credit balance is too low"));
+        assert_eq!(repo.sh("git status --porcelain"), "?? STATE.md");
+
+        repo.write("mine.txt", "written during the pause");
+        apply(&repo).exits(3);
+        apply(repo.go()).exits(0);
+        assert_eq!(repo.calls(), "one two two two");
+        assert_eq!(repo.committed(), "one two");
+        assert_eq!(repo.read("two.md"), "two\n");
+        assert_eq!(repo.read("mine.txt"), "written during the pause");
+    }
+}
+
+#[test]
+fn pause_on_takes_any_code_and_comes_before_a_retry() {
+    let repo = one_task(
+        "retry.pause-on = ['vpn.down']\nretry.on = ['vpn.down']",
+        r#"printf 'vpn.down\nno route\n' > "$SAMRUN_ERROR_FILE"; exit 1"#,
+    );
+    assert_eq!(apply(&repo).exits(3).codes(), ["vpn.down"]);
+    assert!(reason(&repo).contains("it said: no route"));
+}
+
+#[test]
+fn an_idle_task_is_ended_and_undone() {
+    let repo = one_task(
+        "idle-timeout = '200ms'\nretry.extra-attempts = 0",
+        "touch x.md; exec sleep 600",
+    );
+    let applied = apply(&repo).exits(1);
+    assert_eq!(applied.codes(), ["coding_cli.timeout"]);
+    assert!(reason(&repo).contains("printed nothing and changed no file for 200ms"));
+    assert_eq!(repo.sh("git status --porcelain"), "?? STATE.md");
+}
+
+#[test]
+fn a_silent_task_that_changes_ignored_files_is_not_idle() {
+    let repo = one_task(
+        "idle-timeout = '3s'\nretry.extra-attempts = 0",
+        "mkdir -p out/deep; while ((SECONDS < 5)); do touch -t 200001010000 out/deep/o; sleep 0.05; done
+         touch x.md",
+    );
+    repo.write(".git/info/exclude", "out/\n");
+    apply(&repo).exits(0);
+}
