@@ -77,7 +77,7 @@ impl Secrets {
     }
 
     /// How many leading bytes can be masked now, whatever comes after `bytes`.
-    fn settled(&self, bytes: &[u8]) -> usize {
+    pub(super) fn settled(&self, bytes: &[u8]) -> usize {
         let longest = self.values.first().map_or(0, Vec::len);
         let is_open = |at: &usize| {
             self.values
