@@ -6,11 +6,11 @@
 //! plan       what to change and what to leave alone, or an obstacle; no I/O
 //! apply      save, write, verify
 //! phase      a name and some points
-//! conversation  the points that an agent's hooks make, as turns
 //! ```
 //!
-//! `rollback` and `restore` are `survey`, `plan` and `apply` with a scope each. Failure records,
-//! packets and the gate's rules are the caller's.
+//! `rollback` and `restore` are `survey`, `plan` and `apply` with a scope each. `conversation` has
+//! the points that an agent's hooks make. Failure records, packets and the gate's rules are the
+//! caller's.
 //!
 //! Internal to samrun: nothing here is a stable interface.
 

@@ -21,6 +21,8 @@ pub struct LastTurn {
     pub to: Point,
     /// How many files only others changed during the turn.
     pub spared: usize,
+    /// What went during the turn, and of which no point has a copy.
+    pub vanished: Vec<String>,
 }
 
 impl LastTurn {
@@ -100,7 +102,12 @@ fn changes_of(home: &WorkTree, log: &[Point], turn: Turn) -> Result<Option<LastT
         return Ok(None);
     }
 
+    let vanished = end.files.vanished_since(&start.files);
     Ok(Some(LastTurn {
+        vanished: vanished
+            .iter()
+            .map(|it| Area::Work.show(&it.path))
+            .collect(),
         from,
         to,
         spared: all.saturating_sub(own),

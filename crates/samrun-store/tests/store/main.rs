@@ -3,6 +3,7 @@
 mod coverage;
 mod damage;
 mod growth;
+mod sweeping;
 mod writing;
 
 use samrun_store::{Area, Coverage, Job, Large, Place, Snapshot, Store, Why, Written};

@@ -15,7 +15,8 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-const DEFAULT_AGE: Duration = Duration::from_secs(14 * 24 * 60 * 60);
+const SECONDS_A_DAY: u64 = 24 * 60 * 60;
+const DEFAULT_AGE: Duration = Duration::from_secs(14 * SECONDS_A_DAY);
 const DEFAULT_MIB: u64 = 512;
 
 #[derive(clap::Args)]
@@ -41,9 +42,14 @@ fn limits(keys: &config::Hook) -> Limits {
 /// The limits in words, for the end of `install` and of `phase saved`.
 pub fn describe_limits(keys: &config::Hook) -> String {
     let limits = limits(keys);
+    let age = match limits.age.as_secs() {
+        seconds @ 1.. if seconds.is_multiple_of(SECONDS_A_DAY) => {
+            count((seconds / SECONDS_A_DAY) as usize, "day")
+        }
+        _ => humantime::format_duration(limits.age).to_string(),
+    };
     format!(
-        "points made by hooks expire after {} or beyond {} MiB (`keep-for` and `keep-mib` under `[hook]` in samrun.toml)",
-        humantime::format_duration(limits.age),
+        "points made by hooks expire after {age} or beyond {} MiB (`[hook]` in samrun.toml)",
         limits.bytes / MIB
     )
 }

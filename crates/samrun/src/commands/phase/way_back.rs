@@ -150,6 +150,11 @@ fn introduce(turn: &LastTurn, here: &Here) {
             count(turn.spared, "more file")
         ));
     }
+    for path in &turn.vanished {
+        out.warn(format!(
+            "that turn removed {path}, which no point holds, so it does not come back"
+        ));
+    }
     if from.head != to.head {
         out.warn(format!(
             "HEAD moved in that turn, and commits stay; `samrun phase restore {}` brings back the whole state before it",

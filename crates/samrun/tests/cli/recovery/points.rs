@@ -253,3 +253,19 @@ fn a_damaged_point_is_named_and_costs_no_other() {
         "samrun phase prune {id}; samrun phase restore start; grep secret .env"
     ));
 }
+
+#[test]
+fn a_store_past_1_gib_says_so() {
+    const NOTICE: &str = "the store has grown past 1 GiB";
+    let repo = with_steps();
+    let filler = std::fs::File::create(repo.dir.join(".git/samrun/content/filler")).unwrap();
+
+    filler.set_len(1023 << 20).unwrap();
+    assert_eq!(repo.run(&["phase", "saved"]).exits(0).stderr, "");
+
+    repo.sh("head -c 1100000 /dev/urandom > data");
+    repo.run(&["phase", "save"]).exits(0).says(NOTICE);
+    repo.run(&["phase", "saved"]).exits(0).says(NOTICE);
+    let pruned = repo.run(&["phase", "prune", "--keep", "1"]);
+    pruned.exits(0).says(NOTICE);
+}

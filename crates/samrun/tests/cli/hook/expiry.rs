@@ -1,0 +1,120 @@
+//! Points made by hooks expire, and no other does.
+
+use super::{play, points, project};
+use crate::common::{Sandbox, wait_until};
+
+/// Makes every point so far 20 days older.
+fn let_time_pass(repo: &Sandbox) {
+    let folder = repo.dir.join(".git/samrun/points");
+    for file in Vec::from_iter(folder.read_dir().unwrap().map(|it| it.unwrap().path())) {
+        let mut point: serde_json::Value = serde_json::from_str(&repo.read(&file)).unwrap();
+        let number = point["number"].as_u64().unwrap() - 20 * 24 * 3600 * 1_000_000;
+        point["number"] = number.into();
+
+        let name = format!("{number}_{}.json", point["id"].as_str().unwrap());
+        std::fs::write(folder.join(name), point.to_string()).unwrap();
+        std::fs::remove_file(file).unwrap();
+    }
+}
+
+fn store_size(repo: &Sandbox) -> u64 {
+    let summary = repo.json(&["phase", "saved"]).exits(0).summary();
+    summary["bytes"].as_u64().unwrap()
+}
+
+/// Five turns that each replace 300 kB, and a point of the user's that shares the second's bytes.
+fn five_large_turns() -> Sandbox {
+    let repo = project();
+    play(
+        &repo,
+        "for n in 1 2 3 4 5; do
+           prompt $n; head -c 300000 /dev/urandom > data; cp data ../data-$n; stop
+           if [ $n = 2 ]; then samrun phase save mine; fi
+         done",
+    );
+    repo
+}
+
+#[test]
+fn a_hook_has_old_points_expire_in_the_background() {
+    let repo = project();
+    play(
+        &repo,
+        "turn old 'line 1 old'; samrun phase save mine; samrun phase undo",
+    );
+    let_time_pass(&repo);
+
+    repo.write("samrun.toml", "hook.keep-for = '30d'");
+    repo.run(&["hook", "expire"]).says("0 points expired");
+
+    play(&repo, "rm samrun.toml .git/samrun/expiry.json; prompt new");
+    let has_finished = || repo.dir.join(".git/samrun/expiry.json").exists();
+    wait_until("the expiry has finished", has_finished);
+    assert_eq!(points(&repo), ["save mine", "undo", "turn-start new"]);
+    repo.sh("samrun phase restore mine -- notes; grep old notes");
+}
+
+#[test]
+fn a_hook_that_finds_the_room_used_up_has_the_oldest_points_expire() {
+    let repo = five_large_turns();
+    play(&repo, "echo hook.keep-mib = 0 > samrun.toml; stop");
+    let has_finished = || repo.dir.join(".git/samrun/expiry.json").exists();
+    wait_until("the expiry has finished", has_finished);
+
+    assert_eq!(
+        points(&repo),
+        ["save mine", "turn-start 5", "turn-end stop"]
+    );
+    assert!(store_size(&repo) < 1_000_000);
+    repo.sh("samrun phase undo; cmp data ../data-4");
+    repo.sh("samrun phase restore mine -- data; cmp data ../data-2");
+}
+
+#[test]
+fn only_what_no_other_point_needs_counts_towards_the_limit() {
+    let repo = five_large_turns();
+    repo.write("samrun.toml", "hook.keep-mib = 1");
+    assert!(store_size(&repo) > 1_400_000);
+    repo.run(&["hook", "expire"]).says("0 points expired");
+
+    play(
+        &repo,
+        "rm samrun.toml
+         for n in 6 7; do prompt $n; head -c 300000 /dev/urandom > data; stop; done
+         echo hook.keep-mib = 1 > samrun.toml",
+    );
+    repo.run(&["hook", "expire"]).exits(0);
+    assert_eq!(points(&repo)[..2], ["save mine", "turn-end stop"]);
+    repo.sh("samrun phase restore 5 -- data; cmp data ../data-4");
+    repo.run(&["phase", "restore", "4"]).exits(2);
+}
+
+#[test]
+fn nothing_expires_while_a_point_is_damaged() {
+    let repo = five_large_turns();
+    repo.sh("echo hook.keep-mib = 0 > samrun.toml
+         echo junk > $(grep -l mine .git/samrun/points/*)");
+    let before = store_size(&repo);
+    repo.run(&["hook", "expire"]).exits(3).says("is damaged");
+    assert_eq!(store_size(&repo), before);
+}
+
+#[cfg(debug_assertions)]
+#[test]
+fn a_kill_at_any_write_of_an_expiry_costs_no_point_that_stays() {
+    let repo = five_large_turns();
+    repo.write("samrun.toml", "hook.keep-mib = 0");
+    repo.sh("cp -R .git/samrun ../store");
+
+    let is_killed_at = |write: &usize| {
+        let killed = repo.try_sh(&format!(
+            "rm -r .git/samrun; cp -R ../store .git/samrun
+             SAMRUN_CRASH_AT={write} samrun hook expire"
+        ));
+        assert!([0, 137].contains(&killed.status), "{killed:?}");
+        assert!(points(&repo).contains(&"save mine".to_owned()));
+        killed.status == 137
+    };
+    let kills = (1..).take_while(is_killed_at).count();
+    assert!(kills >= 12, "only {kills} writes were hit");
+}

@@ -1,0 +1,171 @@
+//! `phase undo` with no arguments.
+
+use super::{play, project};
+use crate::common::{Ran, Sandbox};
+
+fn undo(repo: &Sandbox) -> Ran {
+    repo.run(&["phase", "undo"])
+}
+
+fn notes(repo: &Sandbox) -> String {
+    repo.sh("xargs < notes")
+}
+
+#[test]
+fn it_takes_the_last_turn_that_changed_a_file_and_keeps_the_users_edits() {
+    let repo = project();
+    play(
+        &repo,
+        "line 1 before; echo mine > untracked
+         turn wreck 'line 5 wrong; echo lost > .env; rm untracked; mkdir new; touch new/x'
+         line 9 after; turn explain 'cat notes'; echo later > later",
+    );
+
+    let dry = repo.run(&["phase", "undo", "--dry-run"]).exits(0);
+    dry.says("restore .env");
+    assert_eq!(repo.read(".env"), "lost\n");
+
+    undo(&repo).exits(0).says("the turn: wreck");
+    assert_eq!(notes(&repo), "before 2 3 4 5 6 7 8 after");
+    assert_eq!(
+        repo.sh("cat .env untracked later | xargs"),
+        "secret mine later"
+    );
+    assert!(!repo.dir.join("new").exists());
+}
+
+#[test]
+fn each_further_undo_goes_one_turn_back_unless_the_last_was_brought_back() {
+    let repo = project();
+    play(&repo, "turn one 'line 1 one'; turn two 'line 1 two'");
+    let first = || repo.sh("head -n 1 notes");
+
+    let undone = repo.json(&["phase", "undo"]).exits(0).summary();
+    assert_eq!(first(), "one");
+    repo.sh(undone["bring_back"].as_str().unwrap());
+    assert_eq!(first(), "two");
+
+    for expected in ["one", "1"] {
+        undo(&repo).exits(0);
+        assert_eq!(first(), expected);
+    }
+    undo(&repo).exits(2).says("is undone already");
+}
+
+#[test]
+fn turns_that_a_restore_took_back_are_passed_over() {
+    let repo = project();
+    play(
+        &repo,
+        "turn one 'line 1 one'; turn two 'line 1 two'; turn three 'line 1 three'
+         samrun phase restore two",
+    );
+    undo(&repo).exits(0).says("the turn: one");
+    assert_eq!(notes(&repo), "1 2 3 4 5 6 7 8 9");
+}
+
+#[test]
+fn an_agent_that_is_asked_to_undo_twice_goes_two_turns_back() {
+    let repo = project();
+    play(
+        &repo,
+        "turn one 'line 1 one'; turn two 'line 1 two'
+         turn undo 'samrun phase undo'; turn again 'samrun phase undo'",
+    );
+    assert_eq!(notes(&repo), "1 2 3 4 5 6 7 8 9");
+}
+
+#[test]
+fn a_conflict_changes_nothing_and_does_not_count_as_undone() {
+    let repo = project();
+    play(
+        &repo,
+        "turn one 'line 1 one'; turn two 'line 5 two; rm .env'; line 5 mine",
+    );
+    for _ in 0..2 {
+        undo(&repo)
+            .exits(3)
+            .says("collide with that change in notes");
+    }
+    assert_eq!(notes(&repo), "one 2 3 4 mine 6 7 8 9");
+    assert!(!repo.dir.join(".env").exists());
+}
+
+#[test]
+fn a_turn_that_never_stopped_ends_at_its_last_tool() {
+    let repo = project();
+    play(
+        &repo,
+        "prompt cut; tool 'line 1 wrong'; line 5 mine; event Notification; turn next true",
+    );
+    undo(&repo).exits(0).says("that turn never stopped");
+    assert_eq!(notes(&repo), "1 2 3 4 mine 6 7 8 9");
+}
+
+#[test]
+fn changes_that_no_hook_reported_are_not_guessed_at() {
+    let repo = project();
+    play(&repo, "turn one 'line 1 one'; prompt killed; rm .env");
+
+    let refused = undo(&repo).exits(3).says("the last turn never stopped");
+    let command = refused.stderr.split('`').nth(3).unwrap();
+    repo.sh(&command.replace("PATH", ".env"));
+    assert_eq!(repo.read(".env"), "secret\n");
+
+    undo(&repo).exits(0).says("the turn: one");
+}
+
+#[test]
+fn work_after_a_stop_is_a_turn_of_its_own() {
+    let repo = project();
+    play(
+        &repo,
+        "turn one 'line 1 one'; line 5 mine; tool 'line 9 more'; stop",
+    );
+    undo(&repo).exits(0);
+    assert_eq!(notes(&repo), "one 2 3 4 mine 6 7 8 9");
+}
+
+#[test]
+fn of_two_conversations_at_once_it_takes_one_and_then_the_other() {
+    let repo = project();
+    play(
+        &repo,
+        "prompt first; WHO=b prompt second
+         tool 'line 1 a; mkdir dir; touch dir/a'; WHO=b tool 'line 5 b; touch dir/b; rm .env'
+         tool 'line 9 a'; WHO=b stop; stop",
+    );
+    repo.run(&["phase", "saved"]).says("#2 > second");
+
+    undo(&repo).exits(0).says("stays, in 2 more files");
+    assert_eq!(notes(&repo), "1 2 3 4 b 6 7 8 9");
+    assert_eq!(repo.sh("ls dir; test ! -e .env"), "b");
+
+    undo(&repo).exits(0).says("the turn: second");
+    assert_eq!(repo.sh("git status --porcelain; cat .env"), "secret");
+}
+
+#[test]
+fn two_conversations_in_the_same_line_are_a_conflict() {
+    let repo = project();
+    play(
+        &repo,
+        "prompt first; tool 'line 1 a'; WHO=b turn second 'line 1 b'; stop",
+    );
+    undo(&repo).exits(3).says("notes");
+    assert_eq!(repo.sh("head -n 1 notes"), "b");
+}
+
+#[test]
+fn it_names_what_it_cannot_take_back() {
+    let repo = project();
+    play(
+        &repo,
+        "echo /build >> .gitignore; dd if=/dev/null of=build bs=1048576 seek=17 2> /dev/null
+         turn ship 'line 1 one; git commit -qm one notes; rm build'",
+    );
+    undo(&repo)
+        .exits(0)
+        .says("HEAD moved in that turn, and commits stay")
+        .says("that turn removed build, which no point holds");
+}
