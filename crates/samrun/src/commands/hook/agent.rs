@@ -1,5 +1,6 @@
 //! What differs between the agents that have hooks.
 
+use samrun_recovery::Repo;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -28,6 +29,18 @@ impl Agent {
             Self::Codex => ".codex/hooks.json",
             Self::Gemini => ".gemini/settings.json",
         }
+    }
+
+    /// The work tree whose settings apply in `repo`. Codex reads the main one's in every linked one.
+    pub fn reads_settings_in(self, repo: Repo) -> Repo {
+        if self == Self::Codex
+            && let Some(top) = repo.common_dir.parent()
+            && let Ok(main) = Repo::at(top, repo.git.clone())
+            && main.git_dir == repo.common_dir
+        {
+            return main;
+        }
+        repo
     }
 
     pub fn reads_comments(self) -> bool {

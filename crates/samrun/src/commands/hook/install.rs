@@ -42,6 +42,8 @@ struct Summary<'a> {
 struct SettingsFile {
     agent: Agent,
     path: PathBuf,
+    /// As messages give it: from the top of this work tree, if it lies there.
+    name: String,
     /// `None` if there is no file.
     text: Option<String>,
     store: Folder,
@@ -49,9 +51,18 @@ struct SettingsFile {
 
 impl SettingsFile {
     fn open(agent: Agent, repo: Repo) -> Result<Self> {
+        let top = repo.top.clone();
+        let repo = agent.reads_settings_in(repo);
+        let path = repo.top.join(agent.settings_file());
+
         let mut file = Self {
             agent,
-            path: repo.top.join(agent.settings_file()),
+            name: path
+                .strip_prefix(top)
+                .unwrap_or(&path)
+                .display()
+                .to_string(),
+            path,
             text: None,
             store: Service::look(repo, Options::default())?.home.folder,
         };
@@ -69,7 +80,7 @@ impl SettingsFile {
     }
 
     fn left_alone(&self, error: Error) -> Error {
-        let error = error.in_file(self.agent.settings_file());
+        let error = error.in_file(&self.name);
         error.hint("the file is unchanged; mend it and run this again")
     }
 
@@ -151,7 +162,7 @@ pub(super) fn install(agent: Agent, repo: Repo, context: &Context) -> Result<Exi
         add_hooks(&file, &command)?;
     }
 
-    let (out, name) = (&context.out, agent.settings_file());
+    let (out, name) = (&context.out, &file.name);
     if let Some(key) = agent.switched_off_by(&settings.value()) {
         out.warn(format!("`{key}` in {name} switches every hook off"));
     }
@@ -193,7 +204,7 @@ pub(super) fn uninstall(agent: Agent, repo: Repo, context: &Context) -> Result<E
     let file = SettingsFile::open(agent, repo)?;
     let receipt = file.receipt()?;
     let left = file.without_hooks(receipt.as_ref())?;
-    let (changed, name) = (left != file.text, agent.settings_file());
+    let (changed, name) = (left != file.text, &file.name);
 
     let sentence = match &left {
         _ if !changed => format!("there is no hook of samrun's in {name}"),

@@ -148,8 +148,11 @@ impl Settings {
             }
         }
 
-        if hooks.properties().is_empty() && before["hooks"].is_null() {
-            hooks.remove();
+        if hooks.properties().is_empty()
+            && before["hooks"].is_null()
+            && let Some(key) = self.root.object_value().and_then(|top| top.get("hooks"))
+        {
+            key.remove();
         }
         true
     }

@@ -7,7 +7,7 @@ fn saved_tells_the_conversation() {
     let repo = project();
     let listed = play(
         &repo,
-        r#"prompt 'Fix the\n  login'; tool ls; tool 'echo x > .env'; echo mine > mine
+        r#"prompt 'Fix the\n  login'; tool true; tool 'echo x > .env'; echo mine > mine
            tool 'line 2 two'; event Stop '"last_assistant_message":"Done."'
            turn Thanks true; samrun phase undo > /dev/null
            samrun phase saved"#,

@@ -59,6 +59,16 @@ fn each_agent_gets_a_command_that_works_with_any_path_and_is_removed_without_tra
 }
 
 #[test]
+fn in_a_linked_worktree_codex_gets_the_main_ones_file() {
+    let repo = project();
+    let said = repo.sh("git worktree add -q ../linked; cd ../linked
+         samrun hook install claude > /dev/null; samrun hook install codex
+         test -e .claude; test ! -e .codex");
+    assert!(said.contains("prøject/.codex/hooks.json"), "{said}");
+    uninstall(&repo, "codex").exits(0).says("removed");
+}
+
+#[test]
 fn gemini_is_not_blocked_by_a_samrun_that_has_gone() {
     let repo = project();
     repo.sh("mkdir ../bin; ln -s \"$(command -v samrun)\" ../bin
@@ -123,6 +133,12 @@ fn edits_since_the_install_outlive_the_uninstall() {
         settings(&repo, CLAUDE),
         json!({"hooks": {"Stop": [{"hooks": [own]}]}, "permissions": {"allow": ["Bash(ls)"]}})
     );
+
+    // An agent may write its file again with nothing new in it.
+    install(&repo, "gemini").exits(0);
+    repo.write(GEMINI, settings(&repo, GEMINI).to_string());
+    uninstall(&repo, "gemini").exits(0);
+    assert!(!repo.dir.join(".gemini").exists());
 }
 
 #[test]

@@ -12,13 +12,13 @@ fn pipeline(isolation: &str, ending: &str) -> Sandbox {
     let text = [
         format!("{isolation}\n[retry]\nbackoff = '1ms'\non = ['net.reset']\n"),
         "[[classify]]\nexit = 75\ncode = 'net.reset'\n[[phase]]\nid = 'work'\n".to_owned(),
-        task("one", "turn one 'touch one'"),
+        task("one", "turn one 'echo x > one'"),
         task(
             "two",
             "[ $SAMRUN_ATTEMPT != 1 ] || { prompt wreck; tool 'rm notes'; exit 75; }
-             turn two 'touch two'",
+             turn two 'echo x > two'",
         ),
-        task("three", &format!("turn three 'touch three'; {ending}")),
+        task("three", &format!("turn three 'echo x > three'; {ending}")),
     ];
     repo.write("../pipeline.toml", text.concat())
         .write("../home/agent", AGENT.replace("$OUTSIDE", "$HOME"));
@@ -49,10 +49,12 @@ fn a_pipeline_completes_with_hooks_and_their_points_reach_the_users_store() {
 fn a_pipeline_rolls_back_with_hooks_and_a_file_of_any_step_can_be_had() {
     for isolation in ["", "isolation = 'worktree'"] {
         let repo = pipeline(isolation, "exit 1");
-        repo.run(&["apply", "../pipeline.toml"]).exits(1);
+        repo.run(&["apply", "../pipeline.toml"])
+            .exits(1)
+            .says("`three`");
         assert_eq!(repo.sh("git status --porcelain"), "?? STATE.md");
 
-        repo.sh("samrun phase restore 'Bash: touch three' -- three; test -e three");
+        repo.sh("samrun phase restore 'Bash: echo x > three' -- three; test -e three");
     }
 }
 
