@@ -84,6 +84,7 @@ fn rehearse(
             seen.ref_log.note(&repo.git, &repo.top);
             seen.record(job, runner);
         }
+        _ => {}
     };
     pipeline::rehearse(runner, rehearsal, &mut watch)
 }

@@ -15,6 +15,7 @@ mod visit;
 
 pub(crate) use crate::recovery::Ending;
 
+use crate::process::Ran;
 use crate::process::{Scope, adopt_orphans, unkillable};
 use crate::recovery::{self, Failed, Service};
 use crate::runner::Runner;
@@ -22,7 +23,7 @@ use journal::Journal;
 use samrun_core::scenario::{Outcome, Phase, Scenario, Stage};
 use samrun_core::text::count;
 use samrun_core::{Error, ErrorKind, Result};
-use samrun_recovery::{END_OR_ROLL_BACK, Git, Repo, Status};
+use samrun_recovery::{END_OR_ROLL_BACK, Git, Repo, Status, WorkTree};
 use samrun_sam::record::{self, Record};
 use samrun_sam::stage::{ArtifactKind, Verdict};
 use stage::{Artifact, Artifacts};
@@ -43,8 +44,28 @@ pub(crate) struct Options {
     pub dry_run: bool,
 }
 
+/// What a watcher of the pipeline is told, as it happens.
 pub(crate) enum Moment<'a> {
     PhaseBegins,
+    /// The phase is open, and its next task is about to run.
+    PhaseEntered {
+        phase: &'a Phase,
+        home: &'a WorkTree,
+        /// The paths of the task artifacts that its stage is not going to run for.
+        passed_over: Vec<String>,
+    },
+    /// A task's changes are on disk, and not yet checked. One that is reused has no `ran`.
+    TaskRan {
+        task: &'a str,
+        subject: Option<&'a str>,
+        ran: Option<&'a Ran>,
+    },
+    GateRan {
+        script: &'a str,
+        ran: &'a Ran,
+    },
+    /// What one of the user's hooks said as it refused the commit.
+    HookRefused(&'a str),
     /// Before anything is undone.
     AttemptFailed(&'a Repo),
 }

@@ -6,7 +6,7 @@ use super::journal::Job;
 use super::setback::Setback;
 use super::stage::{self, Artifact, Artifacts};
 use super::story::Story;
-use super::{Pipeline, activity, message};
+use super::{Moment, Pipeline, activity, message};
 use crate::gate::{Gate, GateCommand};
 use crate::process::{End, Ran, signals, unkillable};
 use crate::recovery::{Committed, TaskCommit};
@@ -125,6 +125,7 @@ impl Pipeline<'_, '_> {
             return Ok(Err(self.setback(work, code, &why_not, &Excerpt::default())));
         }
         let (ran, output) = finished.map(|done| (done.ran, done.output)).unzip();
+        self.tell_ran(work, ran.as_ref());
         let output = output.unwrap_or_default();
 
         if let Some(stage) = work.phase.stage
@@ -182,12 +183,14 @@ impl Pipeline<'_, '_> {
             None => log.excerpt(&ran.output),
         };
         if ran.end != End::Exit(0) || ran.survivors.is_some() {
+            self.tell_ran(work, Some(&ran));
             let code = self.runner.classify_failure(&ran, TASK_FAILED, TIMEOUT)?;
             let mut setback = self.setback(work, code, &ran.end.to_string(), &output);
             setback.hold = ran.survivors.as_deref().map(unkillable);
             return Ok(Err(setback));
         }
         if let Some(code) = self.runner.classify(&ran, Rules::OfSuccess)? {
+            self.tell_ran(work, Some(&ran));
             let what = "exited 0, but reported an error";
             return Ok(Err(self.setback(work, code, what, &output)));
         }
@@ -201,6 +204,15 @@ impl Pipeline<'_, '_> {
             }
         }
         Ok(Ok(Finished { ran, output }))
+    }
+
+    fn tell_ran(&mut self, work: &Work, ran: Option<&Ran>) {
+        let moment = Moment::TaskRan {
+            task: &work.task().id,
+            subject: work.subject_id(),
+            ran,
+        };
+        (self.watch)(moment, self.runner);
     }
 
     /// The code of a task that exited 0 with nothing to show. It may have said why, as an agent
@@ -299,11 +311,13 @@ impl Pipeline<'_, '_> {
         let shell = self.runner.shell.clone();
         let launcher = self.runner.launcher;
         let runner = &mut *self.runner;
+        let watch = &mut *self.watch;
         let mut run = |gated: GateCommand| {
             let script = gated.script;
             let mut command = runner.shell.script(script, gated.folder)?;
             command.envs(gated.env);
             let ran = runner.run("gate command", command, limit)?;
+            watch(Moment::GateRan { script, ran: &ran }, runner);
             if let Some(survivors) = &ran.survivors {
                 return Err(unkillable(survivors));
             }
@@ -359,6 +373,9 @@ impl Pipeline<'_, '_> {
                 return Ok(Err(self.setback(work, code, &what, &output)));
             }
             Ok(Committed::Refused(verdict)) => {
+                if let Some(said) = &verdict.refusal {
+                    (self.watch)(Moment::HookRefused(said), self.runner);
+                }
                 let causes = verdict
                     .errors()
                     .map(|finding| format!("{finding}; {}", finding.fix))

@@ -2,7 +2,7 @@
 
 use super::attempt::{Budget, Work};
 use super::journal::Job;
-use super::stage::Artifact;
+use super::stage::{Artifact, Artifacts};
 use super::{Flow, Halt, Moment, Pipeline};
 use crate::process::{End, signals, unkillable};
 use crate::recovery::Failed;
@@ -16,6 +16,7 @@ use samrun_core::value::At;
 use samrun_core::{Error, ErrorKind, Result};
 use samrun_recovery::lifecycle::NewPhase;
 use samrun_recovery::{Cause, Phase as Open, Repo, isolation};
+use samrun_sam::stage::ArtifactKind;
 use serde_json::json;
 
 impl<'r> Pipeline<'_, 'r> {
@@ -64,6 +65,7 @@ impl<'r> Pipeline<'_, 'r> {
                 if open.is_some() || !rest.is_empty() {
                     let scope = self.begin_scope(None);
                     self.enter(phase, open, &jobs)?;
+                    self.tell_entered(phase, rest);
                     let mut budget = Budget::of(phase);
                     for work in rest {
                         // The tasks of one subject are one stage's work, and its artifacts may come from any.
@@ -82,6 +84,26 @@ impl<'r> Pipeline<'_, 'r> {
         // Each subject's own, since two reviews may use one path in turn.
         let last = queue.iter().zip(jobs).filter(|(work, _)| work.is_last());
         Ok(last.flat_map(|(_, job)| job.artifacts).collect())
+    }
+
+    fn tell_entered(&mut self, phase: &Phase, rest: &[Work]) {
+        let given: Vec<_> = rest.iter().filter_map(|work| work.subject).collect();
+        let mut passed_over = Vec::new();
+        if self.real && !given.is_empty() {
+            let on_disk = Artifacts::read(&self.recovery.tree.repo.top);
+            for task in on_disk.of_kind(ArtifactKind::Task) {
+                if !given.iter().any(|subject| subject.path == task.path) {
+                    passed_over.push(task.path.clone());
+                }
+            }
+        }
+
+        let entered = Moment::PhaseEntered {
+            phase,
+            home: &self.recovery.home,
+            passed_over,
+        };
+        (self.watch)(entered, self.runner);
     }
 
     /// The phase that this pipeline began and did not end.
