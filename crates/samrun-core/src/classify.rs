@@ -49,10 +49,11 @@ impl Classified {
     /// The wait that the deciding line asks for, as in "try again in 20s" or `"retryDelay": "7s"`.
     pub fn named_wait(&self) -> Option<Duration> {
         static WAIT: LazyLock<Regex> = LazyLock::new(|| {
-            let wait = r#"(?xi)
+            // Only HTTP's header has a number with no unit.
+            let wait = r#"(?xi-u)
                 (?: (?:try\ again|retry|resets?)\ (?:in|after) | retry[-_]?(?:after|delay) ) [\\"':=\s]*
-                (?: (?<time> (?:\d+(?:\.\d+)?\ ?(?:ms|s|m|h|secs?|mins?|(?:second|minute|hour)s?)\ ?)+ )\b
-                  | (?<seconds> \d+(?:\.\d+)? ) (?:[^\w:.-]|\.\D|\.?$) )"#;
+                (?<time> (?:\d+(?:\.\d+)?\ ?(?:ms|s|m|h|secs?|mins?|(?:second|minute|hour)s?)\ ?)+ )\b
+              | retry[-_]after [\\"':=\s]+ (?<seconds>\d+)\b"#;
             Regex::new(wait).expect("it is a regex")
         });
 
