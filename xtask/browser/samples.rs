@@ -241,6 +241,7 @@ fn failure() -> Failure {
     )];
     let (doc, text) = ("RUNBOOK.md".into(), "git stash pop".into());
     Failure {
+        hint: None,
         code: "expect.failed".into(),
         message: "the repository differs from the snapshot `start`".into(),
         file: "scenarios/undo.toml".into(),

@@ -11,6 +11,7 @@ use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
 
 pub const CONFIG: &str = "samrun.toml";
+pub const BUILD: &str = "_build";
 
 #[derive(Debug, Default)]
 pub struct Root {
@@ -53,7 +54,7 @@ impl Root {
     }
 
     pub fn build(&self) -> PathBuf {
-        self.dir.join("_build")
+        self.dir.join(BUILD)
     }
 
     pub(crate) fn read(&self, file: &str, limit: u64) -> Result<String> {

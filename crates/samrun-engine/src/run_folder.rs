@@ -4,12 +4,17 @@ use crate::plan::Unit;
 use crate::root::Root;
 use samrun_core::Result;
 use samrun_core::error::Cannot;
+use samrun_core::identity::hash_value;
 use samrun_sam::durable::Lock;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 const RUNS_KEPT: usize = 10;
+const RUNS_KEPT_OF_A_COMMAND: usize = 3;
+const COMMAND_RUNS_KEPT: usize = 300;
+/// Starts the name of a folder of `samrun exec`.
+const COMMAND: &str = "exec-";
 /// A younger draft may be a live run's.
 const DRAFT_TIME: Duration = Duration::from_secs(600);
 /// Under nextest each unit is a run of its own, so all share one folder, with one log a unit.
@@ -36,10 +41,14 @@ fn is_ours(name: &str) -> bool {
 
 /// Removes all but the newest of what `new_name` named in a folder, unless a run still holds it.
 pub(crate) fn keep_newest(dir: &Path, kept: usize) {
+    keep_newest_of(dir, kept, is_ours);
+}
+
+fn keep_newest_of(dir: &Path, kept: usize, is_among: impl Fn(&str) -> bool) {
     let entries = fs::read_dir(dir).into_iter().flatten().flatten();
     let mut names: Vec<_> = entries
         .filter_map(|entry| entry.file_name().into_string().ok())
-        .filter(|name| is_ours(name))
+        .filter(|name| is_among(name))
         .collect();
     names.sort();
 
@@ -93,25 +102,48 @@ impl RunFolder {
         })
     }
 
+    /// For `samrun exec`. A gate has any number of commands, and the report on it needs the logs of all.
+    /// So each command keeps its own last runs, and `run` prunes none of them.
+    pub fn for_command(root: &Root, unit: &Unit) -> Result<Self> {
+        let subfolder = unit.spec.command_line().map(|line| &line.folder);
+        let own = format!("-{:.12}", hash_value(&(&unit.name, subfolder)).to_hex());
+        let dir = folder(root).join(format!("{COMMAND}{}{own}", new_name()));
+        let lock = Lock::wait(&dir.join("lock"))?;
+
+        let is_own = |name: &str| name.starts_with(COMMAND) && name.ends_with(&own);
+        keep_newest_of(&folder(root), RUNS_KEPT_OF_A_COMMAND, is_own);
+        keep_newest_of(&folder(root), COMMAND_RUNS_KEPT, |name| {
+            name.starts_with(COMMAND)
+        });
+        Ok(Self {
+            dir,
+            _lock: Some(lock),
+        })
+    }
+
     pub fn log(&self, unit: &Unit) -> PathBuf {
         self.dir
-            .join(format!("{}{}.log", stem(&unit.name), git_suffix(unit)))
+            .join(format!("{}{}.log", stem(&unit.name), suffix(unit)))
     }
 
     pub fn bundle(&self, unit: &Unit) -> PathBuf {
         self.dir
-            .join(format!("{}{}{BUNDLE}", stem(&unit.name), git_suffix(unit)))
+            .join(format!("{}{}{BUNDLE}", stem(&unit.name), suffix(unit)))
     }
 }
 
 const BUNDLE: &str = ".samrun.tar.gz";
 
-fn git_suffix(unit: &Unit) -> String {
-    if unit.toolchain.programs.number == 0 {
-        String::new()
-    } else {
-        format!(".git-{}", unit.toolchain.programs.number + 1)
+/// What tells apart the units of one name in a run.
+fn suffix(unit: &Unit) -> String {
+    let mut suffix = String::new();
+    if unit.toolchain.programs.number > 0 {
+        suffix += &format!(".git-{}", unit.toolchain.programs.number + 1);
     }
+    if let Some(number) = unit.repetition {
+        suffix += &format!(".run-{number}");
+    }
+    suffix
 }
 
 /// A file name that any file system takes, and that no other unit has.
@@ -131,8 +163,19 @@ fn stem(name: &str) -> String {
 /// The bundle that was written last for a unit.
 pub(crate) fn newest_bundle(root: &Root, name: &str) -> Option<PathBuf> {
     let runs = fs::read_dir(folder(root)).ok()?.flatten();
-    let bundles = runs.map(|run| run.path().join(stem(name) + BUNDLE));
-    bundles
+    let stem = stem(name);
+    let is_its_bundle = |file: &fs::DirEntry| {
+        let file = file.file_name().into_string().unwrap_or_default();
+        let suffix = file
+            .strip_prefix(&stem)
+            .and_then(|rest| rest.strip_suffix(BUNDLE));
+        suffix.is_some_and(|suffix| suffix.is_empty() || suffix.starts_with(".run-"))
+    };
+
+    let files = runs.flat_map(|run| fs::read_dir(run.path()).into_iter().flatten().flatten());
+    files
+        .filter(is_its_bundle)
+        .map(|file| file.path())
         .filter_map(|bundle| Some((bundle.metadata().ok()?.modified().ok()?, bundle)))
         .max()
         .map(|(_, bundle)| bundle)

@@ -145,9 +145,9 @@ fn unit_case(unit: &Unit, several_gits: bool) -> TestCase {
     };
 
     let name = if several_gits {
-        under_git(&report.name, &report.git)
+        under_git(&unit.title(), &report.git)
     } else {
-        report.name.clone()
+        unit.title()
     };
     let mut case = TestCase::new(attribute(&name), status);
     case.set_time(Duration::from_millis(report.duration_ms));
@@ -158,6 +158,7 @@ fn unit_case(unit: &Unit, several_gits: bool) -> TestCase {
     let properties = [
         ("recovery", report.recovery.map(Recovery::word)),
         ("work", report.loss().map(Loss::word)),
+        ("passed at", report.passed_at.as_deref()),
         ("log", report.log.as_deref()),
         ("bundle", report.bundle.as_deref()),
     ];
@@ -187,10 +188,7 @@ fn rerun(attempt: &Attempt) -> TestRerun {
 fn explain(report: &UnitReport) -> String {
     let mut lines = Vec::new();
     if let Some(failure) = &report.failure {
-        lines.push(format!(
-            "{}:{}: {}",
-            failure.file, failure.line, failure.message
-        ));
+        lines.push(failure.place() + &failure.message);
         if let Some(command) = &failure.command {
             lines.push(format!("$ {}", command.trim_end()));
         }
@@ -213,6 +211,7 @@ fn explain(report: &UnitReport) -> String {
                 difference.aspect, difference.detail
             ));
         }
+        lines.extend(failure.hint.iter().map(|hint| format!("Hint: {hint}")));
     }
 
     if report.same_failure {

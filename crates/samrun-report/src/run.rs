@@ -82,7 +82,7 @@ impl<'a> Run<'a> {
                 Event::Unit(report) => {
                     let mut unit = Unit::new(Cow::Borrowed(report));
                     if report.status != Status::Resumed
-                        && let Some(pending) = pending.get_mut(report.name.as_str())
+                        && let Some(pending) = pending.get_mut(report.label().as_str())
                     {
                         unit.attempts = pending.take(&report.git);
                     }
@@ -107,10 +107,10 @@ impl<'a> Run<'a> {
         }
 
         run.several_gits = run.start.is_some_and(|start| start.gits.len() > 1)
-            || run
-                .units
-                .windows(2)
-                .any(|pair| pair[0].report.name == pair[1].report.name);
+            || run.units.windows(2).any(|pair| {
+                let [a, b] = [&pair[0].report, &pair[1].report];
+                a.name == b.name && a.git != b.git
+            });
         run
     }
 
@@ -178,7 +178,15 @@ impl<'a> Unit<'a> {
         }
     }
 
-    fn key(&self) -> (&str, &str) {
-        (&self.report.name, &self.report.git)
+    /// Its name, with what tells it from the other units of that name under the same git.
+    pub fn title(&self) -> String {
+        match &self.report.folder {
+            Some(folder) => format!("{} (in {folder})", self.report.label()),
+            None => self.report.label(),
+        }
+    }
+
+    fn key(&self) -> (&str, &str, Option<u32>) {
+        (&self.report.name, &self.report.git, self.report.repetition)
     }
 }

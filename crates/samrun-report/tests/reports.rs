@@ -101,6 +101,7 @@ fn hostile() -> Vec<Event> {
         ..Default::default()
     };
     let failure = Failure {
+        hint: Some(text()),
         code: text(),
         message: text(),
         file: text(),

@@ -91,7 +91,7 @@ fn run(arguments: &Arguments) -> Result<ExitCode> {
         .transpose()?;
     let executor = Arc::new(executor);
     let trials = plan.units.into_iter().map(|unit| {
-        let (resumed, executor) = (checkpoint.pass(&unit.identity).is_some(), executor.clone());
+        let (resumed, executor) = (checkpoint.resumable(&unit).is_some(), executor.clone());
         Trial::test(unit.name.clone(), move || {
             executor
                 .iter()

@@ -130,8 +130,17 @@ pub struct UnitReport {
     pub bundle: Option<String>,
     /// The one command that replays a failed or flaky unit.
     pub replay: Option<String>,
-    /// The scenario's file.
+    /// The scenario's file. It is empty for the unit of `samrun exec`.
     pub scenario: String,
+    /// Where the command of `samrun exec` started, unless that was the work tree's top.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub folder: Option<String>,
+    /// Under `--repeat`, which run of the unit this is, from 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repetition: Option<u32>,
+    /// When a resumed unit of the checkout passed: RFC 3339, UTC.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub passed_at: Option<String>,
     pub git: String,
     pub hazard: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -148,6 +157,14 @@ pub struct UnitReport {
 }
 
 impl UnitReport {
+    /// Its name, and under `--repeat` which run it is. Its attempts name it so.
+    pub fn label(&self) -> String {
+        match self.repetition {
+            Some(number) => format!("{} (run {number})", self.name),
+            None => self.name.clone(),
+        }
+    }
+
     /// The command that shows the failure again. A flaky unit would most likely pass if it ran, so
     /// its command restores the recording.
     pub fn replay_command(&self) -> Option<String> {
@@ -217,6 +234,19 @@ pub struct Failure {
     pub faults: Vec<Fault>,
     pub differences: Vec<Difference>,
     pub history: Option<History>,
+    /// What to do about it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
+}
+
+impl Failure {
+    /// "FILE:LINE: ", or nothing for the command of `samrun exec`, which no file holds.
+    pub fn place(&self) -> String {
+        if self.file.is_empty() {
+            return String::new();
+        }
+        format!("{}:{}: ", self.file, self.line)
+    }
 }
 
 /// Both ends of a command's output.

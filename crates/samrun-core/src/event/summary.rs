@@ -38,6 +38,20 @@ pub struct Summary {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stopped_with: Option<u8>,
     pub duration_ms: u64,
+    /// Under `--repeat`, where each run counts as a unit above.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub repeated: Vec<Repeated>,
+}
+
+/// How the runs of one unit ended under `--repeat`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Repeated {
+    pub name: String,
+    pub git: String,
+    pub runs: usize,
+    pub failed: usize,
+    /// Runs that passed only after a retry.
+    pub flaky: usize,
 }
 
 /// Why a run has no whole verdict.

@@ -24,6 +24,8 @@ fn line((identity, time, passed): Verdict) -> Vec<u8> {
             recovery: None,
             parts: BTreeMap::new(),
             commands: Vec::new(),
+            outputs: None,
+            command_line: None,
         });
     } else {
         entry.cancelled.insert(identity.to_string(), time);

@@ -1,6 +1,7 @@
 //! Which identities have passed. Merging two checkpoints keeps the latest word on each identity,
 //! so the order of merges, and of journal lines, does not matter.
 
+mod file_lists;
 #[cfg(test)]
 mod fuzz;
 mod store;
@@ -10,16 +11,17 @@ pub use store::Store;
 pub use why::{Change, Why};
 
 use crate::execute::Evidence;
-use crate::plan::Unit;
+use crate::plan::{CommandLine, FILES, Unit};
 use samrun_core::event::{Recovery, Status, UnitReport};
 use samrun_core::identity::Listing;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 const VERSION: u64 = 1;
-/// Older identities of a unit stay for a while, so that going back to a branch reruns nothing.
-const IDENTITIES_KEPT: usize = 4;
+/// Older versions of a unit stay for a while, so that going back to a branch reruns nothing.
+const VERSIONS_KEPT: usize = 4;
+const PASSES_KEPT: usize = 256;
 /// Passes and failures expire together, so that a forgotten failure cannot revive a pass.
 const LIFETIME: u64 = 90 * 86_400 * 1_000_000;
 
@@ -38,6 +40,34 @@ pub struct Pass {
     parts: Listing,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) commands: Vec<Evidence>,
+    /// The hash of what its `outputs` named when it ended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    outputs: Option<String>,
+    /// For a unit of `samrun exec`, which no file describes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub command_line: Option<Box<CommandLine>>,
+}
+
+impl Pass {
+    /// Its time in RFC 3339, UTC.
+    pub fn when(&self) -> String {
+        /// The end of the year 9999, which is the last that can be written.
+        const LAST_SECOND: u64 = 253_402_300_799;
+        let since = Duration::from_secs((self.time / 1_000_000).min(LAST_SECOND));
+        humantime::format_rfc3339_seconds(UNIX_EPOCH + since).to_string()
+    }
+
+    /// The hashes of its file lists, if it ran in the checkout.
+    fn file_lists(&self) -> impl Iterator<Item = &str> {
+        let hashes = self.parts.get(FILES).into_iter().chain(&self.outputs);
+        hashes.map(String::as_str)
+    }
+
+    /// One command may pass on the same files in many folders, or with many values of `pass-env`.
+    /// Those passes are one version of it, so that they do not push each other out.
+    fn version(&self) -> &str {
+        self.parts.get(FILES).unwrap_or(&self.identity)
+    }
 }
 
 /// `checkpoint.json`, and also each line of the journal.
@@ -63,6 +93,13 @@ pub struct Checkpoint {
 impl Checkpoint {
     pub fn pass(&self, identity: &str) -> Option<&Pass> {
         self.passes.get(identity)
+    }
+
+    /// The pass that lets the unit go unrun: it has its identity, and its outputs are still there.
+    pub fn resumable(&self, unit: &Unit) -> Option<&Pass> {
+        let outputs = unit.outputs.as_ref().map(|outputs| &outputs.hash);
+        self.pass(&unit.identity)
+            .filter(|pass| pass.outputs.as_ref() == outputs)
     }
 
     /// By name, and then oldest first.
@@ -127,13 +164,10 @@ impl Checkpoint {
             (&a.name, &a.git, b.time, &a.identity).cmp(&(&b.name, &b.git, a.time, &b.identity))
         });
 
-        // Of each unit under each git, only the newest identities stay.
-        let versions = units.chunk_by(|a, b| (&a.name, &a.git) == (&b.name, &b.git));
-        let mut ranks = versions
-            .flat_map(|versions| 0..versions.len())
-            .collect::<Vec<_>>()
-            .into_iter();
-        units.retain(|_| ranks.next().is_some_and(|rank| rank < IDENTITIES_KEPT));
+        let of_each_unit = units.chunk_by(|a, b| (&a.name, &a.git) == (&b.name, &b.git));
+        let stays: Vec<bool> = of_each_unit.flat_map(are_recent).collect();
+        let mut stays = stays.into_iter();
+        units.retain(|_| stays.next() == Some(true));
 
         let used: HashSet<_> = units.iter().flat_map(|pass| pass.parts.values()).collect();
         self.listings.retain(|hash, _| used.contains(hash));
@@ -177,6 +211,7 @@ impl Checkpoint {
         entry.listings = unlisted
             .map(|group| (group.hash.clone(), group.listing.clone()))
             .collect();
+        let command_line = unit.spec.command_line();
         entry.units.push(Pass {
             name: unit.name.clone(),
             identity: unit.identity.clone(),
@@ -187,9 +222,24 @@ impl Checkpoint {
             recovery: report.recovery,
             parts: identity.parts,
             commands: commands.to_vec(),
+            outputs: unit.outputs.as_ref().map(|outputs| outputs.hash.clone()),
+            command_line: command_line.map(|line| Box::new(line.without_secrets())),
         });
         entry
     }
+}
+
+/// For each of one unit's passes under one git, newest first, whether it stays.
+fn are_recent(passes: &[Pass]) -> Vec<bool> {
+    let mut versions = Vec::new();
+    let mut recent = Vec::new();
+    for (rank, pass) in passes.iter().enumerate() {
+        if versions.len() < VERSIONS_KEPT && !versions.contains(&pass.version()) {
+            versions.push(pass.version());
+        }
+        recent.push(rank < PASSES_KEPT && versions.contains(&pass.version()));
+    }
+    recent
 }
 
 fn now() -> u64 {

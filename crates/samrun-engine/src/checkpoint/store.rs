@@ -1,7 +1,8 @@
 //! The checkpoint's two files. A pass is one appended line of the journal, whatever the size of the
 //! rest; `checkpoint.json` is only ever replaced whole, and the journal is emptied after that.
 
-use super::{Checkpoint, Document, VERSION};
+use super::file_lists::FileLists;
+use super::{Checkpoint, Document, Pass, VERSION};
 use crate::execute::Evidence;
 use crate::plan::Unit;
 use crate::root::Root;
@@ -25,6 +26,7 @@ const SMALL: u64 = 64 << 10;
 pub struct Store {
     file: PathBuf,
     lock: PathBuf,
+    pub(super) file_lists: FileLists,
     /// The listings already in the journal, and when it was last synced.
     written: Mutex<(HashSet<String>, Instant)>,
 }
@@ -98,8 +100,10 @@ fn absorb_files(checkpoint: &mut Checkpoint, file: &Path) -> Result<(), Unusable
 impl Store {
     pub fn of(root: &Root) -> Self {
         let written = Mutex::new((HashSet::new(), Instant::now()));
+        let file = root.build().join("checkpoint.json");
         Self {
-            file: root.build().join("checkpoint.json"),
+            file_lists: FileLists::beside(&file),
+            file,
             lock: root.build().join("checkpoint.lock"),
             written,
         }
@@ -178,7 +182,11 @@ impl Store {
     }
 
     fn replace(&self, checkpoint: Checkpoint) -> Result<()> {
-        self.write(&checkpoint.into_document())?;
+        let document = checkpoint.into_document();
+        self.write(&document)?;
+        let used = document.units.iter().flat_map(Pass::file_lists);
+        self.file_lists.keep_only(&used.collect());
+
         match fs::remove_file(journal_of(&self.file)) {
             Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Ok(()),
             removed => removed.cannot("remove", journal_of(&self.file)),
@@ -202,6 +210,11 @@ impl Store {
             serde_json::to_string(&entry).cannot("write", &path)?
         );
         let lock = Lock::wait(&self.lock)?;
+        if !entry.units.is_empty() {
+            for list in unit.files.iter().chain(&unit.outputs) {
+                self.file_lists.put(list);
+            }
+        }
         let mut journal = File::options()
             .append(true)
             .create(true)
@@ -234,6 +247,7 @@ impl Store {
     /// Adds other checkpoints, each with the journal beside it, and returns the number of passes.
     pub fn merge(&self, files: &[PathBuf], emit: Emit) -> Result<usize> {
         let mut others = Checkpoint::default();
+        let mut their_lists = Vec::new();
         for file in files {
             let file = if file.is_dir() {
                 file.join("checkpoint.json")
@@ -248,6 +262,7 @@ impl Store {
             if !file.exists() && !journal_of(&file).exists() {
                 return Err(Error::input("there is no such file").in_file(file.display()));
             }
+            their_lists.push(FileLists::beside(&file));
             absorb_files(&mut others, &file).map_err(
                 |(Unusable::Damaged(error) | Unusable::Other(error))| Error {
                     kind: ErrorKind::Input,
@@ -257,6 +272,13 @@ impl Store {
         }
         let _lock = Lock::wait(&self.lock)?;
         let mut merged = self.load_locked(emit)?;
+        let hashes: HashSet<_> = others.passes.values().flat_map(Pass::file_lists).collect();
+        for hash in hashes {
+            if let Some(list) = their_lists.iter().find_map(|lists| lists.get(hash)) {
+                self.file_lists.put(&list);
+            }
+        }
+
         let Checkpoint {
             passes,
             cancelled,

@@ -1,7 +1,8 @@
 //! `checkpoint why`: how a unit's identity differs from that of its last pass.
 
-use super::{Checkpoint, Pass};
-use crate::plan::Unit;
+use super::{Checkpoint, Pass, Store};
+use crate::checkout::FileList;
+use crate::plan::{FILES, Unit};
 use samrun_core::identity::{Listing, changes};
 use serde::Serialize;
 
@@ -12,6 +13,8 @@ pub enum Why {
     Failed,
     NeverPassed,
     Changed(Vec<Change>),
+    /// It passed with this identity, but its outputs are not as it left them.
+    OutputsChanged(Vec<Change>),
 }
 
 #[derive(Debug, PartialEq, Eq, Serialize)]
@@ -25,27 +28,42 @@ pub struct Change {
 }
 
 impl Checkpoint {
-    pub fn why(&self, unit: &Unit) -> Why {
-        if self.passes.contains_key(&unit.identity) {
+    /// `store` is where this checkpoint was read from.
+    pub fn why(&self, unit: &Unit, store: &Store) -> Why {
+        if self.resumable(unit).is_some() {
             return Why::Resumed;
+        }
+        if let Some(pass) = self.pass(&unit.identity) {
+            let (old, new) = (pass.outputs.as_ref(), unit.outputs.as_deref());
+            return Why::OutputsChanged(changed_files("outputs", old, new, store));
         }
         if self.cancelled.contains_key(&unit.identity) {
             return Why::Failed;
         }
 
         let earlier = self.passes.values().filter(|pass| pass.name == unit.name);
-        match earlier.max_by_key(|pass| (pass.git == unit.toolchain.git_version, pass.time)) {
-            Some(last) => Why::Changed(self.changes_since(last, unit)),
+        let is_alike = |pass: &Pass| match (&pass.command_line, unit.spec.command_line()) {
+            (Some(then), Some(now)) => then.folder == now.folder,
+            _ => unit.files.is_some() || pass.git == unit.toolchain.git_version,
+        };
+        match earlier.max_by_key(|pass| (is_alike(pass), pass.time)) {
+            Some(last) => Why::Changed(self.changes_since(last, unit, store)),
             None => Why::NeverPassed,
         }
     }
 
-    fn changes_since(&self, last: &Pass, unit: &Unit) -> Vec<Change> {
+    fn changes_since(&self, last: &Pass, unit: &Unit, store: &Store) -> Vec<Change> {
         let now = unit.parts();
         let empty = Listing::new();
         let mut found = Vec::new();
 
         for (part, how) in changes(&last.parts, &now.parts) {
+            if part == FILES {
+                let (old, new) = (last.parts.get(FILES), unit.files.as_deref());
+                found.extend(changed_files(FILES, old, new, store));
+                continue;
+            }
+
             let old = last
                 .parts
                 .get(part)
@@ -71,6 +89,27 @@ impl Checkpoint {
         }
         found
     }
+}
+
+/// How the list with the hash `old` differs from `new`. Without that list, no file can be named.
+fn changed_files(
+    part: &str,
+    old: Option<&String>,
+    new: Option<&FileList>,
+    store: &Store,
+) -> Vec<Change> {
+    let change = |name, how| Change {
+        part: part.to_owned(),
+        name,
+        how,
+    };
+    let old = old.and_then(|hash| store.file_lists.get(hash));
+    let Some((old, new)) = old.zip(new) else {
+        return vec![change(None, "changed")];
+    };
+
+    let changes = old.changes(new).into_iter();
+    changes.map(|(name, how)| change(Some(name), how)).collect()
 }
 
 /// The file behind a part that is hashed whole.

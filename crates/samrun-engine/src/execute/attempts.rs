@@ -37,13 +37,20 @@ pub(super) fn run(job: Job, runner: &mut Runner, seen: &mut Observations) -> Flo
             ended => return end_last_attempt(job, ended, (number, start_ms), runner, seen),
         };
 
+        // With its input gone, the next attempt could pass on nothing.
+        let has_read_input = job.place.has_read_input();
+        if has_read_input && spec.scenario.retry.allows(&failure.code) {
+            let hint = "it is not retried, since its standard input cannot be given again";
+            failure.hint = Some(hint.to_owned());
+        }
+
         let decision = runner.decide(Situation {
             code: &failure.code,
             attempt: number,
             needs_person: false,
             failures_left: u32::MAX,
             time_left: true,
-            retries_left: true,
+            retries_left: !has_read_input,
         });
         let wait = (decision == Decision::Retry).then(&mut next_delay);
         seen.record(job, runner);

@@ -2,6 +2,7 @@
 
 use super::{Job, paste};
 use crate::plan::step::{CommandStep, Step};
+use crate::plan::{CommandLine, Word};
 use crate::process::{Log, Ran, Spawn};
 use crate::runner::Runner;
 use crate::shim::Call;
@@ -43,6 +44,9 @@ pub(super) fn run(
         runner.run(&format!("step {}", step.id), bash, step.limit)
     };
 
+    if let Some(line) = job.unit.spec.command_line() {
+        return run_command_line(job, line, step, dir, runner).map(Executed::new);
+    }
     match &command.paste {
         Some(paste) => paste::run(job, command, paste, dir, stop_after, runner, start),
         None => {
@@ -50,6 +54,26 @@ pub(super) fn run(
             start(bash, runner).map(Executed::new)
         }
     }
+}
+
+/// The command of `samrun exec`, with no shell between.
+fn run_command_line(
+    job: Job,
+    line: &CommandLine,
+    step: &Step,
+    top: &Path,
+    runner: &mut Runner,
+) -> Result<Ran> {
+    let mut words = line.words.iter().map(Word::as_os_str);
+    let program = words.next().unwrap_or_default();
+    let mut spawn = runner.shell.program(program, &line.dir(top));
+    spawn.args(words);
+    if let Some(console) = job.place.console() {
+        spawn.attach(console);
+    }
+
+    let label = format!("$ {}", line.without_secrets().text());
+    runner.run(&label, spawn, step.limit)
 }
 
 impl Executed {

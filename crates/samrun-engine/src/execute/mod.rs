@@ -22,7 +22,7 @@ mod steps;
 
 pub(crate) use evidence::{Caveat, Evidence};
 pub(crate) use outcome::{INTERNAL, Outcome};
-pub(crate) use place::{Place, PrivateCopy};
+pub(crate) use place::{OwnCheckout, Place, PrivateCopy};
 pub(crate) use shown::Mismatch;
 
 use crate::oracle::State;
@@ -124,7 +124,7 @@ struct Output {
 impl Observations {
     fn record(&mut self, job: Job, runner: &Runner) {
         if job.mode.explains_failures() {
-            self.recordings.push(job.place.record(&self.top, runner));
+            self.recordings.extend(job.place.record(&self.top, runner));
         }
     }
 }
@@ -145,7 +145,14 @@ pub(crate) fn execute<'a>(
     let mut seen = Observations::default();
 
     let shell = place.idle_shell(unit);
-    let mut runner = Runner::new(shared, &unit.name, &unit.spec, place.launcher(), shell, log);
+    let mut runner = Runner::new(
+        shared,
+        &unit.label,
+        &unit.spec,
+        place.launcher(),
+        shell,
+        log,
+    );
     runner.git_version = Some(&unit.toolchain.git_version);
 
     let ended = if unit.spec.steps.is_empty() {

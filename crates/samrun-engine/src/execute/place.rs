@@ -1,12 +1,13 @@
 //! Where a unit's commands run.
 
 use crate::plan::Unit;
-use crate::process::{Launcher, Log};
+use crate::process::{Console, Input, Launcher, Log};
 use crate::recording::Recording;
 use crate::root::Root;
 use crate::runner::Runner;
 use crate::workspace::{Blueprint, BrokenFixture, Fixture, Shell, Slot};
 use samrun_core::Result;
+use samrun_core::error::Cannot;
 use std::path::{Path, PathBuf};
 
 /// All that running a unit needs to know of its surroundings. Steps, retries, expectations and the
@@ -40,8 +41,18 @@ pub(crate) trait Place: Sync {
     /// Does work of samrun's own on the unit's repository, under the same limits as the unit's commands.
     fn enclose(&self, unit: &Unit, work: &mut (dyn FnMut() -> Result<()> + Send)) -> Result<()>;
 
-    /// What a bundle keeps of a failed attempt.
-    fn record(&self, top: &Path, runner: &Runner) -> Recording;
+    /// The copy that a bundle keeps of a failed attempt, if it keeps one.
+    fn record(&self, top: &Path, runner: &Runner) -> Option<Recording>;
+
+    /// Where the output of `samrun exec`'s command goes, beside the log.
+    fn console(&self) -> Option<&Console> {
+        None
+    }
+
+    /// Whether a command has taken input from the console, which no later attempt can have again.
+    fn has_read_input(&self) -> bool {
+        false
+    }
 }
 
 /// A fresh copy of the fixture for each attempt, in a cleared environment.
@@ -91,10 +102,7 @@ impl Place for PrivateCopy<'_> {
 
     fn begin_attempt(&self, unit: &Unit) -> Result<Shell> {
         let mut shell = self.slot.furnish(&self.blueprint(unit))?;
-        unit.spec.set_variables(&unit.name, &mut shell);
-        for (name, value) in &unit.matrix {
-            shell.set(name, value);
-        }
+        set_variables(unit, &mut shell);
         Ok(shell)
     }
 
@@ -111,7 +119,99 @@ impl Place for PrivateCopy<'_> {
         self.slot.enclose(unit.spec.confinement.as_ref(), work)
     }
 
-    fn record(&self, top: &Path, runner: &Runner) -> Recording {
-        Recording::take(self.slot, top, runner)
+    fn record(&self, top: &Path, runner: &Runner) -> Option<Recording> {
+        Some(Recording::take(self.slot, top, runner))
+    }
+}
+
+/// The user's own work tree and environment. Nothing is set up there, and nothing is undone.
+pub(crate) struct OwnCheckout<'a> {
+    slot: &'a Slot<'a>,
+    top: &'a Path,
+    console: Option<Console>,
+    /// The console's input before the first attempt.
+    input: Option<Input>,
+}
+
+impl<'a> OwnCheckout<'a> {
+    /// For a unit with `checkout = true`.
+    pub fn new(slot: &'a Slot<'a>, unit: &'a Unit, console: Option<Console>) -> Self {
+        let in_checkout = unit.spec.checkout.as_ref();
+        let in_checkout = in_checkout.expect("only a unit of the checkout runs there");
+        Self {
+            slot,
+            top: &in_checkout.checkout.top,
+            input: console.is_some().then(Input::now).flatten(),
+            console,
+        }
+    }
+}
+
+impl Place for OwnCheckout<'_> {
+    fn launcher(&self) -> &Launcher {
+        &self.slot.launcher
+    }
+
+    fn repository(&self) -> PathBuf {
+        self.top.to_owned()
+    }
+
+    fn workspace(&self) -> &Path {
+        self.top
+    }
+
+    fn shim_dir(&self) -> PathBuf {
+        self.slot.area.shim_dir()
+    }
+
+    fn idle_shell(&self, unit: &Unit) -> Shell {
+        Shell::in_checkout(unit.toolchain.programs.bash.clone(), &self.slot.private)
+    }
+
+    fn begin_attempt(&self, unit: &Unit) -> Result<Shell> {
+        let inputs = self.slot.private.join("inputs");
+        if inputs.exists() {
+            samrun_recovery::remove_tree(&inputs).cannot("remove", &inputs)?;
+        }
+        std::fs::create_dir_all(&inputs).cannot("create", &inputs)?;
+        if let Some(files) = &unit.spec.inputs {
+            files.tree.write(&inputs, None)?;
+        }
+
+        let mut shell = self.idle_shell(unit);
+        set_variables(unit, &mut shell);
+        Ok(shell)
+    }
+
+    fn provide_repository(
+        &self,
+        _: &Unit,
+        _: &Shell,
+        _: &mut Log,
+    ) -> Result<Option<BrokenFixture>> {
+        Ok(None)
+    }
+
+    fn enclose(&self, _: &Unit, work: &mut (dyn FnMut() -> Result<()> + Send)) -> Result<()> {
+        work()
+    }
+
+    fn record(&self, _: &Path, _: &Runner) -> Option<Recording> {
+        None
+    }
+
+    fn console(&self) -> Option<&Console> {
+        self.console.as_ref()
+    }
+
+    fn has_read_input(&self) -> bool {
+        self.input.is_some_and(Input::may_have_been_read)
+    }
+}
+
+fn set_variables(unit: &Unit, shell: &mut Shell) {
+    unit.spec.set_variables(&unit.name, shell);
+    for (name, value) in &unit.matrix {
+        shell.set(name, value);
     }
 }

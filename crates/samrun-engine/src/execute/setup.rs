@@ -2,10 +2,11 @@
 
 use super::{Flow, Job, Observations, Output};
 use crate::plan::Origin;
+use crate::plan::step::time_limit;
 use crate::process::End;
 use crate::runner::Runner;
 use samrun_core::Result;
-use samrun_core::policy::{SETUP_FAILED, STEP_TIME};
+use samrun_core::policy::SETUP_FAILED;
 use std::path::{Path, PathBuf};
 
 const GIT_SETTINGS: &str = "GIT_CONFIG_PARAMETERS";
@@ -58,11 +59,7 @@ pub(super) fn must_succeed(
 ) -> Flow {
     require_repository(&seen.top, origin, code)?;
 
-    let limit = runner
-        .spec
-        .scenario
-        .timeout
-        .map_or(STEP_TIME, |limit| limit.0);
+    let limit = time_limit(&runner.spec.scenario);
     runner.shell.set("SAMRUN_TASK", key);
     let ran = runner.run(key, runner.shell.script(script, &seen.top)?, limit)?;
     seen.outputs.push(Output {

@@ -6,11 +6,15 @@ use super::refusal::{Judgement, RefusalWatch};
 use super::{Flow, Halt, Job, Mode, Observations, Output, Snapshot, hazard, setup, shown};
 use crate::oracle::Oracle;
 use crate::plan::step::{Action, CommandStep, Role, Step};
+use crate::process::end_daemons;
 use crate::runner::Runner;
 use samrun_core::hazard::Refusal;
 use samrun_core::policy::{EXPECT_FAILED, STEP_FAILED, STEP_TIMEOUT};
 use samrun_core::scenario::HazardPart;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+const EMPTY_REPOSITORY: &str = "with no `fixture`, steps start in an empty repository; \
+                                to run them in your own checkout, add `checkout = true`";
 
 /// Where a `doc` step is cut short: in this step, after this many git calls.
 #[derive(Clone, Copy)]
@@ -123,7 +127,8 @@ impl<'a> Pass<'a> {
         if command.role == Role::Procedure && std::mem::take(&mut self.after_hazard) {
             self.begin_procedure(runner, seen);
         }
-        if self.job.mode.explains_failures() {
+        let in_checkout = self.job.unit.spec.checkout.is_some();
+        if self.job.mode.explains_failures() && !in_checkout {
             seen.ref_log.note(&runner.shell.git(), &seen.top);
         }
 
@@ -136,6 +141,10 @@ impl<'a> Pass<'a> {
             command::run(self.job, step, command, &dir, Some(cut.calls), runner)?;
         }
         let executed = command::run(self.job, step, command, &dir, None, runner)?;
+        if in_checkout && executed.ran.end.is_timeout() {
+            // A daemon would go on writing in the very folder that the next attempt uses.
+            end_daemons(&runner.shell.scratch);
+        }
         let complaint = executed.complaint(command, &runner.log)?;
 
         let first_call = seen.calls.len();
@@ -169,14 +178,37 @@ impl<'a> Pass<'a> {
         }
 
         let code = runner.code_of(&executed.ran, STEP_FAILED, STEP_TIMEOUT)?;
-        let mut failure = step
-            .origin
-            .failure(&code, format!("the step `{}` {complaint}", step.id));
+        let message = match runner.spec.command_line() {
+            Some(_) => format!("the command {complaint}"),
+            None => format!("the step `{}` {complaint}", step.id),
+        };
+        let mut failure = step.origin.failure(&code, message);
+        if code == STEP_FAILED && self.ran_in_empty_repository(command, &seen.top) {
+            failure.hint = Some(EMPTY_REPOSITORY.to_owned());
+        }
         failure.command = Some(command.written.clone());
         failure.output = runner.log.excerpt(&executed.ran.output);
         failure.faults = executed.faults;
         failure.differences = differences;
         Err(failure.into())
+    }
+
+    /// Whether the step looks as if it was meant for the user's own files.
+    fn ran_in_empty_repository(&self, command: &CommandStep, top: &Path) -> bool {
+        let spec = &self.job.unit.spec;
+        let scenario = &spec.scenario;
+        let is_given_files = spec.checkout.is_some()
+            || scenario.fixture.is_some()
+            || scenario.setup.is_some()
+            || scenario.hazards.is_some();
+        if is_given_files || command.paste.is_some() || command.exit.is_some() {
+            return false;
+        }
+
+        // What the step itself left, such as a log, does not count.
+        let mut entries = top.read_dir().into_iter().flatten().flatten();
+        let first = spec.steps.iter().position(|step| step.command().is_some());
+        first == Some(self.step) || entries.all(|entry| entry.file_name() == ".git")
     }
 
     /// Notes the state that a refusal must leave, and that shows whose doing a loss is.

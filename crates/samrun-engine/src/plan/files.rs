@@ -1,5 +1,6 @@
 //! The project files that a scenario declares: its fixture and inputs.
 
+use crate::checkout::fixed_start;
 use crate::root::Root;
 use crate::tree::{Kind, Node, Tree, walk};
 use samrun_core::error::Cannot;
@@ -7,6 +8,7 @@ use samrun_core::identity::Group;
 use samrun_core::text::{DATA_LIMIT, suggest};
 use samrun_core::validate::path_set;
 use samrun_core::{Error, Result};
+use std::collections::HashSet;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -109,12 +111,7 @@ pub(crate) fn fixture(root: &Root, name: &str) -> Result<Files> {
 /// The files that one glob names. Links are followed, so a unit gets bytes and no way back.
 fn matching(root: &Root, glob: &str) -> Result<Vec<Node>> {
     let set = path_set([glob])?;
-    let fixed: PathBuf = glob
-        .split('/')
-        .take_while(|part| !part.contains(['*', '?', '[', '{', '\\']))
-        .filter(|part| *part != ".")
-        .collect();
-    let start = root.dir.join(&fixed);
+    let start = root.dir.join(fixed_start(glob));
     let wanted = |entry: &walkdir::DirEntry| {
         entry.depth() == 0 || (entry.file_name() != ".git" && entry.path() != root.build())
     };
@@ -141,5 +138,32 @@ pub(crate) fn inputs(root: &Root, globs: &[&str]) -> Result<Files> {
         .iter()
         .map(|glob| matching(root, glob))
         .collect::<Result<Vec<_>>>()?;
-    Ok(Files::new(Tree::of(nodes.into_iter().flatten())))
+    let mut tree = Tree::of(nodes.into_iter().flatten());
+    keep_links_to_programs(root, &mut tree);
+    Ok(Files::new(tree))
+}
+
+/// A program finds its own files from where it really lies, so a copy in place of its link, as in
+/// `node_modules/.bin`, would not run. The link stays if it leads to the copy of the same program.
+fn keep_links_to_programs(root: &Root, tree: &mut Tree) {
+    let is_program = |node: &Node| node.kind == Kind::File && node.mode & 0o100 != 0;
+    let programs = tree.0.iter().filter(|node| is_program(node));
+    let programs: HashSet<PathBuf> = programs.map(|node| node.path.clone()).collect();
+
+    for node in tree.0.iter_mut().filter(|node| is_program(node)) {
+        let link = root.dir.join(&node.path);
+        let Ok(target) = fs::read_link(&link) else {
+            continue;
+        };
+
+        let depth = node.path.iter().count() - 1;
+        let climbs = target.iter().filter(|part| *part == "..").count();
+        let copy = PathBuf::from(root.relative(node.path.with_file_name("").join(&target)));
+        let is_same = link.canonicalize().ok() == root.dir.join(&copy).canonicalize().ok();
+
+        if target.is_relative() && climbs <= depth && programs.contains(&copy) && is_same {
+            node.kind = Kind::Link;
+            node.bytes = target.as_os_str().as_bytes().into();
+        }
+    }
 }

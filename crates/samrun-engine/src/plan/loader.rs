@@ -1,5 +1,6 @@
 //! Reads scenario files and all that they name, each thing once however many scenarios name it.
 
+use super::checkout::{self, InCheckout};
 use super::document::Doc;
 use super::files::{self, Files};
 use super::origin::Origin;
@@ -9,6 +10,7 @@ use super::spec::Spec;
 use super::step::{self, Step};
 use super::tool::{self, Tool};
 use super::{hazards, lint};
+use crate::checkout::Checkout;
 use crate::documents;
 use crate::process::{Confinement, can_confine};
 use crate::root::Root;
@@ -20,7 +22,8 @@ use samrun_core::value::{At, Confine};
 use samrun_core::{Error, Result, validate};
 use std::collections::HashMap;
 use std::ffi::OsString;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::path::Path;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 pub struct Loader<'a> {
     pub root: &'a Root,
@@ -29,6 +32,9 @@ pub struct Loader<'a> {
     tools: Cache<Tool>,
     docs: Cache<Doc>,
     hazards: Cache<Library>,
+    /// Looked for only if a scenario runs there.
+    checkout: OnceLock<Result<Arc<Checkout>>>,
+    report: Option<&'a Path>,
 }
 
 struct Cache<T>(Mutex<HashMap<String, Result<Arc<T>>>>);
@@ -61,7 +67,21 @@ impl<'a> Loader<'a> {
             tools: Cache::default(),
             docs: Cache::default(),
             hazards: Cache::default(),
+            checkout: OnceLock::new(),
+            report: None,
         }
+    }
+
+    /// Has `checkout = true` mean this work tree, wherever the root is.
+    pub fn in_checkout(mut self, checkout: Arc<Checkout>) -> Self {
+        self.checkout = OnceLock::from(Ok(checkout));
+        self
+    }
+
+    /// Keeps a report that the run is to write out of the identity of units in the checkout.
+    pub fn writing(mut self, report: Option<&'a Path>) -> Self {
+        self.report = report;
+        self
     }
 
     pub(crate) fn hazards(&self) -> Result<Arc<Library>> {
@@ -83,14 +103,19 @@ impl<'a> Loader<'a> {
 
     /// With `rehearse` false it is for `apply`, which has no fixture and is never confined.
     pub(crate) fn spec(&self, source: Source, rehearse: bool) -> Result<Spec> {
-        let own = validate::scenario(&source)?;
+        let own = validate::scenario(&source)
+            .map_err(|error| checkout::hint_for_fixture(&source).unwrap_or(error))?;
+        checkout::validate(&own, &source)?;
         let scenario = self.root.config.resolve(own.clone());
         let source = Arc::new(source);
         let mut warnings = lint::warnings(&scenario, &source);
 
         let mut fixture = None;
         let mut confinement = None;
-        if rehearse {
+        let mut in_checkout = None;
+        if checkout::is_set(&own.checkout) {
+            in_checkout = Some(self.checkout(&own, &source)?);
+        } else if rehearse {
             fixture = self.fixture(&scenario, &source)?;
             confinement = self.confinement(&own, &source, &mut warnings)?;
         }
@@ -107,6 +132,7 @@ impl<'a> Loader<'a> {
             identity: Identity::default(),
             source,
             scenario,
+            checkout: in_checkout,
             fixture,
             inputs,
             tools,
@@ -115,6 +141,30 @@ impl<'a> Loader<'a> {
         };
         spec.identity = spec.hash_parts();
         Ok(spec)
+    }
+
+    /// `own` has none of the defaults of `samrun.toml`.
+    fn checkout(&self, own: &Scenario, source: &Source) -> Result<InCheckout> {
+        let offset = own.checkout.as_ref().map_or(0, |key| key.offset);
+        let demanded = self.root.config.confine.as_ref().map(|key| key.value);
+        if demanded == Some(Confine::Required) && own.confine.is_none() {
+            let message =
+                "samrun.toml has `confine = true`, but a unit in the checkout is never confined";
+            let error = source.error(offset, message);
+            return Err(error.hint("to allow that, add `confine = false` to this scenario"));
+        }
+
+        let found = self.checkout.get_or_init(|| {
+            let checkout = Checkout::of_root(&self.root.dir)?;
+            if let Some(report) = self.report {
+                checkout.leave_out_report(report)?;
+            }
+            Ok(checkout)
+        });
+        let found = found.clone();
+        found
+            .and_then(|checkout| InCheckout::new(checkout, own))
+            .map_err(source.blame(offset))
     }
 
     fn fixture(&self, scenario: &Scenario, source: &Source) -> Result<Option<Arc<Files>>> {

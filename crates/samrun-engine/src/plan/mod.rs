@@ -1,5 +1,7 @@
 //! From scenario files to units. All bad input is found here, before anything runs.
 
+mod checkout;
+mod command_line;
 pub(crate) mod document;
 pub(crate) mod files;
 pub mod hazards;
@@ -15,11 +17,15 @@ mod tool;
 pub mod toolchain;
 mod unit;
 
+pub use checkout::InCheckout;
+pub(crate) use checkout::first_unreadable;
+pub use command_line::{CommandLine, Word};
 pub use document::{CommandId, Doc};
 pub use loader::Loader;
 pub(crate) use origin::Origin;
 pub use spec::Spec;
 pub use toolchain::Toolchain;
+pub(crate) use unit::FILES;
 pub use unit::Unit;
 
 use rayon::prelude::*;
@@ -62,6 +68,21 @@ impl Plan {
 
         let files = scenario_files(&loader.root.dir)?;
         Self::of(loader, toolchains, &files)?.select(filters, exact)
+    }
+
+    /// Has each unit run `times` times, with no checkpoint.
+    pub fn repeat(&mut self, times: u32) -> Result<()> {
+        if self.units.len().saturating_mul(times as usize) > UNIT_LIMIT {
+            let error = Error::input("the run is over the limit of 1,000,000 units");
+            return Err(error.hint("repeat fewer units, or fewer times"));
+        }
+
+        let once = std::mem::take(&mut self.units);
+        for number in 1..=times {
+            let repeated = once.iter().map(|unit| unit.repeated(number));
+            self.units.extend(repeated);
+        }
+        Ok(())
     }
 
     /// Drops the exceptions of scenarios that no longer have a unit here.

@@ -26,13 +26,21 @@ impl Origin {
         self.source.error(self.offset, message)
     }
 
+    /// 0 for the unit of `samrun exec`, which no file holds.
+    fn line(&self) -> usize {
+        if self.source.file.is_empty() {
+            return 0;
+        }
+        self.source.line(self.offset)
+    }
+
     /// A failure of the unit here.
     pub fn failure(&self, code: &str, message: impl Into<String>) -> Failure {
         Failure {
             code: code.to_owned(),
             message: message.into(),
             file: self.source.file.clone(),
-            line: self.source.line(self.offset),
+            line: self.line(),
             ..Failure::default()
         }
     }

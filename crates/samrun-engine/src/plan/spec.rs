@@ -6,6 +6,7 @@ use super::origin::Origin;
 use super::paste::Paste;
 use super::step::{Expectation, Step};
 use super::tool::Tool;
+use super::{CommandLine, InCheckout};
 use crate::process::Confinement;
 use crate::tree::Tree;
 use crate::workspace::Shell;
@@ -21,6 +22,8 @@ pub struct Spec {
     pub source: Arc<Source>,
     /// The keys as written, with the defaults of `samrun.toml` filled in.
     pub scenario: Scenario,
+    /// `None` for a scenario that runs in a private copy.
+    pub checkout: Option<InCheckout>,
     /// Empty where the scenario has phases.
     pub(crate) steps: Vec<Step>,
     pub(crate) expectations: Vec<Expectation>,
@@ -44,6 +47,11 @@ impl Spec {
     /// A byte offset of the scenario's file.
     pub(crate) fn origin(&self, offset: usize) -> Origin {
         Origin::new(&self.source, offset)
+    }
+
+    /// What `samrun exec` was given, for its unit.
+    pub fn command_line(&self) -> Option<&CommandLine> {
+        self.checkout.as_ref()?.command_line.as_ref()
     }
 
     pub(crate) fn pastes(&self) -> impl Iterator<Item = &Paste> {

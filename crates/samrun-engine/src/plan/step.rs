@@ -1,6 +1,7 @@
 //! A scenario's steps and expectations as the engine runs them: each is one case of an enum, with its
 //! defaults filled in and its place in the file.
 
+use super::checkout::is_set;
 use super::origin::Origin;
 use super::paste::Paste;
 use samrun_core::policy::STEP_TIME;
@@ -84,11 +85,10 @@ impl Step {
             _ => unreachable!("a valid step has one of the four keys"),
         };
 
-        let limit = step.timeout.or(scenario.timeout);
         Self {
             id: scenario.step_id(index),
             origin: Origin::new(source, offset),
-            limit: limit.map_or(STEP_TIME, |limit| limit.0),
+            limit: step.timeout.map_or(time_limit(scenario), |own| own.0),
             action,
         }
     }
@@ -102,6 +102,17 @@ impl Step {
 
     pub fn paste(&self) -> Option<&Paste> {
         self.command()?.paste.as_ref()
+    }
+}
+
+/// The limit of each command that has none of its own. A CI job has its own limit, and a real build
+/// may take any time.
+pub(crate) fn time_limit(scenario: &Scenario) -> Duration {
+    const NONE: Duration = Duration::from_secs(100 * 366 * 86_400);
+    match scenario.timeout {
+        Some(limit) => limit.0,
+        None if is_set(&scenario.checkout) => NONE,
+        None => STEP_TIME,
     }
 }
 

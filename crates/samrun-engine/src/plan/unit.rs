@@ -1,30 +1,95 @@
 //! Units: what runs, is retried and is checkpointed. A scenario gives one for each combination of its
 //! matrix, its hazards and the gits under test.
 
-use super::{Doc, Loader, Spec, Toolchain};
+use super::{CommandLine, Doc, Loader, Spec, Toolchain};
+use crate::checkout::FileList;
 use samrun_core::Result;
 use samrun_core::event::{Status, UnitReport};
 use samrun_core::hazard::{Hazard, Refusal, check_names};
 use samrun_core::identity::{Identity, hash_value};
 use samrun_core::text::one_line;
 use samrun_core::value::{At, Names};
+use std::borrow::Cow;
 use std::sync::Arc;
 
 #[derive(Clone, Debug)]
 pub struct Unit {
     pub name: String,
+    /// The name, and under `--repeat` which run this is.
+    pub(crate) label: String,
+    /// Under `--repeat`, from 1.
+    pub(crate) repetition: Option<u32>,
     pub spec: Arc<Spec>,
     pub hazard: Option<Arc<Hazard>>,
     pub toolchain: Arc<Toolchain>,
     pub identity: String,
     pub(crate) matrix: Vec<(String, String)>,
     pub(crate) refusal: Refusal,
+    /// For a unit in the checkout, the files in its identity.
+    pub files: Option<Arc<FileList>>,
+    /// What its `outputs` named at the same time, if it has any.
+    pub(crate) outputs: Option<Arc<FileList>>,
 }
 
+/// The part of an identity that is the hash of [`Unit::files`].
+pub(crate) const FILES: &str = "files";
+
 impl Unit {
+    /// It has no identity until it is [`Self::identified`].
+    pub(super) fn new(name: String, spec: Arc<Spec>, toolchain: &Arc<Toolchain>) -> Self {
+        let contents = spec.checkout.as_ref().map(|found| found.at_first.clone());
+        let contents = contents.unwrap_or_default();
+        Self {
+            label: name.clone(),
+            name,
+            repetition: None,
+            spec,
+            hazard: None,
+            toolchain: toolchain.clone(),
+            identity: String::new(),
+            matrix: Vec::new(),
+            refusal: Refusal::Forbidden,
+            files: contents.files,
+            outputs: contents.outputs,
+        }
+    }
+
+    pub(super) fn identified(mut self) -> Self {
+        self.identity = self.parts().hex(&self.name);
+        self
+    }
+
+    /// The same unit by the checkout's latest scan, if it runs there.
+    pub(crate) fn refreshed(&self) -> Result<Cow<'_, Self>> {
+        let Some(checkout) = &self.spec.checkout else {
+            return Ok(Cow::Borrowed(self));
+        };
+        let contents = checkout.contents()?;
+        let unit = Self {
+            files: contents.files,
+            outputs: contents.outputs,
+            ..self.clone()
+        };
+        Ok(Cow::Owned(unit.identified()))
+    }
+
+    pub(super) fn repeated(&self, number: u32) -> Self {
+        let mut unit = self.clone();
+        unit.repetition = Some(number);
+        unit.label = unit.report(Status::NotRun).label();
+        unit
+    }
+
     pub(crate) fn parts(&self) -> Identity {
         let mut parts = self.spec.identity.clone();
-        parts.add_group("toolchain", &self.toolchain.identity);
+        if let Some(files) = &self.files {
+            // Another machine's git and bash are covered only if `tools` names them.
+            let samrun = self.toolchain.identity.listing.get("samrun");
+            parts.add("samrun", hash_value(&samrun));
+            parts.parts.insert(FILES.into(), files.hash.clone());
+        } else {
+            parts.add_group("toolchain", &self.toolchain.identity);
+        }
         if !self.matrix.is_empty() {
             parts.add("matrix", hash_value(&self.matrix));
         }
@@ -51,7 +116,9 @@ impl Unit {
             name: self.name.clone(),
             status,
             identity: self.identity.clone(),
+            repetition: self.repetition,
             scenario: self.spec.source.file.clone(),
+            folder: self.spec.command_line().and_then(CommandLine::subfolder),
             git: self.toolchain.git_version.clone(),
             hazard: hazard.map(|hazard| hazard.name.clone()),
             hazard_description: hazard.map(|hazard| hazard.description.clone()),
@@ -91,6 +158,12 @@ impl ScenarioFile {
     }
 
     pub fn units(&self, toolchains: &[Arc<Toolchain>]) -> Vec<Unit> {
+        // A unit in the checkout has the user's own git, so it runs once.
+        let toolchains = match self.spec.checkout {
+            Some(_) => &toolchains[..1],
+            None => toolchains,
+        };
+
         let mut units = Vec::new();
         for matrix in combinations(&self.spec) {
             for hazard in &self.hazards {
@@ -119,17 +192,14 @@ impl ScenarioFile {
             _ => Refusal::Forbidden,
         };
 
-        let mut unit = Unit {
-            name: one_line(&parts.join("::")),
-            spec: self.spec.clone(),
+        let name = one_line(&parts.join("::"));
+        let unit = Unit {
             hazard: hazard.cloned(),
-            toolchain: toolchain.clone(),
-            identity: String::new(),
             matrix: matrix.to_vec(),
             refusal,
+            ..Unit::new(name, self.spec.clone(), toolchain)
         };
-        unit.identity = unit.parts().hex(&unit.name);
-        unit
+        unit.identified()
     }
 }
 

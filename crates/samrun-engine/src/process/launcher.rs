@@ -2,7 +2,7 @@
 
 use super::claim::Claim;
 use super::group::{Group, Member, POLL, describe};
-use super::output::Output;
+use super::output::{Output, Stream};
 use super::signals::{self, StopRequest};
 use super::{IdleLimit, Log, Spawn};
 use rustix::process::Pid;
@@ -144,8 +144,13 @@ impl Launcher {
         let program = spawn.command.get_program().to_owned();
         let mut idle = spawn.idle.take();
         let output_start = log.end()?;
-        let (mut child, group, reader) = start(spawn, claim).cannot("start", &program)?;
-        let mut output = Output::new(reader, log);
+        let is_users_command = spawn.console.is_some();
+        let (mut child, group, streams) = match start(spawn, claim).cannot("start", &program) {
+            // As for a script whose interpreter is missing.
+            Err(error) if is_users_command => return Err(error.into_input()),
+            started => started?,
+        };
+        let mut output = Output::new(streams, log);
 
         // A signal or a full disk ends it as the limit does, and is then reported in place of that.
         let deadline = Instant::now() + limit;
@@ -188,13 +193,27 @@ impl Launcher {
     }
 }
 
-fn start(mut spawn: Spawn, claim: &Claim) -> std::io::Result<(Child, Group, Receiver)> {
+fn start(mut spawn: Spawn, claim: &Claim) -> std::io::Result<(Child, Group, [Stream; 2])> {
+    let (stdout_sink, stderr_sink) = match spawn.console.take() {
+        Some(console) => (Some(console.stdout), console.stderr),
+        None => {
+            spawn.command.stdin(claim.input(&spawn.input)?);
+            (None, None)
+        }
+    };
+
     // One pipe for both streams keeps their order.
     let (reader, writer) = std::io::pipe()?;
     let pipe = rustix::fs::fstat(&reader)?.st_ino;
-    let reader = Receiver::from_owned_fd(reader.into())?;
-    spawn.command.stdin(claim.input(&spawn.input)?);
+    let stdout = Stream::new(Receiver::from_owned_fd(reader.into())?, stdout_sink);
     spawn.command.stdout(writer.try_clone()?).stderr(writer);
+
+    let mut stderr = Stream::default();
+    if stderr_sink.is_some() {
+        let (reader, writer) = std::io::pipe()?;
+        stderr = Stream::new(Receiver::from_owned_fd(reader.into())?, stderr_sink);
+        spawn.command.stderr(writer);
+    }
     detach(&mut spawn.command);
 
     claim.announce(&spawn.command);
@@ -202,7 +221,8 @@ fn start(mut spawn: Spawn, claim: &Claim) -> std::io::Result<(Child, Group, Rece
     let leader = pid_of(&child)?;
     claim.note(leader);
 
-    Ok((child, Group::writing_to(leader, pipe as _), reader))
+    let group = Group::writing_to(leader, pipe as _);
+    Ok((child, group, [stdout, stderr]))
 }
 
 pub(super) fn pid_of(child: &Child) -> std::io::Result<Pid> {

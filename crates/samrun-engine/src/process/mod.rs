@@ -6,6 +6,7 @@
 mod attended;
 mod capture;
 mod claim;
+mod console;
 mod denial;
 mod group;
 mod idle;
@@ -19,6 +20,7 @@ mod spawn;
 pub use capture::Captured;
 pub use claim::end_orphans;
 pub(crate) use claim::unkillable;
+pub use console::{Console, Input, Sink};
 pub(crate) use denial::explain_denial;
 pub use group::*;
 pub use idle::IdleLimit;

@@ -1,6 +1,7 @@
-//! Carries a running command's output from its pipe to the log.
+//! Carries a running command's output from its pipes to the log, and on to the console.
 
 use super::Log;
+use super::console::Sink;
 use samrun_core::Result;
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe::Receiver;
@@ -9,27 +10,87 @@ const BUFFER: usize = 64 << 10;
 /// More reads than a full pipe needs, and few enough that an endless writer cannot hold samrun.
 const READS_TO_DRAIN: usize = 32;
 
-pub(super) struct Output<'a, 'b> {
+/// One pipe of a command's.
+#[derive(Default)]
+pub(super) struct Stream {
     /// `None` once every writer has closed the pipe.
     reader: Option<Receiver>,
-    log: &'a mut Log<'b>,
+    sink: Option<Sink>,
     buffer: Vec<u8>,
+    /// What may be the first half of a secret. The log cannot hold it back for two streams at once.
+    held: Vec<u8>,
+}
+
+impl Stream {
+    pub fn new(reader: Receiver, sink: Option<Sink>) -> Self {
+        Self {
+            reader: Some(reader),
+            sink,
+            buffer: Vec::with_capacity(BUFFER),
+            held: Vec::new(),
+        }
+    }
+
+    /// Fills the buffer, or leaves it empty at the end; after that, waits for ever.
+    async fn read(&mut self) {
+        let Some(reader) = &mut self.reader else {
+            return std::future::pending().await;
+        };
+        self.buffer.clear();
+        let _ = reader.read_buf(&mut self.buffer).await;
+    }
+
+    /// The same without waiting. False if there was nothing to take.
+    fn try_read(&mut self) -> bool {
+        let Some(reader) = &self.reader else {
+            return false;
+        };
+        self.buffer.clear();
+        rustix::io::read(reader, rustix::buffer::spare_capacity(&mut self.buffer)).is_ok()
+    }
+
+    fn pass_on(&mut self, log: &mut Log) -> Result<()> {
+        let Some(sink) = &self.sink else {
+            return log.write(&self.buffer);
+        };
+        if log.secrets.is_empty() {
+            sink(&self.buffer);
+            return log.write(&self.buffer);
+        }
+
+        self.held.extend_from_slice(&self.buffer);
+        self.release(log.secrets.settled(&self.held), log)
+    }
+
+    /// Passes on the first bytes of what is held back.
+    fn release(&mut self, length: usize, log: &mut Log) -> Result<()> {
+        let masked = log.secrets.mask(self.held.drain(..length).as_slice());
+        if let Some(sink) = &self.sink {
+            sink(&masked);
+        }
+        log.write(&masked)
+    }
+}
+
+pub(super) struct Output<'a, 'b> {
+    /// The second is closed from the start, unless standard error has a pipe of its own.
+    streams: [Stream; 2],
+    log: &'a mut Log<'b>,
     /// An error waits here, since the command must be ended before it is reported.
     logged: Result<()>,
 }
 
 impl<'a, 'b> Output<'a, 'b> {
-    pub fn new(reader: Receiver, log: &'a mut Log<'b>) -> Self {
+    pub fn new(streams: [Stream; 2], log: &'a mut Log<'b>) -> Self {
         Self {
-            reader: Some(reader),
+            streams,
             log,
-            buffer: Vec::with_capacity(BUFFER),
             logged: Ok(()),
         }
     }
 
     pub fn is_closed(&self) -> bool {
-        self.reader.is_none()
+        self.streams.iter().all(|stream| stream.reader.is_none())
     }
 
     pub fn has_failed(&self) -> bool {
@@ -38,37 +99,41 @@ impl<'a, 'b> Output<'a, 'b> {
 
     /// Moves some output to the log; with none left to come, waits for ever.
     pub async fn pump(&mut self) {
-        let Some(reader) = &mut self.reader else {
-            return std::future::pending().await;
+        let [first, second] = &mut self.streams;
+        let index = tokio::select! {
+            () = first.read() => 0,
+            () = second.read() => 1,
         };
-        self.buffer.clear();
-        let read = reader.read_buf(&mut self.buffer).await;
-        self.keep(read.unwrap_or(0));
+        self.keep(index);
     }
 
-    /// Takes what is in the pipe now, without waiting.
+    /// Takes what is in the pipes now, without waiting.
     pub fn drain(&mut self) {
-        for _ in 0..READS_TO_DRAIN {
-            let Some(reader) = &self.reader else { return };
-            self.buffer.clear();
-            match rustix::io::read(reader, rustix::buffer::spare_capacity(&mut self.buffer)) {
-                Ok(read) => self.keep(read),
-                Err(_) => return,
+        for index in 0..self.streams.len() {
+            for _ in 0..READS_TO_DRAIN {
+                if !self.streams[index].try_read() {
+                    break;
+                }
+                self.keep(index);
             }
         }
     }
 
     /// Where the output ends in the log.
-    pub fn end(self) -> Result<u64> {
+    pub fn end(mut self) -> Result<u64> {
         self.logged?;
+        for stream in &mut self.streams {
+            stream.release(stream.held.len(), self.log)?;
+        }
         self.log.end()
     }
 
-    fn keep(&mut self, read: usize) {
-        if read == 0 {
-            self.reader = None;
+    fn keep(&mut self, index: usize) {
+        let stream = &mut self.streams[index];
+        if stream.buffer.is_empty() {
+            stream.reader = None;
         } else if self.logged.is_ok() {
-            self.logged = self.log.write(&self.buffer[..read]);
+            self.logged = stream.pass_on(self.log);
         }
     }
 }

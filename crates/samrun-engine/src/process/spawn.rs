@@ -1,6 +1,6 @@
 //! The one way to start a program that a scenario can influence.
 
-use super::{IdleLimit, Sandbox};
+use super::{Console, IdleLimit, Sandbox};
 use samrun_recovery::Starter;
 use std::ffi::OsStr;
 use std::io::{self, Write};
@@ -17,6 +17,7 @@ pub struct Spawn {
     sandbox: Sandbox,
     pub(super) input: Vec<u8>,
     pub(super) idle: Option<IdleLimit>,
+    pub(super) console: Option<Console>,
 }
 
 impl Spawn {
@@ -26,6 +27,7 @@ impl Spawn {
             sandbox: sandbox.clone(),
             input: Vec::new(),
             idle: None,
+            console: None,
         }
     }
 
@@ -66,6 +68,12 @@ impl Spawn {
     /// Has a [`Launcher`](super::Launcher) end it once it has been idle for that long.
     pub fn idle_limit(&mut self, limit: IdleLimit) -> &mut Self {
         self.idle = Some(limit);
+        self
+    }
+
+    /// Has a [`Launcher`](super::Launcher) give it samrun's standard input, and pass its output on.
+    pub fn attach(&mut self, console: &Console) -> &mut Self {
+        self.console = Some(console.clone());
         self
     }
 

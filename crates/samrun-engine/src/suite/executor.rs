@@ -1,11 +1,12 @@
 //! Runs one unit for keeps: its log, its checkpoint entry and, if it failed, its bundle.
 
-use super::Settled;
+use super::unsaved::{self, Meanwhile};
+use super::{Options, Settled};
 use crate::checkpoint::{Checkpoint, Store};
-use crate::execute::{Mode, Outcome, PrivateCopy, execute};
-use crate::plan::{Toolchain, Unit};
+use crate::execute::{Mode, Outcome, OwnCheckout, Place, PrivateCopy, execute};
+use crate::plan::{InCheckout, Toolchain, Unit};
 use crate::pool::WorkerPool;
-use crate::process::{Log, Secrets};
+use crate::process::{Console, Log, Secrets};
 use crate::replay::bundle;
 use crate::root::Root;
 use crate::run_folder::RunFolder;
@@ -13,8 +14,10 @@ use crate::runner::{Runner, Shared};
 use crate::workspace::Slot;
 use crate::{Emit, warn};
 use samrun_core::Result;
+use samrun_core::error::Cannot;
 use samrun_core::event::{Event, Status, UnitReport};
 use samrun_core::text::shell_quote;
+use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -23,19 +26,27 @@ pub struct Executor<'a> {
     pub(super) pool: WorkerPool,
     folder: RunFolder,
     store: Store,
+    console: Option<Console>,
 }
 
 impl<'a> Executor<'a> {
     pub(super) fn new(
         root: &'a Root,
+        units: &[Unit],
         toolchains: &[Arc<Toolchain>],
-        work_dir: Option<&Path>,
+        options: &Options,
     ) -> Result<Self> {
+        let pool = WorkerPool::new(toolchains, options.work_dir.as_deref())?;
+        let folder = match units {
+            [unit] if unit.spec.command_line().is_some() => RunFolder::for_command(root, unit)?,
+            _ => RunFolder::create(root, false)?,
+        };
         Ok(Self {
             root,
-            pool: WorkerPool::new(toolchains, work_dir)?,
-            folder: RunFolder::create(root, false)?,
+            pool,
+            folder,
             store: Store::of(root),
+            console: options.console.clone(),
         })
     }
 
@@ -48,21 +59,43 @@ impl<'a> Executor<'a> {
             pool: WorkerPool::new(toolchains, None)?,
             folder: RunFolder::create(root, true)?,
             store,
+            console: None,
         })
     }
 
     pub fn run_alone(&self, unit: &Unit, emit: Emit) -> Result<UnitReport> {
+        let mut _turn = None;
+        if let Some(in_checkout) = &unit.spec.checkout {
+            _turn = Some(self.wait_for_turn(in_checkout)?);
+            in_checkout.checkout.rescan()?;
+        }
+
         let slot = self.pool.area.slot()?;
         let ran = self.run(
             &Shared::new(emit, None),
             &slot,
-            unit,
+            &*unit.refreshed()?,
             &Checkpoint::default(),
         );
 
         // The area goes at the end anyway; this only gives the room back sooner.
         let _ = samrun_recovery::remove_tree(&slot.dir);
         ran.map(|(report, _)| report)
+    }
+
+    /// A test runner starts units as it likes, so a lock keeps those in the checkout apart.
+    fn wait_for_turn(&self, in_checkout: &InCheckout) -> Result<File> {
+        in_checkout.checkout.prepare_build_folder()?;
+        let path = self.root.build().join("samrun/checkout.lock");
+        let file = File::create(&path).cannot("create", &path)?;
+
+        let locked = if in_checkout.is_parallel {
+            file.lock_shared()
+        } else {
+            file.lock()
+        };
+        locked.cannot("lock", &path)?;
+        Ok(file)
     }
 
     pub fn finish(self, lazily: bool, emit: Emit) -> Result<()> {
@@ -77,49 +110,84 @@ impl<'a> Executor<'a> {
         known: &Checkpoint,
     ) -> Result<(UnitReport, Settled)> {
         (shared.emit)(Event::Running {
-            unit: unit.name.clone(),
+            unit: unit.label.clone(),
         });
 
         let log_path = self.folder.log(unit);
         let log = Log::create(&log_path, Secrets::new(&unit.spec.secrets), None)?;
-        let place = PrivateCopy {
-            root: self.root,
-            slot,
+        let place: &dyn Place = match unit.spec.checkout {
+            Some(_) => &OwnCheckout::new(slot, unit, self.console.clone()),
+            None => &PrivateCopy {
+                root: self.root,
+                slot,
+            },
         };
-        let (outcome, mut runner) = execute(unit, &place, Mode::Normal, shared, log)?;
+
+        let work = || execute(unit, place, Mode::Normal, shared, log);
+        let (executed, differed) = match unit.spec.checkout.as_ref().zip(unit.files.as_ref()) {
+            Some((in_checkout, files)) => in_checkout.checkout.watching(files, work),
+            None => (work(), Default::default()),
+        };
+        let (outcome, mut runner) = executed?;
 
         let mut report = outcome.report(unit);
         report.log = Some(self.root.relative(&log_path));
         let mut settled = Settled::new(&report, outcome.evidence());
         settled.mismatches.clone_from(&outcome.mismatches);
 
-        match unit.spec.tools.iter().find(|tool| tool.has_changed()) {
-            Some(tool) if outcome.status != Status::Failed => {
-                let (name, tool) = (&unit.name, tool.path.display());
-                let message = format!(
-                    "{name}: {tool} changed during the run, so the pass is not checkpointed"
-                );
-                warn(shared.emit, message);
-            }
-            _ => self.store.append(known, unit, &report, &settled.evidence)?,
+        if unit.repetition.is_none() {
+            let meanwhile = Meanwhile {
+                differed,
+                read_input: place.has_read_input(),
+            };
+            self.save(unit, known, (&report, &settled), meanwhile, shared.emit)?;
         }
 
+        let work = place.workspace();
         if outcome.failure.is_some()
-            && let Err(error) = self.write_bundle(unit, slot, &outcome, &mut runner, &mut report)
+            && let Err(error) = self.write_bundle(unit, work, &outcome, &mut runner, &mut report)
         {
             warn(
                 shared.emit,
-                format!("{}: there is no bundle: {error}", unit.name),
+                format!("{}: there is no bundle: {error}", unit.label),
             );
         }
         Ok((report, settled))
+    }
+
+    /// Puts the verdict in the checkpoint, unless it is a pass that its identity cannot vouch for.
+    fn save(
+        &self,
+        unit: &Unit,
+        known: &Checkpoint,
+        (report, settled): (&UnitReport, &Settled),
+        meanwhile: Meanwhile,
+        emit: Emit,
+    ) -> Result<()> {
+        if report.status == Status::Failed {
+            return self.store.append(known, unit, report, &settled.evidence);
+        }
+
+        let rescanned = match &unit.spec.checkout {
+            Some(in_checkout) => in_checkout.checkout.rescan().map(drop),
+            None => Ok(()),
+        };
+        let reason = match rescanned.and_then(|()| unit.refreshed()) {
+            Ok(after) => match unsaved::reason(unit, &after, meanwhile) {
+                None => return self.store.append(known, &after, report, &settled.evidence),
+                Some(reason) => reason,
+            },
+            Err(error) => format!("{error}, so the pass is not checkpointed"),
+        };
+        warn(emit, format!("{}: {reason}", unit.name));
+        Ok(())
     }
 
     /// Also gives the report the bundle's path, and the command that replays it.
     fn write_bundle(
         &self,
         unit: &Unit,
-        slot: &Slot,
+        work: &Path,
         outcome: &Outcome,
         runner: &mut Runner,
         report: &mut UnitReport,
@@ -129,14 +197,21 @@ impl<'a> Executor<'a> {
             &path,
             self.root,
             unit,
-            &slot.work,
+            work,
             &outcome.recordings,
             runner,
             report,
         )?;
 
         let here = std::env::current_dir().unwrap_or_default();
-        let shown = path.strip_prefix(here).unwrap_or(&path).to_string_lossy();
+        let shown = match unit.spec.checkout {
+            // So that the command also works in another clone, to which `_build/` was brought.
+            Some(_) => Root::bare(here).relative(&path),
+            None => {
+                let shown = path.strip_prefix(here).unwrap_or(&path);
+                shown.to_string_lossy().into_owned()
+            }
+        };
         let mut replay = format!("samrun replay {}", shell_quote(&shown));
         // Run again, a flaky unit would most likely just pass.
         if outcome.status == Status::Flaky {

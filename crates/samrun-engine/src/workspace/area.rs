@@ -18,6 +18,7 @@ pub struct Area {
     pub dir: PathBuf,
     pub(super) templates: Templates,
     slots: AtomicUsize,
+    spares_daemons: bool,
     _lock: fs::File,
 }
 
@@ -43,6 +44,7 @@ impl Area {
             dir,
             templates: Templates::default(),
             slots: AtomicUsize::new(0),
+            spares_daemons: false,
             _lock: lock,
         })
     }
@@ -73,6 +75,11 @@ impl Area {
         self.dir.join(format!("bin-{}", programs.number))
     }
 
+    /// Leaves running the daemons that commands started, such as a compiler's cache.
+    pub fn spare_daemons(&mut self) {
+        self.spares_daemons = true;
+    }
+
     /// A new slot, for one thread.
     pub fn slot(&self) -> Result<Slot<'_>> {
         let number = self.slots.fetch_add(1, Ordering::Relaxed);
@@ -83,7 +90,7 @@ impl Area {
 impl Drop for Area {
     fn drop(&mut self) {
         // Only units have slots. A daemon that a real pipeline's task started is the user's own.
-        if *self.slots.get_mut() > 0 {
+        if *self.slots.get_mut() > 0 && !self.spares_daemons {
             crate::process::end_daemons(&self.dir);
         }
         // What stays is cleared by the next run.

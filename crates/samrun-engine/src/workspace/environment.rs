@@ -50,6 +50,8 @@ pub struct Shell {
     env: Vec<(OsString, OsString)>,
     /// A rehearsal starts from nothing; a real pipeline from the user's environment.
     cleared: bool,
+    /// `GIT_INDEX_FILE` and its like are passed on, as a git hook needs them to be.
+    keeps_git_location: bool,
     sandbox: Sandbox,
     /// A folder for the files that commands write for samrun.
     pub scratch: PathBuf,
@@ -68,6 +70,7 @@ impl Shell {
             git: programs.git.clone(),
             env: Vec::from(FIXED.map(|(name, value)| (name.into(), value.into()))),
             cleared: true,
+            keeps_git_location: false,
             sandbox,
             scratch: slot.private.clone(),
             control: slot.control(),
@@ -92,10 +95,19 @@ impl Shell {
             git: "git".into(),
             env: Vec::new(),
             cleared: false,
+            keeps_git_location: false,
             sandbox: Sandbox::default(),
             scratch: scratch.to_owned(),
             control: scratch.to_owned(),
             evidence: scratch.to_owned(),
+        }
+    }
+
+    /// The same with nothing taken out, for commands in the user's checkout.
+    pub fn in_checkout(bash: PathBuf, scratch: &Path) -> Self {
+        Self {
+            keeps_git_location: true,
+            ..Self::users_own(bash, scratch)
         }
     }
 
@@ -170,7 +182,7 @@ impl Shell {
         let mut command = Command::new(program);
         if self.cleared {
             command.env_clear();
-        } else {
+        } else if !self.keeps_git_location {
             for name in LOCATION_VARIABLES {
                 command.env_remove(name);
             }

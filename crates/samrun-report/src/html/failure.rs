@@ -13,10 +13,12 @@ pub fn cause(failure: &Failure, status: Status) -> Markup {
             @if status == Status::Flaky { "Passed on a retry. The last failed attempt: " }
             b { (failure.message) }
             small .message {
-                code { (failure.code) } " at "
-                (path(&failure.file)) @if failure.line > 0 { code { ":" (failure.line) } }
+                code { (failure.code) }
+                @if !failure.file.is_empty() { " at " (path(&failure.file)) }
+                @if failure.line > 0 { code { ":" (failure.line) } }
             }
         }
+        @if let Some(hint) = &failure.hint { p { "Hint: " (hint) } }
         @if let Some(command) = &failure.command { h3 { "Command" } (listing("Command", command)) }
         @if !printed.trim().is_empty() { h3 { "Output" } (output("Output", &printed)) }
         @for fault in &failure.faults {

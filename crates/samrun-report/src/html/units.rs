@@ -104,7 +104,7 @@ fn summary(unit: &Unit, several_gits: bool, total: u64) -> Markup {
         summary {
             (badge(report.status.word()))
             span .name {
-                (path(&report.name))
+                (path(&unit.title()))
                 @if several_gits && !report.git.is_empty() { " " small { "git " (report.git) } }
                 @if let Some(code) = &report.code { " " small .tag { (one_line(code)) } }
                 @if let Some(recovery) = report.recovery { " " small .tag { (recovery.word()) } }
@@ -124,7 +124,11 @@ fn body(unit: &Unit, logs: &mut Logs) -> Markup {
     let report = &*unit.report;
     let troubled = matches!(report.status, Status::Failed | Status::Flaky);
     let facts = [
-        ("Scenario", Some(&report.scenario)),
+        (
+            "Scenario",
+            (!report.scenario.is_empty()).then_some(&report.scenario),
+        ),
+        ("Passed at", report.passed_at.as_ref()),
         ("Log", report.log.as_ref()),
         ("Bundle", report.bundle.as_ref()),
     ];

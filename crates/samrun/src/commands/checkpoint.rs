@@ -1,14 +1,16 @@
 //! `samrun checkpoint`
 
-use super::Context;
+use super::run::results::{root_folder, state_folder};
+use super::{Context, exec, here};
 use crate::cli::Exit;
-use samrun_core::Result;
-use samrun_core::text::{count, one_line};
+use samrun_core::text::{count, one_line, suggest};
+use samrun_core::{Error, Result};
+use samrun_engine::checkout::Checkout;
 use samrun_engine::checkpoint::{Pass, Store, Why};
-use samrun_engine::plan::{Loader, Plan, Toolchain};
+use samrun_engine::plan::{Loader, Plan, Toolchain, Unit};
+use samrun_engine::root::Root;
 use serde::Serialize;
 use std::path::PathBuf;
-use std::time::{Duration, UNIX_EPOCH};
 
 #[derive(clap::Subcommand)]
 pub enum Checkpoint {
@@ -51,16 +53,23 @@ struct WhyLine<'a> {
 
 impl Checkpoint {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        let root = context.root()?;
+        let root = match state_folder(context.root.as_deref()) {
+            Some(dir) => Root::open(&dir)?,
+            None => context.root()?,
+        };
+        let has_root = root_folder(context.root.as_deref()).is_some();
+        if !has_root && matches!(self, Self::Merge { .. } | Self::Clear) {
+            Checkout::holding(&root.dir)?.prepare_build_folder()?;
+        }
+
         let store = Store::of(&root);
         let out = &context.out;
         let warn = out.warnings();
 
         let (passes, what) = match self {
             Self::Why { unit } => {
-                let names = std::slice::from_ref(&unit);
-                let plan = Plan::load(&Loader::new(&root), &Toolchain::probe(&[])?, names, true)?;
-                explain(&unit, store.read(&warn)?.why(&plan.units[0]), context);
+                let (store, found) = find(&unit, &root, has_root, context)?;
+                explain(&unit, store.read(&warn)?.why(&found, &store), context);
                 return Ok(Exit::Held);
             }
             Self::Show => {
@@ -81,14 +90,49 @@ impl Checkpoint {
     }
 }
 
+/// The unit of this name, and its checkpoint: a scenario's, or else one of `samrun exec`.
+fn find(name: &str, root: &Root, has_root: bool, context: &Context) -> Result<(Store, Unit)> {
+    let mut unknown = None;
+    if has_root {
+        let names = [name.to_owned()];
+        match Plan::load(&Loader::new(root), &Toolchain::probe(&[])?, &names, true) {
+            Ok(mut plan) => return Ok((Store::of(root), plan.units.remove(0))),
+            Err(error) => unknown = Some(error),
+        }
+    }
+
+    let start = context.root.clone().map_or_else(here, Ok)?;
+    let checkout = match Checkout::holding(&start) {
+        Ok(checkout) => checkout,
+        Err(error) => return Err(unknown.unwrap_or(error)),
+    };
+    let top = Root::bare(checkout.top.clone());
+    let store = Store::of(&top);
+    let checkpoint = store.read(&|_| ())?;
+    let passes = checkpoint.passes();
+
+    // What it was last given comes last, and of several folders the current one is meant.
+    let named = passes.iter().filter(|pass| pass.name == name);
+    let mut lines: Vec<_> = named
+        .filter_map(|pass| pass.command_line.as_deref().cloned())
+        .collect();
+    lines.extend(exec::results::commands_named(&top.dir, name)?);
+    let Some(line) = lines.iter().max_by_key(|line| line.dir(&top.dir) == start) else {
+        let mut names: Vec<_> = passes.iter().map(|pass| pass.name.as_str()).collect();
+        names.dedup();
+        let error = Error::input(format!("no command named `{name}` has run here"));
+        return Err(unknown.unwrap_or_else(|| error.hint(suggest(name, names))));
+    };
+
+    let unit = line.load(&Loader::new(&top).in_checkout(checkout))?;
+    Ok((store, unit))
+}
+
 fn show(pass: &Pass, context: &Context) {
-    /// The end of the year 9999, which is the last that can be written.
-    const LAST_SECOND: u64 = 253_402_300_799;
-    let time = UNIX_EPOCH + Duration::from_secs((pass.time / 1_000_000).min(LAST_SECOND));
     let line = PassLine {
         name: &pass.name,
         identity: &pass.identity,
-        time: humantime::format_rfc3339_seconds(time).to_string(),
+        time: pass.when(),
         git: &pass.git,
         flaky: pass.flaky,
     };
@@ -121,10 +165,14 @@ fn explain(unit: &str, why: Why, context: &Context) {
             "changed",
             "would run: its identity is not that of its last pass",
         ),
+        Why::OutputsChanged(_) => (
+            "changed",
+            "would run: its outputs are not as its last pass left them",
+        ),
     };
     out.say(format!("{unit} {sentence}"));
 
-    if let Why::Changed(changes) = why {
+    if let Why::Changed(changes) | Why::OutputsChanged(changes) = why {
         for change in changes {
             out.say(one_line(&match &change.name {
                 Some(name) => format!("  {}: {name} {}", change.part, change.how),

@@ -1,10 +1,11 @@
 //! `samrun report`
 
-use super::Context;
-use super::run::results::root_folder;
+use super::run::results::state_folder;
+use super::{Context, exec};
 use crate::cli::Exit;
 use crate::output::{LastRun, write_named};
 use samrun_core::Result;
+use samrun_engine::checkout::Checkout;
 use samrun_engine::process::both_ends;
 use std::fs::File;
 use std::path::PathBuf;
@@ -19,7 +20,7 @@ pub struct Report {
 impl Report {
     pub fn run(self, context: &Context) -> Result<Exit> {
         // A mistake in `samrun.toml` may be just what the last run has to report.
-        let root = match root_folder(context.root.as_deref()) {
+        let root = match state_folder(context.root.as_deref()) {
             Some(dir) => dir,
             None => context.root()?.dir,
         };
@@ -31,6 +32,12 @@ impl Report {
             both_ends(&log, 0..log.metadata().ok()?.len()).ok()
         };
         let file = self.out.unwrap_or_else(|| last_run.default_report());
+        if let Ok(checkout) = Checkout::holding(&root)
+            && checkout.top == root
+            && exec::results::file(&root).exists()
+        {
+            checkout.leave_out_report(&file)?;
+        }
         write_named(&file, &samrun_report::html(&events, &log))?;
 
         context.out.say(format!("wrote {}", file.display()));

@@ -13,7 +13,7 @@ use samrun_engine::proof::{self, Subject};
 use samrun_engine::root::Root;
 use samrun_engine::suite::{self, Options};
 use std::collections::HashMap;
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -37,6 +37,9 @@ pub struct Run {
     /// Run only the M-th of N stable shares of the units
     #[arg(long, value_name = "M/N", value_parser = partition)]
     partition: Option<(u64, u64)>,
+    /// Run each unit N times, without the checkpoint, and say how often it failed
+    #[arg(long, value_name = "N")]
+    repeat: Option<NonZeroU32>,
     /// Write a JUnit report
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
@@ -103,14 +106,14 @@ impl Run {
 
     fn run_units(&self, context: &Context, reporter: &Reporter) -> Result<Ended> {
         let root = context.root()?;
-        let loader = Loader::new(&root);
+        let loader = Loader::new(&root).writing(self.junit.as_deref());
         let toolchains = self.common.toolchains(context)?;
         let mut plan = Plan::load(&loader, &toolchains, &self.filters, self.exact)?;
 
-        // Only a whole run can prove the documents.
-        let subjects = match self.selection() {
-            None => proof::subjects(&loader, &[])?,
-            Some(_) => Vec::new(),
+        // Only a whole run can prove the documents, and a repeated one is about its units.
+        let subjects = match (self.selection(), self.repeat) {
+            (None, None) => proof::subjects(&loader, &[])?,
+            _ => Vec::new(),
         };
         if plan.units.is_empty() && subjects.is_empty() {
             let message = format!("there is no scenario in {}/scenarios", root.dir.display());
@@ -119,6 +122,9 @@ impl Run {
         if let Some((share, of)) = self.partition {
             plan.units.retain(|unit| unit.partition(of) == share);
             plan.trim_excepted();
+        }
+        if let Some(times) = self.repeat {
+            plan.repeat(times.get())?;
         }
 
         let batch = Batch {

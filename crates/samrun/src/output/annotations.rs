@@ -41,23 +41,35 @@ impl Annotations {
         }
     }
 
+    /// The workflow command for an event, if it has one.
+    pub fn command_for(&self, event: &Event) -> Option<String> {
+        Some(self.command(&annotation(event)?))
+    }
+
     /// The runner reads both streams, and under `--format json` standard output is taken.
     pub fn print(&self, annotation: &Annotation, out: &Output) {
-        let data = |text: &str| printable(text).replace('%', "%25").replace('\n', "%0A");
-        let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
-        let command = format!(
-            "::{} file={},line={},title={}::{}",
-            annotation.level,
-            property(&self.prefix.join(annotation.file).to_string_lossy()),
-            annotation.line,
-            property(&annotation.title),
-            data(&annotation.message)
-        );
-
+        let command = self.command(annotation);
         match out.format {
             Format::Human => out.raw(&command),
             Format::Json => to_stderr(format!("{command}\n").as_bytes()),
         }
+    }
+
+    fn command(&self, annotation: &Annotation) -> String {
+        let data = |text: &str| printable(text).replace('%', "%25").replace('\n', "%0A");
+        let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
+
+        let mut place = String::new();
+        if !annotation.file.is_empty() {
+            let file = property(&self.prefix.join(annotation.file).to_string_lossy());
+            place = format!("file={file},line={},", annotation.line);
+        }
+        format!(
+            "::{} {place}title={}::{}",
+            annotation.level,
+            property(&annotation.title),
+            data(&annotation.message)
+        )
     }
 }
 
@@ -86,7 +98,7 @@ fn annotation(event: &Event) -> Option<Annotation<'_>> {
                 level: "error",
                 file: &failure.file,
                 line: failure.line,
-                title: unit.name.clone(),
+                title: unit.label(),
                 message: format!("{}: {}", failure.code, failure.message),
             })
         }

@@ -41,9 +41,8 @@ pub fn lines(failure: &Failure) -> Vec<String> {
         .split_once('\n')
         .unwrap_or((&failure.message, ""));
     let mut lines = vec![format!(
-        "  {}:{}: {}: {}",
-        one_line(&failure.file),
-        failure.line,
+        "  {}{}: {}",
+        one_line(&failure.place()),
         style(&failure.code).red(),
         one_line(first)
     )];
@@ -70,6 +69,9 @@ pub fn lines(failure: &Failure) -> Vec<String> {
     if !failure.differences.is_empty() {
         lines.push("  differences:".into());
         lines.extend(differences(&failure.differences));
+    }
+    if let Some(hint) = &failure.hint {
+        lines.push(format!("  {} {}", style("hint:").cyan(), one_line(hint)));
     }
     lines
 }

@@ -3,8 +3,8 @@
 use super::failure::{self, SAME_FAILURE};
 use console::{StyledObject, style};
 use samrun_core::event::{
-    Attempt, CommandReport, Event, Fate, Loss, MutantReport, Proof, Recovery, Status, Summary,
-    TaskReport, TaskStatus, UnitReport,
+    Attempt, CommandReport, Event, Fate, Loss, MutantReport, Proof, Recovery, Repeated, Status,
+    Summary, TaskReport, TaskStatus, UnitReport,
 };
 use samrun_core::text::{count, one_line};
 use samrun_report::changed_lines;
@@ -86,7 +86,7 @@ impl Human {
     }
 
     fn unit(&mut self, unit: &UnitReport) -> Option<String> {
-        let name = format!("{}{}", unit.name, self.under(&unit.git));
+        let name = format!("{}{}", unit.label(), self.under(&unit.git));
         let word = style(format!("{:7}", unit.status.word()));
         let mut facts = seconds(unit.duration_ms);
         if unit.recovery == Some(Recovery::Refused) {
@@ -97,7 +97,7 @@ impl Human {
         match unit.status {
             Status::Passed => Some(line(word.green())),
             Status::Flaky => {
-                let codes = self.retried.get(&unit.name).into_iter().flatten();
+                let codes = self.retried.get(&unit.label()).into_iter().flatten();
                 self.closing
                     .push(format!("flaky: {name}, after {}", listed(codes)));
 
@@ -232,6 +232,7 @@ impl Human {
             let killed = summary.mutants - summary.survived;
             lines.push(format!("mutants: {killed} of {} killed", summary.mutants));
         }
+        lines.extend(summary.repeated.iter().map(|unit| self.repeated(unit)));
         if let Some(selection) = &summary.selection {
             lines.push(one_line(&format!("not a full run: only {selection}")));
         }
@@ -242,6 +243,20 @@ impl Human {
         }
         lines.push(last_line(summary));
         lines.join("\n")
+    }
+
+    fn repeated(&self, unit: &Repeated) -> String {
+        let mut line = format!(
+            "repeated: {}{} failed {} of {}",
+            unit.name,
+            self.under(&unit.git),
+            unit.failed,
+            count(unit.runs, "run")
+        );
+        if unit.flaky > 0 {
+            line += &format!(", and {} more passed only after a retry", unit.flaky);
+        }
+        line
     }
 
     fn lost_work(&self) -> Vec<String> {
@@ -313,6 +328,6 @@ fn listed<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
     one_line(&names.join(", "))
 }
 
-fn seconds(ms: u64) -> String {
+pub fn seconds(ms: u64) -> String {
     format!("{:.2}s", ms as f64 / 1000.0)
 }

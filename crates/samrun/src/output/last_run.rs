@@ -9,6 +9,7 @@ use samrun_core::{Error, Result};
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 const EVENTS: &str = "_build/samrun/last-run.jsonl";
 
@@ -18,9 +19,16 @@ pub struct LastRun {
 
 impl LastRun {
     pub fn of(root: &Path) -> Self {
-        Self {
-            file: root.join(EVENTS),
-        }
+        Self::at(root.join(EVENTS))
+    }
+
+    pub fn at(file: PathBuf) -> Self {
+        Self { file }
+    }
+
+    /// When it was last written, if it ever was.
+    pub fn time(&self) -> Option<SystemTime> {
+        self.file.metadata().ok()?.modified().ok()
     }
 
     /// Where `samrun report` writes unless it is told otherwise.
@@ -69,7 +77,7 @@ impl LastRun {
     }
 
     pub fn read(&self) -> Result<Vec<Event>> {
-        let hint = "run `samrun run` first; for a page of `samrun check`, give it --report FILE";
+        let hint = "run `samrun run` or `samrun exec` first; for a page of `samrun check`, give it --report FILE";
         let stream = fs::read(&self.file).map_err(|cause| {
             let error = Error::input(format!("there is no run to report on: {cause}"));
             error.in_file(EVENTS).hint(hint)

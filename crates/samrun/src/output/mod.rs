@@ -9,6 +9,8 @@ mod named;
 mod progress;
 mod reporter;
 
+pub use annotations::Annotations;
+pub use human::seconds;
 pub use last_run::LastRun;
 pub use named::{holds_other_work, void_named, write_named};
 pub use reporter::Reporter;
@@ -56,6 +58,15 @@ pub fn to_stderr(bytes: &[u8]) {
     let _ = std::io::stderr().write_all(bytes);
 }
 
+/// Stops the work in order, and gives the error to end with. With nobody reading, that is a quiet one.
+pub fn lose_stdout(cause: &std::io::Error) -> Error {
+    signals::raise(SIGPIPE);
+    match cause.kind() {
+        std::io::ErrorKind::BrokenPipe => Error::interrupted(SIGPIPE),
+        _ => Error::system(format!("cannot write to standard output: {cause}")),
+    }
+}
+
 impl Output {
     pub fn new(format: Format, color: Color) -> Self {
         let no_color = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
@@ -70,14 +81,9 @@ impl Output {
         }
     }
 
-    /// With nobody reading, the work stops in order and samrun ends quietly.
     fn check(&self, written: std::io::Result<()>) {
         if let Err(cause) = written {
-            self.lost.get_or_init(|| match cause.kind() {
-                std::io::ErrorKind::BrokenPipe => Error::interrupted(SIGPIPE),
-                _ => Error::system(format!("cannot write to standard output: {cause}")),
-            });
-            signals::raise(SIGPIPE);
+            self.lost.get_or_init(|| lose_stdout(&cause));
         }
     }
 

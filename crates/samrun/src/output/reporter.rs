@@ -118,7 +118,7 @@ impl State {
             Event::Start(start) => self.progress.start(start.units),
             Event::Running { unit } => self.running.push(unit.clone()),
             Event::Unit(unit) => {
-                self.running.retain(|name| *name != unit.name);
+                self.running.retain(|name| *name != unit.label());
                 self.progress.advance();
             }
             Event::Mutant(_) => self.progress.count("mutants tried"),

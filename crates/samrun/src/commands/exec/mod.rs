@@ -1,14 +1,185 @@
-//! `samrun exec`
+//! `samrun exec`: one command in the checkout, as a unit.
 
-use super::Context;
+pub mod results;
+mod terminal;
+
+use super::run::results::ResultFiles;
+use super::{Context, here};
 use crate::cli::Exit;
+use crate::output::locked;
+use results::Results;
+use samrun_core::event::{Event, Summary};
+use samrun_core::policy::EXTRA_ATTEMPTS_LIMIT;
 use samrun_core::{Error, Result};
+use samrun_engine::checkout::Checkout;
+use samrun_engine::plan::{CommandLine, Loader, Plan, Word};
+use samrun_engine::root::Root;
+use samrun_engine::suite::{self, Options};
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+use terminal::Terminal;
 
 #[derive(clap::Args)]
-pub struct Exec {}
+pub struct Exec {
+    /// The unit's name in the checkpoint and in reports [default: the command]
+    #[arg(long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    name: Option<String>,
+    /// Retry a failure whose output matches
+    #[arg(long, value_name = "REGEX", allow_hyphen_values = true, value_parser = regex)]
+    retry_on: Vec<String>,
+    /// Retry a failure with this exit status
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..))]
+    retry_exit: Vec<u8>,
+    /// Retry what these ready-made rules name: network
+    #[arg(long, value_name = "NAME")]
+    preset: Vec<String>,
+    /// Attempts after the first [default: 2]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=i64::from(EXTRA_ATTEMPTS_LIMIT)))]
+    extra_attempts: Option<u32>,
+    /// The delay before the first retry, which then doubles [default: 1s]
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    backoff: Option<String>,
+    /// End an attempt after this long, as in 90s or 15m [default: never]
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    timeout: Option<String>,
+    /// A variable whose value joins the identity
+    #[arg(long, value_name = "VAR")]
+    pass_env: Vec<String>,
+    /// A variable whose value is masked in the output, logs and bundles
+    #[arg(long, value_name = "VAR")]
+    secret_env: Vec<String>,
+    /// A program whose bytes join the identity
+    #[arg(long, value_name = "PROGRAM")]
+    tool: Vec<String>,
+    /// Files that cannot change the result, from the work tree's top
+    #[arg(long, value_name = "GLOB")]
+    unaffected_by: Vec<String>,
+    /// Files that the command makes, from the top; a pass is resumed only while they are unchanged
+    #[arg(long, value_name = "GLOB")]
+    outputs: Vec<String>,
+    /// Write a JUnit report, with the results of the earlier commands on these files
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Run the command, whatever the checkpoint holds
+    #[arg(long)]
+    fresh: bool,
+    /// The program and its arguments, which no shell reads
+    #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
+    command: Vec<OsString>,
+}
+
+fn duration(text: &str) -> Result<String, &'static str> {
+    match humantime::parse_duration(text.trim()) {
+        Ok(_) => Ok(text.to_owned()),
+        Err(_) => Err("write a number and its unit, as in 500ms, 90s or 15m"),
+    }
+}
+
+fn regex(text: &str) -> Result<String, String> {
+    let pattern: samrun_core::value::Pattern =
+        serde_json::from_value(text.into()).map_err(|error| error.to_string())?;
+    Ok(pattern.0.as_str().to_owned())
+}
 
 impl Exec {
-    pub fn run(self, _: &Context) -> Result<Exit> {
-        Err(Error::input("`exec` is not built yet"))
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        let started = Instant::now();
+        let junit = self.junit.as_deref();
+        let (checkout, line) = self.locate().inspect_err(|error| {
+            ResultFiles::void(None, junit).write_stopped_early(&[], error);
+        })?;
+        ResultFiles::void(Some(&checkout.top), junit);
+
+        let terminal = Terminal::new(&context.out, &checkout.top);
+        let results = Mutex::new(Results::new(&checkout, &line, junit));
+        let emit = |event: Event| {
+            terminal.show(&event);
+            locked(&results).add(event);
+        };
+
+        let mut summary = Summary::default();
+        let ran = self.run_unit(&checkout, &line, &terminal, &emit, &mut summary);
+        summary.duration_ms = started.elapsed().as_millis() as u64;
+
+        // Output that was lost is why the command was stopped, and must not pass for success.
+        let mut error = terminal.finish().and(ran).err();
+        if let Some(error) = &error {
+            summary.stop(error);
+        }
+        if let Err(unwritten) = locked(&results).finish(&summary)
+            && error.is_none()
+        {
+            summary.stop(&unwritten);
+            error = Some(unwritten);
+        }
+
+        if terminal.has_started() {
+            terminal.show(&Event::Summary(summary.clone()));
+        }
+        error.map_or(Ok(summary.holds().into()), Err)
+    }
+
+    /// Finds the checkout, and makes it ready for what samrun writes there.
+    fn locate(&self) -> Result<(Arc<Checkout>, CommandLine)> {
+        let here = here()?;
+        let checkout = Checkout::holding(&here)?;
+        checkout.prepare_build_folder()?;
+        if let Some(junit) = &self.junit {
+            checkout.leave_out_report(junit)?;
+        }
+
+        let folder = here
+            .strip_prefix(&checkout.top)
+            .map_err(|_| Error::input(format!("{} is not in a git work tree", here.display())))?;
+        let line = CommandLine {
+            name: self.name.clone(),
+            words: self.command.iter().map(Word::new).collect(),
+            folder: Word::new(folder),
+            retry_on: self.retry_on.clone(),
+            retry_exit: self.retry_exit.clone(),
+            presets: self.preset.clone(),
+            extra_attempts: self.extra_attempts,
+            backoff: self.backoff.clone(),
+            timeout: self.timeout.clone(),
+            pass_env: self.pass_env.clone(),
+            secret_env: self.secret_env.clone(),
+            tools: self.tool.clone(),
+            unaffected_by: self.unaffected_by.clone(),
+            outputs: self.outputs.clone(),
+        };
+        Ok((checkout, line))
+    }
+
+    /// Emits every event but the summary, which it fills in.
+    fn run_unit(
+        &self,
+        checkout: &Arc<Checkout>,
+        line: &CommandLine,
+        terminal: &Terminal,
+        emit: samrun_engine::Emit,
+        summary: &mut Summary,
+    ) -> Result<()> {
+        // Even a command that has passed: a resumed verdict must be the one that a run would give.
+        line.require_program(&checkout.top)?;
+
+        let root = Root::bare(checkout.top.clone());
+        let unit = line.load(&Loader::new(&root).in_checkout(checkout.clone()))?;
+        let toolchains = [unit.toolchain.clone()];
+        let plan = Plan {
+            units: vec![unit],
+            ..Plan::default()
+        };
+        let options = Options {
+            jobs: 1,
+            fresh: self.fresh,
+            console: Some(terminal.console()),
+            ..Options::default()
+        };
+
+        let run = suite::run(&root, &plan, &toolchains, &options, emit)?;
+        *summary = run.summary;
+        run.error.map_or(Ok(()), Err)
     }
 }

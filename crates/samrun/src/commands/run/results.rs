@@ -5,11 +5,12 @@
 //! end they are written from the same summary as the last line and the exit status.
 
 use crate::cli::{Cli, Exit};
-use crate::commands::{Context, here};
+use crate::commands::{Context, exec, here};
 use crate::output::{LastRun, Reporter, holds_other_work, void_named, write_named};
 use clap::CommandFactory;
 use samrun_core::event::{CheckEvent, CheckSummary, Event, Summary};
 use samrun_core::{Error, Result};
+use samrun_engine::checkout::Checkout;
 use samrun_engine::root::Root;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
@@ -79,6 +80,12 @@ pub fn void_after_usage_error(mistake: &clap::Error) {
             let junit = raw_value("--junit").filter(|file| file.is_file());
             ResultFiles::void(root.as_deref(), junit.as_deref()).write_stopped_early(&[], &error);
         }
+        Some("exec") => {
+            let top = here().and_then(|here| Checkout::holding(&here)).ok();
+            let top = top.as_ref().map(|checkout| checkout.top.as_path());
+            let junit = raw_value("--junit").filter(|file| file.is_file());
+            ResultFiles::void(top, junit.as_deref()).write_stopped_early(&[], &error);
+        }
         Some("check") => {
             if let Some(page) = raw_value("--report").filter(|file| file.is_file()) {
                 let summary = CheckSummary {
@@ -120,13 +127,31 @@ pub fn root_folder(named: Option<&Path>) -> Option<PathBuf> {
     }
 }
 
-struct ResultFiles<'a> {
+/// The folder whose `_build/` the `checkpoint` verbs and `report` mean: the root, or else the top of
+/// the work tree, where `samrun exec` keeps its own. A root above that top yields to it once it is used.
+pub fn state_folder(named: Option<&Path>) -> Option<PathBuf> {
+    let root = root_folder(named);
+    if named.is_some() {
+        return root;
+    }
+
+    let checkout = here().and_then(|here| Checkout::holding(&here)).ok();
+    match (root, checkout.map(|checkout| checkout.top.clone())) {
+        (Some(root), Some(top)) if top.starts_with(&root) && exec::results::file(&top).exists() => {
+            Some(top)
+        }
+        (root, top) => root.or(top),
+    }
+}
+
+/// The stored last run and the JUnit file.
+pub struct ResultFiles<'a> {
     last_run: Option<LastRun>,
     junit: Option<&'a Path>,
 }
 
 impl<'a> ResultFiles<'a> {
-    fn void(root: Option<&Path>, junit: Option<&'a Path>) -> Self {
+    pub fn void(root: Option<&Path>, junit: Option<&'a Path>) -> Self {
         let last_run = root.map(LastRun::of);
         if let Some(last_run) = &last_run {
             last_run.void();
@@ -162,7 +187,7 @@ impl<'a> ResultFiles<'a> {
     }
 
     /// For a run that never reached its units. The bad input may be the JUnit file's own name.
-    fn write_stopped_early(mut self, stream: &[u8], error: &Error) {
+    pub fn write_stopped_early(mut self, stream: &[u8], error: &Error) {
         self.junit
             .take_if(|file| holds_other_work(file, &samrun_report::junit(&[])));
         self.write_stopped(stream, &mut Summary::default(), error);
