@@ -18,6 +18,7 @@ use samrun_core::hazard::Library;
 use samrun_core::identity::Identity;
 use samrun_core::scenario::{self, Scenario};
 use samrun_core::source::Source;
+use samrun_core::text::DATA_LIMIT;
 use samrun_core::value::{At, Confine};
 use samrun_core::{Error, Result, validate};
 use std::collections::HashMap;
@@ -106,7 +107,8 @@ impl<'a> Loader<'a> {
         let own = validate::scenario(&source)
             .map_err(|error| checkout::hint_for_fixture(&source).unwrap_or(error))?;
         checkout::validate(&own, &source)?;
-        let scenario = self.root.config.resolve(own.clone());
+        let mut scenario = self.root.config.resolve(own.clone());
+        scenario.read_prompt_files(&source, |file| self.root.read(file, DATA_LIMIT))?;
         let source = Arc::new(source);
         let mut warnings = lint::warnings(&scenario, &source);
 

@@ -154,8 +154,10 @@ impl Launcher {
 
         // A signal or a full disk ends it as the limit does, and is then reported in place of that.
         let deadline = Instant::now() + limit;
+        let mut reaping = std::pin::pin!(super::reap_adopted(child.id()));
         let end = loop {
             tokio::select! {
+                () = &mut reaping => {}
                 status = child.wait() => break End::from(status.cannot("wait for", &program)?),
                 () = output.pump() => if output.has_failed() {
                     break End::Timeout(limit);

@@ -4,6 +4,7 @@ use super::unsaved::{self, Meanwhile};
 use super::{Options, Settled};
 use crate::checkpoint::{Checkpoint, Store};
 use crate::execute::{Mode, Outcome, OwnCheckout, Place, PrivateCopy, execute};
+use crate::pipeline::task_folder_base;
 use crate::plan::{InCheckout, Toolchain, Unit};
 use crate::pool::WorkerPool;
 use crate::process::{Console, Log, Secrets};
@@ -36,7 +37,12 @@ impl<'a> Executor<'a> {
         toolchains: &[Arc<Toolchain>],
         options: &Options,
     ) -> Result<Self> {
-        let pool = WorkerPool::new(toolchains, options.work_dir.as_deref())?;
+        let mut work_dir = options.work_dir.clone();
+        if work_dir.is_none() && units.iter().any(|unit| unit.spec.scenario.agent.is_some()) {
+            work_dir = Some(task_folder_base());
+        }
+
+        let pool = WorkerPool::new(toolchains, work_dir.as_deref())?;
         let folder = match units {
             [unit] if unit.spec.command_line().is_some() => RunFolder::for_command(root, unit)?,
             _ => RunFolder::create(root, false)?,

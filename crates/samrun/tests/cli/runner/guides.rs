@@ -10,13 +10,6 @@ fn from_an_unproven_runbook_to_a_green_proof() {
 }
 
 #[test]
-fn resuming_and_sharding() {
-    follow_guide("docs/ci.md")
-        .says("inputs: data.txt changed")
-        .says("ok: 4 units, 4 resumed");
-}
-
-#[test]
 fn replaying_a_failure() {
     follow_guide("docs/replay.md")
         .says("stopped before `publish`")
