@@ -3,8 +3,9 @@
 use crate::root::BUILD;
 use samrun_core::Result;
 use samrun_core::error::Cannot;
+use samrun_store::as_path;
 use std::fs::{self, File};
-use std::io::{ErrorKind, Write};
+use std::io::{ErrorKind, Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
@@ -63,6 +64,18 @@ fn reports(build: &Path) -> Vec<Vec<u8>> {
         .collect()
 }
 
+/// A path that once took a report, perhaps by mistake, may be a source file again.
+fn holds_other_work(file: &Path) -> bool {
+    if !file.is_file() {
+        return file.symlink_metadata().is_ok();
+    }
+
+    let mut start = Vec::new();
+    let read = File::open(file).and_then(|file| file.take(1024).read_to_end(&mut start));
+    let is_markup = start.starts_with(b"<?xml") || start.starts_with(b"<!DOC");
+    read.is_err() || !is_markup || memchr::memmem::find(&start, b"samrun").is_none()
+}
+
 /// The paths that samrun writes to, from the work tree's top.
 pub(super) struct Written {
     /// The `_build/` of the top and that of the root, each with its last slash.
@@ -74,9 +87,11 @@ impl Written {
     pub fn in_checkout(top: &Path, build: &Path) -> Self {
         let of_root = build.strip_prefix(top).unwrap_or(build);
         let folder = |path: &Path| [path.as_os_str().as_bytes(), b"/"].concat();
+        let mut reports = reports(build);
+        reports.retain(|path| !holds_other_work(&top.join(as_path(path))));
         Self {
             folders: [folder(Path::new(BUILD)), folder(of_root)],
-            reports: reports(build),
+            reports,
         }
     }
 

@@ -1,12 +1,13 @@
 //! `samrun report`
 
 use super::run::results::state_folder;
-use super::{Context, exec};
+use super::{Context, exec, repository};
 use crate::cli::Exit;
 use crate::output::{LastRun, write_named};
 use samrun_core::Result;
 use samrun_engine::checkout::Checkout;
 use samrun_engine::process::both_ends;
+use samrun_recovery::Folder;
 use std::fs::File;
 use std::path::PathBuf;
 
@@ -15,16 +16,14 @@ pub struct Report {
     /// The file to write [default: _build/samrun/report.html]
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
+    /// Report on the last `apply` in this repository
+    #[arg(long, value_name = "DIR")]
+    repo: Option<PathBuf>,
 }
 
 impl Report {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        // A mistake in `samrun.toml` may be just what the last run has to report.
-        let root = match state_folder(context.root.as_deref()) {
-            Some(dir) => dir,
-            None => context.root()?.dir,
-        };
-        let last_run = LastRun::of(&root);
+        let (root, last_run) = self.last_run(context)?;
         let events = last_run.read()?;
 
         let log = |path: &str| {
@@ -46,5 +45,27 @@ impl Report {
             &serde_json::json!({ "report": file.to_string_lossy() }),
         );
         Ok(Exit::Held)
+    }
+
+    /// The later of the last run and the last `apply`, and the folder that its paths start from.
+    fn last_run(&self, context: &Context) -> Result<(PathBuf, LastRun)> {
+        let applied = repository(self.repo.as_deref()).map(|repo| {
+            let file = Folder::of(&repo, true).dir.join("last-run.jsonl");
+            (repo.top, LastRun::at(file))
+        });
+        if self.repo.is_some() {
+            return applied;
+        }
+
+        // A mistake in `samrun.toml` may be just what the last run has to report.
+        let root = match state_folder(context.root.as_deref()) {
+            Some(dir) => dir,
+            None => context.root()?.dir,
+        };
+        let ran = LastRun::of(&root);
+        match applied {
+            Ok(applied) if applied.1.time() > ran.time() => Ok(applied),
+            _ => Ok((root, ran)),
+        }
     }
 }
