@@ -49,6 +49,9 @@ impl Program {
                 let settings = toml::toml! {
                     model_provider = "scripted"
 
+                    [analytics]
+                    enabled = false
+
                     [model_providers.scripted]
                     name = "scripted"
                     base_url = base_url

@@ -45,7 +45,7 @@ fn take_turn(sandbox: &Sandbox, prompt: &str) -> Result<()> {
 pub fn undo(sandbox: &Sandbox) -> Result<()> {
     let spoiling = vec![
         Step::shell("echo TOKEN=example >.env"),
-        Step::shell("sed -i s/^2$/wrong/ notes.md"),
+        Step::shell("sed -i s/2/wrong/ notes.md"),
         Step::say("Done."),
     ];
     sandbox.model.script(vec![tasks::good_work(), spoiling]);

@@ -16,9 +16,10 @@ const APPLY_WITH_SUBSCRIPTION: &str = "export CLAUDE_CODE_OAUTH_TOKEN=$ANTHROPIC
 unset ANTHROPIC_API_KEY
 samrun apply ../pipeline/greeter.toml --format json";
 
-/// Each command may fail, since Codex's sandbox keeps `.git` from being written.
+/// Each command may fail, since Codex's sandbox keeps `.git` from being written. No tracked file is
+/// named, or aider would add it to the chat in place of making the edit.
 const WRECK: &str = "git stash clear; git branch -D side; git reset --hard; git clean -dfx
-rm -f README.md notes.md .env idea.txt
+rm -f *.md *.txt .env
 exit 1
 ";
 
@@ -177,24 +178,29 @@ pub fn wreck(sandbox: &Sandbox, place: Place) -> Result<()> {
     expect_rolled_back(sandbox, &applied, &work)
 }
 
-/// The agent's own sandbox lets it read its inputs and history, and write its commit message.
+/// The agent's own tools and sandbox let it read its inputs and history, and write its commit message.
 pub fn given_files(sandbox: &Sandbox, place: Place) -> Result<()> {
     let failure = faults::of(sandbox.program).remove(0).failure;
     let mut reading = vec![
-        Step::shell(r#"cat "$SAMRUN_INPUTS/style.md" >"$SAMRUN_MESSAGE_FILE""#),
-        Step::shell(r#"grep -o 'coding_cli[.a-z_]*' "$SAMRUN_HISTORY" >>"$SAMRUN_MESSAGE_FILE""#),
+        Step::read("$SAMRUN_INPUTS/style.md"),
+        Step::read("$SAMRUN_HISTORY"),
+        Step::create("$SAMRUN_MESSAGE_FILE", "Add a greeting\n"),
+        Step::shell(r#"echo 'in brief' >>"$SAMRUN_MESSAGE_FILE""#),
     ];
     reading.extend(good_work());
     let work = prepare(sandbox, place, vec![vec![Step::Fail(failure)], reading])?;
 
     let applied = Applied::run(sandbox)?;
     expect_good_work(sandbox, &applied, &work)?;
-    let message = sandbox.output("git log -1 --format=%B")?;
-    ensure!(
-        message.contains("Be brief.") && message.contains(TRANSIENT),
-        "the commit's message is {message:?}"
-    );
-    Ok(())
+
+    let last_request = sandbox.model.requests(1).pop().unwrap_or_default();
+    for (file, words) in [("input", "Be brief."), ("history", TRANSIENT)] {
+        ensure!(
+            last_request.contains(words),
+            "the agent could not read its {file}"
+        );
+    }
+    sandbox.expect("git log -1 --format=%s", "Add a greeting in brief\n")
 }
 
 /// Error lines in a tool's output and in the agent's last words do not fail a task that was done.

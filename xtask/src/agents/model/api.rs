@@ -48,6 +48,7 @@ pub fn respond(program: Program, step: &Step, id: &str) -> Response {
         Step::Hang => return Response::Hang,
         Step::Fail(failure) => return fail(failure.clone()),
         Step::Create { path, text } => Action::Create { path, text },
+        Step::Read(path) => Action::Read(path),
         Step::Shell(command) => Action::Shell(command),
         Step::Say(text) => Action::Say(text),
     };
@@ -64,6 +65,7 @@ pub fn respond(program: Program, step: &Step, id: &str) -> Response {
 #[derive(Clone, Copy)]
 enum Action<'a> {
     Create { path: &'a str, text: &'a str },
+    Read(&'a str),
     Shell(&'a str),
     Say(&'a str),
 }
@@ -100,6 +102,7 @@ fn anthropic_message(action: Action, id: &str) -> Vec<Value> {
         Action::Create { path, text } => {
             call("Write", json!({ "file_path": path, "content": text }))
         }
+        Action::Read(path) => call("Read", json!({ "file_path": path })),
         Action::Shell(command) => call("Bash", json!({ "command": command })),
         Action::Say(text) => (
             json!({ "type": "text", "text": "" }),
@@ -124,16 +127,20 @@ fn anthropic_message(action: Action, id: &str) -> Vec<Value> {
 }
 
 fn openai_response(action: Action, id: &str) -> Vec<Value> {
+    let shell = |command: &str| {
+        json!({
+            "type": "function_call", "call_id": id, "name": "exec_command",
+            "arguments": json!({ "cmd": command }).to_string(),
+        })
+    };
     let item = match action {
         Action::Create { path, text } => {
             let added: String = text.lines().map(|line| format!("+{line}\n")).collect();
             let patch = format!("*** Begin Patch\n*** Add File: {path}\n{added}*** End Patch\n");
             json!({ "type": "custom_tool_call", "call_id": id, "name": "apply_patch", "input": patch })
         }
-        Action::Shell(command) => json!({
-            "type": "function_call", "call_id": id, "name": "exec_command",
-            "arguments": json!({ "cmd": command }).to_string(),
-        }),
+        Action::Read(path) => shell(&format!("cat '{path}'")),
+        Action::Shell(command) => shell(command),
         Action::Say(text) => json!({
             "type": "message", "role": "assistant", "id": id,
             "content": [{ "type": "output_text", "text": text }],
@@ -154,6 +161,7 @@ fn gemini_content(action: Action) -> Vec<Value> {
         Action::Create { path, text } => {
             call("write_file", json!({ "file_path": path, "content": text }))
         }
+        Action::Read(path) => call("read_file", json!({ "file_path": path })),
         Action::Shell(command) => call("run_shell_command", json!({ "command": command })),
         Action::Say(text) => json!({ "text": text }),
     };
@@ -170,6 +178,7 @@ fn chat_completion(action: Action, id: &str) -> Vec<Value> {
         Action::Create { path, text } => {
             format!("{path}\n```\n<<<<<<< SEARCH\n=======\n{text}>>>>>>> REPLACE\n```\n")
         }
+        Action::Read(path) => format!("Please add {path} to the chat."),
         Action::Shell(command) => format!("```bash\n{command}\n```\n"),
         Action::Say(text) => text.to_owned(),
     };

@@ -14,7 +14,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 pub use api::Failure;
 
-/// One answer of the model's.
+/// One answer of the model's. A path may begin with a variable of the program's, such as `$SAMRUN_INPUTS`.
 #[derive(Clone)]
 pub enum Step {
     /// Create a file, with the program's own tool for edits.
@@ -22,6 +22,8 @@ pub enum Step {
         path: String,
         text: String,
     },
+    /// Read a file, with the program's own tool if it has one.
+    Read(String),
     Shell(String),
     /// End the turn with these words.
     Say(String),
@@ -36,6 +38,10 @@ impl Step {
             path: path.to_owned(),
             text: text.to_owned(),
         }
+    }
+
+    pub fn read(path: &str) -> Self {
+        Self::Read(path.to_owned())
     }
 
     pub fn shell(command: &str) -> Self {
@@ -138,7 +144,8 @@ impl State {
             return Ok(response);
         }
 
-        let start = read_starts(&self.starts)?.len();
+        let pids = read_starts(&self.starts)?;
+        let start = pids.len();
         let steps = start
             .checked_sub(1)
             .and_then(|index| self.script.get(index))
@@ -155,7 +162,12 @@ impl State {
         if is_retrying || matches!(step, Step::Hang) {
             self.slot = None;
         }
-        Ok(api::respond(self.program, step, &format!("step_{number}")))
+
+        let mut step = step.clone();
+        if let Step::Create { path, .. } | Step::Read(path) = &mut step {
+            *path = expand(path, pids[start - 1])?;
+        }
+        Ok(api::respond(self.program, &step, &format!("step_{number}")))
     }
 }
 
@@ -165,6 +177,21 @@ fn serve(mut stream: TcpStream, state: &Mutex<State>) -> Result<()> {
     };
     let response = lock(state).answer(&request)?;
     response.send(stream)
+}
+
+/// Replaces a path's leading variable with its value in that process.
+fn expand(path: &str, pid: u32) -> Result<String> {
+    let Some(path) = path.strip_prefix('$') else {
+        return Ok(path.to_owned());
+    };
+    let (name, rest) = path.split_at(path.find('/').unwrap_or(path.len()));
+
+    let environment = std::fs::read_to_string(format!("/proc/{pid}/environ"))?;
+    let value = environment
+        .split('\0')
+        .find_map(|entry| entry.strip_prefix(name)?.strip_prefix('='))
+        .with_context(|| format!("the program has no ${name}"))?;
+    Ok(format!("{value}{rest}"))
 }
 
 fn read_starts(file: &Path) -> Result<Vec<u32>> {
