@@ -37,15 +37,7 @@ pub(crate) fn create(original: &Repo, git_dir: &Path) -> Result<()> {
             .cannot("write", &file)
     };
 
-    // Within the original's git directory, a relative path survives a move of both.
-    let mut objects = original.common_dir.join("objects");
-    if git_dir.starts_with(&original.common_dir) {
-        objects = relative(&git_dir.join("objects"), &objects);
-    }
-    write(
-        "objects/info/alternates".as_ref(),
-        objects.as_os_str().as_bytes(),
-    )?;
+    borrow_objects(original, git_dir)?;
     write("config".as_ref(), &inherited_config(original)?)?;
 
     let format = "--format=%(objectname) %(refname) %(symref)";
@@ -78,6 +70,24 @@ pub(crate) fn create(original: &Repo, git_dir: &Path) -> Result<()> {
         }
     }
     write("HEAD".as_ref(), b"ref: refs/heads/unborn\n")
+}
+
+/// Lets `git_dir` read the original's objects.
+///
+/// Within the original's git directory it also gets a relative path, which survives a move of both.
+/// That cannot stand alone: aider's git library resolves it against the current folder.
+pub(crate) fn borrow_objects(original: &Repo, git_dir: &Path) -> Result<()> {
+    let (own, objects) = (git_dir.join("objects"), original.common_dir.join("objects"));
+    let mut alternates = objects.clone().into_os_string();
+    if git_dir.starts_with(&original.common_dir) {
+        alternates.push("\n");
+        alternates.push(relative(&own, &objects));
+    }
+
+    let file = own.join("info/alternates");
+    fs::create_dir_all(own.join("info"))
+        .and_then(|()| fs::write(&file, alternates.as_bytes()))
+        .cannot("write", &file)
 }
 
 /// Fills the empty work tree and the index of `private`. The original does it, since its git

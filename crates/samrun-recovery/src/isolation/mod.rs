@@ -87,6 +87,7 @@ pub fn find(home: &Repo, store: &Path) -> Result<Option<Repo>> {
         if linked_to.is_some_and(|other| other.ends_with(GIT_DIR)) {
             top = copy_worktree(home, store, &top)?;
         }
+        private_repo::borrow_objects(home, &git_dir)?;
         relocate::link_submodules(home, &top, &git_dir)?;
         relocate::link(&top, &git_dir)?;
     }
