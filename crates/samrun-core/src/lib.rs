@@ -20,5 +20,5 @@ pub mod value;
 
 pub use error::{Error, ErrorKind, Result};
 
-/// This crate's source, which joins every unit's identity.
-pub static SOURCE: include_dir::Dir = include_dir::include_dir!("$CARGO_MANIFEST_DIR/src");
+/// Joins every unit's identity.
+pub const SOURCE_HASH: &str = samrun_source::hash!();

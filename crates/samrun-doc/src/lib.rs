@@ -35,8 +35,8 @@ pub use model::{
 pub use shell::unquote;
 pub use simple::SimpleCommand;
 
-/// This crate's source, which joins every unit's identity.
-pub static SOURCE: include_dir::Dir = include_dir::include_dir!("$CARGO_MANIFEST_DIR/src");
+/// Joins every unit's identity.
+pub const SOURCE_HASH: &str = samrun_source::hash!();
 
 /// Reads decoded text (no BOM, LF line ends) in the format that the file's name gives, or else as
 /// Markdown.

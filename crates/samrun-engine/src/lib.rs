@@ -32,8 +32,8 @@ use samrun_core::event::Event;
 /// Where events go. Workers call it from their own threads.
 pub type Emit<'a> = &'a (dyn Fn(Event) + Sync);
 
-/// This crate's source, which joins every unit's identity.
-static SOURCE: include_dir::Dir = include_dir::include_dir!("$CARGO_MANIFEST_DIR/src");
+/// Joins every unit's identity.
+const SOURCE_HASH: &str = samrun_source::hash!();
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 

@@ -60,5 +60,5 @@ pub use repo::Repo;
 pub use samrun_store::crash;
 pub use work_tree::{Settings, WorkTree};
 
-/// This crate's source, which joins every unit's identity.
-pub static SOURCE: include_dir::Dir = include_dir::include_dir!("$CARGO_MANIFEST_DIR/src");
+/// Joins every unit's identity.
+pub const SOURCE_HASH: &str = samrun_source::hash!();

@@ -39,5 +39,5 @@ pub use sweep::{Sweep, Trial};
 pub use tree::{Change, Entry, Kind};
 pub use write::{Job, Written};
 
-/// This crate's source, which joins every unit's identity.
-pub static SOURCE: include_dir::Dir = include_dir::include_dir!("$CARGO_MANIFEST_DIR/src");
+/// Joins every unit's identity.
+pub const SOURCE_HASH: &str = samrun_source::hash!();

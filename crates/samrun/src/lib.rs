@@ -12,7 +12,7 @@ mod output;
 use std::path::Path;
 use std::process::ExitCode;
 
-static SOURCE: include_dir::Dir = include_dir::include_dir!("$CARGO_MANIFEST_DIR/src");
+const SOURCE_HASH: &str = samrun_source::hash!();
 
 /// The `samrun` binary. Not an interface.
 #[doc(hidden)]
@@ -22,7 +22,7 @@ pub fn command_line() -> ExitCode {
 
 /// Units find this very program on their PATH as `samrun` and, in a `doc` step, as `git`.
 fn by_program_name() -> Option<ExitCode> {
-    samrun_engine::plan::toolchain::FRONT_END.get_or_init(|| &SOURCE);
+    samrun_engine::plan::toolchain::FRONT_END.get_or_init(|| SOURCE_HASH);
     let program = std::env::args_os().next()?;
     let acted = match Path::new(&program).file_name()?.to_str()? {
         "git" => samrun_engine::shim::act().map(|status| ExitCode::from(status as u8)),

@@ -1,7 +1,6 @@
 //! The programs under every unit: git, bash and samrun itself.
 
 use crate::workspace::{Programs, search_path};
-use include_dir::{Dir, DirEntry};
 use samrun_core::identity::{Group, Listing, hash_fields, short};
 use samrun_core::{Error, Result};
 use samrun_recovery::Git;
@@ -65,34 +64,21 @@ fn bash_version(bash: &Path) -> Result<String> {
 
 /// A hash of the source that can change a verdict: the same in the binary and in a harness.
 pub(crate) fn source_hash() -> String {
-    fn gather<'a>(dir: &'a Dir, fields: &mut Vec<&'a [u8]>) {
-        for entry in dir.entries() {
-            match entry {
-                DirEntry::Dir(dir) => gather(dir, fields),
-                DirEntry::File(file) => {
-                    fields.extend([file.path().as_os_str().as_encoded_bytes(), file.contents()])
-                }
-            }
-        }
-    }
-    let mut fields = vec![crate::VERSION.as_bytes()];
-    let inner = [
-        &samrun_core::SOURCE,
-        &samrun_doc::SOURCE,
-        &samrun_sam::SOURCE,
-        &samrun_store::SOURCE,
-        &samrun_recovery::SOURCE,
-        &crate::SOURCE,
+    let parts = [
+        crate::VERSION,
+        samrun_core::SOURCE_HASH,
+        samrun_doc::SOURCE_HASH,
+        samrun_sam::SOURCE_HASH,
+        samrun_store::SOURCE_HASH,
+        samrun_recovery::SOURCE_HASH,
+        crate::SOURCE_HASH,
+        FRONT_END.get().copied().unwrap_or_default(),
     ];
-    inner
-        .into_iter()
-        .chain(FRONT_END.get().copied())
-        .for_each(|dir| gather(dir, &mut fields));
-    short(hash_fields(fields))
+    short(hash_fields(parts.map(str::as_bytes)))
 }
 
-/// The command line's own source, which units run as `samrun`.
-pub static FRONT_END: std::sync::OnceLock<&'static Dir<'static>> = std::sync::OnceLock::new();
+/// The hash of the command line's own source, which units run as `samrun`.
+pub static FRONT_END: std::sync::OnceLock<&str> = std::sync::OnceLock::new();
 
 impl Toolchain {
     /// One for each of `gits`, or for the git on PATH when there are none.
@@ -101,10 +87,10 @@ impl Toolchain {
         let default = [PathBuf::from("git")];
         let names = if gits.is_empty() { &default } else { gits };
 
-        let (gits, (bash_version, source)) = std::thread::scope(|scope| {
-            let others = scope.spawn(|| (bash_version(&bash), source_hash()));
+        let (gits, bash_version) = std::thread::scope(|scope| {
+            let version = scope.spawn(|| bash_version(&bash));
             let gits: Result<Vec<_>> = names.iter().map(|name| find_git(name)).collect();
-            (gits, others.join().expect("probing does not panic"))
+            (gits, version.join().expect("probing does not panic"))
         });
         let gits = gits?;
         let bash_version = bash_version?;
@@ -122,7 +108,7 @@ impl Toolchain {
             let mut versions = Listing::from([
                 ("git".into(), git_version.clone()),
                 ("bash".into(), bash_version.clone()),
-                ("samrun".into(), source.clone()),
+                ("samrun".into(), source_hash()),
             ]);
             if let Some(hash) = script_hash(&git) {
                 versions.insert("git's wrapper script".into(), hash);
