@@ -8,7 +8,7 @@ use super::stage::{self, Artifact, Artifacts};
 use super::story::Story;
 use super::{Moment, Pipeline, activity, message};
 use crate::gate::{Gate, GateCommand};
-use crate::process::{End, Ran, signals, unkillable};
+use crate::process::{End, Ran, signals, unkillable, without_adopting};
 use crate::recovery::{Committed, TaskCommit};
 use crate::warn;
 use samrun_core::agent::{Preset, Transcript};
@@ -338,7 +338,7 @@ impl Pipeline<'_, '_> {
                 .map(|text| text.as_str())),
             allow_empty,
             include_overlap: false,
-            attend: &|commit| launcher.attend(shell.adopt(commit), limit),
+            attend: &|commit| without_adopting(|| launcher.attend(shell.adopt(commit), limit)),
         };
         let committed = self.recovery.commit(&request, &mut gate);
         drop(gate);

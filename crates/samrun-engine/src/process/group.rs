@@ -3,7 +3,7 @@
 mod adopted;
 mod scope;
 
-pub use adopted::{adopt_orphans, reap_adopted};
+pub use adopted::{adopt_orphans, reap_adopted, without_adopting};
 pub(super) use scope::SCOPE;
 pub use scope::{Ended, Scope};
 

@@ -13,10 +13,29 @@ static IS_ADOPTING: AtomicBool = AtomicBool::new(false);
 
 /// Makes samrun the parent of every orphan among its descendants, where the system allows that.
 pub fn adopt_orphans() {
-    #[cfg(target_os = "linux")]
-    if rustix::process::set_child_subreaper(Some(getpid())).is_ok() {
-        IS_ADOPTING.store(true, Ordering::Relaxed);
+    IS_ADOPTING.store(set_subreaper(true), Ordering::Relaxed);
+}
+
+/// Leaves to init the orphans of this work. What a commit starts, such as `gpg-agent`, is the user's.
+pub fn without_adopting<T>(work: impl FnOnce() -> T) -> T {
+    if !is_adopting() {
+        return work();
     }
+    set_subreaper(false);
+    let result = work();
+    set_subreaper(true);
+    result
+}
+
+/// Says whether it worked.
+#[cfg(target_os = "linux")]
+fn set_subreaper(is_on: bool) -> bool {
+    rustix::process::set_child_subreaper(is_on.then(getpid)).is_ok()
+}
+
+#[cfg(not(target_os = "linux"))]
+fn set_subreaper(_: bool) -> bool {
+    false
 }
 
 fn is_adopting() -> bool {
@@ -66,7 +85,7 @@ pub(super) fn adopted() -> Vec<Member> {
     with_descendants(orphans.map(|stat| stat.member.clone()).collect(), &all)
 }
 
-/// Samrun's own calls to git, and the jobs of git's hooks, stay in its process group.
+/// Samrun's own calls to git stay in its process group.
 pub(super) fn is_adopted(stat: &Stat) -> bool {
     is_adopting()
         && stat.parent == getpid().as_raw_nonzero().get()

@@ -96,3 +96,15 @@ fn a_rehearsal_ends_an_attempts_daemon_too() {
     }
     root.run(&["run"]).exits(0);
 }
+
+#[test]
+fn a_daemon_that_a_commit_hook_starts_is_the_users() {
+    let repo = Sandbox::with_pipeline(&phase("work", &[("one", ""), ("two", FAIL)]));
+    let hook = format!("#!/usr/bin/env bash\n{}\n", daemon(""));
+    repo.write(".git/hooks/post-commit", hook)
+        .sh("chmod +x .git/hooks/post-commit");
+
+    let (applied, daemon) = (repo.apply(&[]), repo.daemon());
+    applied.exits(1);
+    assert!(is_alive(daemon.0));
+}
