@@ -1,7 +1,7 @@
 //! One task: its attempts, and the tier that each failure leads to.
 
 use super::journal::Job;
-use super::setback::Setback;
+use super::setback::{Setback, Tried};
 use super::stage::Artifact;
 use super::story::Story;
 use super::{Flow, Halt, Moment, Pipeline};
@@ -9,9 +9,7 @@ use crate::process::{Scope, signals};
 use crate::recovery::Failed;
 use samrun_core::Result;
 use samrun_core::event::TaskStatus;
-use samrun_core::policy::{
-    AGENT_AUTH, AGENT_QUOTA, DEFAULT_MAX_FAILURES, Decision, GATE_FAILED, Situation,
-};
+use samrun_core::policy::{DEFAULT_MAX_FAILURES, Decision, GATE_FAILED, Situation};
 use samrun_core::scenario::{Phase, Task};
 use samrun_core::value::At;
 use samrun_recovery::Cause;
@@ -194,7 +192,7 @@ impl Pipeline<'_, '_> {
         job: Job,
         budget: &Budget,
         phase_scope: &Scope,
-    ) -> Result<Result<Job, Setback>> {
+    ) -> Tried<Job> {
         let scope = self.begin_scope(Some(phase_scope));
         let mut tried = self.try_task(work, earlier, job, budget, true);
         if matches!(tried, Ok(Ok(_))) {
@@ -221,24 +219,6 @@ impl Pipeline<'_, '_> {
             time_left: budget.time_left() > time_needed,
             retries_left: true,
         })
-    }
-
-    /// Stops for a person, with the tasks before this one kept.
-    fn pause_before(&mut self, work: &Work, reason: &str, advice: &str) -> Result<Halt> {
-        // What the person does in the meantime is theirs, and not an interrupted task's to clear away.
-        if !self.recovery.tree.is_isolated() {
-            self.recovery.end()?;
-        }
-        self.stop(work.phase, Some(&work.label()), reason, advice)
-    }
-
-    fn advice_for(&self, code: &str) -> String {
-        let mend = match (code, self.runner.spec.scenario.agent_preset()) {
-            (AGENT_AUTH, Some(preset)) => &preset.login,
-            (AGENT_QUOTA, _) => "add credit, or wait until the allowance is renewed",
-            _ => "mend the cause",
-        };
-        format!("{mend}, then apply again")
     }
 
     /// A log that the task damaged must not hide how the attempt ended, or stop its rollback.

@@ -1,29 +1,23 @@
-//! One attempt at a task: tell it what it needs, run it, check its stage, and commit it.
+//! One attempt at a task: tell it what it needs, run it, and check its stage.
 
 use super::attempt::{Budget, Work};
 use super::gitignore::Gitignore;
 use super::journal::Job;
-use super::setback::Setback;
+use super::setback::Tried;
 use super::stage::{self, Artifact, Artifacts};
 use super::story::Story;
 use super::{Moment, Pipeline, activity, message};
-use crate::gate::{Gate, GateCommand};
-use crate::process::{End, Ran, signals, unkillable, without_adopting};
-use crate::recovery::{Committed, TaskCommit};
-use crate::warn;
+use crate::process::{End, Ran, unkillable};
+use samrun_core::Result;
 use samrun_core::agent::{Preset, Transcript};
 use samrun_core::classify::{Classified, Rules};
 use samrun_core::error::Cannot;
 use samrun_core::event::Excerpt;
-use samrun_core::policy::{EMPTY_GENERATION, GATE_FAILED, TASK_FAILED, TASK_TIME, TIMEOUT};
+use samrun_core::policy::{GATE_FAILED, TASK_FAILED, TASK_TIME, TIMEOUT};
 use samrun_core::scenario::Stage;
-use samrun_core::text::count;
-use samrun_core::{ErrorKind, Result};
-use samrun_recovery::{Done, task};
+use samrun_recovery::task;
 use std::path::Path;
 use std::time::Duration;
-
-type Tried<T> = Result<Result<T, Setback>>;
 
 /// A task's command that has run, and seems to have worked.
 struct Finished {
@@ -91,7 +85,7 @@ impl Pipeline<'_, '_> {
         }))
     }
 
-    fn time_limit(&self, work: &Work, budget: &Budget) -> Duration {
+    pub(super) fn time_limit(&self, work: &Work, budget: &Budget) -> Duration {
         let own = work.task().timeout.or(self.runner.spec.scenario.timeout);
         own.map_or(TASK_TIME, |limit| limit.0)
             .min(budget.time_left())
@@ -199,7 +193,7 @@ impl Pipeline<'_, '_> {
             let lines = gitignore.take_back()?.join("` and `");
             if !lines.is_empty() {
                 self.tell([format!(
-                    "the agent's `{lines}` is taken out of .gitignore again"
+                    "the agent added `{lines}` to .gitignore, which is taken back"
                 )])?;
             }
         }
@@ -217,7 +211,11 @@ impl Pipeline<'_, '_> {
 
     /// The code of a task that exited 0 with nothing to show. It may have said why, as an agent
     /// does that lacks a permission or a login.
-    fn classify_fruitless(&mut self, ran: Option<&Ran>, otherwise: &str) -> Result<Classified> {
+    pub(super) fn classify_fruitless(
+        &mut self,
+        ran: Option<&Ran>,
+        otherwise: &str,
+    ) -> Result<Classified> {
         match ran {
             Some(ran) => self.runner.classify_failure(ran, otherwise, TIMEOUT),
             None => Ok(Classified::as_code(otherwise)),
@@ -287,118 +285,5 @@ impl Pipeline<'_, '_> {
             .is_last()
             .then(|| stage::fault(stage, work.subject_id(), &job.artifacts))
             .flatten())
-    }
-
-    fn commit(
-        &mut self,
-        work: &Work,
-        job: &Job,
-        budget: &Budget,
-        ran: Option<&Ran>,
-        mut output: Excerpt,
-    ) -> Tried<Done> {
-        let scenario = &self.runner.spec.scenario;
-        let label = work.label();
-        let limit = self.time_limit(work, budget);
-        // A stage has its own proof of work, and its artifacts may be ignored by git.
-        let allow_empty = work.task().allow_empty
-            || work.phase.stage.is_some()
-            || self
-                .rerun_for_quality
-                .as_ref()
-                .is_some_and(|rerun| *rerun == self.identity(work));
-
-        let shell = self.runner.shell.clone();
-        let launcher = self.runner.launcher;
-        let runner = &mut *self.runner;
-        let watch = &mut *self.watch;
-        let mut run = |gated: GateCommand| {
-            let script = gated.script;
-            let mut command = runner.shell.script(script, gated.folder)?;
-            command.envs(gated.env);
-            let ran = runner.run("gate command", command, limit)?;
-            watch(Moment::GateRan { script, ran: &ran }, runner);
-            if let Some(survivors) = &ran.survivors {
-                return Err(unkillable(survivors));
-            }
-            Ok((ran.end != End::Exit(0)).then(|| {
-                output = runner.log.excerpt(&ran.output);
-                format!("`{}` {}", script.trim(), ran.end)
-            }))
-        };
-        let mut gate = Gate::new(&scenario.gate, &scenario.exclude, &mut run)?;
-        gate.commands.extend_from_slice(work.quality());
-
-        let request = TaskCommit {
-            task: &label,
-            message: job.message.as_deref().or(work
-                .task()
-                .message
-                .as_ref()
-                .map(|text| text.as_str())),
-            allow_empty,
-            include_overlap: false,
-            attend: &|commit| without_adopting(|| launcher.attend(shell.adopt(commit), limit)),
-        };
-        let committed = self.recovery.commit(&request, &mut gate);
-        drop(gate);
-        if !matches!(committed, Ok(Committed::Done(..))) {
-            signals::check()?;
-        }
-        let (code, what, hold) = match committed {
-            Ok(Committed::Done(commit, verdict)) => {
-                for finding in verdict.findings {
-                    let message = self
-                        .runner
-                        .log
-                        .secrets
-                        .mask_text(&format!("{finding}; {}", finding.fix));
-                    self.runner.log.note(&message)?;
-                    warn(
-                        self.runner.shared.emit,
-                        format!("{}: {message}", self.runner.name),
-                    );
-                }
-                self.tell(verdict.warnings)?;
-                self.tell(self.recovery.commit_warnings(&commit))?;
-                return Ok(Ok(commit.done));
-            }
-            Ok(Committed::Empty { ignored, notes }) => {
-                self.tell(notes)?;
-                let what = match ignored {
-                    0 => "exited 0 and changed nothing".to_owned(),
-                    _ => format!("changed only {} that git ignores", count(ignored, "file")),
-                };
-                let code = self.classify_fruitless(ran, EMPTY_GENERATION)?;
-                return Ok(Err(self.setback(work, code, &what, &output)));
-            }
-            Ok(Committed::Refused(verdict)) => {
-                if let Some(said) = &verdict.refusal {
-                    (self.watch)(Moment::HookRefused(said), self.runner);
-                }
-                let causes = verdict
-                    .errors()
-                    .map(|finding| format!("{finding}; {}", finding.fix))
-                    .chain(verdict.refusal.clone());
-                (
-                    GATE_FAILED,
-                    format!("failed the gate: {}", causes.collect::<Vec<_>>().join("\n")),
-                    None,
-                )
-            }
-            Ok(Committed::Broken(why)) => {
-                (TASK_FAILED, format!("cannot be committed: {why}"), None)
-            }
-            Err(error) if error.kind == ErrorKind::Refused => (
-                TASK_FAILED,
-                "needs a person before it can be committed".to_owned(),
-                Some(error),
-            ),
-            Err(error) => return Err(error),
-        };
-
-        let mut setback = self.setback(work, Classified::as_code(code), &what, &output);
-        setback.hold = hold;
-        Ok(Err(setback))
     }
 }

@@ -2,13 +2,16 @@
 
 use super::Pipeline;
 use super::attempt::Work;
-use samrun_core::Error;
 use samrun_core::classify::Classified;
 use samrun_core::event::{Excerpt, Failure};
+use samrun_core::{Error, Result};
 use std::time::Duration;
 
 /// A record quotes this many characters of a line.
 const QUOTE_LENGTH: usize = 400;
+
+/// The outer error is samrun's own, and the inner one the attempt's.
+pub(super) type Tried<T> = Result<Result<T, Setback>>;
 
 pub(super) struct Setback {
     pub failure: Box<Failure>,

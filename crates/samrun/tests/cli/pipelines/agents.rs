@@ -40,7 +40,7 @@ fn each_program_gets_its_command_line_and_the_prompt_as_text() {
             &format!("agent = '{agent}'\nagent-args = ['--model', 'a $b']"),
             r#"prompt = "Say $(touch bad) and `it's` done.""#,
         );
-        repo.install(agent, "touch x.md")
+        repo.install(agent, "echo x > x.md")
             .apply_with_agent()
             .exits(0);
 
@@ -63,7 +63,7 @@ fn each_program_gets_its_command_line_and_the_prompt_as_text() {
 fn an_argument_replaces_the_permission_that_it_names() {
     let task = "prompt = 'Go.'\nagent-args = ['--allowedTools=Bash(make test)']";
     let repo = with_prompt("agent = 'claude'", task);
-    repo.install("claude", "touch x.md")
+    repo.install("claude", "echo x > x.md")
         .apply_with_agent()
         .exits(0);
     assert_eq!(
@@ -76,7 +76,7 @@ fn an_argument_replaces_the_permission_that_it_names() {
 fn a_retry_is_told_why_and_a_person_sees_no_json() {
     let repo = with_prompt("agent = 'claude'", "prompt = 'Try $SAMRUN_ATTEMPT.'");
     let script = r#"echo '{"type":"assistant","message":{"content":[{"text":"Reading it."}]}}'
-        [ $SAMRUN_ATTEMPT = 1 ] || exec touch x.md
+        [ $SAMRUN_ATTEMPT = 1 ] || { echo x > x.md; exit; }
         echo '{"is_error":true,"result":"API Error: 529 Overloaded","type":"result"}'; exit 1"#;
     let applied = repo
         .install("claude", script)
@@ -193,7 +193,7 @@ fn aiders_lines_leave_gitignore_and_the_tasks_own_stay() {
         ".gitignore\nREADME.md\n.env\n?? .aider.chat.history.md"
     );
 
-    let rewrite = r"printf 'out\n.aider*\n.env\n' > .gitignore; touch x.md";
+    let rewrite = r"printf 'out\n.aider*\n.env\n' > .gitignore; echo x > x.md";
     let repo = one_task("agent = 'aider'", rewrite);
     repo.write(".gitignore", "out\r\n").write(".env", "mine");
     repo.apply(&[]).exits(0);
@@ -203,7 +203,7 @@ fn aiders_lines_leave_gitignore_and_the_tasks_own_stay() {
 
 #[test]
 fn a_state_file_stays_out_even_of_the_agents_own_commit() {
-    let script = "mkdir .claude; echo {} > .claude/settings.local.json; touch x.md
+    let script = "mkdir .claude; echo {} > .claude/settings.local.json; echo x > x.md
                   git add -A; git commit -qm work";
     let repo = one_task("agent = 'claude'", script);
     repo.apply(&[]).exits(0);

@@ -46,7 +46,7 @@ fn the_record_quotes_the_line_that_decided_with_its_secrets_masked() {
         "seq 99; echo \"ERROR: Quota of $OUTSIDE\"; seq 99; exit 1",
     );
     apply(&repo).exits(1);
-    insta::assert_snapshot!(reason(&repo), @"``no.quota: the task `one` exited with status 1; it said: ERROR: Quota of ***; not retried, as its code is not in the retry allowlist``");
+    insta::assert_snapshot!(reason(&repo), @"`` no.quota: the task `one` exited with status 1; it said: ERROR: Quota of ***; not retried, as its code is not in the retry allowlist ``");
 }
 
 #[test]
@@ -64,7 +64,7 @@ fn tail_reads_exactly_that_many_lines() {
 fn a_named_wait_is_honoured_up_to_its_bound() {
     let repo = one_task(
         "agent = 'codex'\nretry.max-wait = '90ms'",
-        "case $SAMRUN_ATTEMPT in 1) wait=60ms;; 2) wait=2h;; *) exec touch x.md;; esac
+        "case $SAMRUN_ATTEMPT in 1) wait=60ms;; 2) wait=2h;; *) echo x > x.md; exit;; esac
          echo \"ERROR: rate limit exceeded. Please try again in $wait.\"; exit 1",
     );
     let attempts = apply(&repo).exits(0).events("attempt");
@@ -110,7 +110,7 @@ fn pause_on_takes_any_code_and_comes_before_a_retry() {
 fn an_idle_task_is_ended_and_undone() {
     let repo = one_task(
         "idle-timeout = '200ms'\nretry.extra-attempts = 0",
-        "touch x.md; exec sleep 600",
+        "echo x > x.md; exec sleep 600",
     );
     let applied = apply(&repo).exits(1);
     assert_eq!(applied.codes(), ["coding_cli.timeout"]);
@@ -123,7 +123,7 @@ fn a_silent_task_that_changes_ignored_files_is_not_idle() {
     let repo = one_task(
         "idle-timeout = '3s'\nretry.extra-attempts = 0",
         "mkdir -p out/deep; while ((SECONDS < 5)); do touch -t 200001010000 out/deep/o; sleep 0.05; done
-         touch x.md",
+         echo x > x.md",
     );
     repo.write(".git/info/exclude", "out/\n");
     apply(&repo).exits(0);

@@ -12,7 +12,7 @@ fn message(repo: &Sandbox, commit: &str) -> String {
 #[test]
 fn a_written_message_beats_the_key_and_a_failed_attempts_is_forgotten() {
     let with_key = |script: &str| {
-        let repo = one_task("", &format!("touch x.md\n{script}"));
+        let repo = one_task("", &format!("echo x > x.md\n{script}"));
         let pipeline = repo.read("../pipeline.toml") + "message = '#12: add $(x)'\n";
         repo.write("../pipeline.toml", pipeline).apply(&[]).exits(0);
         message(&repo, "HEAD")
