@@ -1,11 +1,13 @@
 //! Holds each recipe of `fixtures/recipes/` against every hazard, and tabulates what happened.
 
 use crate::project;
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
+use std::fs;
 use std::path::Path;
 use std::process::Command;
 
+/// Each recipe's file, and its name on the page.
 const RECIPES: [(&str, &str); 7] = [
     ("soft-reset", "`git reset --soft HEAD~N`"),
     ("stash", "`git stash`"),
@@ -22,25 +24,114 @@ const RECIPES: [(&str, &str); 7] = [
     ("samrun-phase", "[`samrun phase`](recovery.md)"),
 ];
 
+/// How a recipe ended under one hazard. Each unit has exactly one, so a row adds up to all the hazards.
+#[derive(Clone, Copy, PartialEq)]
+enum Ending {
+    Restored,
+    Refused,
+    Reported,
+    SilentlyWrong,
+    FailedHalfway,
+}
+
+const COLUMNS: [Ending; 5] = [
+    Ending::Restored,
+    Ending::Refused,
+    Ending::Reported,
+    Ending::SilentlyWrong,
+    Ending::FailedHalfway,
+];
+
 pub fn page(samrun: &Path) -> Result<String> {
     let root = tempfile::tempdir()?;
-    let sources = RECIPES.map(|(name, _)| {
-        (
-            format!("fixtures/recipes/{name}.toml"),
-            format!("scenarios/{name}.toml"),
-        )
-    });
-    for (from, to) in sources
-        .into_iter()
-        .chain([("docs/appendix-b.md".into(), "docs/appendix-b.md".into())])
-    {
-        project::write(
-            &root.path().join(to),
-            std::fs::read(project::root().join(from))?,
+    let root = root.path();
+    let units = run_recipes(samrun, root)?;
+
+    let mut list = Command::new(samrun);
+    list.current_dir(root)
+        .args(["list", "--hazards", "--format", "json"]);
+    let hazards = project::events(&project::output(&mut list)?, "hazard")?;
+
+    let mut counts = String::new();
+    let mut losses = String::new();
+    for (name, title) in RECIPES {
+        let scenario = format!("scenarios/{name}.toml");
+        let mut endings = Vec::new();
+        let mut lossy = Vec::new();
+
+        for hazard in &hazards {
+            let hazard_name = hazard["name"].as_str().context("a hazard has no name")?;
+            let unit = units
+                .iter()
+                .find(|unit| unit["scenario"] == scenario && unit["hazard"] == hazard_name)
+                .with_context(|| format!("{name} did not run under {hazard_name}"))?;
+
+            endings.push(ending(unit, hazard, root)?);
+            if differences(unit).any(|difference| difference["lost"] == true) {
+                lossy.push(hazard_name);
+            }
+        }
+
+        counts += &format!("| {title} |");
+        for column in COLUMNS {
+            let count = endings.iter().filter(|&&ending| ending == column).count();
+            counts += &format!(" {count} |");
+        }
+        counts += &format!(" {} |\n", lossy.len());
+
+        lossy.sort_unstable();
+        if lossy.is_empty() {
+            losses += &format!("| {title} | none |\n");
+        } else {
+            losses += &format!("| {title} | `{}` |\n", lossy.join("`, `"));
+        }
+    }
+
+    let hazards = hazards.len();
+    Ok(format!(
+        "\
+# Rollback recipes compared
+
+A recipe is a way to undo an agent's failed work. Each was run under {hazards} [hazards](hazards.md), which are
+awkward states of a repository, and the result was compared with the state before the agent began.
+`cargo xtask generate` writes this page from the scenarios in `fixtures/recipes/`.
+
+| Recipe | Restored | Refused | Reported | Wrong in silence | Failed halfway | Work is lost |
+|---|--:|--:|--:|--:|--:|--:|
+{counts}
+| Column | Meaning |
+|---|---|
+| Restored | The state is exactly as before. |
+| Refused | The recipe stopped with an error, and changed nothing. |
+| Reported | It exited 0 and the state differs, but it named every path that does. |
+| Wrong in silence | It exited 0 and left a difference unnamed, if only a stash entry, or it went back where [a person must decide](appendix-b.md#classify-the-failure). |
+| Failed halfway | It stopped with an error after changing something. |
+| Work is lost | Bytes from before are neither on disk nor under a ref: the recipe destroyed them, or could not bring back what the agent had. The other five columns add up to {hazards}. |
+
+| Recipe | Hazards under which work is lost |
+|---|---|
+{losses}"
+    ))
+}
+
+/// Makes `root` a root that holds only the recipes, runs them, and returns the `unit` events.
+fn run_recipes(samrun: &Path, root: &Path) -> Result<Vec<Value>> {
+    let copy = |from: &str, to: &str| {
+        let text = fs::read(project::root().join(from));
+        let text = text.with_context(|| format!("cannot read {from}"))?;
+        project::write(&root.join(to), text)
+    };
+    copy("docs/appendix-b.md", "docs/appendix-b.md")?;
+    for (name, _) in RECIPES {
+        copy(
+            &format!("fixtures/recipes/{name}.toml"),
+            &format!("scenarios/{name}.toml"),
         )?;
     }
+
+    // Most recipes are wrong somewhere, so the run must fail.
     let ran = Command::new(samrun)
-        .current_dir(root.path())
+        .current_dir(root)
         .args(["run", "--format", "json"])
         .output()?;
     ensure!(
@@ -48,78 +139,41 @@ pub fn page(samrun: &Path) -> Result<String> {
         "the recipes did not run: {}",
         String::from_utf8_lossy(&ran.stderr)
     );
-    let hazards = project::output(Command::new(samrun).current_dir(root.path()).args([
-        "list",
-        "--hazards",
-        "--format",
-        "json",
-    ]))?;
-    let (units, hazards) = (
-        project::events(&String::from_utf8(ran.stdout)?, "unit")?,
-        project::events(&hazards, "hazard")?,
-    );
-    let must_refuse = |unit: &Value| {
-        hazards
-            .iter()
-            .any(|hazard| hazard["name"] == unit["hazard"] && hazard["tier"] == "T-3")
+    project::events(&String::from_utf8(ran.stdout)?, "unit")
+}
+
+fn ending(unit: &Value, hazard: &Value, root: &Path) -> Result<Ending> {
+    let must_refuse = hazard["tier"] == "T-3";
+
+    Ok(match (unit["recovery"].as_str(), unit["code"].as_str()) {
+        (Some("refused"), _) => Ending::Refused,
+        (_, Some("step.failed")) => Ending::FailedHalfway,
+        (Some("restored"), _) | (_, Some("expect.failed")) if must_refuse => Ending::SilentlyWrong,
+        (Some("restored"), _) => Ending::Restored,
+        (_, Some("expect.failed")) if names_every_difference(unit, root)? => Ending::Reported,
+        (_, Some("expect.failed")) => Ending::SilentlyWrong,
+        _ => bail!("{} ended with {}", unit["name"], unit["code"]),
+    })
+}
+
+/// Whether the recipe printed each path that differs, in the appendix's words. It names a new folder
+/// without its contents.
+fn names_every_difference(unit: &Value, root: &Path) -> Result<bool> {
+    let log = unit["log"].as_str().context("a failed unit has no log")?;
+    let log = fs::read(root.join(log)).with_context(|| format!("cannot read {log}"))?;
+    let log = String::from_utf8_lossy(&log);
+
+    let is_named = |path: &str| {
+        log.lines().any(|line| {
+            let new = line.strip_prefix("Left in place: ");
+            line.strip_prefix("Not restored: ") == Some(path)
+                || new.is_some_and(|new| Path::new(path).starts_with(new))
+        })
     };
-    let loses = |unit: &Value| {
-        unit["failure"]["differences"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .any(|difference| difference["lost"] == true)
-    };
-    let (mut table, mut losses) = (String::new(), String::new());
-    for (name, title) in RECIPES {
-        let mut own: Vec<_> = units
-            .iter()
-            .filter(|unit| unit["scenario"] == format!("scenarios/{name}.toml"))
-            .collect();
-        own.sort_by_key(|unit| unit["hazard"].to_string());
-        let count = |holds: &dyn Fn(&Value) -> bool| own.iter().filter(|unit| holds(unit)).count();
-        ensure!(
-            count(&|unit| unit["code"] == "setup.failed") == 0,
-            "a hazard failed under {name}"
-        );
-        let counts = [
-            count(&|unit| unit["recovery"] == "restored" && !must_refuse(unit)),
-            count(&|unit| unit["recovery"] == "refused"),
-            count(&|unit| {
-                unit["code"] == "expect.failed"
-                    || (unit["recovery"] == "restored" && must_refuse(unit))
-            }),
-            count(&|unit| unit["code"] == "step.failed"),
-            count(&loses),
-        ];
-        table += &format!(
-            "| {title} | {} |\n",
-            counts.map(|count| count.to_string()).join(" | ")
-        );
-        let lossy: Vec<_> = own
-            .iter()
-            .filter(|unit| loses(unit))
-            .filter_map(|unit| unit["hazard"].as_str())
-            .collect();
-        losses += &format!(
-            "| {title} | {} |\n",
-            if lossy.is_empty() {
-                "none".into()
-            } else {
-                format!("`{}`", lossy.join("`, `"))
-            }
-        );
-    }
-    Ok(format!(
-        "# Rollback recipes compared\n\n\
-         Written by `cargo xtask generate`, which runs each scenario of `fixtures/recipes/` under all {} [hazards](hazards.md) \
-         and judges by `same-as`. `scenarios/recipes/` shows each plain recipe's typical failure as a story.\n\n\
-         | Recipe | Restored | Refused, nothing changed | Wrong, with exit 0 | Failed halfway | The user's work is lost |\n\
-         |---|--:|--:|--:|--:|--:|\n{table}\n\
-         The first four columns add up to all the hazards. Going back under a T-3 hazard, where a person must decide, counts as wrong, and so does a stash entry left behind. \
-         Work is lost when bytes from before the phase end up neither on disk nor under a ref, whether the recipe destroyed them \
-         or failed to bring back what the phase had.\n\n\
-         | Recipe | Hazards under which work is lost |\n|---|---|\n{losses}",
-        hazards.len()
-    ))
+    Ok(differences(unit).all(|difference| difference["path"].as_str().is_some_and(is_named)))
+}
+
+fn differences(unit: &Value) -> impl Iterator<Item = &Value> {
+    let differences = unit["failure"]["differences"].as_array();
+    differences.into_iter().flatten()
 }
