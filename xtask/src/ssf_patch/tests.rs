@@ -242,3 +242,25 @@ fn a_commit_that_git_rejects_leaves_no_trace() {
     repo.git("config commit.cleanup invalid");
     repo.refuses(APPENDIX, "the commit failed");
 }
+
+/// The other tests use a sample, so this one notices an edit to the real text that stops the insertion.
+#[test]
+fn the_real_appendix_is_inserted_and_linked_from_each_section_that_it_cites() {
+    let repo = Repository::new(
+        "",
+        "# Framework\n\n\
+         ### 2.2 The Pipeline Architecture\n\n\
+         ### 3.5 Execution Agent\n\n\
+         ### 3.6 Forensic Review Agent\n\n\
+         ### 3.8 Orchestrator\n\n\
+         ### 3.9 Final Verification Agent\n\n\
+         ## Appendix H: Last\n",
+    );
+    let appendix = fs::read_to_string(crate::project::root().join("docs/appendix-b.md")).unwrap();
+
+    patch(repo.dir.path(), &appendix).unwrap();
+
+    let text = repo.text();
+    assert!(text.contains("\n## Appendix I: Error Recovery and Rollback Procedures\n"));
+    assert_eq!(text.matches("→ See [Appendix I: ").count(), 5);
+}
