@@ -11,7 +11,7 @@ use samrun_store::as_path;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 const SECOND: i64 = 1_000_000_000;
@@ -106,7 +106,8 @@ fn sorted(mut paths: Vec<Vec<u8>>) -> Vec<Vec<u8>> {
 /// One look at the disk.
 pub(super) struct Pass<'a> {
     repo: &'a Repo,
-    clock: Clock,
+    /// Read when the first file is, since most passes read none.
+    clock: OnceLock<Clock>,
     known: Entries,
     /// For each known entry, whether its stamp still holds.
     is_unchanged: Vec<bool>,
@@ -136,7 +137,7 @@ impl<'a> Pass<'a> {
             .collect();
 
         Self {
-            clock: Clock::read(&repo.git_dir),
+            clock: OnceLock::new(),
             has_read: AtomicBool::new(false),
             repo,
             known,
@@ -193,14 +194,11 @@ impl<'a> Pass<'a> {
             }
         }
 
-        // The stamp is taken first, so that a write during the read leaves another one.
+        // The stamp and the time are taken first, so that a write during the read leaves another stamp.
         let read = reader.stat(&path).and_then(|stat| {
+            let clock = self.clock.get_or_init(|| Clock::read(&self.repo.git_dir));
             let (kind, hash) = reader.contents(&path, &stat)?;
-            Ok((
-                kind,
-                hash,
-                self.clock.has_passed(&stat).then(|| stamp(&stat)),
-            ))
+            Ok((kind, hash, clock.has_passed(&stat).then(|| stamp(&stat))))
         });
         let (kind, hash, stamp) = match read {
             Ok(read) => read,

@@ -81,7 +81,10 @@ impl Checkpoint {
                 (passes.len(), "checkpointed")
             }
             Self::Merge { files } => (store.merge(&files, &warn)?, "checkpointed after the merge"),
-            Self::Clear => (store.clear(&warn)?, "forgotten"),
+            Self::Clear => {
+                exec::results::forget(&root.dir)?;
+                (store.clear(&warn)?, "forgotten")
+            }
         };
 
         out.say(format!("{} {what}", count(passes, "passed unit")));

@@ -125,6 +125,7 @@ impl Exec {
     fn locate(&self) -> Result<(Arc<Checkout>, CommandLine)> {
         let here = here()?;
         let checkout = Checkout::holding(&here)?;
+        results::check_version(&checkout.top)?;
         checkout.prepare_build_folder()?;
         if let Some(junit) = &self.junit {
             checkout.leave_out_report(junit)?;

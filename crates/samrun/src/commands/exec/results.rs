@@ -69,6 +69,27 @@ pub fn commands_named(top: &Path, name: &str) -> Result<Vec<CommandLine>> {
     Ok(named.map(|entry| entry.command).collect())
 }
 
+/// Fails if a newer samrun wrote the results, which must come out before the command runs.
+pub fn check_version(top: &Path) -> Result<()> {
+    read(&file(top)).map(drop)
+}
+
+/// Has the next command begin the reports anew.
+pub fn forget(top: &Path) -> Result<()> {
+    let path = file(top);
+    if !path.exists() {
+        return Ok(());
+    }
+
+    let _lock = lock(&path)?;
+    read(&path)?;
+    std::fs::remove_file(&path).cannot("remove", &path)
+}
+
+fn lock(path: &Path) -> Result<Lock> {
+    Lock::wait(&path.with_extension("lock"))
+}
+
 impl<'a> Results<'a> {
     pub fn new(checkout: &'a Checkout, line: &CommandLine, junit: Option<&'a Path>) -> Self {
         let junit_name = |file: &Path| {
@@ -132,7 +153,7 @@ impl<'a> Results<'a> {
     fn save(&mut self) -> Result<()> {
         let files = self.checkout.latest()?;
         let path = file(&self.checkout.top);
-        let _lock = Lock::wait(&path.with_extension("lock"))?;
+        let _lock = lock(&path)?;
         let mut stored = read(&path)?;
 
         let clone = clone_id(self.checkout);

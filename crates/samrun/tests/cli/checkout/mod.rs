@@ -1,1 +1,41 @@
 //! `exec`, `checkout = true` and `run --repeat`.
+
+mod command;
+mod identity;
+mod property;
+mod repeat;
+mod results;
+mod scenarios;
+
+use crate::common::{Ran, Sandbox, follow_guide};
+
+/// Runs `samrun exec` with JSON output. The command is a script for `sh`.
+fn exec(sandbox: &Sandbox, flags: &[&str], script: &str) -> Ran {
+    let start = ["--format", "json", "exec"];
+    sandbox.run(&[&start, flags, &["--", "sh", "-c", script]].concat())
+}
+
+/// The status of the one unit.
+#[track_caller]
+fn status(ran: &Ran) -> String {
+    let units = ran.events("unit");
+    assert_eq!(units.len(), 1, "{ran:?}");
+    units[0]["status"].as_str().unwrap().to_owned()
+}
+
+/// The lines under the first of `checkpoint why`.
+#[track_caller]
+fn why(sandbox: &Sandbox, unit: &str) -> Vec<String> {
+    let said = sandbox.run(&["checkpoint", "why", unit]).exits(0).stdout;
+    let changes = said.lines().skip(1);
+    changes.map(|line| line.trim().to_owned()).collect()
+}
+
+#[test]
+fn the_reference_page_does_what_it_says() {
+    follow_guide("docs/checkout.md")
+        .says("samrun: resumed `lint`: it passed on these files at ")
+        .says("lint would run: its identity is not that of its last pass\n  files: notes.txt changed\n")
+        .says("samrun: resumed `build`")
+        .says("its outputs are not as its last pass left them\n  outputs: dist/app removed\n");
+}

@@ -1,0 +1,251 @@
+//! What makes a command in the checkout run again, and what does not.
+
+use super::{exec, status, why};
+use crate::common::{Ran, Sandbox, wait_until};
+
+const NAME: [&str; 2] = ["--name", "gate"];
+
+fn gate(repo: &Sandbox, flags: &[&str]) -> String {
+    status(&exec(repo, &[&NAME, flags].concat(), "true").exits(0))
+}
+
+/// Makes each change in turn. `expected` are the lines of `checkpoint why`; with none, it resumes.
+fn check_changes(repo: &Sandbox, flags: &[&str], changes: &[(&str, &[&str])]) {
+    assert_eq!(gate(repo, flags), "passed");
+    for (change, expected) in changes {
+        repo.sh(change);
+        assert_eq!(why(repo, "gate"), *expected, "{change}");
+        let wanted = if expected.is_empty() {
+            "resumed"
+        } else {
+            "passed"
+        };
+        assert_eq!(gate(repo, flags), wanted, "{change}");
+    }
+}
+
+#[test]
+fn every_change_on_disk_counts_whatever_the_index_says() {
+    let repo = Sandbox::repo();
+    repo.sh("for f in assumed skipped timed mode gone clean; do echo one > $f; done
+             echo 'clean filter=same' > .gitattributes; git config filter.same.clean 'echo same'
+             echo 'forced*' > .gitignore; echo one > forced; ln -s one link; git add . ; git add -f forced
+             git commit -qm more
+             git update-index --assume-unchanged assumed; git update-index --skip-worktree skipped
+             git config core.fileMode false; git config core.trustctime false");
+
+    check_changes(
+        &repo,
+        &[],
+        &[
+            ("echo two > assumed", &["files: assumed changed"]),
+            ("echo two > skipped", &["files: skipped changed"]),
+            ("echo two > clean; git add clean", &["files: clean changed"]),
+            ("echo two > forced", &["files: forced changed"]),
+            (
+                "cp -p timed ../old; echo two > timed; touch -r ../old timed",
+                &["files: timed changed"],
+            ),
+            ("chmod +x mode", &["files: mode changed"]),
+            ("ln -sfn two link", &["files: link changed"]),
+            ("rm link; printf two > link", &["files: link changed"]),
+            ("rm gone", &["files: gone removed"]),
+            ("mkdir gone; touch gone/in", &["files: gone/in added"]),
+            (
+                "mv mode moved",
+                &["files: mode removed", "files: moved added"],
+            ),
+            (
+                "touch -- '-a \"b\" é' $'c\\nd'",
+                &["files: -a \"b\" é added", "files: c\\nd added"],
+            ),
+            ("rm timed; mkfifo timed", &["files: timed changed"]),
+        ],
+    );
+}
+
+#[test]
+fn what_no_command_should_depend_on_does_not_count() {
+    let repo = Sandbox::repo();
+    repo.sh("echo node_modules > .gitignore; echo new > new; mkdir docs; echo a > docs/a");
+    check_changes(
+        &repo,
+        &["--unaffected-by", "docs"],
+        &[
+            (
+                "git add . && git commit -qm more && git switch -qc other",
+                &[],
+            ),
+            ("git rm -q --cached new", &[]),
+            ("touch new; chmod go-r new; mkdir empty", &[]),
+            ("mkdir node_modules; touch node_modules/a _build/b", &[]),
+            ("echo b > docs/a; touch docs/b", &[]),
+        ],
+    );
+}
+
+#[test]
+fn submodules_nested_repositories_and_sparse_checkouts_are_read_as_they_lie() {
+    let repo = Sandbox::repo();
+    repo.sh(
+        "git init -q ../lib; cd ../lib; echo one > code; echo out > .gitignore
+             git add .; git commit -qm first; cd - >/dev/null
+             git -c protocol.file.allow=always submodule -q add ../lib lib
+             git config submodule.lib.ignore all
+             mkdir far; touch far/away; git add .; git commit -qm more; git init -q nested",
+    );
+
+    check_changes(
+        &repo,
+        &[],
+        &[
+            ("echo two > lib/code", &["files: lib/code changed"]),
+            ("touch lib/new lib/out", &["files: lib/new added"]),
+            ("git -C lib add new; git -C lib commit -qam edit", &[]),
+            ("touch nested/file", &["files: nested/file added"]),
+            ("rm lib/.git", &["files: lib/out added"]),
+            (
+                "rm -r lib; git sparse-checkout set --cone nested 2>&1",
+                &[
+                    "files: far/away removed",
+                    "files: lib/.gitignore removed",
+                    "files: lib/code removed",
+                    "files: lib/new removed",
+                    "files: lib/out removed",
+                ],
+            ),
+            (
+                "mkdir -p far; echo back > far/away",
+                &["files: far/away added"],
+            ),
+        ],
+    );
+}
+
+#[test]
+fn the_command_its_folder_variables_and_tools_count() {
+    let repo = Sandbox::repo();
+    repo.sh("mkdir ../bin; echo one > ../bin/tool; chmod +x ../bin/tool");
+    let run = |prefix: &str, command: &str| {
+        status(&repo.try_sh(&format!(
+            "PATH=$OUTSIDE/bin:$PATH; {prefix} samrun --format json exec --name gate \
+             --pass-env MODE --tool tool -- {command}"
+        )))
+    };
+
+    assert_eq!(run("", "true a b"), "passed");
+    assert_eq!(run("OTHER=1", "true a b"), "resumed");
+    assert_eq!(run("", "true 'a b'"), "passed");
+    assert_eq!(run("MODE=", "true a b"), "passed");
+    assert_eq!(run("MODE=fast", "true a b"), "passed");
+    assert_eq!(run("echo two > ../bin/tool;", "true a b"), "passed");
+
+    // One name in many folders, as in a monorepo.
+    for expected in ["passed", "resumed"] {
+        for folder in 1..=5 {
+            let prefix = format!("mkdir -p {folder}; cd {folder};");
+            assert_eq!(run(&prefix, "true a b"), expected);
+        }
+    }
+}
+
+#[test]
+fn another_clone_with_another_umask_and_git_resumes_and_trusts_no_stamp() {
+    let repo = Sandbox::repo();
+    assert_eq!(gate(&repo, &[]), "passed");
+    repo.other_git("other", "2.99.0", "");
+    repo.sh("umask 077; git clone -q . ../clone; cp -Rp _build ../clone");
+
+    let in_clone =
+        |script: &str| repo.try_sh(&format!("cd ../clone; PATH=$OUTSIDE/other:$PATH; {script}"));
+    let again = "samrun --format json exec --name gate -- sh -c true";
+    assert_eq!(status(&in_clone(again)), "resumed");
+
+    in_clone("rm -r _build; cp -Rp \"$OLDPWD/_build\" .; echo README > README.md; touch -r \"$OLDPWD/README.md\" README.md").exits(0);
+    in_clone("samrun checkpoint why gate").says("files: README.md changed");
+
+    // A merge brings the names of the files along.
+    in_clone("rm -r _build; samrun checkpoint merge \"$OLDPWD/_build/checkpoint.json\"; samrun checkpoint why gate")
+        .says("files: README.md changed");
+    assert_eq!(in_clone("git status --porcelain").stdout, " M README.md\n");
+}
+
+#[test]
+fn a_damaged_cache_or_list_costs_only_time_and_names() {
+    let repo = Sandbox::repo();
+    let cache = repo.dir.join("_build/samrun/stat-cache/files");
+    wait_until("the file is old enough to be cached", || {
+        gate(&repo, &[]);
+        cache.exists()
+    });
+
+    // The last byte of the only file's hash.
+    let mut bytes = std::fs::read(&cache).unwrap();
+    let at = bytes.len() - 32 - "README.md\0".len() - 1;
+    bytes[at] ^= 1;
+    std::fs::write(&cache, bytes).unwrap();
+    assert_eq!(gate(&repo, &[]), "resumed");
+
+    repo.sh("for list in _build/samrun/file-lists/*; do echo >> $list; done; touch new");
+    assert_eq!(why(&repo, "gate"), ["files: changed"]);
+}
+
+#[test]
+fn a_pass_is_resumed_only_while_its_outputs_are_as_it_left_them() {
+    let repo = Sandbox::repo();
+    repo.write(".gitignore", "dist\n");
+    let flags = ["--name", "build", "--outputs", "dist", "--outputs", "*.gen"];
+    let build = || {
+        status(&exec(
+            &repo,
+            &flags,
+            "rm -rf dist; mkdir dist; echo a > dist/a; echo b > b.gen",
+        ))
+    };
+
+    assert_eq!([build(), build()], ["passed", "resumed"]);
+    for (change, expected) in [
+        ("rm -r dist", "outputs: dist/a removed"),
+        ("echo x > dist/a", "outputs: dist/a changed"),
+        ("touch dist/stale", "outputs: dist/stale added"),
+        ("chmod +x dist/a", "outputs: dist/a changed"),
+        ("echo x > b.gen", "outputs: b.gen changed"),
+    ] {
+        repo.sh(change);
+        assert_eq!(why(&repo, "build"), [expected]);
+        assert_eq!([build(), build()], ["passed", "resumed"], "{change}");
+    }
+
+    exec(&repo, &["--outputs", "dsit"], "true").says("`dsit` names no file");
+    assert_eq!(repo.checkpointed(), ["build"]);
+}
+
+#[test]
+fn a_pass_that_changed_its_own_identity_is_reported_and_not_saved() {
+    let repo = Sandbox::repo();
+    exec(&repo, &[], "echo more >> README.md; touch new")
+        .exits(0)
+        .says("not checkpointed: README.md (changed), new (added);");
+    assert!(repo.checkpointed().is_empty());
+
+    let rewrite = "cp README.md ../same; mv ../same README.md";
+    assert_eq!(exec(&repo, &NAME, rewrite).stderr, "");
+    assert_eq!(repo.checkpointed(), ["gate"]);
+}
+
+#[test]
+fn a_file_that_is_changed_and_put_back_meanwhile_is_noticed() {
+    let repo = Sandbox::repo();
+    // How soon samrun looks depends on the machine's load.
+    let noticed = ["0.3", "3", "30"].into_iter().find_map(|pause| {
+        let script =
+            format!("cp README.md ..; echo other > README.md; sleep {pause}; cp ../README.md .");
+        let ran: Ran = exec(&repo, &["--name", pause], &script).exits(0);
+        ran.stderr
+            .contains("README.md (changed and put back)")
+            .then_some(pause)
+    });
+
+    let pause = noticed.expect("it was never noticed");
+    assert!(!repo.checkpointed().contains(&pause.to_owned()));
+}
