@@ -173,8 +173,12 @@ impl Walk<'_> {
         locked(self.findings).left_out.extend(left);
     }
 
-    /// `None` if the folder cannot be listed, which is noted.
+    /// `None` if the folder cannot be listed, which is noted, or if the walk has given up.
     fn descend(&self, parent: BorrowedFd, folder: &[u8], child: &Found) -> Option<Box<Listing>> {
+        if self.gave_up() {
+            return None;
+        }
+
         let path = join(folder, child.name());
         let mode = child.facts.mode;
         let is_closed = mode & 0o500 != 0o500 && !rustix::process::geteuid().is_root();
