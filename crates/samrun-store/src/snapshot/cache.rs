@@ -88,12 +88,15 @@ impl Caches {
     pub(super) fn get(&self, place: &Place, objects: &Objects) -> Result<Cache> {
         self.drop_if_damaged(objects);
         let file = self.file(place);
-        let cache = match &*locked(&self.last) {
-            Some((last, cache)) if *last == file => Some(cache.clone()),
-            _ => fs::read(&file).ok().and_then(|bytes| decode(&bytes)),
-        };
+        if let Some((last, cache)) = &*locked(&self.last)
+            && *last == file
+            && cache.has_its_packs(objects)?
+        {
+            return Ok(cache.clone());
+        }
 
-        match cache {
+        // Another process, such as a hook in a pipeline's task, may have merged the packs since.
+        match fs::read(&file).ok().and_then(|bytes| decode(&bytes)) {
             Some(cache) if cache.has_its_packs(objects)? => Ok(cache),
             _ => Ok(Cache::default()),
         }

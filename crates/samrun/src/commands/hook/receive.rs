@@ -49,6 +49,11 @@ fn project_around(repo: &Repo) -> Option<Repo> {
 }
 
 pub(super) fn run(dir: Option<&Path>, context: &Context) {
+    // A panic before the repository is known has no log to go to, and has printed itself.
+    let _ = catch_unwind(AssertUnwindSafe(|| receive(dir, context)));
+}
+
+fn receive(dir: Option<&Path>, context: &Context) {
     if std::io::stdin().is_terminal() {
         let hint = "samrun hook: an agent runs this, with an event on standard input; set that up with `samrun hook install AGENT`\n";
         return to_stderr(hint.as_bytes());

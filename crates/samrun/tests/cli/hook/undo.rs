@@ -52,6 +52,28 @@ fn each_further_undo_goes_one_turn_back_unless_the_last_was_brought_back() {
     undo(&repo).exits(2).says("is undone already");
 }
 
+#[cfg(debug_assertions)]
+#[test]
+fn an_undo_that_is_killed_and_run_again_takes_one_turn() {
+    let start = project();
+    play(
+        &start,
+        "turn one 'line 1 one'; turn two 'line 1 two; rm .env'",
+    );
+
+    let is_killed_at = |write: &usize| {
+        let repo = start.copy();
+        let first = repo.try_sh(&format!("SAMRUN_CRASH_AT={write} samrun phase undo"));
+        if first.status == 137 {
+            undo(&repo).exits(0).says("the turn: two");
+        }
+        assert_eq!(repo.sh("head -n 1 notes; cat .env"), "one\nsecret");
+        first.status == 137
+    };
+    let kills = (1..).take_while(is_killed_at).count();
+    assert!(kills >= 6, "only {kills} writes were hit");
+}
+
 #[test]
 fn turns_that_a_restore_took_back_are_passed_over() {
     let repo = project();
