@@ -1,6 +1,6 @@
 //! The ways in which each provider fails, and what samrun should make of each.
 
-use super::model::Failure;
+use super::model::Response;
 use super::program::Program;
 use serde_json::{Value, json};
 
@@ -19,7 +19,7 @@ const MALFORMED: &str = "The request is malformed.";
 #[derive(Clone)]
 pub struct Fault {
     pub name: &'static str,
-    pub failure: Failure,
+    pub failure: Response,
     /// The error code that the attempt must get.
     pub code: &'static str,
     /// Words of the program's error line, which show that it met this fault and no other.
@@ -35,7 +35,7 @@ impl Fault {
         name: &'static str,
         code: &'static str,
         printed: &'static str,
-        failure: Failure,
+        failure: Response,
     ) -> Self {
         Self {
             name,
@@ -72,7 +72,7 @@ pub fn of(program: Program) -> Vec<Fault> {
 }
 
 /// A failure that neither a retry nor a person's login mends.
-pub fn bad_request(program: Program) -> Failure {
+pub fn bad_request(program: Program) -> Response {
     match program {
         Program::Aider | Program::Codex => openai(400, "invalid_request_error", MALFORMED),
         Program::Claude => anthropic(400, "invalid_request_error", MALFORMED),
@@ -132,7 +132,7 @@ fn aider() -> Vec<Fault> {
             "reset",
             TRANSIENT,
             "OpenAIException - Connection",
-            Failure::Reset,
+            Response::Reset,
         ),
         Fault::new("quota", QUOTA, "plan and billing", no_quota),
         Fault::new("bad-key", AUTH, "litellm.AuthenticationError", bad_key),
@@ -154,7 +154,7 @@ fn claude() -> Vec<Fault> {
         "invalid_request_error",
         "Your credit balance is too low to access the Anthropic API.",
     );
-    let used_up = Failure::Status {
+    let used_up = Response::Json {
         status: 429,
         headers: vec![
             ("anthropic-ratelimit-unified-status", "rejected"),
@@ -163,7 +163,7 @@ fn claude() -> Vec<Fault> {
                 "five_hour",
             ),
         ],
-        error: json!({ "type": "error", "error": { "type": "rate_limit_error", "message": "Error" } }),
+        body: json!({ "type": "error", "error": { "type": "rate_limit_error", "message": "Error" } }),
     };
 
     vec![
@@ -175,7 +175,7 @@ fn claude() -> Vec<Fault> {
         ),
         Fault::new("server-error", TRANSIENT, "API Error: 500", broken),
         Fault::new("overload", TRANSIENT, "API Error: 529", overloaded),
-        Fault::new("reset", TRANSIENT, "ECONNRESET", Failure::Reset),
+        Fault::new("reset", TRANSIENT, "ECONNRESET", Response::Reset),
         Fault::new("throttle", TRANSIENT, "not your usage limit", limited).of_subscription(),
         Fault::new("bad-key", AUTH, "Invalid API key", bad_key),
         Fault::new("expired-token", AUTH, "OAuth token has expired", expired).of_subscription(),
@@ -187,7 +187,7 @@ fn claude() -> Vec<Fault> {
 fn codex() -> Vec<Fault> {
     let failed = |code: &str, message: &str| {
         let response = json!({ "id": "failed", "error": { "code": code, "message": message } });
-        Failure::Stream(vec![
+        Response::Events(vec![
             json!({ "type": "response.failed", "response": response }),
         ])
     };
@@ -199,7 +199,7 @@ fn codex() -> Vec<Fault> {
     let limited_for_a_while = failed("rate_limit_exceeded", RATE_LIMIT);
     let overloaded = openai(503, "server_is_overloaded", "The server is overloaded.");
     let broken = openai(500, "server_error", "The server had an error.");
-    let cut = Failure::Stream(vec![
+    let cut = Response::Events(vec![
         json!({ "type": "response.created", "response": { "id": "cut" } }),
     ]);
     let bad_key = openai(401, "invalid_api_key", "Incorrect API key provided.");
@@ -271,7 +271,7 @@ fn gemini() -> Vec<Fault> {
             broken,
         ),
         Fault::new("overload", TRANSIENT, "The model is overloaded", overloaded),
-        Fault::new("reset", TRANSIENT, "fetch failed", Failure::Reset),
+        Fault::new("reset", TRANSIENT, "fetch failed", Response::Reset),
         Fault::new("bad-key", AUTH, "API key not valid", bad_key),
         Fault::new(
             "quota",
@@ -288,31 +288,23 @@ fn gemini() -> Vec<Fault> {
     ]
 }
 
-fn anthropic(status: u16, kind: &str, message: &str) -> Failure {
-    let error = json!({ "type": "error", "error": { "type": kind, "message": message } });
-    Failure::Status {
+fn anthropic(status: u16, kind: &str, message: &str) -> Response {
+    Response::json(
         status,
-        headers: Vec::new(),
-        error,
+        json!({ "type": "error", "error": { "type": kind, "message": message } }),
+    )
+}
+
+fn openai(status: u16, code: &str, message: &str) -> Response {
+    Response::Json {
+        status,
+        // Turns off the silent retries of OpenAI's Python client, below aider's own.
+        headers: vec![("x-should-retry", "false")],
+        body: json!({ "error": { "type": code, "code": code, "message": message } }),
     }
 }
 
-fn openai(status: u16, code: &str, message: &str) -> Failure {
-    let error = json!({ "error": { "type": code, "code": code, "message": message } });
-    Failure::Status {
-        status,
-        headers: Vec::new(),
-        error,
-    }
-}
-
-fn google(status: u16, name: &str, message: &str, details: Value) -> Failure {
-    let error = json!({
-        "error": { "code": status, "status": name, "message": message, "details": details },
-    });
-    Failure::Status {
-        status,
-        headers: Vec::new(),
-        error,
-    }
+fn google(status: u16, name: &str, message: &str, details: Value) -> Response {
+    let error = json!({ "code": status, "status": name, "message": message, "details": details });
+    Response::json(status, json!({ "error": error }))
 }

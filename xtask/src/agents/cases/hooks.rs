@@ -100,5 +100,6 @@ pub fn under_apply(sandbox: &Sandbox) -> Result<()> {
 
     let applied = Applied::run(sandbox)?;
     applied.expect_codes(&[None])?;
+    expect_labels(sandbox, &["Greet the user", "greeting.txt", "bash test.sh"])?;
     tasks::expect_good_work(sandbox, &applied, &work)
 }

@@ -5,19 +5,6 @@ use super::http::Response;
 use crate::agents::program::Program;
 use serde_json::{Value, json};
 
-/// How a request fails.
-#[derive(Clone)]
-pub enum Failure {
-    Status {
-        status: u16,
-        headers: Vec<(&'static str, &'static str)>,
-        error: Value,
-    },
-    /// Status 200, and then only these events.
-    Stream(Vec<Value>),
-    Reset,
-}
-
 /// Answers a request that is no part of the conversation, such as one for a title or a commit message.
 pub fn aside(program: Program, path: &str, body: &Value) -> Option<Response> {
     let endpoint = match program {
@@ -46,7 +33,7 @@ pub fn aside(program: Program, path: &str, body: &Value) -> Option<Response> {
 pub fn respond(program: Program, step: &Step, id: &str) -> Response {
     let action = match step {
         Step::Hang => return Response::Hang,
-        Step::Fail(failure) => return fail(failure.clone()),
+        Step::Fail(failure) => return failure.clone(),
         Step::Create { path, text } => Action::Create { path, text },
         Step::Read(path) => Action::Read(path),
         Step::Shell(command) => Action::Shell(command),
@@ -68,26 +55,6 @@ enum Action<'a> {
     Read(&'a str),
     Shell(&'a str),
     Say(&'a str),
-}
-
-fn fail(failure: Failure) -> Response {
-    match failure {
-        Failure::Status {
-            status,
-            mut headers,
-            error,
-        } => {
-            // Turns off the silent retries of OpenAI's Python client, below aider's own.
-            headers.push(("x-should-retry", "false"));
-            Response::Json {
-                status,
-                headers,
-                body: error,
-            }
-        }
-        Failure::Stream(events) => Response::Events(events),
-        Failure::Reset => Response::Reset,
-    }
 }
 
 fn anthropic_message(action: Action, id: &str) -> Vec<Value> {

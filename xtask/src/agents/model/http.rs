@@ -39,6 +39,7 @@ impl Request {
     }
 }
 
+#[derive(Clone)]
 pub enum Response {
     Json {
         status: u16,

@@ -6,13 +6,13 @@ mod http;
 use super::program::Program;
 use super::slots::Slot;
 use anyhow::{Context, Result};
-use http::{Request, Response};
+use http::Request;
 use serde_json::Value;
 use std::net::{TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
 
-pub use api::Failure;
+pub use http::Response;
 
 /// One answer of the model's. A path may begin with a variable of the program's, such as `$SAMRUN_INPUTS`.
 #[derive(Clone)]
@@ -27,7 +27,7 @@ pub enum Step {
     Shell(String),
     /// End the turn with these words.
     Say(String),
-    Fail(Failure),
+    Fail(Response),
     /// Never answer.
     Hang,
 }
