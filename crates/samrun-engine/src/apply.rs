@@ -1,21 +1,22 @@
 //! `apply`: a scenario's phases on a real repository, in the user's own environment.
 
 use crate::gate::GateCommand;
-use crate::pipeline::{self, Options, Pipeline};
-use crate::plan::Loader;
+use crate::pipeline::{self, Moment, Options, Pipeline};
 use crate::plan::toolchain::find_bash;
-use crate::process::{Echo, End, Launcher, Log, Secrets, unkillable};
+use crate::plan::{Loader, Spec};
+use crate::process::{Echo, End, Launcher, Log, Secrets, signals, unkillable};
 use crate::recovery::{self, Ending, Service};
+use crate::replay::phase::Recorder;
 use crate::root::Root;
 use crate::runner::{Runner, Shared};
 use crate::workspace::{Area, Shell};
-use crate::{Emit, run_folder};
+use crate::{Emit, run_folder, warn};
 use samrun_core::error::Cannot;
 use samrun_core::event::Failure;
 use samrun_core::policy::TASK_TIME;
 use samrun_core::text::suggest;
 use samrun_core::{Error, Result};
-use samrun_recovery::Repo;
+use samrun_recovery::{Folder, Repo};
 use std::path::{Path, PathBuf};
 
 const LOGS_KEPT: usize = 20;
@@ -30,10 +31,21 @@ pub struct Request<'a> {
 }
 
 pub struct Applied {
+    /// The name of the pipeline's file, without its ending.
+    pub name: String,
     pub ending: Ending,
     /// The failure that ended it, if one did.
     pub failure: Option<Failure>,
     pub log: Option<PathBuf>,
+    /// Whether any task ran or was reused.
+    pub did_work: bool,
+    /// The point that names the failure to `phase bundle`, if one was recorded.
+    pub failed_at: Option<String>,
+}
+
+/// Where the events of the last `apply` are kept, out of the work tree's way.
+pub fn last_run_file(repo: &Repo) -> PathBuf {
+    Folder::of(repo, true).dir.join("last-run.jsonl")
 }
 
 pub fn apply(root: &Root, repo: Repo, request: Request, emit: Emit) -> Result<Applied> {
@@ -43,28 +55,8 @@ pub fn apply(root: &Root, repo: Repo, request: Request, emit: Emit) -> Result<Ap
         .cannot("open", request.file)
         .map_err(Error::into_input)?;
     let spec = Loader::new(root).spec(root.source(&root.relative(&file))?, false)?;
-    let (scenario, source) = (&spec.scenario, &spec.source);
-    if let Some(step) = scenario.step.first() {
-        return Err(source
-            .error(step.offset, "a pipeline needs phases, not steps")
-            .hint("use `samrun run` for steps"));
-    }
-    if let Some(values) = scenario.matrix.values().next() {
-        return Err(source
-            .error(values.offset, "a pipeline runs once, so it has no matrix")
-            .hint("use `env`"));
-    }
-    let ids = || scenario.phase.iter().map(|phase| phase.id.as_str());
-    if let Some(unknown) = request
-        .approvals
-        .iter()
-        .find(|approval| !ids().any(|id| id == *approval))
-    {
-        return Err(
-            Error::input(format!("there is no phase `{unknown}` to approve"))
-                .hint(suggest(unknown, ids())),
-        );
-    }
+    check(&spec, &request.approvals)?;
+
     let bash = find_bash()?;
     repo.git.version()?;
     // A pipeline inside the repository is known by its place there, and no rollback undoes an edit to it.
@@ -72,7 +64,7 @@ pub fn apply(root: &Root, repo: Repo, request: Request, emit: Emit) -> Result<Ap
     let key = inside.unwrap_or(&file).to_string_lossy().into_owned();
     let settings = recovery::Options {
         pipeline_file: inside.map(Path::to_owned),
-        ..pipeline::recovery_options(scenario)
+        ..pipeline::recovery_options(&spec.scenario)
     };
 
     let area = Area::new(Some(&pipeline::task_folder_base()))?;
@@ -84,6 +76,7 @@ pub fn apply(root: &Root, repo: Repo, request: Request, emit: Emit) -> Result<Ap
         run_folder::keep_newest(&logs, LOGS_KEPT - 1);
         (recovery, Some(logs.join(run_folder::new_name() + ".log")))
     };
+
     let mut shell = Shell::users_own(bash, &area.dir);
     let name = file.file_stem().unwrap_or_default().to_string_lossy();
     spec.set_variables(&name, &mut shell);
@@ -92,6 +85,7 @@ pub fn apply(root: &Root, repo: Repo, request: Request, emit: Emit) -> Result<Ap
     spec.inputs
         .iter()
         .try_for_each(|files| files.tree.write(&inputs, None))?;
+
     let launcher = Launcher::new(&if request.dry_run {
         area.dir.clone()
     } else {
@@ -104,38 +98,69 @@ pub fn apply(root: &Root, repo: Repo, request: Request, emit: Emit) -> Result<Ap
         request.echo,
     )?;
     let mut runner = Runner::new(&shared, &name, &spec, &launcher, shell, output);
-    let Request {
-        approvals,
-        fresh,
-        reuse,
-        dry_run,
-        ..
-    } = request;
-    let ending = Pipeline::apply(
-        &mut runner,
-        recovery,
-        Options {
-            approvals,
-            until: None,
-            fresh,
-            reuse,
-            dry_run,
-        },
-        &key,
-        &mut |_, _| (),
-    );
-    let ending = ending.map_err(|error| crate::process::signals::check().err().unwrap_or(error))?;
-    let failure = runner.failures.pop().filter(|_| {
-        runner
-            .attempts
-            .last()
-            .is_some_and(|last| last.code.is_some())
+    let options = Options {
+        approvals: request.approvals,
+        until: None,
+        fresh: request.fresh,
+        reuse: request.reuse,
+        dry_run: request.dry_run,
+    };
+
+    let mut recorder = Recorder::default();
+    let mut did_work = false;
+    let mut watch = |moment: Moment, runner: &Runner| {
+        did_work |= matches!(moment, Moment::TaskRan { .. });
+        recorder.watch(moment, runner);
+    };
+    let ending = Pipeline::apply(&mut runner, recovery, options, &key, &mut watch)
+        .map_err(|error| signals::check().err().unwrap_or(error))?
+        .expect("only `until` ends a pipeline early");
+
+    let mut failure = None;
+    if runner.attempts.last().is_some_and(|it| it.code.is_some()) {
+        failure = runner.failures.pop();
+    }
+    let saved = recorder.save(&ending, failure.as_ref(), &runner);
+    let failed_at = saved.unwrap_or_else(|error| {
+        warn(emit, format!("this failure cannot be bundled: {error}"));
+        None
     });
+
     Ok(Applied {
-        ending: ending.expect("only `until` ends a pipeline early"),
+        name: name.to_string(),
+        ending,
         failure,
         log,
+        did_work,
+        failed_at,
     })
+}
+
+/// Refuses a scenario that is no pipeline, and an approval that is of none of its phases.
+fn check(spec: &Spec, approvals: &[String]) -> Result<()> {
+    let (scenario, source) = (&spec.scenario, &spec.source);
+    if let Some(step) = scenario.step.first() {
+        return Err(source
+            .error(step.offset, "a pipeline needs phases, not steps")
+            .hint("use `samrun run` for steps"));
+    }
+    if let Some(values) = scenario.matrix.values().next() {
+        return Err(source
+            .error(values.offset, "a pipeline runs once, so it has no matrix")
+            .hint("use `env`"));
+    }
+
+    let ids = || scenario.phase.iter().map(|phase| phase.id.as_str());
+    if let Some(unknown) = approvals
+        .iter()
+        .find(|approval| !ids().any(|id| id == *approval))
+    {
+        return Err(
+            Error::input(format!("there is no phase `{unknown}` to approve"))
+                .hint(suggest(unknown, ids())),
+        );
+    }
+    Ok(())
 }
 
 /// Runs one of the gate's commands for `phase commit` or `gate`, and says why it failed, if it did.

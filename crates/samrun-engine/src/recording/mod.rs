@@ -15,10 +15,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// The most that one attempt's recording holds.
-const LIMIT: u64 = 64 * MIB;
+pub(crate) const LIMIT: u64 = 64 * MIB;
 
 /// The repository and its siblings, as a failed attempt left them.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Recording {
     pub tree: Tree,
     pub facts: Recorded,

@@ -1,4 +1,4 @@
-//! A bundle: one gzipped tar file with all that a failure needs to be replayed anywhere.
+//! The bundle of a unit: all that its failure needs to be replayed anywhere.
 //!
 //! ```text
 //! manifest.json   the unit, the versions, the documents, the `pass-env` values and what is missing
@@ -6,43 +6,44 @@
 //! attempts/N/     the repository and its siblings, as failed attempt N left them
 //! log             the complete output
 //! ```
+//!
+//! A unit in the checkout has no `attempts/`, and in its place:
+//!
+//! ```text
+//! changed/, removed   how the checkout differed from its commit after the last attempt
+//! files               the path and the hash of each file before the first
+//! ```
 
 mod ignored;
 mod project;
 
-use crate::plan::Unit;
-use crate::process::{Log, Secrets};
-use crate::recording::{Recorded, Recording, scrub};
+use super::archive::{Archive, MANIFEST, VERSION, not_a_bundle};
+use super::uncommitted::{self, Uncommitted};
+use crate::plan::{CommandLine, Unit};
+use crate::recording::{Recorded, Recording};
 use crate::root::Root;
 use crate::runner::Runner;
-use crate::tree::{Kind, Node, Tree};
-use flate2::Compression;
-use flate2::read::GzDecoder;
-use flate2::write::GzEncoder;
+use crate::tree::Node;
 use project::ProjectFiles;
-use samrun_core::error::Cannot;
+use samrun_core::Result;
 use samrun_core::event::{Failure, UnitReport};
-use samrun_core::text::{MIB, count};
-use samrun_core::{Error, Result};
+use samrun_core::text::count;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
-use std::fs::{File, Permissions};
-use std::io::{self, BufReader, BufWriter, Read, Seek};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use tar::{EntryType, Header};
 
-const VERSION: u64 = 1;
-const MANIFEST: &str = "manifest.json";
-const LOG: &str = "log";
-/// The most that a bundle may unpack to, apart from its log.
-const UNPACKED_LIMIT: u64 = 2048 * MIB;
+/// A unit in a private copy needs nothing of a later format, so every release can open its bundle.
+const FIRST_VERSION: u64 = 1;
+/// The `kind` of the others.
+pub(super) const CHECKOUT: &str = "checkout";
+pub(super) const FILE_LIST: &str = "files";
 
 /// What a bundle says of itself.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Manifest {
     version: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    kind: Option<String>,
     pub unit: String,
     pub samrun: String,
     /// The versions of git and bash, and the hash of samrun's source.
@@ -57,9 +58,36 @@ pub(crate) struct Manifest {
     #[serde(default)]
     pub withheld: Vec<String>,
     pub failure: Option<Failure>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub checkout: Option<CheckoutFacts>,
+}
+
+/// What the manifest says of a unit that ran in the user's checkout.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct CheckoutFacts {
+    /// HEAD's; `None` before the first commit.
+    pub commit: Option<String>,
+    /// For `samrun exec`.
+    pub command_line: Option<CommandLine>,
+    /// The uncommitted files that were left out, each with the reason.
+    pub omitted: Vec<String>,
 }
 
 impl Manifest {
+    pub(super) fn of(archive: &Archive) -> Result<Self> {
+        let manifest: Self = archive.manifest()?;
+        if let Some(checkout) = &manifest.checkout {
+            uncommitted::check(checkout.commit.as_deref(), &archive.tree)?;
+            return Ok(manifest);
+        }
+
+        // It is replaced wherever a recording names it, and an empty name is found everywhere.
+        if !manifest.work.is_absolute() || manifest.work.file_name().is_none() {
+            return Err(not_a_bundle("it does not say where it was recorded"));
+        }
+        Ok(manifest)
+    }
+
     /// What a replay must say of the project files that the bundle lacks.
     pub fn withheld_warnings(&self) -> Vec<String> {
         const NAMED: usize = 10;
@@ -90,19 +118,10 @@ pub(crate) fn write(
     runner: &mut Runner,
     report: &UnitReport,
 ) -> Result<()> {
-    let project = ProjectFiles::of(root, unit)?;
-    let mut nodes: Vec<Node> = project.kept.nested_in(Path::new("root")).collect();
-
-    let mut attempts = Vec::new();
-    for (number, recording) in (1..).zip(recordings) {
-        let Recording { tree, facts } = recording.without(&project.private, runner)?;
-        nodes.extend(tree.nested_in(Path::new(&format!("attempts/{number}"))));
-        attempts.push(facts);
-    }
-
     let passed = unit.spec.passed.iter();
-    let manifest = Manifest {
-        version: VERSION,
+    let mut manifest = Manifest {
+        version: FIRST_VERSION,
+        kind: None,
         unit: unit.name.clone(),
         samrun: crate::VERSION.into(),
         toolchain: unit.toolchain.identity.listing.clone(),
@@ -111,14 +130,41 @@ pub(crate) fn write(
             .map(|(name, value)| (name.clone(), value.to_string_lossy().into_owned()))
             .collect(),
         work: work.to_owned(),
-        attempts,
-        withheld: project.withheld,
+        attempts: Vec::new(),
+        withheld: Vec::new(),
         failure: report.failure.clone(),
+        checkout: None,
     };
+    let mut nodes = Vec::new();
 
-    let log = &mut runner.log;
-    let log_size = log.end()?;
-    pack(path, &manifest, Tree::of(nodes), log, log_size).cannot("write", path)
+    // A command of `exec` has no scenario's file, and no root.
+    if unit.spec.command_line().is_none() {
+        let project = ProjectFiles::of(root, unit)?;
+        nodes.extend(project.kept.nested_in(Path::new("root")));
+        for (number, recording) in (1..).zip(recordings) {
+            let Recording { tree, facts } = recording.without(&project.private, runner)?;
+            nodes.extend(tree.nested_in(Path::new(&format!("attempts/{number}"))));
+            manifest.attempts.push(facts);
+        }
+        manifest.withheld = project.withheld;
+    }
+
+    let secrets = &runner.log.secrets;
+    if let Some((in_checkout, files)) = unit.spec.checkout.as_ref().zip(unit.files.as_ref()) {
+        let uncommitted = Uncommitted::read(&in_checkout.checkout, &runner.shell.scratch)?;
+        nodes.extend(uncommitted.nodes);
+        nodes.push(Node::file(FILE_LIST, files.as_bytes()));
+
+        manifest.version = VERSION;
+        manifest.kind = Some(CHECKOUT.into());
+        manifest.checkout = Some(CheckoutFacts {
+            commit: uncommitted.commit,
+            command_line: unit.spec.command_line().map(|line| line.masked(secrets)),
+            omitted: uncommitted.omitted,
+        });
+    }
+
+    Archive::new(&manifest, nodes, secrets)?.write(path, Some(&mut runner.log))
 }
 
 /// The text of each document that the unit pastes from, by the path that the scenario writes.
@@ -128,150 +174,4 @@ fn documents(unit: &Unit) -> BTreeMap<String, String> {
         documents.insert(file.clone(), doc.text.clone());
     }
     documents
-}
-
-fn pack(path: &Path, manifest: &Manifest, tree: Tree, log: &Log, log_size: u64) -> io::Result<()> {
-    let mut manifest = serde_json::to_value(manifest)?;
-    scrub::strings(&mut manifest, &log.secrets);
-    let manifest = Node::file(MANIFEST, serde_json::to_vec_pretty(&manifest)?);
-
-    let mut draft = tempfile::NamedTempFile::new_in(path.with_file_name(""))?;
-    let gzip = GzEncoder::new(BufWriter::new(draft.as_file_mut()), Compression::fast());
-    let mut tar = tar::Builder::new(gzip);
-    for node in [manifest].iter().chain(&tree.0) {
-        append(&mut tar, node, &log.secrets)?;
-    }
-
-    let mut file = log.file();
-    file.rewind()?;
-    let mut log_header = header(EntryType::Regular, 0o644, log_size);
-    tar.append_data(&mut log_header, LOG, file.take(log_size))?;
-    tar.into_inner()?.finish()?.into_inner()?;
-
-    let mode = Permissions::from_mode(0o666 & !crate::tree::umask());
-    draft.as_file().set_permissions(mode)?;
-    draft.persist(path)?;
-    Ok(())
-}
-
-fn header(kind: EntryType, mode: u32, size: u64) -> Header {
-    let mut header = Header::new_gnu();
-    header.set_entry_type(kind);
-    header.set_mode(mode);
-    header.set_size(size);
-    header
-}
-
-fn append(
-    tar: &mut tar::Builder<impl io::Write>,
-    node: &Node,
-    secrets: &Secrets,
-) -> io::Result<()> {
-    let path = secrets.mask(node.path.as_os_str().as_bytes());
-    let path = std::ffi::OsStr::from_bytes(&path);
-    let bytes = secrets.mask(&node.bytes);
-
-    match node.kind {
-        Kind::Dir => tar.append_data(
-            &mut header(EntryType::Directory, node.mode, 0),
-            path,
-            io::empty(),
-        ),
-        Kind::File => tar.append_data(
-            &mut header(EntryType::Regular, node.mode, bytes.len() as u64),
-            path,
-            bytes.as_slice(),
-        ),
-        Kind::Link => tar.append_link(
-            &mut header(EntryType::Symlink, node.mode, 0),
-            path,
-            std::ffi::OsStr::from_bytes(&bytes),
-        ),
-    }
-}
-
-/// Reads and checks all of a bundle, and writes its log to `log`. Every failure is bad input.
-pub(crate) fn read(bundle: impl Read, log: &mut impl io::Write) -> Result<(Manifest, Tree)> {
-    let not_a_bundle = |cause: &dyn std::fmt::Display| {
-        Error::input(format!("this is not a whole samrun bundle: {cause}"))
-    };
-    let tree = Tree(unpack(bundle, log).map_err(|cause| not_a_bundle(&cause))?);
-    tree.check_contained()?;
-
-    let manifest = tree
-        .0
-        .iter()
-        .find(|node| node.path == Path::new(MANIFEST))
-        .ok_or_else(|| not_a_bundle(&"it has no manifest"))?;
-    let manifest: serde_json::Value =
-        serde_json::from_slice(&manifest.bytes).map_err(|cause| not_a_bundle(&cause))?;
-    if manifest["version"]
-        .as_u64()
-        .is_some_and(|version| version > VERSION)
-    {
-        return Err(Error::input("a newer samrun wrote this bundle").hint("upgrade samrun"));
-    }
-
-    let manifest: Manifest =
-        serde_json::from_value(manifest).map_err(|cause| not_a_bundle(&cause))?;
-    // It is replaced wherever a recording names it, and an empty name is found everywhere.
-    if !manifest.work.is_absolute() || manifest.work.file_name().is_none() {
-        return Err(not_a_bundle(&"it does not say where it was recorded"));
-    }
-    Ok((manifest, tree))
-}
-
-pub(crate) fn open(path: &Path) -> Result<impl Read> {
-    File::open(path)
-        .map(BufReader::new)
-        .cannot("open", path)
-        .map_err(Error::into_input)
-}
-
-fn unpack(bundle: impl Read, log: &mut impl io::Write) -> io::Result<Vec<Node>> {
-    let mut archive = tar::Archive::new(GzDecoder::new(bundle));
-    let mut nodes = Vec::new();
-    let mut room = UNPACKED_LIMIT;
-
-    for entry in archive.entries()? {
-        let mut entry = entry?;
-        let path: PathBuf = entry.path()?.components().collect();
-        let mode = entry.header().mode()? & 0o777;
-
-        let (kind, bytes) = match entry.header().entry_type() {
-            EntryType::Regular if path == Path::new(LOG) => {
-                io::copy(&mut entry, log)?;
-                continue;
-            }
-            EntryType::Regular => {
-                room = room.checked_sub(entry.size()).ok_or_else(|| {
-                    io::Error::other("it unpacks to more than the limit of 2 GiB")
-                })?;
-                let mut bytes = Vec::new();
-                entry.read_to_end(&mut bytes)?;
-                (Kind::File, bytes)
-            }
-            EntryType::Directory => (Kind::Dir, Vec::new()),
-            EntryType::Symlink => (
-                Kind::Link,
-                entry.link_name_bytes().unwrap_or_default().into_owned(),
-            ),
-            other => {
-                return Err(io::Error::other(format!(
-                    "{} is a {other:?} entry",
-                    path.display()
-                )));
-            }
-        };
-        nodes.push(Node {
-            path,
-            kind,
-            mode,
-            bytes: bytes.into(),
-        });
-    }
-
-    // The checksum is at the very end, past the last entry.
-    io::copy(&mut archive.into_inner().take(MIB), &mut io::sink())?;
-    Ok(nodes)
 }

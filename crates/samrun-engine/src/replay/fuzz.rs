@@ -1,6 +1,6 @@
 //! Bundles with entries that try to lead out, and bundles damaged at random.
 
-use super::bundle;
+use super::archive::Archive;
 use crate::fuzz::{damage, rounds};
 use fastrand::Rng;
 use flate2::{Compression, write::GzEncoder};
@@ -72,8 +72,8 @@ fn a_bundle_is_refused_or_stays_in_its_folder() {
         if harm == 1 {
             damage(&mut bytes, random);
         }
-        let tree = match bundle::read(bytes.as_slice(), &mut std::io::sink()) {
-            Ok((_, tree)) => tree,
+        let tree = match Archive::read(bytes.as_slice(), &mut std::io::sink()) {
+            Ok(archive) => archive.tree,
             Err(error) => return assert_eq!(error.kind, ErrorKind::Input, "seed {seed}"),
         };
         let dir = tempfile::tempdir().unwrap();

@@ -1,24 +1,39 @@
-//! `replay`: one unit again, from the root or from a bundle. It never touches the checkpoint.
+//! Bundles, and `replay`: one failure again, from the root or from a bundle. It never touches the
+//! checkpoint.
+//!
+//! ```text
+//! archive    the file that a bundle of any kind is
+//! bundle     what it holds of a unit, which `unpacked` opens and `unit` replays
+//! checkout   the replay of a unit in the user's checkout, whose files are in `uncommitted`
+//! phase      what it holds of a failed `apply`, and how that is played
+//! ```
 
+mod archive;
 pub(crate) mod bundle;
+mod checkout;
+mod destination;
 #[cfg(test)]
 mod fuzz;
+pub mod phase;
+mod uncommitted;
+mod unit;
 mod unpacked;
 
-use crate::execute::{Mode, Place, PrivateCopy, execute};
-use crate::plan::{Loader, Plan, Toolchain, Unit};
+pub use checkout::{Comparison, FileDifference};
+
+use crate::plan::{Loader, Toolchain, Unit};
 use crate::pool::WorkerPool;
-use crate::process::{Echo, Log, Secrets, Spawn};
+use crate::process::{Echo, Spawn, can_confine};
 use crate::root::Root;
-use crate::runner::Shared;
-use crate::tree::{Node, Tree, walk};
-use crate::workspace::Shell;
-use crate::{Emit, run_folder, warn};
+use crate::tree::Tree;
+use crate::workspace::Slot;
+use crate::{Emit, run_folder};
+use archive::{Archive, not_a_bundle};
 use samrun_core::error::Cannot;
 use samrun_core::event::{Failure, UnitReport};
-use samrun_core::text::suggest;
 use samrun_core::{Error, Result};
-use std::fs;
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use unpacked::Unpacked;
@@ -35,6 +50,8 @@ pub struct Request<'a> {
     pub attempt: Option<usize>,
     pub into: Option<&'a Path>,
     pub shell: bool,
+    /// Confines the replay, whatever its scenario says.
+    pub confine: bool,
     pub echo: Echo<'a>,
 }
 
@@ -44,6 +61,10 @@ pub struct Replayed {
     pub report: Option<UnitReport>,
     /// Under `--recorded`, the failure as it was reported then.
     pub recorded: Option<Failure>,
+    /// For the bundle of a failed `apply`, in place of a report: it was played to its recorded outcome.
+    pub played: Option<phase::Manifest>,
+    /// For the bundle of a unit in the checkout.
+    pub comparison: Option<Comparison>,
     /// Where the repository stays, if it does.
     pub repo: Option<PathBuf>,
     /// Under `--shell`, the shell to start.
@@ -58,46 +79,117 @@ pub fn replay<T>(
     then: impl FnOnce(Replayed) -> Result<T>,
 ) -> Result<T> {
     if let Some(into) = request.into {
-        require_room(into)?;
+        destination::require_room(into)?;
+    }
+    if request.confine
+        && let Err(why) = can_confine()
+    {
+        let error = Error::input(format!("this system cannot confine: {why}"));
+        return Err(error.hint("replay on one that can, or without --confine if you trust it"));
     }
 
     let toolchains = Toolchain::probe(&[])?;
-    let unpacked = match &target {
-        Target::Unit(..) if !request.recorded => None,
-        Target::Unit(root, name) => Some(Unpacked::open(
-            &newest_bundle(root, name)?,
-            &toolchains[0],
-            emit,
-        )?),
-        Target::Bundle(path) => Some(Unpacked::open(path, &toolchains[0], emit)?),
-    };
-    let (root, name) = match (&unpacked, &target) {
-        (Some(unpacked), _) => (&unpacked.root, unpacked.manifest.unit.as_str()),
-        (None, Target::Unit(root, name)) => (&**root, *name),
-        (None, Target::Bundle(_)) => unreachable!("a bundle is always unpacked"),
-    };
-    let unit = load(root, name, &toolchains, request.until);
-
     let pool = WorkerPool::new(&toolchains, None)?;
-    let slot = pool.area.slot()?;
-    let place = PrivateCopy { root, slot: &slot };
-    let replayed = match &unpacked {
-        Some(unpacked) if request.recorded => restore(unpacked, unit, &place, request, emit)?,
-        _ => run_again(&unit?, &place, request, emit)?,
+    let replay = Replay {
+        toolchains: &toolchains,
+        slot: &pool.area.slot()?,
+        request,
+        emit,
     };
-    then(replayed)
+
+    then(match target {
+        Target::Bundle(path) => replay.bundle(path)?,
+        Target::Unit(root, name) if request.recorded => {
+            replay.bundle(&newest_bundle(&root, name)?)?
+        }
+        Target::Unit(root, name) => {
+            let unit = unit::load(&replay, &Loader::new(&root), name)?;
+            replay.run_again(&root, unit)?
+        }
+    })
 }
 
-fn require_room(into: &Path) -> Result<()> {
-    let is_file = into.exists() && !into.is_dir();
-    if !is_file && into.join("repo").symlink_metadata().is_err() {
-        return Ok(());
+/// What the replay of every kind of failure has to work with.
+struct Replay<'a> {
+    toolchains: &'a [Arc<Toolchain>],
+    slot: &'a Slot<'a>,
+    request: &'a Request<'a>,
+    emit: Emit<'a>,
+}
+
+impl Replay<'_> {
+    fn bundle(&self, path: &Path) -> Result<Replayed> {
+        let log = self.recorded_log();
+        let archive = Archive::open(path, &mut File::create(&log).cannot("write", &log)?)?;
+        let in_bundle = blame(path);
+
+        match archive.kind() {
+            None | Some(bundle::CHECKOUT) => {
+                let unpacked = Unpacked::open(archive, self).map_err(in_bundle)?;
+                if let Some(facts) = &unpacked.manifest.checkout {
+                    return checkout::replay_bundle(self, &unpacked, facts);
+                }
+
+                let name = &unpacked.manifest.unit;
+                let unit = unit::load(self, &Loader::new(&unpacked.root), name);
+                if self.request.recorded {
+                    unit::restore(self, &unpacked, unit)
+                } else {
+                    self.run_again(&unpacked.root, unit?)
+                }
+            }
+            Some(phase::KIND) => {
+                phase::replay(self, phase::Bundle::of(&archive).map_err(in_bundle)?)
+            }
+            Some(other) => Err(in_bundle(not_a_bundle(format!("its kind is `{other}`")))),
+        }
     }
-    let message = format!(
-        "{} is not a folder, or already holds `repo`",
-        into.display()
-    );
-    Err(Error::input(message).hint("name a new folder"))
+
+    fn run_again(&self, root: &Root, unit: Unit) -> Result<Replayed> {
+        match unit.spec.checkout {
+            Some(_) => checkout::replay_unit(self, unit),
+            None => unit::run_again(self, root, &unit),
+        }
+    }
+
+    /// Writes a root where no confined unit can change it.
+    fn open_root(&self, files: &Tree) -> Result<Root> {
+        let dir = self.slot.area.dir.join("root");
+        fs::create_dir(&dir).cannot("create", &dir)?;
+        files.write(&dir, None).map_err(Error::into_input)?;
+        Root::open(&dir)
+    }
+
+    fn recorded_log(&self) -> PathBuf {
+        self.slot.area.dir.join("recorded-log")
+    }
+
+    fn show_recorded_log(&self) -> Result<()> {
+        let log = File::open(self.recorded_log()).cannot("read", "the log")?;
+        let mut log = BufReader::new(log);
+
+        loop {
+            let piece = log.fill_buf().cannot("read", "the log")?;
+            if piece.is_empty() {
+                return Ok(());
+            }
+            (self.request.echo)(piece);
+            let length = piece.len();
+            log.consume(length);
+        }
+    }
+
+    fn warn(&self, message: impl Into<String>) {
+        crate::warn(self.emit, message);
+    }
+}
+
+/// Names the bundle in an error that names no file of its own.
+fn blame(bundle: &Path) -> impl Fn(Error) -> Error {
+    move |error| match error.file {
+        Some(_) => error,
+        None => error.in_file(bundle.display()),
+    }
 }
 
 fn newest_bundle(root: &Root, name: &str) -> Result<PathBuf> {
@@ -105,136 +197,4 @@ fn newest_bundle(root: &Root, name: &str) -> Result<PathBuf> {
         Error::input(format!("no failure of `{name}` is recorded"))
             .hint("a bundle is written when a unit fails or is flaky")
     })
-}
-
-fn load(
-    root: &Root,
-    name: &str,
-    toolchains: &[Arc<Toolchain>],
-    until: Option<&String>,
-) -> Result<Unit> {
-    let mut plan = Plan::load(&Loader::new(root), toolchains, &[name.to_owned()], true)?;
-    let unit = plan.units.remove(0);
-
-    let ids = unit.spec.scenario.ids();
-    if let Some(until) = until
-        && !ids.contains(until)
-    {
-        let error = Error::input(format!("`{name}` has no step or task `{until}`"));
-        return Err(error.hint(suggest(until, ids.iter().map(String::as_str))));
-    }
-    Ok(unit)
-}
-
-/// Only `--shell` needs the unit, so a recording can be looked at even where the unit cannot be
-/// loaded, as for want of a tool.
-fn restore(
-    unpacked: &Unpacked,
-    unit: Result<Unit>,
-    place: &PrivateCopy,
-    request: &Request,
-    emit: Emit,
-) -> Result<Replayed> {
-    let mut shell = None;
-    if request.shell {
-        shell = Some(place.begin_attempt(&unit?)?);
-    }
-    unpacked.show_log(request.echo)?;
-
-    let (tree, top) = unpacked.attempt(request.attempt, emit)?;
-    let lasting = lasting_folder(request)?;
-    let folder = lasting.as_deref().unwrap_or(place.workspace());
-    write_copy(&tree, &unpacked.manifest.work, folder)?;
-
-    let top = folder.join(top);
-    Ok(Replayed {
-        recorded: unpacked.manifest.failure.clone(),
-        shell: shell.map(|shell| interactive(&shell, &top)),
-        repo: lasting.is_some().then_some(top),
-        ..Replayed::default()
-    })
-}
-
-fn run_again(unit: &Unit, place: &PrivateCopy, request: &Request, emit: Emit) -> Result<Replayed> {
-    for warning in &unit.spec.warnings {
-        warn(emit, warning);
-    }
-    for name in &unit.spec.scenario.secret_env {
-        if std::env::var_os(&name.value).is_none() {
-            warn(emit, format!("the secret {} is not set here", name.value));
-        }
-    }
-
-    let shared = Shared::new(emit, None);
-    let secrets = Secrets::new(&unit.spec.secrets);
-    let log = Log::create(&place.slot.dir.join("log"), secrets, Some(request.echo))?;
-    let mode = request.until.map_or(Mode::Normal, |id| Mode::Until(id));
-    let (outcome, runner) = execute(unit, place, mode, &shared, log)?;
-
-    let work = place.workspace();
-    let mut top = outcome.top.clone();
-    let lasting = lasting_folder(request)?;
-    if let Some(folder) = &lasting {
-        write_copy(&readable(work, emit), work, folder)?;
-        top = folder.join(top.strip_prefix(work).unwrap_or(&top));
-    }
-
-    Ok(Replayed {
-        report: Some(outcome.report(unit)),
-        shell: request.shell.then(|| interactive(&runner.shell, &top)),
-        repo: lasting.is_some().then_some(top),
-        ..Replayed::default()
-    })
-}
-
-/// Creates the folder in which the repository is to stay after samrun has ended, if it is to.
-fn lasting_folder(request: &Request) -> Result<Option<PathBuf>> {
-    if let Some(into) = request.into {
-        fs::create_dir_all(into).cannot("create", into)?;
-        return into.canonicalize().map(Some).cannot("create", into);
-    }
-
-    let is_for_inspection = request.recorded || request.until.is_some();
-    if request.shell || !is_for_inspection {
-        return Ok(None);
-    }
-    let folder = tempfile::Builder::new().prefix("samrun-replay-").tempdir();
-    Ok(Some(
-        folder.cannot("write in", std::env::temp_dir())?.keep(),
-    ))
-}
-
-/// Writes what a unit left in `origin` to `folder`, or nothing if anything is in the way.
-fn write_copy(tree: &Tree, origin: &Path, folder: &Path) -> Result<()> {
-    for node in &tree.0 {
-        let path = folder.join(&node.path);
-        if path.symlink_metadata().is_ok() {
-            let error = Error::input(format!("{} is in the way", path.display()));
-            return Err(error.hint("name a new folder"));
-        }
-    }
-    tree.write(folder, Some(origin))
-}
-
-/// What a unit left. It may have made some of that unreadable, which must not cost the rest.
-fn readable(work: &Path, emit: Emit) -> Tree {
-    let mut nodes = Vec::new();
-    for entry in walk(work) {
-        let entry = entry.cannot("list", work);
-        match entry.and_then(|entry| Node::read(work, &entry).cannot("read", entry.path())) {
-            Ok(node) => nodes.extend(node),
-            Err(error) => warn(emit, format!("left out of the copy: {error}")),
-        }
-    }
-    Tree(nodes)
-}
-
-fn interactive(shell: &Shell, top: &Path) -> Spawn {
-    let mut bash = shell.bash(top);
-    bash.args(["--noprofile", "--norc"])
-        .env("PS1", "(samrun) \\W $ ");
-    if let Some(term) = std::env::var_os("TERM") {
-        bash.env("TERM", term);
-    }
-    bash
 }

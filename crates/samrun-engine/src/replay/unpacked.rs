@@ -1,64 +1,43 @@
 //! A bundle that has been opened: a root to run its unit in, and what it recorded.
 
-use super::bundle::{self, Manifest};
+use super::Replay;
+use super::archive::Archive;
+use super::bundle::Manifest;
 use crate::plan::Toolchain;
-use crate::process::Echo;
 use crate::root::Root;
 use crate::tree::Tree;
-use crate::workspace::Area;
 use crate::{Emit, warn};
-use samrun_core::error::Cannot;
 use samrun_core::text::count;
 use samrun_core::validate::stays_inside;
 use samrun_core::{Error, Result};
-use std::fs::{self, File};
-use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 pub(super) struct Unpacked {
     pub root: Root,
     pub manifest: Manifest,
-    tree: Tree,
-    /// Holds the root and the log.
-    area: Area,
+    pub tree: Tree,
 }
 
 impl Unpacked {
     /// Warns of whatever may make a replay differ from the recording.
-    pub fn open(path: &Path, toolchain: &Toolchain, emit: Emit) -> Result<Self> {
-        let unpacked = Self::read(path, Area::new(None)?).map_err(|error| match error.file {
-            Some(_) => error,
-            None => error.in_file(path.display()),
-        })?;
-
-        for warning in unpacked.manifest.withheld_warnings() {
-            warn(emit, warning);
-        }
-        unpacked.warn_of_other_versions(toolchain, emit);
-        Ok(unpacked)
-    }
-
-    fn read(path: &Path, area: Area) -> Result<Self> {
-        let mut log = File::create(area.dir.join("log")).cannot("write in", &area.dir)?;
-        let (manifest, tree) = bundle::read(bundle::open(path)?, &mut log)?;
-
-        let dir = area.dir.join("root");
-        fs::create_dir(&dir).cannot("create", &dir)?;
-        tree.under(Path::new("root"))
-            .write(&dir, None)
-            .map_err(Error::into_input)?;
+    pub fn open(archive: Archive, replay: &Replay) -> Result<Self> {
+        let manifest = Manifest::of(&archive)?;
         let root = Root {
             pinned_docs: manifest.docs.clone(),
             pinned_env: Some(manifest.env.clone()),
-            ..Root::open(&dir)?
+            ..replay.open_root(&archive.tree.under(Path::new("root")))?
         };
-
-        Ok(Self {
+        let unpacked = Self {
             root,
             manifest,
-            tree,
-            area,
-        })
+            tree: archive.tree,
+        };
+
+        for warning in unpacked.manifest.withheld_warnings() {
+            replay.warn(warning);
+        }
+        unpacked.warn_of_other_versions(&replay.toolchains[0], replay.emit);
+        Ok(unpacked)
     }
 
     fn warn_of_other_versions(&self, toolchain: &Toolchain, emit: Emit) {
@@ -81,21 +60,6 @@ impl Unpacked {
                 emit,
                 format!("{program} differs from the recording: that was {how}"),
             );
-        }
-    }
-
-    pub fn show_log(&self, echo: Echo) -> Result<()> {
-        let log = File::open(self.area.dir.join("log")).cannot("read", "the log")?;
-        let mut log = BufReader::new(log);
-
-        loop {
-            let piece = log.fill_buf().cannot("read", "the log")?;
-            if piece.is_empty() {
-                return Ok(());
-            }
-            echo(piece);
-            let length = piece.len();
-            log.consume(length);
         }
     }
 

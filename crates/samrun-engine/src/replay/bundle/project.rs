@@ -84,6 +84,12 @@ fn all_used(root: &Root, unit: &Unit) -> Result<Vec<Node>> {
         nodes.extend(files.tree.0.iter().cloned());
     }
 
+    for task in spec.scenario.tasks() {
+        if let Some((file, prompt)) = task.prompt_file.as_ref().zip(task.prompt.as_ref()) {
+            nodes.push(Node::file(from_root(file), prompt.as_bytes()));
+        }
+    }
+
     // A tool that the project holds is not installed where the bundle is opened.
     for tool in &spec.tools {
         nodes.extend(tool.files.0.iter().cloned());
@@ -101,7 +107,8 @@ fn named_exactly(unit: &Unit) -> HashSet<PathBuf> {
     ]);
 
     // As a path, a glob is the name of no file.
-    let paths = scenario.inputs.iter().chain(&scenario.tools);
+    let prompts = scenario.tasks().flat_map(|task| &task.prompt_file);
+    let paths = scenario.inputs.iter().chain(&scenario.tools).chain(prompts);
     named.extend(paths.map(|path| from_root(path)));
 
     if let Some(fixture) = &scenario.fixture {

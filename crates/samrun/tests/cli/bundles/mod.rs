@@ -1,1 +1,9 @@
-//! Real failures as bundles: those of `exec` and of `apply`.
+//! Real failures as bundles: of `apply`, and of commands in the checkout.
+
+mod apply;
+mod checkout;
+mod outcomes;
+mod privacy;
+mod scenarios;
+mod support;
+mod untrusted;

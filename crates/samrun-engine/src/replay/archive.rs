@@ -1,0 +1,238 @@
+//! The file that every kind of bundle is: a gzipped tar with a manifest, a tree and perhaps a log.
+//!
+//! A bundle comes from anywhere, so all of it is read and checked before anything is written.
+
+use crate::process::{Log, Secrets};
+use crate::recording::scrub;
+use crate::tree::{Kind, Node, Tree};
+use flate2::Compression;
+use flate2::read::GzDecoder;
+use flate2::write::GzEncoder;
+use samrun_core::error::Cannot;
+use samrun_core::text::MIB;
+use samrun_core::{Error, Result};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use std::ffi::OsStr;
+use std::fmt::Display;
+use std::fs::{File, Permissions};
+use std::io::{self, BufReader, BufWriter, Read, Seek};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use tar::{EntryType, Header};
+
+/// The newest format. Version 1 has no `kind`, and is always of a unit in a private copy.
+pub(super) const VERSION: u64 = 2;
+pub(super) const MANIFEST: &str = "manifest.json";
+const LOG: &str = "log";
+/// The most that a bundle may unpack to, apart from its log.
+pub(super) const UNPACKED_LIMIT: u64 = 2048 * MIB;
+
+/// A bundle in memory, but for its log. No node of the tree leads out of it.
+pub(super) struct Archive {
+    manifest: Value,
+    pub tree: Tree,
+}
+
+impl Archive {
+    /// Masks the secrets in the manifest, and in the names and the bytes of the nodes.
+    pub fn new(
+        manifest: &impl Serialize,
+        nodes: impl IntoIterator<Item = Node>,
+        secrets: &Secrets,
+    ) -> Result<Self> {
+        let mut manifest = serde_json::to_value(manifest).cannot("write", MANIFEST)?;
+        scrub::strings(&mut manifest, secrets);
+
+        let masked = nodes.into_iter().map(|node| scrub::node(node, secrets));
+        Ok(Self {
+            manifest,
+            tree: Tree::of(masked),
+        })
+    }
+
+    /// Writes the whole file or none.
+    pub fn write(&self, path: &Path, log: Option<&mut Log>) -> Result<()> {
+        let log = match log {
+            Some(log) => Some((log.end()?, log.file())),
+            None => None,
+        };
+        self.pack(path, log).cannot("write", path)
+    }
+
+    fn pack(&self, path: &Path, log: Option<(u64, &File)>) -> io::Result<()> {
+        let mut draft = tempfile::NamedTempFile::new_in(path.with_file_name(""))?;
+        let gzip = GzEncoder::new(BufWriter::new(draft.as_file_mut()), Compression::fast());
+        let mut tar = tar::Builder::new(gzip);
+
+        let manifest = Node::file(MANIFEST, serde_json::to_vec_pretty(&self.manifest)?);
+        for node in [manifest].iter().chain(&self.tree.0) {
+            append(&mut tar, node)?;
+        }
+        if let Some((size, mut file)) = log {
+            file.rewind()?;
+            let mut header = header(EntryType::Regular, 0o644, size);
+            tar.append_data(&mut header, LOG, file.take(size))?;
+        }
+        tar.into_inner()?.finish()?.into_inner()?;
+
+        let mode = Permissions::from_mode(0o666 & !crate::tree::umask());
+        draft.as_file().set_permissions(mode)?;
+        draft.persist(path)?;
+        Ok(())
+    }
+
+    /// Reads and checks the bundle at `path`, and writes its log to `log`. Every failure is bad input.
+    pub fn open(path: &Path, log: &mut impl io::Write) -> Result<Self> {
+        let file = File::open(path)
+            .cannot("open", path)
+            .map_err(Error::into_input)?;
+        Self::read(BufReader::new(file), log).map_err(|error| error.in_file(path.display()))
+    }
+
+    pub fn read(bundle: impl Read, log: &mut impl io::Write) -> Result<Self> {
+        let mut tree = Tree(unpack(bundle, log).map_err(not_a_bundle)?);
+        tree.check_contained()?;
+
+        let at = tree.0.iter().position(|node| node.path == *MANIFEST);
+        let at = at.ok_or_else(|| not_a_bundle("it has no manifest"))?;
+        let manifest: Value = serde_json::from_slice(&tree.0[at].bytes).map_err(not_a_bundle)?;
+        if manifest["version"].as_u64() > Some(VERSION) {
+            return Err(Error::input("a newer samrun wrote this bundle").hint("upgrade samrun"));
+        }
+
+        tree.0.remove(at);
+        Ok(Self { manifest, tree })
+    }
+
+    /// What it is a bundle of.
+    pub fn kind(&self) -> Option<&str> {
+        self.manifest["kind"].as_str()
+    }
+
+    pub fn manifest<T: DeserializeOwned>(&self) -> Result<T> {
+        T::deserialize(&self.manifest).map_err(not_a_bundle)
+    }
+}
+
+pub(super) fn not_a_bundle(cause: impl Display) -> Error {
+    Error::input(format!("this is not a whole samrun bundle: {cause}"))
+}
+
+/// Refuses a path that is not that of a work tree's file. One in a git directory could plant a hook
+/// or a setting, and so run a program.
+pub(super) fn check_work_tree_paths<'a>(paths: impl Iterator<Item = &'a Path>) -> Result<()> {
+    let is_plain =
+        |name: &[u8]| !matches!(name, b"" | b"." | b"..") && !name.eq_ignore_ascii_case(b".git");
+
+    for path in paths {
+        let bytes = path.as_os_str().as_bytes();
+        if bytes.contains(&0) || !bytes.split(|&byte| byte == b'/').all(is_plain) {
+            let message = format!("the path {path:?} leads out of the work tree");
+            return Err(Error::input(message));
+        }
+    }
+    Ok(())
+}
+
+/// A file that lists paths, each ended by a NUL: a name may hold any other byte.
+pub(super) fn path_list<T: AsRef<[u8]>>(name: &str, paths: impl IntoIterator<Item = T>) -> Node {
+    let mut bytes = Vec::new();
+    for path in paths {
+        bytes.extend_from_slice(path.as_ref());
+        bytes.push(0);
+    }
+    Node::file(name, bytes)
+}
+
+/// The paths of a [`path_list`] in the tree; none if it is not there.
+pub(super) fn listed_paths<'a>(tree: &'a Tree, name: &str) -> Vec<&'a Path> {
+    let bytes = tree.get(name).map_or(&[][..], |list| &list.bytes);
+    let paths = bytes.split(|&byte| byte == 0);
+    paths
+        .filter(|path| !path.is_empty())
+        .map(samrun_store::as_path)
+        .collect()
+}
+
+fn header(kind: EntryType, mode: u32, size: u64) -> Header {
+    let mut header = Header::new_gnu();
+    header.set_entry_type(kind);
+    header.set_mode(mode);
+    header.set_size(size);
+    header
+}
+
+fn append(tar: &mut tar::Builder<impl io::Write>, node: &Node) -> io::Result<()> {
+    let Node {
+        path, mode, bytes, ..
+    } = node;
+
+    match node.kind {
+        Kind::Dir => tar.append_data(
+            &mut header(EntryType::Directory, *mode, 0),
+            path,
+            io::empty(),
+        ),
+        Kind::File => tar.append_data(
+            &mut header(EntryType::Regular, *mode, bytes.len() as u64),
+            path,
+            &**bytes,
+        ),
+        Kind::Link => tar.append_link(
+            &mut header(EntryType::Symlink, *mode, 0),
+            path,
+            OsStr::from_bytes(bytes),
+        ),
+    }
+}
+
+fn unpack(bundle: impl Read, log: &mut impl io::Write) -> io::Result<Vec<Node>> {
+    let mut archive = tar::Archive::new(GzDecoder::new(bundle));
+    let mut nodes = Vec::new();
+    let mut room = UNPACKED_LIMIT;
+
+    for entry in archive.entries()? {
+        let mut entry = entry?;
+        let path: PathBuf = entry.path()?.components().collect();
+        let mode = entry.header().mode()? & 0o777;
+
+        let (kind, bytes) = match entry.header().entry_type() {
+            EntryType::Regular if path == Path::new(LOG) => {
+                io::copy(&mut entry, log)?;
+                continue;
+            }
+            EntryType::Regular => {
+                room = room.checked_sub(entry.size()).ok_or_else(|| {
+                    io::Error::other("it unpacks to more than the limit of 2 GiB")
+                })?;
+                let mut bytes = Vec::new();
+                entry.read_to_end(&mut bytes)?;
+                (Kind::File, bytes)
+            }
+            EntryType::Directory => (Kind::Dir, Vec::new()),
+            EntryType::Symlink => (
+                Kind::Link,
+                entry.link_name_bytes().unwrap_or_default().into_owned(),
+            ),
+            other => {
+                return Err(io::Error::other(format!(
+                    "{} is a {other:?} entry",
+                    path.display()
+                )));
+            }
+        };
+        nodes.push(Node {
+            path,
+            kind,
+            mode,
+            bytes: bytes.into(),
+        });
+    }
+
+    // The checksum is at the very end, past the last entry.
+    io::copy(&mut archive.into_inner().take(MIB), &mut io::sink())?;
+    Ok(nodes)
+}

@@ -1,0 +1,169 @@
+//! What the bundle of a failed phase says of itself.
+
+use crate::process;
+use samrun_core::event::Failure;
+use samrun_core::scenario::{Isolation, Outcome, Scenario, Stage};
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Manifest {
+    pub(super) version: u64,
+    pub(super) kind: String,
+    pub samrun: String,
+    /// The name of the pipeline's file, without its ending.
+    pub pipeline: String,
+    pub(super) rules: Rules,
+    pub phase: Phase,
+    pub attempts: Vec<Attempt>,
+    /// The task artifacts that the stage was not run for.
+    pub(super) passed_over: Vec<String>,
+    pub outcome: Outcome,
+    /// The rollback could not restore everything, which no scenario may expect.
+    pub incomplete: bool,
+    /// What stood in the way, or what the pause was for.
+    pub problems: Vec<String>,
+    pub failure: Option<Failure>,
+    /// What the tree lacks though git does not ignore it, each with the reason.
+    pub omitted: Vec<String>,
+}
+
+/// The keys of a pipeline that decide what follows an attempt, as a scenario writes them. Any other
+/// key is dropped as they are read, so none that runs a command or sets a variable gets through.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+pub(super) struct Rules {
+    pub agent: Option<String>,
+    pub isolation: Option<Isolation>,
+    pub state_file: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub exclude: Vec<String>,
+    pub retry: Retry,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub classify: Vec<Classify>,
+    pub gate: Gate,
+}
+
+impl Rules {
+    pub fn of(scenario: &Scenario) -> serde_json::Result<Self> {
+        // `agent` brings its own rules again, in a form that no key can state.
+        let mut scenario = scenario.clone();
+        scenario.classify.retain(|rule| !rule.reads_agent_error);
+        serde_json::from_value(serde_json::to_value(scenario)?)
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+pub(super) struct Retry {
+    pub extra_attempts: Option<u32>,
+    pub on: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pause_on: Vec<String>,
+    #[serde(skip_deserializing)]
+    pub backoff: Option<&'static str>,
+    #[serde(skip_deserializing)]
+    pub max_wait: Option<&'static str>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Classify {
+    exit: Option<u8>,
+    output: Option<String>,
+    tail: Option<usize>,
+    code: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Gate {
+    pub strict: Option<bool>,
+    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
+    pub commands: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    ignore: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    rule: Vec<GateRule>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct GateRule {
+    glob: String,
+    required: Vec<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Phase {
+    pub id: String,
+    pub(super) stage: Option<Stage>,
+    pub(super) max_failures: Option<u32>,
+    pub(super) has_max_runtime: bool,
+    pub(super) tasks: Vec<Task>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Task {
+    pub id: String,
+    pub allow_empty: bool,
+    /// Its script or its prompt, for the reader.
+    pub command: String,
+}
+
+/// One try at a task.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Attempt {
+    pub task: String,
+    /// The id of the task artifact that it was for.
+    pub subject: Option<String>,
+    pub number: u32,
+    pub(super) end: End,
+    /// That end in words, as in "exited with status 1".
+    pub ended: String,
+    /// `None` if it was committed.
+    pub code: Option<String>,
+    pub(super) message: Option<String>,
+    pub(super) made_commits: bool,
+    /// The gate's commands that ran for it.
+    pub(super) gate_commands: Vec<String>,
+    /// One of those failed, or a hook refused the commit.
+    pub(super) gate_refused: bool,
+    /// How many ignored files it changed.
+    pub ignored: usize,
+    /// What else is left out of it, each with the reason.
+    pub omitted: Vec<String>,
+}
+
+impl Attempt {
+    /// The task's name in commits and records.
+    pub fn label(&self) -> String {
+        match &self.subject {
+            Some(subject) => format!("{} ({subject})", self.task),
+            None => self.task.clone(),
+        }
+    }
+}
+
+/// How an attempt's command ended.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum End {
+    Exit(i32),
+    Signal(i32),
+    TimeLimit,
+    /// `--reuse` brought the task's changes back.
+    Reused,
+    /// An earlier `apply` finished the task, so its changes are in the tree.
+    Earlier,
+    /// Its stage lacked an artifact.
+    #[default]
+    NotStarted,
+}
+
+impl From<process::End> for End {
+    fn from(end: process::End) -> Self {
+        match end {
+            process::End::Exit(status) => Self::Exit(status),
+            process::End::Signal(signal) => Self::Signal(signal),
+            process::End::Timeout(_) | process::End::Idle(_) => Self::TimeLimit,
+        }
+    }
+}

@@ -1,0 +1,322 @@
+//! Watches an `apply`, and holds what each attempt of its present phase did.
+
+use super::manifest::{self, Attempt, End, Manifest, Rules};
+use super::{ERROR, FILES, GATE, KIND, MESSAGE, OUTPUT, REMOVED};
+use super::{attempt_folder, failures, node_in};
+use crate::pipeline::Moment;
+use crate::process::{Log, Ran};
+use crate::recording::LIMIT;
+use crate::recovery::Ending;
+use crate::replay::archive::{VERSION, path_list};
+use crate::runner::Runner;
+use crate::tree::{Node, Tree};
+use samrun_core::Result;
+use samrun_core::error::Cannot;
+use samrun_core::event::Failure;
+use samrun_core::scenario::{Outcome, Phase};
+use samrun_core::text::MIB;
+use samrun_recovery::WorkTree;
+use samrun_recovery::export::{Changes, Export};
+use samrun_sam::durable::read_limited;
+use samrun_sam::stage::ARTIFACT_DIRS;
+
+/// Of a longer output, this much of each end is kept.
+const OUTPUT_END: u64 = 4 * MIB;
+
+/// A fault of its own costs the bundle, and never the pipeline.
+#[derive(Default)]
+pub(crate) struct Recorder(Option<Result<Visit>>);
+
+/// One visit to a phase, from where this `apply` took it up.
+struct Visit {
+    home: WorkTree,
+    export: Export,
+    phase: Phase,
+    passed_over: Vec<String>,
+    /// How many attempts the runner had counted by then.
+    counted_before: usize,
+    tries: Vec<Try>,
+}
+
+#[derive(Default)]
+struct Try {
+    attempt: Attempt,
+    changes: Changes,
+    /// Its output, and the files that it wrote for samrun.
+    texts: Vec<Node>,
+    gate_output: Vec<u8>,
+}
+
+impl Recorder {
+    pub fn watch(&mut self, moment: Moment, runner: &Runner) {
+        match moment {
+            Moment::PhaseBegins => self.0 = None,
+            Moment::PhaseEntered {
+                phase,
+                home,
+                passed_over,
+            } => {
+                self.0 = Some(Export::begin(home).map(|export| Visit {
+                    home: home.clone(),
+                    export,
+                    phase: phase.clone(),
+                    passed_over,
+                    counted_before: runner.attempts.len(),
+                    tries: Vec::new(),
+                }));
+            }
+            moment => {
+                if let Some(Ok(visit)) = &mut self.0
+                    && let Err(error) = visit.watch(moment, runner)
+                {
+                    self.0 = Some(Err(error));
+                }
+            }
+        }
+    }
+
+    /// Keeps the last phase if it failed, and returns the id of a point that names that failure.
+    pub fn save(
+        self,
+        ending: &Ending,
+        failure: Option<&Failure>,
+        runner: &Runner,
+    ) -> Result<Option<String>> {
+        let Some(visit) = self.0 else {
+            return Ok(None);
+        };
+        if ending.outcome == Outcome::Completed {
+            return Ok(None);
+        }
+
+        let mut visit = visit?;
+        visit.add_verdicts(runner);
+        let is_at_human_gate =
+            ending.outcome == Outcome::Paused && failure.is_none() && visit.phase.approval;
+        if visit.tries.is_empty() || is_at_human_gate {
+            return Ok(None);
+        }
+        visit.add_earlier_tasks();
+
+        let mut attempts = Vec::new();
+        let mut nodes = Vec::new();
+        for (index, tried) in visit.tries.into_iter().enumerate() {
+            let (attempt, folder) = tried.into_parts();
+            attempts.push(attempt);
+            nodes.extend(folder.nested_in(&attempt_folder(index)));
+        }
+
+        let incomplete = ending.outcome == Outcome::Incomplete;
+        let manifest = Manifest {
+            version: VERSION,
+            kind: KIND.into(),
+            samrun: crate::VERSION.into(),
+            pipeline: runner.name.to_owned(),
+            rules: Rules::of(&runner.spec.scenario).cannot("record", &runner.spec.source.file)?,
+            phase: phase_keys(&visit.phase),
+            attempts,
+            passed_over: visit.passed_over,
+            outcome: if incomplete {
+                Outcome::RolledBack
+            } else {
+                ending.outcome
+            },
+            incomplete,
+            problems: ending.problems.clone(),
+            failure: failure.cloned(),
+            omitted: visit.export.omitted.clone(),
+        };
+
+        let secrets = &runner.log.secrets;
+        let saved = ending.applied.saved.as_deref();
+        failures::save(&visit.home, &visit.export, &manifest, nodes, secrets, saved).map(Some)
+    }
+}
+
+impl Visit {
+    fn watch(&mut self, moment: Moment, runner: &Runner) -> Result<()> {
+        match (moment, self.tries.last_mut()) {
+            (Moment::TaskRan { task, subject, ran }, _) => {
+                self.task_ran(task, subject, ran, runner)?
+            }
+            (Moment::GateRan { script, ran }, Some(last)) => {
+                last.attempt.gate_commands.push(script.trim().to_owned());
+                last.attempt.gate_refused |= End::from(ran.end) != End::Exit(0);
+                last.gate_output.extend(output(ran, &runner.log)?);
+            }
+            (Moment::HookRefused(said), Some(last)) => {
+                last.attempt.gate_refused = true;
+                last.gate_output.extend(format!("{said}\n").bytes());
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn task_ran(
+        &mut self,
+        task: &str,
+        subject: Option<&str>,
+        ran: Option<&Ran>,
+        runner: &Runner,
+    ) -> Result<()> {
+        // A task that was brought back and now runs after all was not reused.
+        self.tries.pop_if(|Try { attempt, .. }| {
+            attempt.end == End::Reused
+                && attempt.task == task
+                && attempt.subject.as_deref() == subject
+        });
+
+        // A stage counts an artifact as written even if its text is the same.
+        let watched: &[&str] = match self.phase.stage {
+            Some(_) => &ARTIFACT_DIRS,
+            None => &[],
+        };
+        let mut tried = Try {
+            attempt: Attempt {
+                task: task.to_owned(),
+                subject: subject.map(str::to_owned),
+                number: 1,
+                end: End::Reused,
+                ended: "was reused".into(),
+                ..Attempt::default()
+            },
+            changes: self.export.changes(&self.home, watched, LIMIT)?,
+            ..Try::default()
+        };
+
+        if let Some(ran) = ran {
+            tried.attempt.end = ran.end.into();
+            tried.attempt.ended = ran.end.to_string();
+            let printed = output(ran, &runner.log)?;
+            tried.texts.push(Node::file(OUTPUT, printed));
+
+            for (name, variable) in [
+                (ERROR, "SAMRUN_ERROR_FILE"),
+                (MESSAGE, "SAMRUN_MESSAGE_FILE"),
+            ] {
+                if let Some(file) = runner.shell.get(variable)
+                    && let Ok(text) = read_limited(file.as_ref(), MIB)
+                {
+                    tried.texts.push(Node::file(name, text));
+                }
+            }
+        }
+        self.tries.push(tried);
+        Ok(())
+    }
+
+    /// The runner counts each command that ran, and then the task that could not start, if any.
+    fn add_verdicts(&mut self, runner: &Runner) {
+        let mut next = 0;
+        for counted in &runner.attempts[self.counted_before..] {
+            let is_reused = |tried: &Try| tried.attempt.end == End::Reused;
+            while self.tries.get(next).is_some_and(is_reused) {
+                next += 1;
+            }
+            if next == self.tries.len() {
+                let task = counted.task.as_deref().unwrap_or_default();
+                self.tries
+                    .push(Try::without_command(task, End::NotStarted, "did not start"));
+            }
+
+            let attempt = &mut self.tries[next].attempt;
+            attempt.number = counted.number;
+            attempt.code.clone_from(&counted.code);
+            attempt.message.clone_from(&counted.message);
+            next += 1;
+        }
+    }
+
+    /// A replay begins with the phase's first task, even if this `apply` did not.
+    fn add_earlier_tasks(&mut self) {
+        let first = &self.tries[0].attempt;
+        let mut earlier = Vec::new();
+        for task in &self.phase.task {
+            if task.id.value == first.task {
+                break;
+            }
+            let ended = "was finished by an earlier apply";
+            let mut tried = Try::without_command(&task.id, End::Earlier, ended);
+            tried.attempt.subject.clone_from(&first.subject);
+            earlier.push(tried);
+        }
+        self.tries.splice(..0, earlier);
+    }
+}
+
+impl Try {
+    fn without_command(task: &str, end: End, ended: &str) -> Self {
+        Self {
+            attempt: Attempt {
+                task: task.to_owned(),
+                number: 1,
+                end,
+                ended: ended.to_owned(),
+                ..Attempt::default()
+            },
+            ..Self::default()
+        }
+    }
+
+    /// Its entry in the manifest, and its folder in the bundle.
+    fn into_parts(self) -> (Attempt, Tree) {
+        let mut changes = self.changes;
+        // Undoing an attempt changes times too, so only a passed stage shows that the task wrote them.
+        if self.attempt.code.is_none() || self.attempt.gate_refused {
+            changes.written.append(&mut changes.touched);
+        }
+
+        let mut nodes = self.texts;
+        nodes.extend(changes.written.into_iter().map(|file| node_in(FILES, file)));
+        if !changes.removed.is_empty() {
+            nodes.push(path_list(REMOVED, changes.removed));
+        }
+        if !self.gate_output.is_empty() {
+            nodes.push(Node::file(GATE, self.gate_output));
+        }
+
+        let attempt = Attempt {
+            made_commits: changes.moved_head,
+            ignored: changes.ignored,
+            omitted: changes.omitted,
+            ..self.attempt
+        };
+        (attempt, Tree(nodes))
+    }
+}
+
+fn output(ran: &Ran, log: &Log) -> Result<Vec<u8>> {
+    let (start, end) = (ran.output.start, ran.output.end);
+    if end - start <= 2 * OUTPUT_END {
+        return log.bytes(&ran.output);
+    }
+
+    let gap = format!(
+        "\n[samrun] {} bytes are left out of the bundle\n",
+        end - start - 2 * OUTPUT_END
+    );
+    let head = log.bytes(&(start..start + OUTPUT_END))?;
+    let tail = log.bytes(&(end - OUTPUT_END..end))?;
+    Ok([head, gap.into_bytes(), tail].concat())
+}
+
+fn phase_keys(phase: &Phase) -> manifest::Phase {
+    let mut tasks = Vec::new();
+    for task in &phase.task {
+        let command = task.run.as_ref().or(task.prompt.as_ref());
+        tasks.push(manifest::Task {
+            id: task.id.value.clone(),
+            allow_empty: task.allow_empty,
+            command: command.map(|it| it.value.clone()).unwrap_or_default(),
+        });
+    }
+
+    manifest::Phase {
+        id: phase.id.value.clone(),
+        stage: phase.stage,
+        max_failures: phase.max_failures.as_ref().map(|most| most.value),
+        has_max_runtime: phase.max_runtime.is_some(),
+        tasks,
+    }
+}

@@ -1,0 +1,162 @@
+//! The bundle of a failed `exec`, and of a unit with `checkout = true`.
+
+use super::support::BUNDLE;
+use crate::common::{Ran, Sandbox, project};
+
+/// Fails unless `notes` says "fine".
+const LINT: &str =
+    "samrun exec -- sh -c 'echo \"linted in $(basename \"$(pwd)\")\"; grep fine notes'";
+
+/// A repository with `notes`, and its clone at `$OUTSIDE/clone`.
+fn cloned() -> Sandbox {
+    let sandbox = Sandbox::repo();
+    sandbox.sh(
+        "echo fine > notes; echo .env > .gitignore; git add .; git commit -qm notes
+        git clone -q . ../clone",
+    );
+    sandbox
+}
+
+/// Runs a script that must fail, and copies the one bundle that it leaves.
+#[track_caller]
+fn keep_bundle(sandbox: &Sandbox, script: &str) {
+    sandbox.try_sh(script).exits(1);
+    sandbox.sh(&format!("cp _build/samrun/runs/*/*.samrun.tar.gz {BUNDLE}"));
+}
+
+fn replay_in_clone(sandbox: &Sandbox, flags: &str) -> Ran {
+    sandbox.try_sh(&format!("cd ../clone; samrun replay {BUNDLE} {flags}"))
+}
+
+#[test]
+fn the_printed_command_works_on_the_artifact_in_another_clone() {
+    let sandbox = cloned();
+    sandbox.sh("mkdir sub; echo broken > sub/notes; git add .; git commit -qm sub; git -C ../clone pull -q");
+    let failed = sandbox.try_sh(&format!("cd sub; {LINT} 2>&1")).exits(1);
+    let printed = failed.stdout.split_once("samrun replay ").unwrap().1;
+    let path = printed.lines().next().unwrap();
+
+    sandbox.sh("cp -R _build ../clone; rm -r sub _build");
+    let replayed = sandbox.try_sh(&format!("cd ../clone/sub; samrun replay {path}"));
+    replayed
+        .exits(1)
+        .says("linted in sub")
+        .says("no file differs");
+}
+
+#[test]
+fn replay_names_what_differs_and_changes_none_of_it() {
+    let sandbox = cloned();
+    sandbox.sh(
+        "git update-index --assume-unchanged notes; echo broken > notes; rm README.md; touch new",
+    );
+    keep_bundle(&sandbox, LINT);
+    sandbox.write("../clone/notes", "fine, and mine\n");
+
+    let replayed = replay_in_clone(&sandbox, "--format json").exits(0);
+    let differences = replayed.events("difference").into_iter();
+    let differences: Vec<_> = differences.map(|it| it.to_string()).collect();
+    insta::assert_snapshot!(differences.join("\n"), @r#"
+    {"event":"difference","path":"README.md","change":"added"}
+    {"event":"difference","path":"new","change":"removed"}
+    {"event":"difference","path":"notes","change":"changed"}
+    "#);
+
+    let again = replay_in_clone(&sandbox, "--into ../again");
+    again.exits(1).says("no file differs");
+    assert_eq!(sandbox.read("../again/repo/notes"), "broken\n");
+    replay_in_clone(&sandbox, "--into ../again").exits(2);
+    assert_eq!(sandbox.sh("git -C ../clone status --porcelain"), " M notes");
+    assert_eq!(sandbox.read("../clone/notes"), "fine, and mine\n");
+}
+
+#[test]
+fn a_new_clone_gets_every_kind_of_change() {
+    let sandbox = cloned();
+    sandbox.sh(r#"git init -q ../library; (cd ../library; touch same edited; git add .; git commit -qm one)
+        git -c protocol.file.allow=always submodule -q add ../library library
+        mkdir folder; touch folder/in tool; ln -s "$OUTSIDE" was-link; git add .; git commit -qm more
+        echo 1 > library/edited; chmod +x tool; rm -r folder was-link; ln -s nowhere folder
+        mkdir was-link; printf '\0\377' > $'was-link/odd\nname'"#);
+    keep_bundle(&sandbox, "samrun exec -- false");
+    assert!(!sandbox.unpack().contains("library/same"));
+
+    let again = sandbox.run(&["replay", BUNDLE, "--into", "../again"]);
+    again.exits(1).says("no file differs");
+    assert!(!sandbox.outside("odd\nname").exists());
+}
+
+#[test]
+fn it_holds_every_attempts_log_and_nothing_private() {
+    let sandbox = cloned();
+    sandbox.sh(
+        "echo private-env > .env; git add -f .env; git commit -qm oops; git rm -q --cached .env
+        echo private-more >> .env; echo key=private-token > config",
+    );
+    let exec = r#"TOKEN=private-token samrun exec --secret-env TOKEN --retry-exit 9 --extra-attempts 1 \
+        --backoff 1ms -- sh -c 'echo "try $SAMRUN_ATTEMPT with $1"; exit 9' sh private-token || exit 1"#;
+    keep_bundle(&sandbox, exec);
+    assert!(
+        !sandbox
+            .sh(&format!("gzip -dc {BUNDLE}"))
+            .contains("private-")
+    );
+
+    let colleague = sandbox.colleague();
+    let shown = colleague.run(&["replay", BUNDLE, "--recorded", "--into", "."]);
+    let shown = shown.exits(0).says("only the uncommitted files");
+    shown.says("try 1 with ***").says("try 2 with ***");
+    assert_eq!(colleague.read("repo/config"), "key=***\n");
+
+    let refused = colleague.run(&["replay", BUNDLE]);
+    refused.exits(2).says("go to a clone");
+    let refused = replay_in_clone(&sandbox, "--into ../again");
+    refused.exits(2).says("git fetch origin");
+}
+
+#[test]
+fn a_scenario_in_the_checkout_is_replayed_in_the_clone() {
+    let sandbox = cloned();
+    let scenario = "checkout = true\n[[step]]\nid = 'where'\nrun = 'echo \"in ${PWD##*/}\"'\n\
+                    [[step]]\nid = 'lint'\nrun = 'grep fine notes'";
+    sandbox
+        .write("scenarios/gate.toml", scenario)
+        .write("notes", "broken");
+    keep_bundle(&sandbox, "samrun run");
+
+    sandbox
+        .run(&["replay", "gate"])
+        .exits(1)
+        .says("in my prøject");
+    let in_place = replay_in_clone(&sandbox, "").exits(0);
+    in_place.says("in clone").says("changed notes");
+    let stopped = replay_in_clone(&sandbox, "--until lint");
+    stopped.exits(0).says("stopped before");
+    let again = replay_in_clone(&sandbox, "--into ../again");
+    again.exits(1).says("in repo");
+}
+
+#[test]
+fn a_confined_command_cannot_reach_the_users_clone() {
+    let sandbox = cloned();
+    let wreck = r#"samrun exec -- sh -c 'touch new "$TMPDIR/new" && echo "may $0"; rm "$OUTSIDE/clone/notes"; false' write"#;
+    keep_bundle(&sandbox, wreck);
+    sandbox.sh("git -C ../clone checkout -q notes");
+
+    let confined = replay_in_clone(&sandbox, "--confine");
+    match samrun_engine::process::can_confine() {
+        Ok(()) => confined
+            .exits(1)
+            .says("may write")
+            .says("Permission denied"),
+        Err(_) => confined.exits(2).says("cannot confine"),
+    };
+    assert_eq!(sandbox.sh("git -C ../clone status --porcelain"), "");
+}
+
+#[test]
+fn a_checkout_bundle_of_version_2_opens() {
+    let sample = project().join("crates/samrun/tests/cli/bundles/samples/checkout-2.samrun.tar.gz");
+    let replayed = Sandbox::repo().run(&["replay", sample.to_str().unwrap()]);
+    replayed.exits(1).says("removed notes");
+}
