@@ -6,9 +6,8 @@ use anyhow::{Result, ensure};
 use std::path::Path;
 
 const EXEC: &str = "exec samrun exec -- true 2>/dev/null";
-/// With no daemon, as in CI, and with nothing that would go to the network.
-const TURBO: &str = "TURBO_TELEMETRY_DISABLED=1 TURBO_NO_UPDATE_NOTIFIER=1 TURBO_DAEMON=false \
-                     turbo run gate 2>&1";
+/// With nothing that would go to the network.
+const TURBO: &str = "TURBO_TELEMETRY_DISABLED=1 TURBO_NO_UPDATE_NOTIFIER=1 turbo run gate 2>&1";
 
 pub fn resumed(bench: &Bench) -> Result<()> {
     let repo = large::make(bench)?;

@@ -24,7 +24,7 @@ use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 /// A work tree, and what is known of its files.
 #[derive(Debug)]
@@ -34,6 +34,8 @@ pub struct Checkout {
     pub repo: Repo,
     /// The `_build/` that holds the checkpoint of its units.
     build: PathBuf,
+    /// The report that this samrun is to write, from the top.
+    report: OnceLock<PathBuf>,
     files: Scanner,
     /// One for each list of `outputs`, by its hash.
     outputs: Mutex<HashMap<String, Arc<Scanner>>>,
@@ -57,6 +59,7 @@ impl Checkout {
         Arc::new(Self {
             top: repo.top.clone(),
             files: Scanner::new(&repo, stat_cache::path(&build, "files")),
+            report: OnceLock::new(),
             outputs: Mutex::default(),
             latest: Mutex::default(),
             repo,
@@ -105,9 +108,14 @@ impl Checkout {
         )))
     }
 
-    /// Makes `_build/` such that `git status` does not show what samrun puts there.
+    /// Makes `_build/` such that `git status` does not show what samrun puts there. A command such as
+    /// `make clean` may remove it, so this is also called after each.
     pub fn prepare_build_folder(&self) -> Result<()> {
-        build_folder::prepare(&self.build)
+        build_folder::prepare(&self.build)?;
+        match self.report.get() {
+            Some(path) => build_folder::note_report(&self.build, path.as_os_str().as_bytes()),
+            None => Ok(()),
+        }
     }
 
     /// Keeps a report that samrun is to write, such as a JUnit file, out of every identity.
@@ -115,8 +123,8 @@ impl Checkout {
         let Some(path) = self.path_from_top(file) else {
             return Ok(());
         };
-        self.prepare_build_folder()?;
-        build_folder::note_report(&self.build, path.as_os_str().as_bytes())
+        self.report.get_or_init(|| path);
+        self.prepare_build_folder()
     }
 
     /// `None` for a file outside the work tree. Neither the file nor its folder need exist.

@@ -13,6 +13,9 @@ use std::path::PathBuf;
 /// The code of a unit that samrun itself could not finish.
 pub(crate) const INTERNAL: &str = "samrun.error";
 
+/// The code that the `network` preset gives.
+const OUTAGE: &str = "net.transient";
+
 pub(crate) struct Outcome {
     /// Never `Resumed`. `NotRun` is a unit that was stopped on request.
     pub status: Status,
@@ -69,6 +72,10 @@ impl Outcome {
             None if status == Status::Flaky => runner.failures.last().cloned(),
             None => None,
         };
+        // An outage fails each attempt alike too, and is no mistake of the user's.
+        let is_outage = failure
+            .as_ref()
+            .is_some_and(|failure| failure.code == OUTAGE);
         let retries = runner.attempts.iter().filter(|attempt| attempt.retry);
         Self {
             status,
@@ -80,7 +87,7 @@ impl Outcome {
             calls: seen.calls,
             assertions: seen.assertions,
             retries: retries.count() as u32,
-            same_failure: status == Status::Failed && runner.failed_alike(),
+            same_failure: status == Status::Failed && !is_outage && runner.failed_alike(),
             start_ms,
             duration_ms: runner.shared.now_ms() - start_ms,
         }

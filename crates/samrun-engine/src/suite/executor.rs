@@ -19,6 +19,7 @@ use samrun_core::error::Cannot;
 use samrun_core::event::{Event, Status, UnitReport};
 use samrun_core::text::shell_quote;
 use std::fs::File;
+use std::io::{self, Seek};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -84,6 +85,9 @@ impl<'a> Executor<'a> {
             &Checkpoint::default(),
         );
 
+        if let Some(in_checkout) = &unit.spec.checkout {
+            in_checkout.checkout.save_stat_caches();
+        }
         // The area goes at the end anyway; this only gives the room back sooner.
         let _ = samrun_recovery::remove_tree(&slot.dir);
         ran.map(|(report, _)| report)
@@ -134,7 +138,13 @@ impl<'a> Executor<'a> {
             Some((in_checkout, files)) => in_checkout.checkout.watching(files, work),
             None => (work(), Default::default()),
         };
+        if let Some(in_checkout) = &unit.spec.checkout {
+            in_checkout.checkout.prepare_build_folder()?;
+        }
         let (outcome, mut runner) = executed?;
+        if unit.spec.checkout.is_some() && !log_path.exists() {
+            restore_log(runner.log.file(), &log_path).cannot("write", &log_path)?;
+        }
 
         let mut report = outcome.report(unit);
         report.log = Some(self.root.relative(&log_path));
@@ -228,4 +238,12 @@ impl<'a> Executor<'a> {
         report.bundle = Some(self.root.relative(&path));
         Ok(())
     }
+}
+
+/// Brings back a log that the command removed with `_build/`, from the file that is still open.
+fn restore_log(mut log: &File, path: &Path) -> io::Result<()> {
+    std::fs::create_dir_all(path.with_file_name(""))?;
+    log.rewind()?;
+    io::copy(&mut log, &mut File::create(path)?)?;
+    Ok(())
 }

@@ -62,7 +62,7 @@ pub struct Exec {
     /// Write a JUnit report, with the results of the earlier commands on these files
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
-    /// Run the command, whatever the checkpoint holds
+    /// Run the command even if it has passed: needed for one that installs or deploys
     #[arg(long)]
     fresh: bool,
     /// The program and its arguments, which no shell reads

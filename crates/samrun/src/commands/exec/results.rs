@@ -127,9 +127,9 @@ impl<'a> Results<'a> {
     }
 
     pub fn finish(&mut self, summary: &Summary) -> Result<()> {
-        // After a pass, the files have just been looked at.
+        // After a pass, the files have just been looked at. The verdict does not rest on this look.
         if self.has_begun && summary.exit_status() != 0 {
-            self.checkout.rescan()?;
+            let _ = self.checkout.rescan();
         }
 
         let mut summary = summary.clone();

@@ -262,3 +262,19 @@ fn another_tools_build_folder_stays_in_sight() {
         "?? _build/notes.txt"
     );
 }
+
+#[test]
+fn a_command_may_remove_the_build_folder() {
+    let repo = Sandbox::repo();
+    let failed = exec(&repo, &[], "echo the cause; git clean -qxfd; exit 1").exits(1);
+    let unit = &failed.events("unit")[0];
+    assert!(
+        repo.read(unit["log"].as_str().unwrap())
+            .contains("the cause\n")
+    );
+    assert!(repo.dir.join(unit["bundle"].as_str().unwrap()).is_file());
+
+    let clean = || status(&exec(&repo, &["--junit", "junit.xml"], "rm -r _build"));
+    assert_eq!([clean(), clean()], ["passed", "resumed"]);
+    assert_eq!(repo.sh("git status --porcelain"), "?? junit.xml");
+}
