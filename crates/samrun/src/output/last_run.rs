@@ -77,7 +77,7 @@ impl LastRun {
     }
 
     pub fn read(&self) -> Result<Vec<Event>> {
-        let hint = "run `samrun run` or `samrun exec` first; for a page of `samrun check`, give it --report FILE";
+        let hint = "run `samrun run` first, or `samrun exec`; for a page of `samrun check`, give it --report FILE";
         let stream = fs::read(&self.file).map_err(|cause| {
             let error = Error::input(format!("there is no run to report on: {cause}"));
             error.in_file(EVENTS).hint(hint)
