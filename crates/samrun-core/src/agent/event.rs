@@ -9,13 +9,14 @@ pub(super) fn parse(line: &[u8]) -> Option<Value> {
     event.get("type").is_some().then_some(event)
 }
 
-/// Picks out the events that have these fields with these values.
+/// Picks out the events that have these fields with these values. `a/b` is a field within `a`.
 #[derive(Debug, Deserialize)]
 pub(super) struct Kind(Map<String, Value>);
 
 impl Kind {
     pub fn fits(&self, event: &Value) -> bool {
-        self.0.iter().all(|(name, value)| event[name] == *value)
+        let has = |(name, value)| event.pointer(&format!("/{name}")) == Some(value);
+        self.0.iter().all(has)
     }
 }
 

@@ -143,3 +143,12 @@ fn a_transcript_is_the_same_wherever_the_output_is_cut() {
         );
     }
 }
+
+#[test]
+fn of_claudes_tools_only_the_failures_are_shown() {
+    let output = br#"{"type":"user","message":{"content":[{"content":"a file","is_error":false}]}}
+{"type":"user","message":{"content":[{"content":"It needs approval","is_error":true}]}}
+"#;
+    let shown = Transcript::of(Agent::Claude.preset()).feed(output);
+    assert_eq!(shown, b"It needs approval\n");
+}
