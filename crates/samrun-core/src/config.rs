@@ -160,15 +160,25 @@ impl Config {
     /// Fills in what the scenario leaves open; lists are joined, the scenario's own first and
     /// those of presets last.
     pub fn resolve(&self, mut scenario: Scenario) -> Scenario {
-        fn default_to<T: Clone>(own: &mut Option<T>, default: &Option<T>) {
-            if own.is_none() {
-                own.clone_from(default);
-            }
-        }
-        default_to(&mut scenario.timeout, &self.timeout);
         default_to(&mut scenario.confine, &self.confine);
         default_to(&mut scenario.network, &self.network);
         scenario.writable.extend_from_slice(&self.writable);
+        if scenario.inherit != Some(false) {
+            self.add_defaults(&mut scenario);
+        }
+
+        for step in &mut scenario.step {
+            if step.doc.is_some() {
+                inherit_vars(&mut step.value.vars, &scenario.vars);
+            }
+        }
+        agent::join(&mut scenario);
+        preset::join(&mut scenario);
+        scenario
+    }
+
+    fn add_defaults(&self, scenario: &mut Scenario) {
+        default_to(&mut scenario.timeout, &self.timeout);
         default_to(
             &mut scenario.retry.extra_attempts,
             &self.retry.extra_attempts,
@@ -176,12 +186,9 @@ impl Config {
         default_to(&mut scenario.retry.on, &self.retry.on);
         default_to(&mut scenario.retry.backoff, &self.retry.backoff);
         inherit_vars(&mut scenario.vars, &self.vars);
-        for step in &mut scenario.step {
-            if step.doc.is_some() {
-                inherit_vars(&mut step.value.vars, &scenario.vars);
-            }
-        }
         scenario.classify.extend_from_slice(&self.classify);
+        scenario.presets.extend_from_slice(&self.presets);
+
         // Steps never use these, so a change to them must not rerun steps.
         if scenario.step.is_empty() {
             default_to(&mut scenario.state_file, &self.state_file);
@@ -202,11 +209,12 @@ impl Config {
                 .pause_on
                 .extend_from_slice(&self.retry.pause_on);
         }
+    }
+}
 
-        scenario.presets.extend_from_slice(&self.presets);
-        agent::join(&mut scenario);
-        preset::join(&mut scenario);
-        scenario
+fn default_to<T: Clone>(own: &mut Option<T>, default: &Option<T>) {
+    if own.is_none() {
+        own.clone_from(default);
     }
 }
 
@@ -218,6 +226,25 @@ fn inherit_vars(own: &mut BTreeMap<String, At<String>>, defaults: &BTreeMap<Stri
     for (key, value) in defaults {
         if !taken.contains(&name(key)) {
             own.insert(key.clone(), value.clone());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_scenario_that_inherits_nothing_is_still_confined() {
+        let config = "confine = true\npresets = ['network']\ngate.commands = ['make']";
+        let config: Config = toml::from_str(config).unwrap();
+
+        for inherit in [true, false] {
+            let own = toml::from_str(&format!("inherit = {inherit}")).unwrap();
+            let scenario = config.resolve(own);
+            assert!(scenario.confine.is_some());
+            assert_eq!(scenario.gate.commands.len(), usize::from(inherit));
+            assert_eq!(scenario.retry.allows("net.transient"), inherit);
         }
     }
 }

@@ -16,6 +16,9 @@ pub struct Scenario {
     /// What the scenario shows.
     #[serde(skip_serializing)]
     pub description: Option<String>,
+    /// With false, the scenario takes no defaults from `samrun.toml`, but for those of confinement.
+    #[serde(skip_serializing)]
+    pub inherit: Option<bool>,
     /// `fixtures/NAME/` or `fixtures/NAME.bundle`, then `fixtures/NAME.sh`. Without it, one empty commit.
     pub fixture: Option<At<String>>,
     /// Runs the steps in the git work tree that holds the root, with your own environment and no fixture.
