@@ -1,5 +1,134 @@
-//! `cargo xtask network`
+//! `cargo xtask network`: the `network` preset against what the real npm, cargo, pip, git and curl print.
+//!
+//! It all happens in a network namespace that has only loopback, so no request and no look-up can leave
+//! the machine. What each tool printed is kept in `target/network/`.
 
-pub fn check() -> anyhow::Result<()> {
-    anyhow::bail!("not built yet")
+mod cases;
+mod server;
+
+use crate::project;
+use crate::resume::machine::{Machine, Toolbox};
+use anyhow::{Context, Result, ensure};
+use cases::{Case, Peer};
+use samrun_core::text::shell_quote;
+use server::{Answer, Server};
+use std::process::Command;
+use std::sync::Mutex;
+
+/// Set for the copy of this program that runs in the namespace.
+const IN_NAMESPACE: &str = "XTASK_IN_NETWORK_NAMESPACE";
+
+/// More than the cores, since most cases wait: for a stall to end, or for the retry.
+const WORKERS: usize = 8;
+
+pub fn check() -> Result<()> {
+    if std::env::var_os(IN_NAMESPACE).is_none() {
+        return enter_namespace();
+    }
+
+    let toolbox = Toolbox::find()?;
+    for program in ["npm", "cargo", "git", "curl", "make", "tar"] {
+        toolbox.program(program)?;
+    }
+    let python = python_with_pip()?;
+
+    let cases = cases::all();
+    let queue = Mutex::new(cases.iter());
+    let next = || queue.lock().unwrap().next();
+    let mistakes = Mutex::new(Vec::new());
+
+    std::thread::scope(|scope| {
+        for _ in 0..WORKERS {
+            scope.spawn(|| {
+                while let Some(case) = next() {
+                    if let Err(error) = check_case(&toolbox, &python, case) {
+                        let mistake = format!("{}: {error:#}", case.name);
+                        mistakes.lock().unwrap().push(mistake);
+                    }
+                }
+            });
+        }
+    });
+
+    let mistakes = mistakes.into_inner()?;
+    ensure!(mistakes.is_empty(), "{}", mistakes.join("\n\n"));
+
+    let retried = cases.iter().filter(|case| case.is_retried).count();
+    let final_failures = cases.len() - retried;
+    println!(
+        "the preset retried {retried} faults of the network, and none of {final_failures} other failures"
+    );
+    Ok(())
+}
+
+fn enter_namespace() -> Result<()> {
+    let mut unshare = Command::new("unshare");
+    unshare
+        .args(["--map-root-user", "--net", "sh", "-ec"])
+        .arg(r#"ip link set lo up; exec "$0" network"#)
+        .arg(std::env::current_exe()?)
+        .env(IN_NAMESPACE, "1")
+        // Built out here, where cargo can reach its registry.
+        .env("XTASK_SAMRUN", project::samrun()?);
+    project::run(&mut unshare)
+}
+
+/// The interpreter itself: a version manager's stand-in is slow, and may need the real home.
+fn python_with_pip() -> Result<String> {
+    let script = "import pip, sys; print(sys.executable)";
+    let path = project::output(Command::new("python3").args(["-c", script]))?;
+    Ok(path.trim().to_owned())
+}
+
+fn check_case(toolbox: &Toolbox, python: &str, case: &Case) -> Result<()> {
+    let mut server = None;
+    let mut patience = 60;
+    let url = match &case.peer {
+        Peer::Server(request, answers) => {
+            if answers.contains(&Answer::Stall) {
+                patience = 1;
+            }
+            server.insert(Server::start(*request, answers)?).url.clone()
+        }
+        // Below the range from which the servers get their ports.
+        Peer::ClosedPort => "http://127.0.0.1:1024".to_owned(),
+        Peer::UnknownHost => "http://registry.invalid".to_owned(),
+    };
+
+    // A second attempt only leaves its mark: what is checked is the decision to make one.
+    let machine = Machine::new(toolbox)?;
+    let script = format!(
+        "if [ -e ~/tried ]; then touch ~/retried; exit; fi\ntouch ~/tried\n{}\n",
+        case.script
+    );
+    project::write(&machine.home.join("case.sh"), script)?;
+
+    let ran = machine.try_run(&format!(
+        "git init -q
+        export URL={url} PATIENCE={patience} PYTHON={}
+        samrun exec --preset network --format json -- bash -e -o pipefail ~/case.sh",
+        shell_quote(python)
+    ))?;
+    let printed = &ran.stderr;
+    let log = project::target().join(format!("network/{}.log", case.name));
+    project::write(&log, printed)?;
+
+    if let Some(server) = server {
+        ensure!(
+            server.gave_every_answer(),
+            "the tool failed before it met the fault:\n{printed}"
+        );
+    }
+
+    let attempts = project::events(&ran.stdout, "attempt")?;
+    let first = attempts.first().and_then(|first| first["code"].as_str());
+    let code = first.with_context(|| format!("the first attempt did not fail:\n{printed}"))?;
+
+    let was_retried = machine.home.join("retried").exists();
+    ensure!(
+        was_retried == case.is_retried && ran.succeeded == case.is_retried,
+        "it got the code {code}, and was {}retried:\n{printed}",
+        if was_retried { "" } else { "not " }
+    );
+    Ok(())
 }
