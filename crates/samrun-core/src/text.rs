@@ -1,6 +1,8 @@
 //! Text as people save it, and text made safe to show.
 
 use crate::{Error, Result};
+use encoding_rs::DecoderResult;
+pub use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
 pub const MIB: u64 = 1 << 20;
 /// The most bytes of a scenario, `samrun.toml`, packet or frontmatter.
@@ -10,41 +12,52 @@ pub const NESTING_LIMIT: usize = 64;
 /// The most bytes of a Markdown document.
 pub const DOCUMENT_LIMIT: u64 = 16 * MIB;
 
+/// The encoding of a text that starts with these bytes: UTF-16 by its byte order mark or, without
+/// one, by two ASCII letters; otherwise UTF-8.
+pub fn encoding_of(start: &[u8]) -> &'static Encoding {
+    match start {
+        [0xFF, 0xFE, ..] | [1..=0x7F, 0, 1..=0x7F, 0, ..] => UTF_16LE,
+        [0xFE, 0xFF, ..] | [0, 1..=0x7F, 0, 1..=0x7F, ..] => UTF_16BE,
+        _ => UTF_8,
+    }
+}
+
 /// Decodes UTF-8 or UTF-16, drops a byte order mark and makes every line end `\n`.
 ///
 /// The error has a line but no file.
 pub fn decode(bytes: &[u8]) -> Result<String> {
-    let text = match bytes {
-        [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0xFE, 0xFF, ..] => return Err(not_text(1, "is UTF-32")),
-        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes)?,
-        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes)?,
-        [1..=0x7F, 0, 1..=0x7F, 0, ..] => utf16(bytes, u16::from_le_bytes)?,
-        [0, 1..=0x7F, 0, 1..=0x7F, ..] => utf16(bytes, u16::from_be_bytes)?,
-        _ => String::from_utf8(bytes.to_vec()).map_err(|error| {
-            let at = error.utf8_error().valid_up_to();
-            let cause = format!("is not UTF-8 (byte 0x{:02X})", bytes[at]);
-            not_text(line_at(bytes, at), &cause)
-        })?,
-    };
+    if let [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0xFE, 0xFF, ..] = bytes {
+        return Err(not_text(1, "is UTF-32"));
+    }
+
+    let text = decode_strictly(bytes)?;
     if !text.starts_with('\u{FEFF}') && !text.contains('\r') {
         return Ok(text);
     }
+
     // A lone CR ends a line only in a file that has no other line end.
     let line_end = if text.contains('\n') { "\r\n" } else { "\r" };
     Ok(text.trim_start_matches('\u{FEFF}').replace(line_end, "\n"))
 }
 
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String> {
-    let (pairs, odd) = bytes.as_chunks();
-    let mut text = String::with_capacity(pairs.len());
-    let broken = |text: &str| not_text(line_at(text.as_bytes(), text.len()), "is broken UTF-16");
-    for letter in char::decode_utf16(pairs.iter().copied().map(unit)) {
-        text.push(letter.map_err(|_| broken(&text))?);
+fn decode_strictly(bytes: &[u8]) -> Result<String> {
+    let encoding = encoding_of(bytes);
+    let mut decoder = encoding.new_decoder_without_bom_handling();
+    let room = decoder.max_utf8_buffer_length_without_replacement(bytes.len());
+    let mut text = String::with_capacity(room.expect("the bytes fit in memory"));
+
+    let (result, _) = decoder.decode_to_string_without_replacement(bytes, &mut text, true);
+    if result == DecoderResult::InputEmpty {
+        return Ok(text);
     }
-    if odd.is_empty() {
-        Ok(text)
+
+    // The text goes as far as the first bad byte.
+    let line = line_at(text.as_bytes(), text.len());
+    if encoding == UTF_8 {
+        let cause = format!("is not UTF-8 (byte 0x{:02X})", bytes[text.len()]);
+        Err(not_text(line, &cause))
     } else {
-        Err(broken(&text))
+        Err(not_text(line, "is broken UTF-16"))
     }
 }
 
@@ -108,6 +121,7 @@ pub fn suggest<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> Str
     let known: Vec<&str> = known.into_iter().collect();
     let likeness = |name: &str| strsim::normalized_damerau_levenshtein(wrong, name);
     let alike = |name: &str| likeness(name) >= 0.5 || name.starts_with(wrong);
+
     // Comparing is quadratic, and nobody mistypes a name this long.
     let candidates = known.iter().filter(|name| wrong.len() < 200 && alike(name));
     match candidates.max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
@@ -156,6 +170,18 @@ mod tests {
             error.to_string(),
             "line 2: the text is not UTF-8 (byte 0xE9)"
         );
+    }
+
+    #[test]
+    fn a_text_that_breaks_off_is_refused_on_its_line() {
+        for (bytes, cause) in [
+            (&b"a\n\xC3"[..], "is not UTF-8 (byte 0xC3)"),
+            (b"\xFF\xFEa\0\n\0b", "is broken UTF-16"),
+            (b"\xFF\xFEa\0\n\0\x00\xD8b\0\n\0", "is broken UTF-16"),
+        ] {
+            let error = decode(bytes).unwrap_err();
+            assert_eq!(error.to_string(), format!("line 2: the text {cause}"));
+        }
     }
 
     #[test]

@@ -2,12 +2,14 @@
 
 use super::conflict::{Conflict, Scanner};
 use samrun_core::Error;
-use samrun_core::text::{self, DOCUMENT_LIMIT};
+use samrun_core::text::{self, DOCUMENT_LIMIT, Encoding};
 use std::io::{self, BufRead, BufReader, Read};
 
 /// A conflict marker fits in this much of a line.
-const LINE_START: u64 = 1024;
+const LINE_START: usize = 1024;
+const CHUNK: usize = 1 << 16;
 
+/// A file's text and its conflict markers, read once for all the rules.
 pub struct Content {
     /// As far as the limit of a document. A binary file has none.
     pub text: Option<String>,
@@ -28,11 +30,16 @@ impl Content {
         let (text, undecodable) = decode(&start[..start.len().min(DOCUMENT_LIMIT as usize)]);
 
         let mut scanner = Scanner::default();
-        match &text {
-            Some(_) if is_over_limit => scan(start.chain(file), &mut scanner)?,
-            Some(text) => text.lines().for_each(|line| scanner.line(line)),
-            None => {}
+        if let Some(text) = &text {
+            if is_over_limit {
+                scan(start.chain(file), text::encoding_of(&start), &mut scanner)?;
+            } else {
+                for line in text.lines() {
+                    scanner.line(line);
+                }
+            }
         }
+
         Ok(Self {
             text,
             undecodable,
@@ -54,24 +61,32 @@ fn decode(bytes: &[u8]) -> (Option<String>, Option<Error>) {
     }
 }
 
-/// Markers are ASCII, so without its zero bytes UTF-16 scans as UTF-8 does.
-fn scan(file: impl Read, scanner: &mut Scanner) -> io::Result<()> {
-    let mut file = BufReader::with_capacity(1 << 16, file);
-    let mut line = Vec::new();
+/// Gives the scanner the start of each line of a file that is too large to hold.
+fn scan(file: impl Read, encoding: &'static Encoding, scanner: &mut Scanner) -> io::Result<()> {
+    let mut file = BufReader::with_capacity(CHUNK, file);
+    let mut decoder = encoding.new_decoder_with_bom_removal();
+    let mut chunk = String::with_capacity(CHUNK);
+    let mut line = String::new();
 
-    while file
-        .by_ref()
-        .take(LINE_START)
-        .read_until(b'\n', &mut line)?
-        > 0
-    {
-        if !line.ends_with(b"\n") {
-            file.skip_until(b'\n')?;
+    loop {
+        let bytes = file.fill_buf()?;
+        let is_end = bytes.is_empty();
+        chunk.clear();
+        let (_, used, _) = decoder.decode_to_string(bytes, &mut chunk, is_end);
+        file.consume(used);
+
+        for piece in chunk.split_inclusive('\n') {
+            let kept = piece.floor_char_boundary(LINE_START - line.len());
+            line.push_str(&piece[..kept]);
+            if piece.ends_with('\n') {
+                scanner.line(&line);
+                line.clear();
+            }
         }
-        line.retain(|&byte| byte != 0);
-        let marks = ['\u{FEFF}', char::REPLACEMENT_CHARACTER];
-        scanner.line(String::from_utf8_lossy(&line).trim_start_matches(marks));
-        line.clear();
+
+        if is_end {
+            scanner.line(&line);
+            return Ok(());
+        }
     }
-    Ok(())
 }

@@ -303,3 +303,13 @@ fn a_no_break_space_is_named() {
     }
     assert_eq!(judge(SKILL, &skill("description: Tidy\u{A0}up")), "");
 }
+
+#[test]
+fn a_conflict_past_the_limit_of_a_document_is_found_in_utf16() {
+    let filler = format!("{}\r\n", "a".repeat(1 << 20)).repeat(9);
+    let text = format!("\u{FEFF}<<<<<<< ours\r\n{filler}<<<<<<< theirs");
+    let bytes = crate::utf16(&text, u16::to_be_bytes);
+
+    let found = findings(&Rules::default(), "dump.sql", &bytes, None);
+    assert_eq!(brief(found), "conflict-marker:1 conflict-marker:11");
+}
