@@ -18,12 +18,14 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
 fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let folder = folder_of(path);
     fs::create_dir_all(folder)?;
+
     let existing = fs::symlink_metadata(path)
         .ok()
         .filter(fs::Metadata::is_file);
     let mode = existing
         .as_ref()
         .map_or(0o666, |file| file.permissions().mode() & 0o777);
+
     let mut temporary = tempfile::Builder::new()
         .prefix(".samrun-")
         .suffix(".tmp")
@@ -36,8 +38,14 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
             .as_file()
             .set_permissions(existing.permissions())?;
     }
+
     temporary.as_file().sync_all()?;
     temporary.persist(path)?;
+    sync_folder(folder)
+}
+
+/// Makes a rename in the folder outlast a power cut.
+fn sync_folder(folder: &Path) -> io::Result<()> {
     match File::open(folder)?.sync_all() {
         // Some network and shared-folder file systems cannot sync a folder.
         Err(error)
@@ -127,6 +135,7 @@ pub fn read_limited(path: &Path, limit: u64) -> Result<Vec<u8>> {
         .custom_flags(flags)
         .open(path)
         .map_err(unreadable)?;
+
     let metadata = file.metadata().map_err(unreadable)?;
     if !metadata.is_file() {
         let kind = if metadata.is_dir() {
@@ -139,11 +148,13 @@ pub fn read_limited(path: &Path, limit: u64) -> Result<Vec<u8>> {
     if metadata.len() > limit {
         return Err(too_large());
     }
+
     let mut bytes = Vec::with_capacity(metadata.len() as usize);
     (&file)
         .take(limit)
         .read_to_end(&mut bytes)
         .map_err(unreadable)?;
+
     // It may have grown meanwhile.
     if bytes.len() as u64 == limit && file.metadata().map_err(unreadable)?.len() > limit {
         return Err(too_large());

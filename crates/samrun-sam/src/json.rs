@@ -7,6 +7,7 @@ use std::collections::HashSet;
 /// The most repeated keys that are reported.
 const MOST_REPEATS: usize = 100;
 
+/// A document as serde reads it, where the last of two equal keys wins.
 pub struct Parsed {
     pub value: Value,
     pub repeats: Vec<Repeat>,
@@ -25,6 +26,7 @@ pub enum Step {
     Index(usize),
 }
 
+/// Why a text was not read. Callers report a passed limit under another rule than bad syntax.
 pub struct Fault {
     pub line: usize,
     pub message: String,
@@ -53,6 +55,7 @@ pub fn parse(source: &str) -> Result<Parsed, Fault> {
     })
 }
 
+/// An object or an array whose closing bracket is still to come, and the place reached in it.
 enum Open {
     Object {
         keys: HashSet<String>,
@@ -63,10 +66,31 @@ enum Open {
     },
 }
 
+impl Open {
+    /// Takes a string, with its quotes, as the next key if one is due. Returns whether it is a repeat.
+    fn note_string(&mut self, string: &str) -> bool {
+        let Self::Object { keys, key } = self else {
+            return false;
+        };
+        if key.is_some() {
+            return false;
+        }
+        let Ok(name) = serde_json::from_str::<String>(string) else {
+            return false;
+        };
+
+        *key = Some(name.clone());
+        !keys.insert(name)
+    }
+}
+
 /// Follows brackets and keys only; whether the text is JSON at all is the parser's question.
 fn scan(source: &str) -> Result<Vec<Repeat>, Fault> {
     let bytes = source.as_bytes();
-    let (mut open, mut repeats, mut at) = (Vec::new(), Vec::new(), 0);
+    let mut open = Vec::new();
+    let mut repeats = Vec::new();
+    let mut at = 0;
+
     while let Some(&byte) = bytes.get(at) {
         match (byte, open.last_mut()) {
             (b'{', _) => open.push(Open::Object {
@@ -79,18 +103,13 @@ fn scan(source: &str) -> Result<Vec<Repeat>, Fault> {
             (b',', Some(Open::Object { key, .. })) => *key = None,
             (b'"', innermost) => {
                 let start = at;
-                at += 1;
-                while bytes.get(at).is_some_and(|&byte| byte != b'"') {
-                    at += if bytes[at] == b'\\' { 2 } else { 1 };
-                }
-                if let Some(Open::Object {
-                    keys,
-                    key: key @ None,
-                }) = innermost
-                    && let Some(Ok(name)) = source.get(start..=at).map(serde_json::from_str)
-                    && !keys.insert(String::clone(key.insert(name)))
-                    && repeats.len() < MOST_REPEATS
-                {
+                at = closing_quote(bytes, start);
+
+                let is_repeat = match (innermost, source.get(start..=at)) {
+                    (Some(innermost), Some(string)) => innermost.note_string(string),
+                    _ => false,
+                };
+                if is_repeat && repeats.len() < MOST_REPEATS {
                     repeats.push(Repeat {
                         path: path(&open),
                         line: text::line_at(bytes, start),
@@ -99,17 +118,29 @@ fn scan(source: &str) -> Result<Vec<Repeat>, Fault> {
             }
             _ => {}
         }
+
         if open.len() > NESTING_LIMIT {
-            let message = format!("the nesting is over the limit of {NESTING_LIMIT}");
             return Err(Fault {
                 line: text::line_at(bytes, at),
-                message,
+                message: format!("the nesting is over the limit of {NESTING_LIMIT}"),
                 too_deep: true,
             });
         }
         at += 1;
     }
     Ok(repeats)
+}
+
+/// Where the string that opens at `start` ends, or a place past the text if it never does.
+fn closing_quote(bytes: &[u8], start: usize) -> usize {
+    let mut at = start + 1;
+    loop {
+        match bytes.get(at) {
+            None | Some(b'"') => return at,
+            Some(b'\\') => at += 2,
+            Some(_) => at += 1,
+        }
+    }
 }
 
 fn path(open: &[Open]) -> Vec<Step> {

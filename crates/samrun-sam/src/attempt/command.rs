@@ -122,7 +122,7 @@ pub struct Reply {
 }
 
 impl Reply {
-    fn unless(quiet: bool, text: String, json: Value) -> Self {
+    fn new(quiet: bool, text: String, json: Value) -> Self {
         Self {
             text: if quiet { String::new() } else { text },
             json,
@@ -150,7 +150,7 @@ impl Target {
         } = self;
         let json =
             json!({ "storyId": story, "subtaskId": subtask, "number": number, "outcome": outcome });
-        Reply::unless(
+        Reply::new(
             *quiet,
             format!("Attempt #{number} of {story}/{subtask} {outcome}\n"),
             json,
@@ -161,7 +161,7 @@ impl Target {
 impl Command {
     /// Runs the command on the stories under `project`.
     pub fn run(self, project: &Path) -> Result<Reply> {
-        Ok(match self {
+        let reply = match self {
             Self::Start {
                 target,
                 approach,
@@ -172,10 +172,8 @@ impl Command {
                     changes: details.changes(),
                     notes: details.notes,
                 };
-                target.reply(
-                    target.tracker(project)?.start(&target.subtask, start)?,
-                    "started",
-                )
+                let number = target.tracker(project)?.start(&target.subtask, start)?;
+                target.reply(number, "started")
             }
             Self::Complete {
                 target,
@@ -204,28 +202,26 @@ impl Command {
                     .or(reason)
                     .or(notes)
                     .unwrap_or_else(|| "no reason given".to_owned());
-                let abandon =
-                    |log: &mut super::Log| log.abandon(&reason, rollback_target.as_deref());
-                target.reply(
-                    target.tracker(project)?.update(&target.subtask, abandon)?,
-                    "abandoned",
-                )
+                let tracker = target.tracker(project)?;
+                let number = tracker.update(&target.subtask, |log| {
+                    log.abandon(&reason, rollback_target.as_deref())
+                })?;
+                target.reply(number, "abandoned")
             }
             Self::History(target) => {
                 let history = target.tracker(project)?.history(&target.subtask)?;
-                Reply::unless(target.quiet, history.render(), history.json())
+                Reply::new(target.quiet, history.render(), history.json())
             }
             Self::Summary { story, quiet } => {
                 let summary = Tracker::new(project, &story)?.summary()?;
-                Reply::unless(quiet, summary.render(), summary.json())
+                Reply::new(quiet, summary.render(), summary.json())
             }
-            Self::Json(target) => Reply::document(
-                target
-                    .tracker(project)?
-                    .load(&target.subtask)?
-                    .into_stored(),
-            ),
+            Self::Json(target) => {
+                let log = target.tracker(project)?.load(&target.subtask)?;
+                Reply::document(log.into_stored())
+            }
             Self::Schema => Reply::document(schema()),
-        })
+        };
+        Ok(reply)
     }
 }

@@ -4,8 +4,10 @@ use samrun_core::text::{count, one_line};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+/// Failures in a row, as aios-core counts them.
 const STUCK_AFTER: usize = 3;
 
+/// How an attempt ended, if it has.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Outcome {
     #[default]
@@ -26,6 +28,7 @@ pub enum Status {
     Failed,
 }
 
+/// One try at a subtask. Times are kept as the file has them, since other tools write it too.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Attempt {
     pub number: u32,
@@ -52,15 +55,13 @@ impl Attempt {
             Outcome::Failed => "failed",
             Outcome::Abandoned => "abandoned",
         };
-        let took = self
-            .duration
-            .as_deref()
-            .map(|took| format!(" ({})", one_line(took)));
-        let mut text = format!(
-            "Attempt #{}: {outcome}{}\n",
-            self.number,
-            took.unwrap_or_default()
-        );
+
+        let mut text = format!("Attempt #{}: {outcome}", self.number);
+        if let Some(duration) = &self.duration {
+            text += &format!(" ({})", one_line(duration));
+        }
+        text.push('\n');
+
         let changes = self.changes.join(", ");
         for (label, value) in [
             ("Started", Some(&self.started)),
@@ -70,7 +71,9 @@ impl Attempt {
             ("Notes", self.notes.as_ref()),
             ("Rollback target", self.rollback_target.as_ref()),
         ] {
-            if let Some(value) = value.filter(|value| !value.is_empty()) {
+            if let Some(value) = value
+                && !value.is_empty()
+            {
                 let lines: Vec<String> = value.lines().map(one_line).collect();
                 text += &format!("  {label}: {}\n", lines.join("\n    "));
             }
@@ -79,6 +82,7 @@ impl Attempt {
     }
 }
 
+/// A subtask's attempts, oldest first, and what follows from them.
 #[derive(Clone, Debug)]
 pub struct History {
     pub story: String,
@@ -104,6 +108,7 @@ impl History {
         let abandoned = attempts
             .last()
             .is_some_and(|last| last.outcome == Outcome::Abandoned);
+
         Self {
             story,
             subtask,
@@ -132,15 +137,18 @@ impl History {
     }
 
     pub fn render(&self) -> String {
-        let heading = format!("{} subtask {}\n", self.story, self.headline());
-        self.attempts
-            .iter()
-            .fold(heading, |text, attempt| text + "\n" + &attempt.render())
+        let mut text = format!("{} subtask {}\n", self.story, self.headline());
+        for attempt in &self.attempts {
+            text.push('\n');
+            text += &attempt.render();
+        }
+        text
     }
 
     fn headline(&self) -> String {
         let attempts = count(self.attempts.len(), "attempt");
         let mut line = format!("{}: {}, {attempts}", self.subtask, self.status.words());
+
         if self.stuck {
             line += &format!(
                 ", stuck after {} failures in a row",
@@ -173,6 +181,7 @@ impl Status {
     }
 }
 
+/// Every subtask of a story that has a file.
 #[derive(Clone, Debug)]
 pub struct StorySummary {
     pub story: String,
@@ -199,6 +208,7 @@ impl StorySummary {
                 "abandoned": history.abandoned,
             })
         };
+
         json!({
             "storyId": self.story,
             "totalSubtasks": self.subtasks.len(),
@@ -213,14 +223,13 @@ impl StorySummary {
 
     pub fn render(&self) -> String {
         let subtasks = count(self.subtasks.len(), "subtask");
-        let heading = format!(
-            "{}: {subtasks}, {}\n",
-            self.story,
-            count(self.attempts(), "attempt")
-        );
-        self.subtasks.iter().fold(heading, |text, subtask| {
-            text + "  " + &subtask.headline() + "\n"
-        })
+        let attempts = count(self.attempts(), "attempt");
+
+        let mut text = format!("{}: {subtasks}, {attempts}\n", self.story);
+        for subtask in &self.subtasks {
+            text += &format!("  {}\n", subtask.headline());
+        }
+        text
     }
 
     fn attempts(&self) -> usize {

@@ -13,6 +13,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
+/// A subtask's file in memory. Nothing reaches the disk before [`Log::save`].
 pub struct Log {
     path: PathBuf,
     story: String,
@@ -37,6 +38,7 @@ impl Log {
             let source = durable::read_text(&path, DOCUMENT_LIMIT)?;
             parse(&source).map_err(|error| error.in_file(path.display()))?
         };
+
         Ok(Log {
             path,
             story: story.to_owned(),
@@ -47,14 +49,7 @@ impl Log {
         })
     }
 
-    pub fn start(
-        &mut self,
-        Start {
-            approach,
-            changes,
-            notes,
-        }: Start,
-    ) -> Result<u32> {
+    pub fn start(&mut self, start: Start) -> Result<u32> {
         let highest = self
             .attempts
             .iter()
@@ -63,12 +58,13 @@ impl Log {
             .unwrap_or(0);
         let number = highest.max(self.attempts.len() as u32).checked_add(1);
         let number = number.ok_or_else(|| self.refusal("the attempts' numbers have run out"))?;
+
         self.attempts.push(Attempt {
             number,
             started: now(),
-            approach,
-            changes,
-            notes,
+            approach: start.approach,
+            changes: start.changes,
+            notes: start.notes,
             ..Attempt::default()
         });
         if let Some(attempts) = self.document["attempts"].as_array_mut() {
@@ -78,43 +74,34 @@ impl Log {
         Ok(number)
     }
 
-    pub fn complete(
-        &mut self,
-        Finish {
-            success,
-            error,
-            notes,
-            changes,
-        }: Finish,
-    ) -> Result<u32> {
-        let Some(attempt) = self
-            .attempts
-            .last_mut()
-            .filter(|last| last.outcome == Outcome::Open)
-        else {
-            return Err(self
-                .refusal("no attempt is open")
-                .hint("start one with `samrun attempt start`"));
+    pub fn complete(&mut self, finish: Finish) -> Result<u32> {
+        let attempt = match self.attempts.last_mut() {
+            Some(last) if last.outcome == Outcome::Open => last,
+            _ => {
+                let error = self.refusal("no attempt is open");
+                return Err(error.hint("start one with `samrun attempt start`"));
+            }
         };
-        end(
-            attempt,
-            if success {
-                Outcome::Succeeded
-            } else {
-                Outcome::Failed
-            },
-        );
-        attempt.error = error;
-        attempt.notes = notes.or(attempt.notes.take());
-        let given: HashSet<String> = attempt.changes.iter().cloned().collect();
-        attempt
-            .changes
-            .extend(changes.into_iter().filter(|path| !given.contains(path)));
-        self.status = if success {
-            Status::Completed
+
+        if finish.success {
+            end(attempt, Outcome::Succeeded);
+            self.status = Status::Completed;
         } else {
-            Status::InProgress
-        };
+            end(attempt, Outcome::Failed);
+            self.status = Status::InProgress;
+        }
+
+        attempt.error = finish.error;
+        if finish.notes.is_some() {
+            attempt.notes = finish.notes;
+        }
+
+        let given_at_start: HashSet<String> = attempt.changes.iter().cloned().collect();
+        for path in finish.changes {
+            if !given_at_start.contains(&path) {
+                attempt.changes.push(path);
+            }
+        }
         Ok(attempt.number)
     }
 
@@ -122,6 +109,7 @@ impl Log {
         let Some(attempt) = self.attempts.last_mut() else {
             return Err(self.refusal("there is no attempt to abandon"));
         };
+
         end(attempt, Outcome::Abandoned);
         // The tracker shows `error` alone, so the reason joins how the attempt failed.
         attempt.error = Some(match attempt.error.take() {
@@ -129,9 +117,10 @@ impl Log {
             Some(error) => format!("{error}; abandoned: {reason}"),
             None => reason.to_owned(),
         });
-        attempt.rollback_target = rollback_target
-            .map(str::to_owned)
-            .or(attempt.rollback_target.take());
+        if let Some(target) = rollback_target {
+            attempt.rollback_target = Some(target.to_owned());
+        }
+
         self.status = Status::InProgress;
         Ok(attempt.number)
     }
@@ -139,11 +128,13 @@ impl Log {
     pub fn save(mut self) -> Result<()> {
         self.document["updatedAt"] = now().into();
         self.write_both_sets();
+
         let content = format!("{:#}\n", self.document);
         if content.len() as u64 > DOCUMENT_LIMIT {
             let limit = durable::size(DOCUMENT_LIMIT);
             return Err(self.refusal(&format!("the file would be over the limit of {limit}")));
         }
+
         durable::write(&self.path, content.as_bytes())
     }
 
@@ -163,6 +154,7 @@ impl Log {
         )
     }
 
+    /// Brings the document up to date, under both sets of aios-core's field names.
     fn write_both_sets(&mut self) {
         let document = &mut self.document;
         document["subtaskId"] = self.subtask.as_str().into();
@@ -170,6 +162,7 @@ impl Log {
         document["currentAttempt"] = self.attempts.last().map_or(0, |last| last.number).into();
         document["status"] = json!(self.status);
         document["formatVersion"] = FORMAT_VERSION.into();
+
         for (index, attempt) in self.attempts.iter().enumerate() {
             write_attempt(&mut document["attempts"][index], attempt);
         }
@@ -182,21 +175,26 @@ impl Log {
 
 /// Sets the outcome, and the time of the end unless the attempt had already ended.
 fn end(attempt: &mut Attempt, outcome: Outcome) {
-    if std::mem::replace(&mut attempt.outcome, outcome) != Outcome::Open {
-        return;
+    let was_open = attempt.outcome == Outcome::Open;
+    attempt.outcome = outcome;
+
+    if was_open {
+        attempt.ended = Some(now());
+        attempt.duration = time_since(&attempt.started);
     }
-    attempt.ended = Some(now());
-    attempt.duration = humantime::parse_rfc3339_weak(&attempt.started)
-        .ok()
-        .map(|started| {
-            let seconds = started.elapsed().unwrap_or_default().as_secs();
-            match (seconds / 3600, seconds / 60 % 60) {
-                (0, 0) => format!("{seconds}s"),
-                (0, minutes) => format!("{minutes}m"),
-                (hours, 0) => format!("{hours}h"),
-                (hours, minutes) => format!("{hours}h {minutes}m"),
-            }
-        });
+}
+
+/// As in "45s", "12m" or "1h 5m".
+fn time_since(started: &str) -> Option<String> {
+    let started = humantime::parse_rfc3339_weak(started).ok()?;
+    let seconds = started.elapsed().unwrap_or_default().as_secs();
+
+    Some(match (seconds / 3600, seconds / 60 % 60) {
+        (0, 0) => format!("{seconds}s"),
+        (0, minutes) => format!("{minutes}m"),
+        (hours, 0) => format!("{hours}h"),
+        (hours, minutes) => format!("{hours}h {minutes}m"),
+    })
 }
 
 fn now() -> String {

@@ -21,6 +21,7 @@ use std::path::{Path, PathBuf};
 const STORIES: &str = "docs/stories";
 const RECOVERY: &str = "recovery";
 
+/// What is known when an attempt begins.
 #[derive(Clone, Debug, Default)]
 pub struct Start {
     pub approach: String,
@@ -28,6 +29,7 @@ pub struct Start {
     pub notes: Option<String>,
 }
 
+/// What is added when it ends.
 #[derive(Clone, Debug, Default)]
 pub struct Finish {
     pub success: bool,
@@ -55,11 +57,14 @@ impl Tracker {
             let message = format!("`{}` is not a story id", text::one_line(story));
             return Err(Error::input(message).hint("use one plain folder name, such as STORY-42"));
         }
+
         let tracker = Tracker {
             project: project.to_owned(),
             story: story.to_owned(),
         };
-        tracker.folder().map(|_| tracker)
+        // A link in the way is refused now, before any work is done.
+        tracker.folder()?;
+        Ok(tracker)
     }
 
     /// Opens a new attempt and returns its number.
@@ -67,9 +72,12 @@ impl Tracker {
         if start.approach.trim().is_empty() {
             return Err(Error::input("the approach is empty").hint("say what this attempt tries"));
         }
+
+        // A bad id must leave no folder behind.
         self.path(subtask)?;
         let folder = self.folder()?;
         fs::create_dir_all(&folder).cannot("create", &folder)?;
+
         self.update(subtask, |log| log.start(start))
     }
 
@@ -85,8 +93,8 @@ impl Tracker {
         reason: &str,
         rollback_target: Option<&str>,
     ) -> Result<()> {
-        self.update(subtask, |log| log.abandon(reason, rollback_target))
-            .map(drop)
+        self.update(subtask, |log| log.abandon(reason, rollback_target))?;
+        Ok(())
     }
 
     pub fn history(&self, subtask: &str) -> Result<History> {
@@ -101,6 +109,7 @@ impl Tracker {
                 .and_then(Iterator::collect)
                 .cannot("list", &folder)?,
         };
+
         let names: Vec<_> = entries.iter().map(fs::DirEntry::file_name).collect();
         let mut ids: Vec<&str> = names
             .iter()
@@ -108,6 +117,7 @@ impl Tracker {
             .collect();
         ids.retain(|id| numbers(id).is_some());
         ids.sort_by_key(|id| (numbers(id), *id));
+
         let subtasks = ids
             .iter()
             .map(|id| self.history(id))
@@ -130,19 +140,25 @@ impl Tracker {
     /// Checked on each use, since a task can put a link there at any time.
     fn folder(&self) -> Result<PathBuf> {
         let stories = self.project.join(STORIES);
-        // A project may link these two elsewhere inside itself.
-        for folder in stories
-            .ancestors()
-            .take(2)
-            .filter(|folder| folder.is_symlink())
-        {
-            let project = Path::new(".").join(&self.project).canonicalize();
-            let ends = folder.canonicalize().ok().zip(project.ok());
-            if !ends.is_some_and(|(target, project)| target.starts_with(project)) {
-                no_link(folder.to_owned())?;
+
+        // A project may link `docs` or `docs/stories` elsewhere inside itself.
+        for folder in stories.ancestors().take(2) {
+            if folder.is_symlink() && !self.leads_into_project(folder) {
+                return Err(link_error(folder));
             }
         }
-        no_link(no_link(stories.join(&self.story))?.join(RECOVERY))
+
+        let story = no_link(stories.join(&self.story))?;
+        no_link(story.join(RECOVERY))
+    }
+
+    fn leads_into_project(&self, link: &Path) -> bool {
+        // The project's path may be empty.
+        let project = Path::new(".").join(&self.project);
+        match (link.canonicalize(), project.canonicalize()) {
+            (Ok(target), Ok(project)) => target.starts_with(project),
+            _ => false,
+        }
     }
 
     fn load(&self, subtask: &str) -> Result<Log> {
@@ -152,33 +168,44 @@ impl Tracker {
     fn update<T>(&self, subtask: &str, change: impl FnOnce(&mut Log) -> Result<T>) -> Result<T> {
         let folder = self.folder()?;
         // Without a folder there is no attempt to end, which `change` will say.
-        let _lock = folder
-            .exists()
-            .then(|| Lock::wait_for_folder(&folder))
-            .transpose()?;
+        let _lock = if folder.exists() {
+            Some(Lock::wait_for_folder(&folder)?)
+        } else {
+            None
+        };
+
         let mut log = self.load(subtask)?;
         let result = change(&mut log)?;
-        log.save().map(|()| result)
+        log.save()?;
+        Ok(result)
     }
 }
 
 fn no_link(path: PathBuf) -> Result<PathBuf> {
     if path.is_symlink() {
-        let error = Error::input("this symbolic link leads the attempt log out of its folder");
-        return Err(error
-            .in_file(path.display())
-            .hint("replace it by what it points to"));
+        return Err(link_error(&path));
     }
     Ok(path)
 }
 
+fn link_error(link: &Path) -> Error {
+    Error::input("this symbolic link leads the attempt log out of its folder")
+        .in_file(link.display())
+        .hint("replace it by what it points to")
+}
+
+/// The two parts of a subtask's id, if it is one.
 fn numbers(subtask: &str) -> Option<(u64, u64)> {
-    let number = |digits: &str| {
-        let plain = digits.len() < 20 && digits.bytes().all(|byte| byte.is_ascii_digit());
-        digits.parse().ok().filter(|_| plain)
-    };
     let (phase, task) = subtask.split_once('.')?;
-    number(phase).zip(number(task))
+    Some((number(phase)?, number(task)?))
+}
+
+fn number(digits: &str) -> Option<u64> {
+    // `parse` would also take a sign.
+    if digits.len() >= 20 || !digits.bytes().all(|byte| byte.is_ascii_digit()) {
+        return None;
+    }
+    digits.parse().ok()
 }
 
 fn subtask_of(file_name: &str) -> Option<&str> {

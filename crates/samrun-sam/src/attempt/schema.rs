@@ -8,6 +8,7 @@ pub fn schema() -> Value {
     let time = json!({ "type": "string", "format": "date-time" });
     let number = json!({ "type": "integer", "minimum": 1 });
     let optional_text = json!({ "type": ["string", "null"] });
+
     let attempt = json!({
         "type": "object",
         "required": ["number", "timestamp", "approach"],
@@ -29,6 +30,7 @@ pub fn schema() -> Value {
             "rollbackTarget": optional_text,
         },
     });
+
     json!({
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "The attempts of one subtask",

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 pub const FORMAT_VERSION: u64 = 1;
 
+/// The parts of a file that samrun reads. The rest stays in the parsed JSON.
 #[derive(Deserialize)]
 #[serde(expecting = "an object with `attempts`")]
 struct StoredFile {
@@ -18,10 +19,12 @@ struct StoredFile {
     status: Option<Status>,
 }
 
+/// An attempt that is checked while it is parsed, so that an error has its line.
 #[derive(Deserialize)]
 #[serde(try_from = "StoredAttempt")]
 struct Checked(Attempt);
 
+/// An attempt under either set of names.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", expecting = "an attempt")]
 struct StoredAttempt {
@@ -44,6 +47,7 @@ struct StoredAttempt {
     rollback_target: Option<String>,
 }
 
+/// Tells a null, `Some(None)`, from an absent field.
 fn present<'de, D: Deserializer<'de>>(field: D) -> Result<Option<Option<bool>>, D::Error> {
     Option::deserialize(field).map(Some)
 }
@@ -62,6 +66,7 @@ impl TryFrom<StoredAttempt> for Checked {
             (Some(None), _) | (None, None | Some("in-progress" | "in_progress")) => Outcome::Open,
             (None, Some(_)) => return Err("an attempt has an unknown `status`"),
         };
+
         let number = stored
             .number
             .or(stored.attempt_number)
@@ -71,6 +76,7 @@ impl TryFrom<StoredAttempt> for Checked {
             .approach
             .get("description")
             .unwrap_or(&stored.approach);
+
         Ok(Checked(Attempt {
             number: number.ok_or("an attempt has no `number` from 1 up")?,
             started: stored
@@ -96,12 +102,14 @@ pub fn write_attempt(stored: &mut Value, attempt: &Attempt) {
     if !stored["approach"].is_null() && !stored["approach"].is_string() {
         stored["approachDetails"] = stored["approach"].take();
     }
+
     let (success, status) = match attempt.outcome {
         Outcome::Open => (None, "in-progress"),
         Outcome::Succeeded => (Some(true), "completed"),
         Outcome::Failed => (Some(false), "completed"),
         Outcome::Abandoned => (Some(false), "abandoned"),
     };
+
     let always = [
         ("number", json!(attempt.number)),
         ("timestamp", json!(attempt.started)),
@@ -124,65 +132,39 @@ pub fn write_attempt(stored: &mut Value, attempt: &Attempt) {
         ),
         ("rollbackTarget", json!(attempt.rollback_target)),
     ];
-    for (key, value) in always
-        .into_iter()
-        .chain(once_known.into_iter().filter(|(_, value)| !value.is_null()))
-    {
+
+    for (key, value) in always {
         stored[key] = value;
+    }
+    for (key, value) in once_known {
+        if !value.is_null() {
+            stored[key] = value;
+        }
     }
 }
 
 /// The document, its attempts and its status. The error has a line but no file.
 pub fn parse(source: &str) -> Result<(Value, Vec<Attempt>, Status)> {
-    let fault = |line, message: String, hint| Error {
-        line: Some(line),
-        ..Error::input(message).hint(hint)
-    };
-    let damaged = |line, cause: &str| {
-        let message = format!("the attempt file is damaged: {}", text::one_line(cause));
-        fault(
-            line,
-            message,
-            "mend it or move it away; samrun has not changed it",
-        )
-    };
-    let unparsed = |fault: json::Fault| damaged(fault.line, &fault.message);
-    let line_of = |key| text::line_at(source.as_bytes(), source.find(key).unwrap_or(0));
-
     let json::Parsed { value, repeats } = json::parse(source).map_err(unparsed)?;
-    if let Some(version) = value.get("formatVersion")
-        && version
-            .as_u64()
-            .is_none_or(|version| version > FORMAT_VERSION)
-    {
-        if !version.is_u64() {
-            return Err(damaged(
-                line_of("\"formatVersion\""),
-                "`formatVersion` is not a whole number",
-            ));
-        }
-        let message = format!("the attempt file has format {version}, newer than {FORMAT_VERSION}");
-        return Err(fault(
-            line_of("\"formatVersion\""),
-            message,
-            "upgrade samrun",
-        ));
-    }
+    check_version(source, &value)?;
     if let Some(repeat) = repeats.first() {
         return Err(damaged(repeat.line, "a key is given twice"));
     }
+
     let stored: StoredFile =
         serde_json::from_str(source).map_err(|error| unparsed(error.into()))?;
+
     // serde would also take an array for a struct.
     if !value["attempts"]
         .as_array()
         .is_some_and(|attempts| attempts.iter().all(Value::is_object))
     {
         return Err(damaged(
-            line_of("\"attempts\""),
+            line_of(source, "attempts"),
             "`attempts` is not a list of objects",
         ));
     }
+
     let attempts: Vec<Attempt> = stored
         .attempts
         .into_iter()
@@ -196,4 +178,42 @@ pub fn parse(source: &str) -> Result<(Value, Vec<Attempt>, Status)> {
             Some(_) => Status::InProgress,
         });
     Ok((value, attempts, status))
+}
+
+fn check_version(source: &str, document: &Value) -> Result<()> {
+    let Some(version) = document.get("formatVersion") else {
+        return Ok(());
+    };
+    let line = || line_of(source, "formatVersion");
+
+    match version.as_u64() {
+        None => Err(damaged(line(), "`formatVersion` is not a whole number")),
+        Some(version) if version > FORMAT_VERSION => {
+            let message =
+                format!("the attempt file has format {version}, newer than {FORMAT_VERSION}");
+            Err(Error {
+                line: Some(line()),
+                ..Error::input(message).hint("upgrade samrun")
+            })
+        }
+        Some(_) => Ok(()),
+    }
+}
+
+/// The line that first names the key, or else the first.
+fn line_of(source: &str, key: &str) -> usize {
+    let offset = source.find(&format!("\"{key}\"")).unwrap_or(0);
+    text::line_at(source.as_bytes(), offset)
+}
+
+fn unparsed(fault: json::Fault) -> Error {
+    damaged(fault.line, &fault.message)
+}
+
+fn damaged(line: usize, cause: &str) -> Error {
+    let message = format!("the attempt file is damaged: {}", text::one_line(cause));
+    Error {
+        line: Some(line),
+        ..Error::input(message).hint("mend it or move it away; samrun has not changed it")
+    }
 }

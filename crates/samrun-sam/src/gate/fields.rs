@@ -7,6 +7,9 @@ use crate::json;
 use samrun_core::text::DATA_LIMIT;
 use serde_json::{Map, Value};
 
+/// The fix for data that is over a limit.
+const SHRINK: &str = "move the bulk to another file";
+
 /// What is asked of one file.
 pub struct Demands<'a> {
     pub role: Role,
@@ -26,27 +29,35 @@ impl Demands<'_> {
     }
 }
 
+/// A file's top-level fields, with the text that they came from, to find their lines.
 pub struct Fields<'a> {
     pub map: Map<String, Value>,
     source: &'a str,
+    /// The line of the file on which `source` starts.
     first_line: usize,
 }
 
 impl Fields<'_> {
     /// Whether the field has a value. `a.b` also names `b` inside `a`.
     fn has(&self, name: &str) -> bool {
-        let nested = || {
-            let (first, rest) = name.split_once('.')?;
-            rest.split('.')
-                .try_fold(self.map.get(first)?, |value, key| value.get(key))
-        };
-        self.map
-            .get(name)
-            .or_else(nested)
-            .is_some_and(|value| match value {
-                Value::String(text) => !text.trim().is_empty(),
-                other => !other.is_null(),
-            })
+        match self.get(name) {
+            None | Some(Value::Null) => false,
+            Some(Value::String(text)) => !text.trim().is_empty(),
+            Some(_) => true,
+        }
+    }
+
+    fn get(&self, name: &str) -> Option<&Value> {
+        if let Some(value) = self.map.get(name) {
+            return Some(value);
+        }
+
+        let mut keys = name.split('.');
+        let mut value = self.map.get(keys.next()?)?;
+        for key in keys {
+            value = value.get(key)?;
+        }
+        Some(value)
     }
 
     /// The file's line that sets a top-level YAML key, or else its first.
@@ -81,6 +92,7 @@ pub fn check(report: &mut Report, demands: &Demands, new: &str, old: &dyn Fn() -
             required.push(name);
         }
     }
+
     for name in required.iter().filter(|name| !fields.has(name)) {
         let cause = no_break_space(fields.source, fields.first_line);
         let message = format!("the required field `{name}` is missing or empty{cause}");
@@ -91,6 +103,7 @@ pub fn check(report: &mut Report, demands: &Demands, new: &str, old: &dyn Fn() -
             format!("give `{name}` a value"),
         );
     }
+
     // Without a `name` the file is no longer an agent, which is fine only if it never was.
     if role == Role::Agent
         && !fields.has("name")
@@ -100,6 +113,7 @@ pub fn check(report: &mut Report, demands: &Demands, new: &str, old: &dyn Fn() -
         let message = "the change removes the required field `name`";
         report.error(1, "field-removed", message, "put `name` back");
     }
+
     if demands.strict && role == Role::Skill {
         specification::check(report, &fields);
     }
@@ -142,6 +156,7 @@ fn read_frontmatter<'a>(
 ) -> Option<Fields<'a>> {
     let expected = demands.role == Role::Skill || !demands.required.is_empty();
     let open_it = "start the file with `---`, the fields, and `---` again";
+
     match frontmatter::find(new, expected) {
         Frontmatter::Closed(source) => return read_yaml(report, demands, source, 2),
         Frontmatter::Unclosed => {
@@ -193,70 +208,61 @@ fn read_yaml<'a>(
     } else {
         "the frontmatter"
     };
-    let yaml = yaml::parse(source).map_err(|fault| {
-        let line = fault.line.min(source.lines().count().max(1)) + first_line - 1;
-        if fault.over_limit {
-            let message = format!("{what} is refused: {}", fault.message);
-            report.error(line, "limit", message, "move the bulk to another file");
-        } else {
-            let cause = no_break_space(source, first_line);
-            let message = format!("{what} is not valid YAML: {}{cause}", fault.message);
-            report.error(
-                line,
-                "yaml-syntax",
-                message,
-                "mend the YAML on or before this line",
-            );
+
+    let yaml = match yaml::parse(source) {
+        Ok(yaml) => yaml,
+        Err(fault) => {
+            let last_line = source.lines().count().max(1);
+            let line = fault.line.min(last_line) + first_line - 1;
+
+            if fault.over_limit {
+                let message = format!("{what} is refused: {}", fault.message);
+                report.error(line, "limit", message, SHRINK);
+            } else {
+                let cause = no_break_space(source, first_line);
+                let message = format!("{what} is not valid YAML: {}{cause}", fault.message);
+                let fix = "mend the YAML on or before this line";
+                report.error(line, "yaml-syntax", message, fix);
+            }
+            return None;
         }
-    });
-    let yaml = yaml.ok()?;
+    };
+
     for yaml::Quoted { line, key, entry } in yaml.quoted {
-        let value = key.map_or("the list item".to_owned(), |key| {
-            format!("the value of `{key}`")
-        });
+        let value = match key {
+            Some(key) => format!("the value of `{key}`"),
+            None => "the list item".to_owned(),
+        };
         let message = format!("{value} is not valid YAML without quotes");
-        report.add(
-            demands.leniency(),
-            line + first_line - 1,
-            "needs-quoting",
-            message,
-            entry,
-        );
+        let line = line + first_line - 1;
+        report.add(demands.leniency(), line, "needs-quoting", message, entry);
     }
-    match yaml.value {
-        Value::Object(map) => Some(Fields {
-            map,
-            source,
-            first_line,
-        }),
-        Value::Null => Some(Fields {
-            map: Map::new(),
-            source,
-            first_line,
-        }),
+
+    let map = match yaml.value {
+        Value::Object(map) => map,
+        Value::Null => Map::new(),
         _ => {
-            let message = format!(
-                "{what} is not a mapping{}",
-                no_break_space(source, first_line)
-            );
-            report.error(
-                first_line,
-                "not-a-mapping",
-                message,
-                "write `key: value` lines",
-            );
-            None
+            let cause = no_break_space(source, first_line);
+            let message = format!("{what} is not a mapping{cause}");
+            let fix = "write `key: value` lines";
+            report.error(first_line, "not-a-mapping", message, fix);
+            return None;
         }
-    }
+    };
+    Some(Fields {
+        map,
+        source,
+        first_line,
+    })
 }
 
 fn read_json<'a>(report: &mut Report, source: &str) -> Option<Fields<'a>> {
-    let shrink = "move the bulk to another file";
     if source.len() as u64 > DATA_LIMIT {
         let message = format!("the file is over the limit of {}", size(DATA_LIMIT));
-        report.error(1, "limit", message, shrink);
+        report.error(1, "limit", message, SHRINK);
         return None;
     }
+
     match json::parse(source).map(|parsed| parsed.value) {
         Ok(Value::Object(map)) => {
             return Some(Fields {
@@ -269,7 +275,7 @@ fn read_json<'a>(report: &mut Report, source: &str) -> Option<Fields<'a>> {
             let fix = r#"write an object, as in {"name": "…"}"#;
             report.error(1, "not-a-mapping", "the file is not a JSON object", fix);
         }
-        Err(fault) if fault.too_deep => report.error(fault.line, "limit", fault.message, shrink),
+        Err(fault) if fault.too_deep => report.error(fault.line, "limit", fault.message, SHRINK),
         Err(fault) => {
             let cause = no_break_space(source, 1);
             let message = format!("the file is not valid JSON: {}{cause}", fault.message);

@@ -2,6 +2,7 @@
 
 use super::yaml::key_of;
 
+/// An unclosed block is told from none, since it is a mistake and no choice.
 pub enum Frontmatter<'a> {
     Absent,
     Unclosed,
@@ -15,19 +16,25 @@ pub fn find(document: &str, expected: bool) -> Frontmatter<'_> {
     if first.trim_end() != "---" {
         return Frontmatter::Absent;
     }
+
     let mut length = 0;
-    let closed = rest.split_inclusive('\n').any(|line| {
-        let closes = matches!(line.trim_end(), "---" | "...");
-        length += if closes { 0 } else { line.len() };
-        closes
-    });
-    let block = &rest[..length];
-    match closed {
-        true if expected || opens_with_key(block) || is_compact(block) => {
-            Frontmatter::Closed(block)
+    let mut is_closed = false;
+    for line in rest.split_inclusive('\n') {
+        if matches!(line.trim_end(), "---" | "...") {
+            is_closed = true;
+            break;
         }
-        false if expected || opens_with_key(block) => Frontmatter::Unclosed,
-        _ => Frontmatter::Absent,
+        length += line.len();
+    }
+    let block = &rest[..length];
+
+    let is_meant = expected || opens_with_key(block);
+    if is_closed && (is_meant || is_compact(block)) {
+        Frontmatter::Closed(block)
+    } else if is_meant {
+        Frontmatter::Unclosed
+    } else {
+        Frontmatter::Absent
     }
 }
 

@@ -42,9 +42,11 @@ const MARKER_FILES: [&str; 18] = [
     "CATKIN_IGNORE",
 ];
 
+/// The built-in rules, with the user's additions and exceptions.
 #[derive(Clone, Debug, Default)]
 pub struct Rules {
     strict: bool,
+    /// Globs, each with the fields that its files must have.
     extra: Vec<(GlobMatcher, Vec<String>)>,
     ignored: Vec<GlobMatcher>,
 }
@@ -62,6 +64,7 @@ pub struct Change<'a> {
     pub old: Option<&'a [u8]>,
 }
 
+/// Only an error stops a commit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
@@ -69,6 +72,7 @@ pub enum Severity {
     Warning,
 }
 
+/// A broken rule, where it is broken, and how to mend it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Finding {
     pub path: String,
@@ -160,6 +164,8 @@ impl Rules {
             findings: Vec::new(),
         };
         self.check_into(&mut report, &new, &old_content, exists);
+
+        // The rules took an old version that could not be read for an absent one.
         old.into_inner().transpose()?;
 
         report.findings.sort_by_key(|finding| finding.line);
@@ -204,13 +210,15 @@ impl Rules {
             conflict::check(report, &new.conflicts, inherited);
         }
 
-        let matching = self.extra.iter().filter(|(glob, _)| glob.is_match(path));
+        let mut required = Vec::new();
+        for (glob, names) in &self.extra {
+            if glob.is_match(path) {
+                required.extend(names.iter().map(String::as_str));
+            }
+        }
         let demands = fields::Demands {
             role,
-            required: matching
-                .flat_map(|(_, all)| all)
-                .map(String::as_str)
-                .collect(),
+            required,
             strict: self.strict,
         };
         fields::check(report, &demands, text, &|| old()?.text.clone());
@@ -266,6 +274,7 @@ impl Role {
     }
 }
 
+/// Whether the file is under the `agents/` of `.claude` or of a plugin.
 fn is_agent(path: &str, exists: &dyn Fn(&str) -> bool) -> bool {
     let owners = path.match_indices("agents/").map(|(at, _)| &path[..at]);
     owners

@@ -11,6 +11,7 @@ const MOST_ALIASED_EVENTS: usize = 50_000;
 /// Bounds the search for values to quote, each try being a parse of one entry.
 const MOST_TRIES: usize = 200;
 
+/// A document, and the entries that had to be quoted for it to parse.
 pub struct Yaml {
     pub value: Value,
     pub quoted: Vec<Quoted>,
@@ -25,6 +26,7 @@ pub struct Quoted {
     pub entry: String,
 }
 
+/// Why a text was not read. The line counts from the start of that text.
 pub struct Fault {
     pub line: usize,
     pub message: String,
@@ -40,6 +42,7 @@ pub fn parse(source: &str) -> Result<Yaml, Fault> {
             over_limit: true,
         });
     }
+
     let fault = match parse_exactly(source) {
         Ok(value) => {
             return Ok(Yaml {
@@ -50,6 +53,7 @@ pub fn parse(source: &str) -> Result<Yaml, Fault> {
         Err(fault) if fault.over_limit => return Err(fault),
         Err(fault) => fault,
     };
+
     let (mended, quoted) = quote_values(source);
     if quoted.is_empty() {
         return Err(fault);
@@ -76,12 +80,14 @@ fn parse_exactly(source: &str) -> Result<Value, Fault> {
         non_finite_float_policy: serde_saphyr::options::NonFiniteFloatPolicy::AsString,
         with_snippet: false,
     };
+
     serde_saphyr::from_str_with_options(source, options).map_err(|error| {
         let line = error
             .location()
             .map_or(1, |location| location.line().max(1) as usize);
         let rendered = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
         let limit = exceeded_limit(&error, &rendered);
+
         // The parser's own position counts from the block, not from the file.
         let cause = rendered
             .split(" at line ")
@@ -101,6 +107,7 @@ fn exceeded_limit(error: &serde_saphyr::Error, rendered: &str) -> Option<String>
     use serde_saphyr::Error;
     let nesting = || format!("its nesting is over the limit of {NESTING_LIMIT}");
     let aliases = || "its aliases expand past the limit".to_owned();
+
     match error {
         Error::Budget {
             breach: BudgetBreach::Depth { .. },
@@ -121,104 +128,161 @@ pub fn key_of(line: &str) -> Option<(&str, &str)> {
     let (key, rest) = line.split_once(':')?;
     let key = key.trim_end();
     let name = key.trim_matches(['"', '\'']);
+
     let in_name = |letter: char| letter.is_alphanumeric() || "_-.$".contains(letter);
     let spaced = rest.is_empty() || rest.starts_with([' ', '\t']);
-    (!name.is_empty() && name.chars().all(in_name) && spaced).then(|| (key, rest.trim()))
+    if name.is_empty() || !name.chars().all(in_name) || !spaced {
+        return None;
+    }
+    Some((key, rest.trim()))
 }
 
 /// The text with each value quoted that needs it, on the same lines.
 fn quote_values(source: &str) -> (String, Vec<Quoted>) {
     let lines: Vec<&str> = source.lines().collect();
-    let (mut mended, mut quoted) = (String::new(), Vec::new());
-    let (mut at, mut tries) = (0, 0);
-    while let Some(line) = lines.get(at) {
-        let content = line.trim_start_matches([' ', '-']);
-        let lead = &line[..line.len() - content.len()];
-        let entry = key_of(content).map(|(key, value)| (Some(key), value));
-        let item = lead.ends_with("- ").then_some((None, content.trim_end()));
-        let Some((key, value)) = entry.or(item).filter(|(_, value)| !opens_collection(value))
-        else {
-            mended.extend([line, "\n"]);
+    let mut mended = String::new();
+    let mut quoted = Vec::new();
+    let mut tries = 0;
+    let mut at = 0;
+
+    while at < lines.len() {
+        let Some(entry) = Entry::read(&lines[at..]) else {
+            mended.extend([lines[at], "\n"]);
             at += 1;
             continue;
         };
-        let indent = if key.is_some() {
-            lead.len()
-        } else {
-            lead.len() - "- ".len()
-        };
-        let continues =
-            |next: &&&str| next.trim().is_empty() || next.len() - next.trim_start().len() > indent;
-        let more = &lines[at + 1..][..lines[at + 1..].iter().take_while(continues).count()];
-        let fails_alone = || {
-            let entry = format!("{}{content}\n{}", " ".repeat(lead.len()), more.join("\n"));
-            parse_exactly(&entry).is_err_and(|fault| !fault.over_limit)
-        };
-        let suspect = tries < MOST_TRIES && may_be_text(value, more, source);
-        tries += usize::from(suspect);
-        if suspect && fails_alone() {
-            let parts = std::iter::once(value).chain(more.iter().map(|line| line.trim()));
-            let whole = parts
-                .filter(|part| !part.is_empty())
-                .collect::<Vec<_>>()
-                .join(" ");
-            let label = key.map(|key| format!("{key}: ")).unwrap_or_default();
-            let entry = format!("{label}{}", Value::from(whole));
-            mended.extend([lead, &entry, &"\n".repeat(1 + more.len())]);
+        let length = 1 + entry.continuation.len();
+
+        let mut needs_quotes = false;
+        if tries < MOST_TRIES && entry.may_be_text(source) {
+            tries += 1;
+            needs_quotes = entry.fails_alone();
+        }
+
+        if needs_quotes {
+            let written = entry.with_quotes();
+            mended.extend([entry.lead, &written, &"\n".repeat(length)]);
             quoted.push(Quoted {
                 line: at + 1,
-                key: key.map(str::to_owned),
-                entry,
+                key: entry.key.map(str::to_owned),
+                entry: written,
             });
         } else {
-            mended.extend(
-                lines[at..=at + more.len()]
-                    .iter()
-                    .flat_map(|line| [line, "\n"]),
-            );
+            for line in &lines[at..at + length] {
+                mended.extend([line, "\n"]);
+            }
         }
-        at += 1 + more.len();
+        at += length;
     }
     (mended, quoted)
+}
+
+/// A `key: value` or a list item whose value starts on its own line.
+struct Entry<'a> {
+    /// The indent, with any list markers.
+    lead: &'a str,
+    /// The rest of the first line.
+    content: &'a str,
+    key: Option<&'a str>,
+    value: &'a str,
+    /// The blank or deeper lines that follow.
+    continuation: &'a [&'a str],
+}
+
+impl<'a> Entry<'a> {
+    /// The entry that starts on the first of the lines, if one does.
+    fn read(lines: &'a [&'a str]) -> Option<Self> {
+        let (line, following) = lines.split_first()?;
+        let content = line.trim_start_matches([' ', '-']);
+        let lead = &line[..line.len() - content.len()];
+
+        let (key, value, indent) = match key_of(content) {
+            Some((key, value)) => (Some(key), value, lead.len()),
+            None => (None, content.trim_end(), lead.strip_suffix("- ")?.len()),
+        };
+        if opens_collection(value) {
+            return None;
+        }
+
+        let continues =
+            |next: &str| next.trim().is_empty() || next.len() - next.trim_start().len() > indent;
+        let length = following.iter().take_while(|next| continues(next)).count();
+        Some(Self {
+            lead,
+            content,
+            key,
+            value,
+            continuation: &following[..length],
+        })
+    }
+
+    /// The value's text, line by line.
+    fn value_lines(&self) -> impl Iterator<Item = &str> {
+        let continued = self.continuation.iter().map(|line| line.trim());
+        std::iter::once(self.value)
+            .chain(continued)
+            .filter(|line| !line.is_empty())
+    }
+
+    fn fails_alone(&self) -> bool {
+        let indent = " ".repeat(self.lead.len());
+        let text = format!("{indent}{}\n{}", self.content, self.continuation.join("\n"));
+        parse_exactly(&text).is_err_and(|fault| !fault.over_limit)
+    }
+
+    /// The entry on one line, without its lead. A JSON string is a YAML one too.
+    fn with_quotes(&self) -> String {
+        let lines: Vec<&str> = self.value_lines().collect();
+        let string = Value::from(lines.join(" "));
+        match self.key {
+            Some(key) => format!("{key}: {string}"),
+            None => string.to_string(),
+        }
+    }
+
+    /// Whether the value, should it not parse, was meant as text and is not a fault of another kind.
+    fn may_be_text(&self, source: &str) -> bool {
+        if self.has_misindented_key() || self.uses_anchor(source) {
+            return false;
+        }
+
+        let count = |letter: char| -> usize {
+            self.value_lines()
+                .map(|line| line.matches(letter).count())
+                .sum()
+        };
+        let mut letters = self.value.chars();
+
+        match letters.next().unwrap_or(' ') {
+            quote @ ('"' | '\'') => count(quote) > 1,
+            '[' | '{' => count('[') == count(']') && count('{') == count('}'),
+            '|' | '>' => {
+                let header = letters.as_str().split('#').next().unwrap_or_default();
+                header.contains(char::is_alphabetic)
+            }
+            first => !first.is_alphanumeric() || count(':') > 0,
+        }
+    }
+
+    fn has_misindented_key(&self) -> bool {
+        let next = self.value_lines().nth(1).and_then(key_of);
+        next.is_some_and(|(key, _)| key.starts_with(char::is_lowercase))
+    }
+
+    /// An entry that uses another's anchor cannot parse alone, and is none the worse for it.
+    fn uses_anchor(&self, source: &str) -> bool {
+        if !self.value.starts_with(['*', '&', '[', '{']) {
+            return false;
+        }
+
+        self.value.split('*').skip(1).take(4).any(|alias| {
+            let name = alias.split([' ', ',', ']', '}']).next().unwrap_or_default();
+            !name.is_empty() && source.contains(&format!("&{name}"))
+        })
+    }
 }
 
 /// Whether the entry's value is on the following lines, where entries of its own may be.
 fn opens_collection(value: &str) -> bool {
     value.is_empty() || value.starts_with('#') || (value.starts_with('&') && !value.contains(' '))
-}
-
-/// Whether a value, should it not parse, was meant as text and is not a fault of another kind.
-fn may_be_text(value: &str, more: &[&str], source: &str) -> bool {
-    let next = more
-        .iter()
-        .map(|line| line.trim())
-        .find(|line| !line.is_empty());
-    let misindented = next
-        .and_then(key_of)
-        .is_some_and(|(key, _)| key.starts_with(char::is_lowercase));
-    let lines = || std::iter::once(value).chain(more.iter().copied());
-    let count = |letter| {
-        lines()
-            .map(|line| line.matches(letter).count())
-            .sum::<usize>()
-    };
-    let mut letters = value.chars();
-    let (first, rest) = (letters.next().unwrap_or(' '), letters.as_str());
-    // An entry that uses another's anchor cannot parse alone, and is none the worse for it.
-    let aliased = value.split('*').skip(1).take(4).any(|alias| {
-        let name = alias.split([' ', ',', ']', '}']).next().unwrap_or_default();
-        "*&[{".contains(first) && !name.is_empty() && source.contains(&format!("&{name}"))
-    });
-    !misindented
-        && !aliased
-        && match first {
-            '"' | '\'' => count(first) > 1,
-            '[' | '{' => count('[') == count(']') && count('{') == count('}'),
-            '|' | '>' => rest
-                .split('#')
-                .next()
-                .unwrap_or("")
-                .contains(char::is_alphabetic),
-            _ => !first.is_alphanumeric() || count(':') > 0,
-        }
 }

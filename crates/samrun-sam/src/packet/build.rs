@@ -11,6 +11,10 @@ use serde_json::{Map, Value, json};
 const MOST_COMMITS: usize = 500;
 const LONGEST_NAME: usize = 48;
 
+/// Stands for a name that may not be published.
+const REDACTED: &str = "redacted";
+
+/// What happened. Its names come from users and agents, so none is published as it is.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Incident {
     pub phase: String,
@@ -21,6 +25,7 @@ pub struct Incident {
     pub commits: Vec<(String, Option<String>)>,
 }
 
+/// Why there is a packet. It decides the trigger and the plan.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Cause {
@@ -76,19 +81,21 @@ pub fn build(incident: &Incident) -> Value {
         Some(task) => public(format!("{phase}.{}", name(task))),
         None => phase.clone(),
     };
+
     let mut todos = vec![todo(incident.task.as_deref())];
-    let (mut commits, mut links) = (Vec::new(), Vec::new());
+    let mut commits = Vec::new();
+    let mut links = Vec::new();
     for (commit, task) in incident.commits.iter().take(MOST_COMMITS) {
-        let is_id = commit.len() <= 64 && commit.bytes().all(|byte| byte.is_ascii_hexdigit());
-        let commit = if is_id && !commit.is_empty() {
-            commit.clone()
-        } else {
-            name(commit)
-        };
+        let commit = commit_ref(commit);
         let todo = task.as_deref().map(|task| todo(Some(task)));
         links.push(json!({ "commit_ref": commit, "todo_id": todo }));
         commits.push(commit);
-        todos.extend(todo.filter(|todo| !todos.contains(todo)));
+
+        if let Some(todo) = todo
+            && !todos.contains(&todo)
+        {
+            todos.push(todo);
+        }
     }
 
     let (kind, happened, reason) = incident.cause.explain();
@@ -97,19 +104,23 @@ pub fn build(incident: &Incident) -> Value {
         summary += &format!(" Its task was \"{}\".", name(task));
     }
     if incident.commits.len() > MOST_COMMITS {
-        summary += &format!(
-            " Not listed: {}.",
-            count(incident.commits.len() - MOST_COMMITS, "commit")
-        );
+        let left_out = count(incident.commits.len() - MOST_COMMITS, "commit");
+        summary += &format!(" Not listed: {left_out}.");
     }
-    let created_at = Some(incident.created_at.clone())
-        .filter(|time| is_time(time))
-        .unwrap_or_else(record::now);
+
+    let created_at = if is_time(&incident.created_at) {
+        incident.created_at.clone()
+    } else {
+        record::now()
+    };
     let stamp: String = created_at
         .chars()
         .filter(char::is_ascii_digit)
         .take(14)
         .collect();
+
+    let is_pushed = incident.cause == Cause::Pushed;
+    let surfaces: &[&str] = if is_pushed { &["remote_branch"] } else { &[] };
     let follow_up =
         |role, class, title: String| json!({ "role": role, "task_class": class, "title": title });
     let boundary: Map<_, _> = BOUNDARY_FLAGS
@@ -127,7 +138,7 @@ pub fn build(incident: &Incident) -> Value {
             "repository_refs": { "commit_refs": commits, "pr_refs": [], "commit_todos": links },
             "todo_ids": todos,
             "external_resource_refs": [],
-            "user_visible_surfaces": Vec::from_iter((incident.cause == Cause::Pushed).then_some("remote_branch")),
+            "user_visible_surfaces": surfaces,
             "local_state_refs": ["failure_record"],
         },
         "decision": {
@@ -147,7 +158,7 @@ pub fn build(incident: &Incident) -> Value {
         },
         "validation": {
             "commands": ["git status --short", "git diff --check", "samrun gate"],
-            "public_boundary_scan_required": incident.cause == Cause::Pushed,
+            "public_boundary_scan_required": is_pushed,
             "success_criteria": [
                 "each commit of the phase is reverted, corrected or kept on purpose",
                 "no published commit is rewritten, and nobody else's work is lost",
@@ -159,59 +170,62 @@ pub fn build(incident: &Incident) -> Value {
 }
 
 fn plan(incident: &Incident) -> Vec<Value> {
-    let step = |id, kind, action, gated: bool| {
-        json!({
-            "step_id": id, "kind": kind, "action": action,
-            "requires_gate": gated, "destructive": false, "automatable_by_agent": !gated,
-        })
-    };
     let mut plan = Vec::new();
+    let mut add = |id: &str, kind: &str, action: &str| {
+        // Only the checks may be left to an agent.
+        let is_gated = kind != "validation";
+        plan.push(json!({
+            "step_id": id, "kind": kind, "action": action,
+            "requires_gate": is_gated, "destructive": false, "automatable_by_agent": !is_gated,
+        }));
+    };
+
     if matches!(incident.cause, Cause::ForeignCommit | Cause::Undetermined) {
         let action = "find out which commits and changes belong to the phase, and keep all others";
-        plan.push(step("establish_state", "state_compensation", action, true));
+        add("establish_state", "state_compensation", action);
     }
+
     if incident.commits.is_empty() {
-        plan.push(step(
-            "fix_forward",
-            "fix_forward",
-            "correct what the phase left with a new commit",
-            true,
-        ));
+        let action = "correct what the phase left with a new commit";
+        add("fix_forward", "fix_forward", action);
     } else {
         let action = "revert the listed commits that the phase made, newest first";
-        plan.push(step("revert_commits", "git_revert", action, true));
+        add("revert_commits", "git_revert", action);
         let action = "where a commit is worth keeping, correct it with a new one instead";
-        plan.push(step("fix_forward", "fix_forward", action, true));
+        add("fix_forward", "fix_forward", action);
     }
-    plan.push(step(
-        "verify",
-        "validation",
-        "run the validation commands",
-        false,
-    ));
+
+    add("verify", "validation", "run the validation commands");
     plan
+}
+
+/// An object id as it is, and anything else as a name.
+fn commit_ref(commit: &str) -> String {
+    let is_hex = commit.bytes().all(|byte| byte.is_ascii_hexdigit());
+    if is_hex && (1..=64).contains(&commit.len()) {
+        commit.to_owned()
+    } else {
+        name(commit)
+    }
 }
 
 /// A name as one short word that is safe to publish.
 fn name(text: &str) -> String {
+    if privacy::leak(text).is_some() {
+        return REDACTED.to_owned();
+    }
+
     let kept = |letter: char| letter.is_alphanumeric() || "_-.".contains(letter);
     let words: Vec<&str> = text
         .split(|letter| !kept(letter))
         .filter(|word| !word.is_empty())
         .collect();
-    match words
-        .join("-")
-        .chars()
-        .take(LONGEST_NAME)
-        .collect::<String>()
-    {
-        _ if privacy::leak(text).is_some() => REDACTED.to_owned(),
-        word if word.is_empty() => "unnamed".to_owned(),
-        word => public(word),
+    if words.is_empty() {
+        return "unnamed".to_owned();
     }
-}
 
-const REDACTED: &str = "redacted";
+    public(words.join("-").chars().take(LONGEST_NAME).collect())
+}
 
 /// Joining harmless words can make something that looks like a token.
 fn public(text: String) -> String {

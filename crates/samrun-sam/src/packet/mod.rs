@@ -19,6 +19,7 @@ use std::fmt;
 const VERSION: &str = "rollback_packet_v0";
 const MOST_FINDINGS: usize = 1_000;
 
+/// A rule that a packet breaks.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Finding {
     /// Where in the packet, as in `$.plan[0].requires_gate`.
@@ -48,40 +49,49 @@ pub fn validate(bytes: &[u8]) -> Vec<Finding> {
 
 fn parse(report: &mut Report, bytes: &[u8]) -> Option<serde_json::Value> {
     if bytes.len() as u64 > DATA_LIMIT {
-        report.add(
-            "$",
-            "limit",
-            format!("the packet is over the limit of {}", size(DATA_LIMIT)),
-        );
+        let message = format!("the packet is over the limit of {}", size(DATA_LIMIT));
+        report.add("$", "limit", message);
         return None;
     }
-    let source =
-        text::decode(bytes).map_err(|error| report.add("$", "encoding", error.to_string()));
-    let parsed = json::parse(&source.ok()?).map_err(|fault| {
-        let rule = if fault.too_deep {
-            "limit"
-        } else {
-            "json-syntax"
-        };
-        report.add("$", rule, format!("line {}: {}", fault.line, fault.message));
-    });
-    let json::Parsed { value, repeats } = parsed.ok()?;
+
+    let source = match text::decode(bytes) {
+        Ok(source) => source,
+        Err(error) => {
+            report.add("$", "encoding", error.to_string());
+            return None;
+        }
+    };
+
+    let parsed = match json::parse(&source) {
+        Ok(parsed) => parsed,
+        Err(fault) => {
+            let rule = if fault.too_deep {
+                "limit"
+            } else {
+                "json-syntax"
+            };
+            report.add("$", rule, format!("line {}: {}", fault.line, fault.message));
+            return None;
+        }
+    };
+
     // Readers disagree on which of the two wins, so one could see a gate where another sees none.
-    for repeat in repeats {
-        let path = repeat
-            .path
-            .iter()
-            .fold("$".to_owned(), |path, step| match step {
-                Step::Key(key) => member(&path, key),
-                Step::Index(index) => format!("{path}[{index}]"),
-            });
-        report.add(
-            &path,
-            "duplicate-key",
-            format!("line {}: the key is given twice", repeat.line),
-        );
+    for repeat in parsed.repeats {
+        let message = format!("line {}: the key is given twice", repeat.line);
+        report.add(&path_of(&repeat.path), "duplicate-key", message);
     }
-    Some(value)
+    Some(parsed.value)
+}
+
+fn path_of(steps: &[Step]) -> String {
+    let mut path = "$".to_owned();
+    for step in steps {
+        path = match step {
+            Step::Key(key) => member(&path, key),
+            Step::Index(index) => format!("{path}[{index}]"),
+        };
+    }
+    path
 }
 
 /// The path of a key in the object at `path`.
@@ -96,6 +106,7 @@ fn member(path: &str, key: &str) -> String {
     }
 }
 
+/// The findings so far, which stop growing at a limit.
 #[derive(Default)]
 struct Report(Vec<Finding>);
 

@@ -21,6 +21,7 @@ const CREDENTIAL: &str = r"
     | (?i: (password|passwd|secret|token|api[_-]?key|access[_-]?key)=[\w/+.-]{6} )";
 const LOG: &str = r"\x1b\[ | Traceback\s\(most\srecent\scall\slast\)";
 
+/// One kind of text that may not be published.
 pub struct Leak {
     rule: &'static str,
     what: &'static str,
@@ -36,6 +37,7 @@ static LEAKS: LazyLock<[Leak; 3]> = LazyLock::new(|| {
             pattern,
         }
     };
+
     let log = format!(r"{LOG} | (\n(?u:.)*){{{MOST_LINES}}}");
     [
         leak("absolute-path", "a local absolute path", PATH),

@@ -24,8 +24,7 @@ const LONGEST_COMMAND: usize = 500;
 pub fn check(report: &mut Report, packet: &Value) {
     let steps = list(&packet["plan"]);
     let compensation = &packet["todo_compensation"];
-    let added = list(&compensation["add_todos"]);
-    let monitored = added
+    let monitored = list(&compensation["add_todos"])
         .iter()
         .any(|todo| todo["task_class"] == "continuous_monitor");
     check_steps(report, steps, monitored);
@@ -34,50 +33,51 @@ pub fn check(report: &mut Report, packet: &Value) {
         let message = "the plan has a protected step, so its owner's decision must be required";
         report.add("$.decision.required", "approval", message);
     }
-    if LINKS.iter().all(|link| {
-        packet
-            .pointer(link)
-            .is_none_or(|link| list(link).is_empty())
-    }) {
+
+    let mut links = LINKS.iter().filter_map(|link| packet.pointer(link));
+    if links.all(|link| list(link).is_empty()) {
         let message = "the packet links no todo, event, commit, pull request or external resource";
         report.add("$.scope", "linkage", message);
     }
-    let todos = ["add_todos", "complete_todo_ids", "supersede_todo_ids"];
+
+    check_follow_up(report, steps, compensation);
+    check_validation(report, packet);
+}
+
+/// Work that the plan leaves open must be some todo's.
+fn check_follow_up(report: &mut Report, steps: &[Value], compensation: &Value) {
+    let has = |key: &str| !list(&compensation[key]).is_empty();
+    let touches_a_todo = has("add_todos") || has("complete_todo_ids") || has("supersede_todo_ids");
+    let is_external = |step: &Value| is_among(step, &EXTERNAL_KINDS);
     let waits = |step: &Value| step["requires_gate"] == true || step["kind"] == "todo_supersede";
-    if added.is_empty() && steps.iter().any(|step| is_among(step, &EXTERNAL_KINDS)) {
+
+    if steps.iter().any(is_external) && !has("add_todos") {
+        let path = "$.todo_compensation.add_todos";
         let message = "work outside the repository remains, so a todo must follow it up";
-        report.add(
-            "$.todo_compensation.add_todos",
-            "todo-compensation",
-            message,
-        );
-    } else if steps.iter().any(waits) && todos.iter().all(|key| list(&compensation[key]).is_empty())
-    {
+        report.add(path, "todo-compensation", message);
+    } else if steps.iter().any(waits) && !touches_a_todo {
         let message = "work remains, so a todo must be added, completed or superseded";
         report.add("$.todo_compensation", "todo-compensation", message);
     }
+}
 
+fn check_validation(report: &mut Report, packet: &Value) {
     let validation = &packet["validation"];
     if packet["trigger"]["kind"] == "public_boundary_leak"
         && validation["public_boundary_scan_required"] != true
     {
+        let path = "$.validation.public_boundary_scan_required";
         let message = "after a leak, the scan of what is public must be required";
-        report.add(
-            "$.validation.public_boundary_scan_required",
-            "boundary-scan",
-            message,
-        );
+        report.add(path, "boundary-scan", message);
     }
+
     for (index, command) in list(&validation["commands"]).iter().enumerate() {
         let command = command.as_str().unwrap_or_default().trim();
         if command.contains(['\n', '\r']) || command.chars().count() > LONGEST_COMMAND {
+            let path = format!("$.validation.commands[{index}]");
             let message =
                 format!("a command is a label: one line of at most {LONGEST_COMMAND} characters");
-            report.add(
-                &format!("$.validation.commands[{index}]"),
-                "command-label",
-                message,
-            );
+            report.add(&path, "command-label", message);
         }
     }
 }
@@ -87,25 +87,23 @@ fn check_steps(report: &mut Report, steps: &[Value], monitored: bool) {
     for (index, step) in steps.iter().enumerate() {
         let mut refuse =
             |key, rule, message: &str| report.add(&format!("$.plan[{index}].{key}"), rule, message);
-        if step["step_id"].as_str().is_some_and(|id| !ids.insert(id)) {
-            refuse(
-                "step_id",
-                "duplicate-step",
-                "an earlier step has the same id",
-            );
+
+        if let Some(id) = step["step_id"].as_str()
+            && !ids.insert(id)
+        {
+            let message = "an earlier step has the same id";
+            refuse("step_id", "duplicate-step", message);
         }
+
         let ungated = step["requires_gate"] == false;
         if is_protected(step) {
-            let what = step["kind"]
-                .as_str()
-                .filter(|kind| PROTECTED_KINDS.contains(kind));
-            let what = what.unwrap_or("destructive");
+            let what = match step["kind"].as_str() {
+                Some(kind) if PROTECTED_KINDS.contains(&kind) => kind,
+                _ => "destructive",
+            };
             if ungated {
-                refuse(
-                    "requires_gate",
-                    "gate-required",
-                    &format!("a {what} step requires a gate"),
-                );
+                let message = format!("a {what} step requires a gate");
+                refuse("requires_gate", "gate-required", &message);
             }
             if step["automatable_by_agent"] == true {
                 let message = format!("a {what} step may not be left to an agent");

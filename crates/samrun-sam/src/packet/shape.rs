@@ -34,6 +34,7 @@ pub const BOUNDARY_FLAGS: [&str; 6] = [
     "absolute_paths_recorded",
 ];
 
+/// What a value must be.
 enum Shape {
     /// A string that is not blank.
     Text,
@@ -51,6 +52,7 @@ enum Shape {
     Object(Vec<Field>),
 }
 
+/// A key of an object.
 struct Field {
     name: &'static str,
     shape: Shape,
@@ -124,6 +126,7 @@ fn packet() -> Shape {
         allow("public_boundary_scan_required", Flag),
         need("success_criteria", some(Text)),
     ];
+
     Object(vec![
         need("schema_version", Choice("schema-version", &[VERSION])),
         need("packet_id", Text),
@@ -156,6 +159,20 @@ pub fn is_time(text: &str) -> bool {
     TIME.is_match(text)
 }
 
+impl Field {
+    fn check(&self, report: &mut Report, parent: &str, object: &Map<String, Value>) {
+        let Self { name, shape, .. } = self;
+        let path = format!("{parent}.{name}");
+
+        if let Some(value) = object.get(*name) {
+            shape.check(report, &path, value);
+        } else if self.required {
+            let message = format!("`{name}` is missing; it must be {}", shape.expected());
+            report.add(&path, shape.own_rule().unwrap_or("required"), message);
+        }
+    }
+}
+
 impl Shape {
     fn check(&self, report: &mut Report, path: &str, value: &Value) {
         match (self, value) {
@@ -176,26 +193,12 @@ impl Shape {
                 }
             }
             (Self::Object(fields), Value::Object(map)) => {
-                for Field {
-                    name,
-                    shape,
-                    required,
-                } in fields
-                {
-                    let path = format!("{path}.{name}");
-                    match map.get(*name) {
-                        Some(value) => shape.check(report, &path, value),
-                        None if *required => {
-                            let message =
-                                format!("`{name}` is missing; it must be {}", shape.wanted());
-                            report.add(&path, shape.own_rule().unwrap_or("required"), message);
-                        }
-                        None => {}
-                    }
+                for field in fields {
+                    field.check(report, path, map);
                 }
             }
             _ => {
-                let message = format!("the value must be {}", self.wanted());
+                let message = format!("the value must be {}", self.expected());
                 report.add(path, self.own_rule().unwrap_or("type"), message);
             }
         }
@@ -209,7 +212,7 @@ impl Shape {
         }
     }
 
-    fn wanted(&self) -> String {
+    fn expected(&self) -> String {
         match self {
             Self::Text => "a string".to_owned(),
             Self::Time => "an RFC 3339 time, such as 2030-01-31T12:00:00Z".to_owned(),
@@ -266,6 +269,7 @@ pub fn schema() -> Value {
             .filter(|key| !key.is_empty())
             .fold(json!({ "minItems": 1 }), within)
     };
+
     let mut schema = json!({
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": VERSION,
@@ -275,6 +279,7 @@ pub fn schema() -> Value {
         "properties": shape["properties"],
         "anyOf": LINKS.map(link),
     });
+
     let step = &mut schema["properties"]["plan"]["items"];
     step["if"] = json!({ "anyOf": [
         { "properties": { "destructive": { "const": true } } },

@@ -20,6 +20,7 @@ pub fn from_first_word(text: &str) -> &str {
     let mut rest = text;
     loop {
         rest = rest.trim_start_matches(|letter: char| !letter.is_alphanumeric());
+
         // An emoji's short name, as in `:white_check_mark:`.
         let after_colon = text[..text.len() - rest.len()].ends_with(" :");
         let in_name = |letter: char| letter.is_ascii_lowercase() || letter == '_';
@@ -67,11 +68,15 @@ pub fn table_rows<S: AsRef<str>>(lines: &[S]) -> Option<&[S]> {
     let [header, rule, rest @ ..] = lines else {
         return None;
     };
+
     let is_rule = |line: &str| {
         line.contains('|') && line.contains('-') && line.chars().all(|mark| "|-: ".contains(mark))
     };
-    (header.as_ref().contains('|') && is_rule(rule.as_ref())).then(|| {
-        let is_row = |row: &&S| row.as_ref().contains('|') && !is_rule(row.as_ref());
-        &rest[..rest.iter().take_while(is_row).count()]
-    })
+    if !header.as_ref().contains('|') || !is_rule(rule.as_ref()) {
+        return None;
+    }
+
+    let is_row = |row: &&S| row.as_ref().contains('|') && !is_rule(row.as_ref());
+    let length = rest.iter().take_while(is_row).count();
+    Some(&rest[..length])
 }

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 /// The folders, from the repository's top, that may hold artifacts.
 pub const ARTIFACT_DIRS: [&str; 2] = [".sam/artifacts", ".planning/harness"];
 
+/// What a stage wrote. It decides which words count as its verdict.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum ArtifactKind {

@@ -14,7 +14,10 @@ const DEFINITION: [&str; 10] = [
 /// The names of the table rows and list items whose status is `MISSING`, in order.
 pub fn missing_prerequisites(text: &str) -> Vec<String> {
     let lines: Vec<&str> = markdown::lines(text).collect();
-    let (mut missing, mut at, mut in_legend) = (Vec::new(), 0, false);
+    let mut missing = Vec::new();
+    let mut in_legend = false;
+    let mut at = 0;
+
     while let Some(&line) = lines.get(at) {
         if let Some(rows) = markdown::table_rows(&lines[at..]) {
             missing.extend(in_table(&plain(line), rows));
@@ -43,29 +46,34 @@ fn in_table(header: &str, rows: &[&str]) -> Vec<String> {
     if status == Some(0) && words(header).any(|word| is_among(word, &LEGEND)) {
         return Vec::new();
     }
+
     rows.iter()
         .filter_map(|row| in_row(&plain(row), status))
         .collect()
 }
 
+/// The name in a row that is marked missing. `status` is the column for that mark, if one is known.
 fn in_row(row: &str, status: Option<usize>) -> Option<String> {
-    let cells = cells(row);
-    let marked = |&column: &usize| {
-        status.is_none_or(|status| status == column) && after_missing(cells[column]).is_some()
-    };
-    let column = (0..cells.len())
-        .find(marked)
-        .filter(|_| !offers_choice(row))?;
-    let others = cells
-        .iter()
-        .enumerate()
-        .filter(|&(other, _)| other != column);
-    let mut names = others.map(|(_, cell)| *cell);
-    if column == 0 {
-        return names.next().filter(|name| is_name(name)).map(str::to_owned);
+    if offers_choice(row) {
+        return None;
     }
-    let name = names.find(|name| name.contains(char::is_alphabetic));
-    Some(name.unwrap_or(cells[0]).to_owned())
+
+    let mut cells = cells(row);
+    let marked = (0..cells.len()).find(|&column| {
+        status.is_none_or(|status| status == column) && after_missing(cells[column]).is_some()
+    })?;
+    cells.remove(marked);
+    let first = *cells.first()?;
+
+    // A row that starts with the status may also be a count or a legend.
+    if marked == 0 {
+        return is_name(first).then(|| first.to_owned());
+    }
+
+    let name = cells
+        .into_iter()
+        .find(|name| name.contains(char::is_alphabetic));
+    Some(name.unwrap_or(first).to_owned())
 }
 
 fn in_item(item: &str, in_legend: bool) -> Option<String> {
@@ -77,27 +85,48 @@ fn in_item(item: &str, in_legend: bool) -> Option<String> {
     if offers_choice(item) {
         return None;
     }
-    if let Some(rest) = after_missing(item) {
-        let name = rest
-            .trim_start_matches([':', ']', ')', '-', '—', '–', '|', ' '])
-            .trim();
-        return (!in_legend && is_name(name)).then(|| name.to_owned());
+
+    match after_missing(item) {
+        Some(_) if in_legend => None,
+        Some(rest) => name_after_status(rest),
+        None => name_before_status(item),
     }
-    let separators = item
-        .match_indices([':', '-', '—', '–', '|', '(', '[', '=', '→'])
-        .take(32);
-    separators.into_iter().find_map(|(at, mark)| {
-        let (name, status) = (&item[..at], &item[at + mark.len()..]);
+}
+
+/// As in "MISSING: an API key".
+fn name_after_status(rest: &str) -> Option<String> {
+    let name = rest
+        .trim_start_matches([':', ']', ')', '-', '—', '–', '|', ' '])
+        .trim();
+    is_name(name).then(|| name.to_owned())
+}
+
+/// As in "An API key: MISSING".
+fn name_before_status(item: &str) -> Option<String> {
+    let separators = item.match_indices([':', '-', '—', '–', '|', '(', '[', '=', '→']);
+
+    for (at, separator) in separators.take(32) {
+        let name = &item[..at];
         // The hyphen of "non-missing" separates nothing.
-        let rest = after_missing(status).filter(|_| mark != "-" || name.ends_with(' '))?;
-        let counted = rest.starts_with(':') && !is_name(rest);
+        if separator == "-" && !name.ends_with(' ') {
+            continue;
+        }
+        let Some(rest) = after_missing(&item[at + separator.len()..]) else {
+            continue;
+        };
+        let is_count = rest.starts_with(':') && !is_name(rest);
+        if is_count {
+            continue;
+        }
+
         let name = name
             .trim_end()
             .trim_end_matches("Status")
-            .trim_end_matches("status");
-        let name = name.trim_end_matches([':', '-', '—', '–', '|', '(', ',', ' ']);
-        (!counted).then(|| if name.is_empty() { item } else { name }.to_owned())
-    })
+            .trim_end_matches("status")
+            .trim_end_matches([':', '-', '—', '–', '|', '(', ',', ' ']);
+        return Some(if name.is_empty() { item } else { name }.to_owned());
+    }
+    None
 }
 
 /// What follows the status, if the text starts with it. In "missing file" the word is prose.
@@ -112,24 +141,20 @@ fn after_missing(text: &str) -> Option<&str> {
 fn offers_choice(text: &str) -> bool {
     let words: Vec<&str> = words(text).filter(|word| *word != "or").collect();
     words.windows(3).any(|three| {
-        three
-            .iter()
-            .filter(|word| is_among(word, &STATUSES))
-            .count()
-            == 2
-            && three
-                .iter()
-                .any(|word| word.eq_ignore_ascii_case("missing"))
+        let other_statuses = three.iter().filter(|word| is_among(word, &STATUSES));
+        other_statuses.count() == 2 && three.iter().any(|word| is_among(word, &["missing"]))
     })
 }
 
 /// Whether what follows `MISSING` names something, and is no count or definition.
 fn is_name(text: &str) -> bool {
     let mut words = words(text);
-    words.next().is_some_and(|first| {
-        let count = first
-            .parse::<u32>()
-            .is_ok_and(|count| count == 0 || words.next().is_none());
-        !count && !is_among(first, &NOTHING) && !is_among(first, &DEFINITION)
-    })
+    let Some(first) = words.next() else {
+        return false;
+    };
+
+    let is_count = first
+        .parse::<u32>()
+        .is_ok_and(|count| count == 0 || words.next().is_none());
+    !is_count && !is_among(first, &NOTHING) && !is_among(first, &DEFINITION)
 }

@@ -42,6 +42,7 @@ const CITING: [&str; 31] = [
     "upstream",
 ];
 
+/// How an artifact names itself, so that a stage's output can be told from an older file.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Token {
     pub kind: ArtifactKind,
@@ -51,50 +52,63 @@ pub struct Token {
 
 /// The artifact's own token: not one that it cites, and not an unfilled template.
 pub fn token(text: &str) -> Option<Token> {
-    let lines = || markdown::lines(text).filter(|line| !line.is_empty());
-    let frontmatter = match lines().next() {
-        Some("---") => lines()
-            .skip(1)
-            .take(MOST_FRONTMATTER_LINES)
-            .position(|line| line == "---"),
-        _ => None,
-    };
-    let head = lines().take(frontmatter.map_or(0, |length| length + 2) + HEAD_LINES);
-    let (mut titled, mut citing) = (false, false);
+    let lines = markdown::lines(text).filter(|line| !line.is_empty());
+    let head = lines.take(frontmatter_lines(text) + HEAD_LINES);
+    let mut is_past_title = false;
+    let mut is_under_citation = false;
+
     for line in head {
-        let heading = line.starts_with('#');
+        let is_heading = line.starts_with('#');
+
         if let Some((before, kind, id)) = find(line) {
-            let fresh =
-                heading || (markdown::list_item(line).is_none() && words(before).next().is_some());
-            if (fresh || !citing) && introduces_own(before, heading) {
-                return filled(id).map(|id| Token {
-                    kind,
-                    id: id.to_owned(),
-                });
+            let has_own_label = is_heading
+                || (markdown::list_item(line).is_none() && words(before).next().is_some());
+            if (has_own_label || !is_under_citation) && introduces_own(before, is_heading) {
+                let id = filled(id)?.to_owned();
+                return Some(Token { kind, id });
             }
         } else {
             // What comes under "## Inputs" or "Based on:" is cited too.
-            let label = (heading && titled) || markdown::plain(line).ends_with(':');
-            citing = label && words(line).any(|word| is_among(word, &CITING));
+            let is_label = (is_heading && is_past_title) || markdown::plain(line).ends_with(':');
+            is_under_citation = is_label && words(line).any(|word| is_among(word, &CITING));
         }
-        titled |= heading;
+
+        is_past_title |= is_heading;
     }
     None
 }
 
-/// The text before the line's first token, and the token's parts.
-fn find(line: &str) -> Option<(&str, ArtifactKind, &str)> {
-    line.match_indices("ARTIFACT:")
-        .find_map(|(at, mark)| {
-            let rest = line[at + mark.len()..].trim_start();
-            ArtifactKind::ALL.into_iter().find_map(|kind| {
-                let inside = rest.strip_prefix(kind.token_name())?.strip_prefix('(')?;
-                Some((&line[..at], kind, inside))
-            })
-        })
-        .and_then(|(before, kind, inside)| Some((before, kind, inside.split_once(')')?.0)))
+/// How many lines with text the frontmatter takes, with its two rules.
+fn frontmatter_lines(text: &str) -> usize {
+    let mut lines = markdown::lines(text).filter(|line| !line.is_empty());
+    if lines.next() != Some("---") {
+        return 0;
+    }
+
+    let inside = lines
+        .take(MOST_FRONTMATTER_LINES)
+        .position(|line| line == "---");
+    inside.map_or(0, |inside| inside + 2)
 }
 
+/// The text before the line's first token, and the token's parts.
+fn find(line: &str) -> Option<(&str, ArtifactKind, &str)> {
+    for (at, mark) in line.match_indices("ARTIFACT:") {
+        let rest = line[at + mark.len()..].trim_start();
+
+        for kind in ArtifactKind::ALL {
+            if let Some(rest) = rest.strip_prefix(kind.token_name())
+                && let Some(inside) = rest.strip_prefix('(')
+            {
+                let (id, _) = inside.split_once(')')?;
+                return Some((&line[..at], kind, id));
+            }
+        }
+    }
+    None
+}
+
+/// Whether the text before a token presents it as the artifact's own.
 fn introduces_own(before: &str, heading: bool) -> bool {
     let cites = |word| is_among(word, &CITING);
     let Some(last) = words(before).next_back() else {
@@ -103,6 +117,7 @@ fn introduces_own(before: &str, heading: bool) -> bool {
     if heading {
         return !cites(last);
     }
+
     let labelled = before
         .rsplit(char::is_alphanumeric)
         .next()
@@ -110,6 +125,7 @@ fn introduces_own(before: &str, heading: bool) -> bool {
     labelled && !words(before).any(cites)
 }
 
+/// The bare id, unless it is still the template's placeholder.
 fn filled(id: &str) -> Option<&str> {
     let id = id.trim();
     let id = ["TASK:", "SCOPE:"]
@@ -117,6 +133,7 @@ fn filled(id: &str) -> Option<&str> {
         .find_map(|kind| id.strip_prefix(kind))
         .unwrap_or(id)
         .trim();
+
     let placeholder = id.contains(['{', '}', '<', '>', '…']) || id.contains("...");
     (!id.is_empty() && !placeholder && !["ID", "SCOPE_OR_ID"].contains(&id)).then_some(id)
 }

@@ -9,6 +9,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 use std::sync::LazyLock;
 
+/// SAM's verdicts: a good and a bad one for a gate, a review and a verification.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Verdict {
@@ -145,6 +146,7 @@ impl Vocabulary {
         Self { good, bad, judges }
     }
 
+    /// Every place where the text may give a verdict.
     fn statements(&self, text: &str) -> Vec<(Weight, Reading)> {
         let raw: Vec<&str> = markdown::lines(text).collect();
         let lines: Vec<String> = raw.iter().map(|line| markdown::plain(line)).collect();
@@ -182,20 +184,23 @@ impl Vocabulary {
                 None => {}
             }
 
-            // "Review of T1 — Verdict: COMPLETE", or a later cell of a row.
-            for (start, mark) in line
-                .match_indices(['|', '—', '–', '·', ';', ',', '.'])
-                .take(8)
+            found.extend(self.later_in_line(line));
+        }
+        found
+    }
+
+    /// The verdicts after the start of a line, as in "Review of T1 — Verdict: COMPLETE" or a row's cell.
+    fn later_in_line(&self, line: &str) -> Vec<(Weight, Reading)> {
+        let separators = line.match_indices(['|', '—', '–', '·', ';', ',', '.']);
+        let mut found = Vec::new();
+
+        for (start, separator) in separators.take(8) {
+            if let Some((label, rest)) = label(&line[start + separator.len()..])
+                && label != Label::Status
+                && rest.starts_with(':')
+                && let Some(reading) = self.value(label, rest)
             {
-                if let Some((label, rest)) = label(&line[start + mark.len()..])
-                    && label != Label::Status
-                    && rest.starts_with(':')
-                {
-                    found.extend(
-                        self.value(label, rest)
-                            .map(|reading| (Weight::Verdict, reading)),
-                    );
-                }
+                found.push((Weight::Verdict, reading));
             }
         }
         found
@@ -280,6 +285,7 @@ impl Vocabulary {
             };
             return (Some(reading), second.end);
         }
+
         // A labelled line, a table and the next section are read by themselves.
         if reading.is_some() || label(first.text).is_some() || first.text.starts_with('|') {
             return (reading, first.end);
@@ -302,11 +308,13 @@ impl Vocabulary {
         }
     }
 
+    /// What the text says in this vocabulary's own words, if it starts with one of them.
     fn read(&self, value: &str) -> Option<Reading> {
         const MOST_LETTERS: usize = 400;
         let value: String = from_first_word(value).chars().take(MOST_LETTERS).collect();
         let value = value.to_ascii_lowercase().replace('_', " ");
         let good = |text| self.good.iter().find_map(|word| after(text, word));
+
         if let Some(rest) = after(&value, self.bad) {
             let both = alternative(rest).and_then(good).is_some();
             return Some(if both {
