@@ -43,6 +43,7 @@ pub(crate) fn read(text: &str, outline: &mut Outline) {
     }
 }
 
+/// The lines still to read, and what earlier lines have settled for them.
 struct Reader<'a> {
     outline: &'a mut Outline,
     rest: &'a [Line<'a>],

@@ -27,6 +27,7 @@ const OUTPUT: [&str; 13] = [
 const TODO_VERBS: &str = "pick p reword r edit e squash s fixup f drop d exec x break b label l \
     reset t merge m update-ref u noop ...";
 
+/// What a block's tag says of its content, which decides how readily a line counts as a command.
 #[derive(Clone, Copy, PartialEq)]
 enum Language {
     Shell,

@@ -3,6 +3,7 @@
 use crate::outline::Outline;
 use crate::{Document, asciidoc, markdown, rst};
 
+/// A markup language. Each has a reader of its own, and all fill the same outline.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Format {
     /// Also MDX, and the extensions of the common site generators.

@@ -59,6 +59,7 @@ pub struct Section {
     pub line: usize,
 }
 
+/// Whether the code is set apart from the prose or runs within it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SnippetKind {
     Block,
@@ -120,6 +121,7 @@ pub struct Flaw {
     pub mended: String,
 }
 
+/// What keeps a command from working as printed: a typographic character, or a slip.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FlawKind {
     Space,

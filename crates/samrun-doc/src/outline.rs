@@ -36,11 +36,13 @@ struct Found {
     form: Form,
 }
 
+/// How a piece of code stands in the document.
 enum Form {
     Span { in_sentence: bool },
     Block(Box<BlockForm>),
 }
 
+/// What a block's surroundings say of it, for telling commands from their output.
 struct BlockForm {
     /// Its language, in lower case.
     tag: String,

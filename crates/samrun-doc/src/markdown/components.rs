@@ -129,6 +129,7 @@ impl<'a> Tag<'a> {
     }
 }
 
+/// One pass over the lines that takes the components' tags out, so that a Markdown parser can read the rest.
 struct Rewriter<'l, 'a> {
     lines: &'l [Line<'a>],
     /// For each name, the index of each line that closes it, and where.

@@ -113,6 +113,7 @@ pub(crate) struct List {
     pub in_backticks: bool,
 }
 
+/// The offset at which a script stops being bash, and why.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct SyntaxError {
     pub at: usize,

@@ -90,6 +90,7 @@ fn is_id(before: &str, hex: &str, after: &str) -> bool {
             || hex.len() == 7 && before.ends_with(' ') && after.starts_with(' '))
 }
 
+/// A line of output in a document. It is masked once, since it is compared with many printed lines.
 pub(super) struct ShownLine<'a> {
     pub text: &'a str,
     pub is_ellipsis: bool,
@@ -110,6 +111,7 @@ impl<'a> ShownLine<'a> {
     }
 }
 
+/// A line that the command really printed, masked in the same way.
 #[derive(Clone)]
 pub(super) struct PrintedLine<'a> {
     pub text: &'a str,
