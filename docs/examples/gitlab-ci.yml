@@ -1,70 +1,63 @@
-# Runs the scenarios in three shards that each resume from their last checkpoint, then merges the
-# checkpoints and proves the documents. Copy it to .gitlab-ci.yml, and set the CI/CD variables
-# SAMRUN_REPOSITORY and SAMRUN_COMMIT to the samrun that you want.
+# A gate that resumes: a job that is retried executes only the commands that had not passed.
+#
+# 1. Copy this file to .gitlab-ci.yml.
+# 2. Set the CI/CD variables SAMRUN_REPOSITORY (a git URL) and SAMRUN_COMMIT to the samrun you want.
+# 3. Put your own image and commands in place of node and npm. The image needs git, and a C library no
+#    older than that of the image that builds samrun.
 
-stages: [build, test, prove]
+stages: [tools, test]
 
-default:
-  # Every job uses one image: a pass is resumed only under the same versions of git and bash.
+# A cache or an artifact must lie in the checkout, and `_build/` does not count among the project's files.
+samrun:
+  stage: tools
   image: rust:1.95-bookworm
-  before_script:
-    - export PATH="$CI_PROJECT_DIR/_tools/bin:$PATH"
-
-build:
-  stage: build
-  # With this commit already installed, cargo has nothing to do.
+  # With this commit already installed, cargo builds nothing.
   cache:
-    key: samrun-binary-$SAMRUN_COMMIT
-    paths: [_tools/]
+    key: install-samrun-$SAMRUN_COMMIT
+    paths: [_build/samrun-install/]
   script:
-    - cargo install --locked --root _tools --git "$SAMRUN_REPOSITORY" --rev "$SAMRUN_COMMIT" samrun
+    - cargo install --locked --root _build/samrun-install --git "$SAMRUN_REPOSITORY" --rev "$SAMRUN_COMMIT" samrun
   artifacts:
-    paths: [_tools/bin/samrun]
+    paths: [_build/samrun-install/bin/samrun]
     expire_in: 1 week
 
-shard:
+gate:
   stage: test
-  needs: [build]
-  parallel: 3
-  # Each job replaces the cache under its key, also when it fails, so a retried job gets the newest
-  # checkpoint. Runners on several machines need a distributed cache for that.
+  image: node:22-bookworm
+  needs: [samrun]
+  # One checkpoint for each job and branch, replaced also when the job fails. Runners on several machines
+  # need a distributed cache to share it.
+  #
+  # Keep "Use separate caches for protected branches" on, or any branch could write the default branch's
+  # checkpoint and give it a pass. A developer's branch then cannot read that checkpoint either, so
+  # `fallback_keys` would find nothing.
   cache:
-    key: samrun-$CI_NODE_INDEX-of-$CI_NODE_TOTAL-$CI_COMMIT_REF_SLUG
-    fallback_keys:
-      - samrun-$CI_NODE_INDEX-of-$CI_NODE_TOTAL-$CI_DEFAULT_BRANCH
-    paths: [_build/checkpoint.json, _build/checkpoint.journal]
+    key: samrun-$CI_JOB_NAME_SLUG-$CI_COMMIT_REF_SLUG
+    paths:
+      - _build/checkpoint.json
+      - _build/checkpoint.journal
+      - _build/samrun/file-lists/
     when: always
   # A job that reaches its own limit saves nothing, so the script's limit is shorter.
   timeout: 60m
   variables:
     RUNNER_SCRIPT_TIMEOUT: 50m
+  before_script:
+    - export PATH="$CI_PROJECT_DIR/_build/samrun-install/bin:$PATH"
   script:
-    - samrun run --partition "$CI_NODE_INDEX/$CI_NODE_TOTAL" --junit _build/junit.xml
-  # All shards' artifacts unpack into one tree, so each needs a folder of its own.
+    # --fresh, since this machine needs node_modules whatever passed on the last one.
+    - samrun exec --junit _build/junit.xml --name install --fresh --preset network -- npm ci
+    - samrun exec --junit _build/junit.xml --name lint --tool node -- npm run lint
+    - samrun exec --junit _build/junit.xml --name test --tool node --timeout 30m -- npm test
+    - samrun exec --junit _build/junit.xml --name build --tool node --outputs 'dist/**' -- npm run build
+  # It has a shell of its own, without that PATH.
   after_script:
-    - mkdir -p "_build/shards/$CI_NODE_INDEX"
-    - find _build -maxdepth 1 -name 'checkpoint.j*' -exec cp {} "_build/shards/$CI_NODE_INDEX/" \;
-    - _tools/bin/samrun report --out "_build/shards/$CI_NODE_INDEX/report.html"
-  # `samrun replay FILE.samrun.tar.gz` brings a failed or flaky unit to any machine.
-  artifacts:
-    when: always
-    paths: [_build/shards/, _build/samrun/runs/]
-    reports:
-      junit: _build/junit.xml
-    expire_in: 1 week
-
-prove:
-  stage: prove
-  needs: [build, shard]
-  script:
-    # The shards' own runs came with their artifacts; this job reports only on its own.
-    - rm -rf _build/samrun/runs
-    - find _build/shards -name checkpoint.json -exec samrun checkpoint merge {} +
-    # Resumes every unit and proves the documents.
-    - samrun run
-  after_script:
-    - _tools/bin/samrun report --out _build/report.html
+    - _build/samrun-install/bin/samrun report --out _build/report.html
+  # Unzipped at the top of a clone, the files are where the `samrun replay` command in the job's log
+  # expects them.
   artifacts:
     when: always
     paths: [_build/report.html, _build/samrun/runs/]
+    reports:
+      junit: _build/junit.xml
     expire_in: 1 week

@@ -12,7 +12,12 @@ pub fn check() -> Result<()> {
             .arg("--shell=bash")
             .args(scripts),
     )?;
+
     let actionlint =
         project::find("actionlint").map_or_else(|| project::conda_forge("actionlint", None), Ok)?;
-    project::run(Command::new(actionlint).current_dir(project::root()))
+    project::run(
+        Command::new(actionlint)
+            .current_dir(project::root())
+            .arg("docs/examples/github-actions.yml"),
+    )
 }

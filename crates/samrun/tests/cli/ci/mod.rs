@@ -1,1 +1,4 @@
-//! The `network` preset, and the guide to resuming CI.
+//! What a team with a flaky gate relies on: the guide, and the network preset.
+
+mod guide;
+mod network;
