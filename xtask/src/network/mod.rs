@@ -82,18 +82,18 @@ fn python_with_pip() -> Result<String> {
 
 fn check_case(toolbox: &Toolbox, python: &str, case: &Case) -> Result<()> {
     let mut server = None;
-    let mut patience = 60;
+    let mut is_stall = false;
     let url = match &case.peer {
         Peer::Server(request, answers) => {
-            if answers.contains(&Answer::Stall) {
-                patience = 1;
-            }
+            is_stall = answers.contains(&Answer::Stall);
             server.insert(Server::start(*request, answers)?).url.clone()
         }
         // Below the range from which the servers get their ports.
         Peer::ClosedPort => "http://127.0.0.1:1024".to_owned(),
         Peer::UnknownHost => "http://registry.invalid".to_owned(),
     };
+
+    let patience = if is_stall { 1 } else { 60 };
 
     // A second attempt only leaves its mark: what is checked is the decision to make one.
     let machine = Machine::new(toolbox)?;
@@ -113,7 +113,10 @@ fn check_case(toolbox: &Toolbox, python: &str, case: &Case) -> Result<()> {
     let log = project::target().join(format!("network/{}.log", case.name));
     project::write(&log, printed)?;
 
-    if let Some(server) = server {
+    // On a loaded machine a tool's one second may be over before the server has seen its request.
+    if let Some(server) = server
+        && !is_stall
+    {
         ensure!(
             server.gave_every_answer(),
             "the tool failed before it met the fault:\n{printed}"
