@@ -1,6 +1,6 @@
 //! What a new user meets first.
 
-use crate::common::{Sandbox, project, samrun};
+use crate::common::{Sandbox, samrun};
 use serde_json::Value;
 
 #[test]
@@ -22,18 +22,6 @@ fn init_passes_at_once_and_overwrites_nothing() {
         .exits(0)
         .says("kept RUNBOOK.md");
     assert_eq!(sandbox.read("RUNBOOK.md"), "mine");
-}
-
-#[test]
-fn the_readme_shows_what_init_really_prints() {
-    let sandbox = Sandbox::new();
-    let printed = sandbox.sh("samrun init >/dev/null && samrun run -j1");
-    let readme = std::fs::read_to_string(project().join("README.md")).unwrap();
-    let without_times = |text: &str| text.replace(|letter: char| letter.is_ascii_digit(), "");
-    assert!(
-        without_times(&readme).contains(&without_times(&printed)),
-        "{printed}"
-    );
 }
 
 #[test]

@@ -13,6 +13,7 @@ mod hook;
 mod interface;
 mod limits;
 mod pipelines;
+mod readme;
 mod recovery;
 mod runner;
 mod variants;
