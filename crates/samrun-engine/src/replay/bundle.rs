@@ -156,6 +156,8 @@ pub(crate) fn write(
         nodes.push(Node::file(FILE_LIST, files.as_bytes()));
 
         manifest.version = VERSION;
+        // The user's own folder is nobody else's business.
+        manifest.work.clear();
         manifest.kind = Some(CHECKOUT.into());
         manifest.checkout = Some(CheckoutFacts {
             commit: uncommitted.commit,

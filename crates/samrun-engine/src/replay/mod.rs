@@ -81,31 +81,18 @@ pub fn replay<T>(
     if let Some(into) = request.into {
         destination::require_room(into)?;
     }
-    if request.confine
-        && let Err(why) = can_confine()
-    {
-        let error = Error::input(format!("this system cannot confine: {why}"));
-        return Err(error.hint("replay on one that can, or without --confine if you trust it"));
-    }
 
-    let toolchains = Toolchain::probe(&[])?;
-    let pool = WorkerPool::new(&toolchains, None)?;
-    let replay = Replay {
-        toolchains: &toolchains,
-        slot: &pool.area.slot()?,
-        request,
-        emit,
-    };
-
-    then(match target {
-        Target::Bundle(path) => replay.bundle(path)?,
-        Target::Unit(root, name) if request.recorded => {
-            replay.bundle(&newest_bundle(&root, name)?)?
-        }
-        Target::Unit(root, name) => {
-            let unit = unit::load(&replay, &Loader::new(&root), name)?;
-            replay.run_again(&root, unit)?
-        }
+    Replay::with(request, emit, |replay| {
+        then(match target {
+            Target::Bundle(path) => replay.bundle(path)?,
+            Target::Unit(root, name) if request.recorded => {
+                replay.bundle(&newest_bundle(&root, name)?)?
+            }
+            Target::Unit(root, name) => {
+                let unit = unit::load(replay, &Loader::new(&root), name)?;
+                replay.run_again(&root, unit)?
+            }
+        })
     })
 }
 
@@ -118,6 +105,29 @@ struct Replay<'a> {
 }
 
 impl Replay<'_> {
+    /// Its folders last as long as `work` does.
+    fn with<T>(
+        request: &Request,
+        emit: Emit,
+        work: impl FnOnce(&Replay) -> Result<T>,
+    ) -> Result<T> {
+        if request.confine
+            && let Err(why) = can_confine()
+        {
+            let error = Error::input(format!("this system cannot confine: {why}"));
+            return Err(error.hint("replay on one that can, or without --confine if you trust it"));
+        }
+
+        let toolchains = Toolchain::probe(&[])?;
+        let pool = WorkerPool::new(&toolchains, None)?;
+        work(&Replay {
+            toolchains: &toolchains,
+            slot: &pool.area.slot()?,
+            request,
+            emit,
+        })
+    }
+
     fn bundle(&self, path: &Path) -> Result<Replayed> {
         let log = self.recorded_log();
         let archive = Archive::open(path, &mut File::create(&log).cannot("write", &log)?)?;

@@ -130,11 +130,6 @@ impl Replay {
         let unit = installed.report.name.clone();
         let passed = installed.report.failure.is_none();
         Reporter::new(out, None).emit(Event::Unit(Box::new(installed.report)));
-        if !passed {
-            out.say(
-                "the files are kept; samrun.toml's own rules and gate also apply to the scenario",
-            );
-        }
         let summary = ScenarioSummary {
             scenario: &unit,
             wrote,

@@ -1,13 +1,12 @@
 //! `replay --scenario`: adds a failed `apply` to a root, as a scenario and a fixture.
 
 use super::{Bundle, KIND, play, scenario};
-use crate::plan::{Loader, Toolchain};
-use crate::pool::WorkerPool;
+use crate::Emit;
+use crate::plan::Loader;
 use crate::replay::archive::Archive;
 use crate::replay::{Replay, Request, blame, unit};
 use crate::root::Root;
 use crate::tree::{Kind, Node, Tree};
-use crate::{Emit, warn};
 use samrun_core::error::Cannot;
 use samrun_core::event::UnitReport;
 use samrun_core::{Error, Result};
@@ -21,8 +20,7 @@ pub struct Installed {
     pub report: UnitReport,
 }
 
-/// Writes the scenario `name` without replacing anything, and runs it once: the root's own
-/// `samrun.toml` has a say in it too.
+/// Writes the scenario `name` without replacing anything, and runs it once.
 pub fn install(
     bundle: &Path,
     name: &str,
@@ -35,26 +33,17 @@ pub fn install(
     let paths = scenario::paths(&name);
     require_room(root, &name, &paths)?;
 
-    let opened = open(bundle).map_err(blame(bundle))?;
-    let files = scenario::whole_phase(&opened, &name, &root.config).map_err(blame(bundle))?;
-    for warning in play::warnings(&opened.manifest) {
-        warn(emit, warning);
-    }
+    let mut opened = open(bundle).map_err(blame(bundle))?;
+    play::prepare(&mut opened.manifest, emit);
+    let files = scenario::whole_phase(&opened, &name).map_err(blame(bundle))?;
 
-    let toolchains = Toolchain::probe(&[])?;
-    let pool = WorkerPool::new(&toolchains, None)?;
-    let replay = Replay {
-        toolchains: &toolchains,
-        slot: &pool.area.slot()?,
-        request,
-        emit,
-    };
-    for path in &paths {
-        write_new(&files, path, &root.dir)?;
-    }
-
-    let unit = unit::load(&replay, &Loader::new(root), &name.replace('/', "::"))?;
-    let replayed = unit::run_again(&replay, root, &unit)?;
+    let replayed = Replay::with(request, emit, |replay| {
+        for path in &paths {
+            write_new(&files, path, &root.dir)?;
+        }
+        let unit = unit::load(replay, &Loader::new(root), &name.replace('/', "::"))?;
+        unit::run_again(replay, root, &unit)
+    })?;
     Ok(Installed {
         paths: paths.into(),
         report: replayed.report.expect("a unit that ran has a report"),

@@ -27,6 +27,38 @@ pub struct Manifest {
     pub omitted: Vec<String>,
 }
 
+impl Manifest {
+    /// Makes a stage a plain phase, with a task for each task and artifact that was tried. Its checks
+    /// cannot run without its artifacts, so their recorded verdicts take their place.
+    pub(super) fn drop_stage(&mut self) {
+        let mut tasks: Vec<Task> = Vec::new();
+        for attempt in &mut self.attempts {
+            let id = attempt.label();
+            if !tasks.iter().any(|task| task.id == id) {
+                let own = self.phase.tasks.iter().find(|task| task.id == attempt.task);
+                tasks.push(Task {
+                    id: id.clone(),
+                    allow_empty: true,
+                    command: own.map(|task| task.command.clone()).unwrap_or_default(),
+                });
+            }
+
+            attempt.task = id;
+            attempt.subject = None;
+            let has_no_command = attempt.end == End::NotStarted;
+            let failed_a_check =
+                attempt.end == End::Exit(0) && attempt.code.is_some() && !attempt.gate_refused;
+            if has_no_command || failed_a_check {
+                attempt.end = End::Stated;
+            }
+        }
+
+        self.phase.tasks = tasks;
+        self.phase.stage = None;
+        self.passed_over.clear();
+    }
+}
+
 /// The keys of a pipeline that decide what follows an attempt, as a scenario writes them. Any other
 /// key is dropped as they are read, so none that runs a command or sets a variable gets through.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -96,6 +128,8 @@ pub struct Phase {
     pub id: String,
     pub(super) stage: Option<Stage>,
     pub(super) max_failures: Option<u32>,
+    /// Git ignores artifacts of its stage, so the bundle lacks them.
+    pub lacks_artifacts: bool,
     pub(super) has_max_runtime: bool,
     pub(super) tasks: Vec<Task>,
 }
@@ -149,6 +183,9 @@ pub(super) enum End {
     Exit(i32),
     Signal(i32),
     TimeLimit,
+    /// It failed a check that a replay cannot make. No bundle says so; see [`Manifest::drop_stage`].
+    #[serde(skip)]
+    Stated,
     /// `--reuse` brought the task's changes back.
     Reused,
     /// An earlier `apply` finished the task, so its changes are in the tree.

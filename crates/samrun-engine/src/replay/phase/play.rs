@@ -4,7 +4,7 @@ use super::{Attempt, Bundle, Manifest, scenario};
 use crate::plan::Loader;
 use crate::replay::{Replay, Replayed, unit};
 use crate::root::Root;
-use samrun_core::config::Config;
+use crate::{Emit, warn};
 use samrun_core::event::{Event, Status};
 use samrun_core::scenario::Outcome;
 use samrun_core::text::count;
@@ -13,17 +13,15 @@ use std::sync::{Mutex, PoisonError};
 
 const NAME: &str = "recorded";
 
-pub(in crate::replay) fn replay(replay: &Replay, bundle: Bundle) -> Result<Replayed> {
+pub(in crate::replay) fn replay(replay: &Replay, mut bundle: Bundle) -> Result<Replayed> {
+    prepare(&mut bundle.manifest, replay.emit);
     let files = if replay.request.recorded {
         let index = failed_attempt(&bundle.manifest, replay.request.attempt)?;
         scenario::up_to_attempt(&bundle, NAME, index)?
     } else {
-        scenario::whole_phase(&bundle, NAME, &Config::default())?
+        scenario::whole_phase(&bundle, NAME)?
     };
     let manifest = bundle.manifest;
-    for warning in warnings(&manifest) {
-        replay.warn(warning);
-    }
 
     let root = Root {
         pinned_env: Some(Default::default()),
@@ -82,25 +80,29 @@ fn failed_attempt(manifest: &Manifest, number: Option<usize>) -> Result<usize> {
     })
 }
 
-/// Where the scenario cannot be just what happened.
-pub(super) fn warnings(manifest: &Manifest) -> Vec<String> {
+/// Makes the manifest one that can be played, and warns where that is not just what happened.
+pub(super) fn prepare(manifest: &mut Manifest, emit: Emit) {
     let of_attempts = manifest.attempts.iter().flat_map(|it| &it.omitted);
-    let mut warnings: Vec<String> = (manifest.omitted.iter().chain(of_attempts))
-        .map(|what| format!("missing from the bundle: {what}"))
-        .collect();
+    for what in manifest.omitted.iter().chain(of_attempts) {
+        warn(emit, format!("missing from the bundle: {what}"));
+    }
+
+    if manifest.phase.lacks_artifacts {
+        let message =
+            "git ignores artifacts of this stage, so the recorded verdicts stand in for its checks";
+        warn(emit, message);
+        manifest.drop_stage();
+    }
 
     let problems = manifest.problems.join("; ");
     if manifest.incomplete {
-        warnings.push(format!(
-            "the real rollback was incomplete, for a cause that is not in the bundle: {problems}"
-        ));
+        let lead = "the real rollback was incomplete, for a cause that is not in the bundle";
+        warn(emit, format!("{lead}: {problems}"));
     }
     if manifest.outcome == Outcome::ManualReview {
-        warnings.push(format!(
-            "a commit by someone else stands in for what needed a person: {problems}"
-        ));
+        let lead = "a commit by someone else stands in for what needed a person";
+        warn(emit, format!("{lead}: {problems}"));
     }
-    warnings
 }
 
 fn require_same_codes(recorded: &[Attempt], codes: &[Option<String>]) -> Result<()> {
@@ -119,7 +121,7 @@ fn require_same_codes(recorded: &[Attempt], codes: &[Option<String>]) -> Result<
 
 fn ended_otherwise(how: &str) -> Error {
     Error::system(format!("the replay did not end as recorded: {how}")).hint(
-        "the phase may depend on an ignored file, which no bundle holds, or on the version of \
-         samrun; `--recorded` shows what its last attempt left",
+        "the phase may depend on a file that the bundle lacks, or on the version of samrun; \
+         `--recorded` shows what its last attempt left",
     )
 }

@@ -39,21 +39,27 @@ remove() {
       return
     fi
   done
-  rm -rf "./$1"
+  if [ -L "./$1" ] || [ -e "./$1" ]; then
+    rm -rf "./$1"
+  fi
 }
 
 make_room() {
   remove "$1"
-  if [[ $1 == */* ]]; then
+  if [[ $1 == */* && ! -d ./${1%/*} ]]; then
     mkdir -p "./${1%/*}"
   fi
 }
 
-# Gives the path $1 the mode $2 and the bytes of the attempt's file $3.
+# Gives the path $1 the bytes of the attempt's file $2.
 write() {
   make_room "$1"
-  cp "$attempt/$3" "./$1"
-  chmod "$2" "./$1"
+  cat "$attempt/$2" >"./$1"
+}
+
+write_executable() {
+  write "$@"
+  chmod +x "./$1"
 }
 
 # Makes the path $1 a link to $2.

@@ -98,6 +98,7 @@ impl Recorder {
         }
         visit.add_earlier_tasks();
 
+        let lacks_artifacts = visit.tries.iter().any(|it| it.changes.watched_is_ignored);
         let mut attempts = Vec::new();
         let mut nodes = Vec::new();
         for (index, tried) in visit.tries.into_iter().enumerate() {
@@ -113,7 +114,7 @@ impl Recorder {
             samrun: crate::VERSION.into(),
             pipeline: runner.name.to_owned(),
             rules: Rules::of(&runner.spec.scenario).cannot("record", &runner.spec.source.file)?,
-            phase: phase_keys(&visit.phase),
+            phase: phase_keys(&visit.phase, lacks_artifacts),
             attempts,
             passed_over: visit.passed_over,
             outcome: if incomplete {
@@ -301,7 +302,7 @@ fn output(ran: &Ran, log: &Log) -> Result<Vec<u8>> {
     Ok([head, gap.into_bytes(), tail].concat())
 }
 
-fn phase_keys(phase: &Phase) -> manifest::Phase {
+fn phase_keys(phase: &Phase, lacks_artifacts: bool) -> manifest::Phase {
     let mut tasks = Vec::new();
     for task in &phase.task {
         let command = task.run.as_ref().or(task.prompt.as_ref());
@@ -316,6 +317,7 @@ fn phase_keys(phase: &Phase) -> manifest::Phase {
         id: phase.id.value.clone(),
         stage: phase.stage,
         max_failures: phase.max_failures.as_ref().map(|most| most.value),
+        lacks_artifacts,
         has_max_runtime: phase.max_runtime.is_some(),
         tasks,
     }

@@ -13,20 +13,19 @@ use super::manifest::{Attempt, End, Manifest, Rules, Task};
 use super::script::{self, comment, word};
 use crate::replay::archive::not_a_bundle;
 use crate::tree::{Kind, Node, Tree};
-use samrun_core::config::Config;
 use samrun_core::error::Cannot;
-use samrun_core::policy::{DEFAULT_ALLOWLIST, DEFAULT_EXTRA_ATTEMPTS};
 use samrun_core::scenario::{Outcome, Stage};
 use samrun_core::source::Source;
 use samrun_core::{Result, validate};
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 const PLAYER: &str = include_str!("play.sh");
 const NO_WAIT: &str = "1ms";
 
-const FIXTURE_SCRIPT: &str = "\
+const TRACK_ALL: &str = "\
 # The repository that this is from did not ignore these files, whatever its .gitignore says.
 git add --all --force
 git commit --quiet --amend --no-edit --allow-empty
@@ -39,7 +38,7 @@ struct Scenario<'a> {
     inputs: [String; 1],
     confine: &'static str,
     timeout: &'static str,
-    prepare: Option<&'static str>,
+    inherit: bool,
     #[serde(flatten)]
     rules: Option<Rules>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -86,16 +85,13 @@ pub(super) fn paths(name: &str) -> [PathBuf; 4] {
     .map(PathBuf::from)
 }
 
-/// The files of a scenario that plays the whole phase, in a root with these defaults.
-pub(super) fn whole_phase(bundle: &Bundle, name: &str, defaults: &Config) -> Result<Tree> {
+/// The files of a scenario that plays the whole phase.
+pub(super) fn whole_phase(bundle: &Bundle, name: &str) -> Result<Tree> {
     let manifest = &bundle.manifest;
     let mut scenario = Scenario::new(manifest, name);
-    scenario.rules = Some(rules(manifest, name, defaults));
+    scenario.rules = Some(rules(manifest, name));
     scenario.phase.push(phase(manifest, name));
     scenario.expect = Some(expectations(manifest));
-    if defaults.prepare.is_some() {
-        scenario.prepare = Some("true # The attempts need nothing of samrun.toml's `prepare`.");
-    }
 
     let blocks_rollback = manifest.outcome == Outcome::ManualReview;
     files(bundle, &scenario, blocks_rollback)
@@ -138,7 +134,7 @@ impl<'a> Scenario<'a> {
             inputs: [format!("fixtures/{name}.attempts/**")],
             confine: "if-possible",
             timeout: "15m",
-            prepare: None,
+            inherit: false,
             rules: None,
             phase: Vec::new(),
             step: Vec::new(),
@@ -148,7 +144,7 @@ impl<'a> Scenario<'a> {
 }
 
 fn files(bundle: &Bundle, scenario: &Scenario, blocks_rollback: bool) -> Result<Tree> {
-    let [fixture, fixture_script, attempts, file] = paths(scenario.fixture);
+    let [fixture, script_file, attempts, file] = paths(scenario.fixture);
     let text = toml::to_string_pretty(scenario).cannot("write", &file)?;
     let source = Source {
         file: file.to_string_lossy().into_owned(),
@@ -158,7 +154,7 @@ fn files(bundle: &Bundle, scenario: &Scenario, blocks_rollback: bool) -> Result<
 
     let mut nodes = vec![
         Node::file(file, source.text.as_bytes()),
-        Node::file(fixture_script, FIXTURE_SCRIPT.as_bytes()),
+        Node::file(script_file, fixture_script(&bundle.tree).as_bytes()),
         Node::file(attempts.join("play.sh"), PLAYER.as_bytes()),
         Node {
             kind: Kind::Dir,
@@ -170,7 +166,8 @@ fn files(bundle: &Bundle, scenario: &Scenario, blocks_rollback: bool) -> Result<
     let manifest = &bundle.manifest;
     let is_passed_over = |path: &Path| manifest.passed_over.iter().any(|it| path == it);
     let mut tree = bundle.tree.clone();
-    tree.0.retain(|node| !is_passed_over(&node.path));
+    tree.0
+        .retain(|node| node.kind != Kind::Link && !is_passed_over(&node.path));
     nodes.extend(tree.nested_in(&fixture));
 
     for (index, attempt) in manifest.attempts.iter().enumerate() {
@@ -181,29 +178,34 @@ fn files(bundle: &Bundle, scenario: &Scenario, blocks_rollback: bool) -> Result<
     Ok(Tree::of(nodes).with_plain_modes())
 }
 
+/// The tree's links are made here, so that none lies in the user's project and leads out of it.
+fn fixture_script(tree: &Tree) -> String {
+    let mut folders = String::new();
+    let mut links = String::new();
+    for node in tree.0.iter().filter(|node| node.kind == Kind::Link) {
+        let path = Path::new(".").join(&node.path);
+        let [folder, path] =
+            [&path.with_file_name(""), &path].map(|it| word(it.as_os_str().as_bytes()));
+        folders += &format!("mkdir -p {folder}\n");
+        links += &format!("ln -s -- {} {path}\n", word(&node.bytes));
+    }
+    folders + &links + TRACK_ALL
+}
+
 fn read_player(name: &str) -> String {
     format!(r#". "$SAMRUN_INPUTS/fixtures/{name}.attempts/play.sh""#)
 }
 
-fn rules(manifest: &Manifest, name: &str, defaults: &Config) -> Rules {
+fn rules(manifest: &Manifest, name: &str) -> Rules {
     let mut rules = manifest.rules.clone();
     rules.retry.backoff = Some(NO_WAIT);
     rules.retry.max_wait = Some(NO_WAIT);
 
-    // Where the pipeline kept samrun's own default, the root's must not take its place.
-    if defaults.retry.extra_attempts.is_some() {
-        rules
-            .retry
-            .extra_attempts
-            .get_or_insert(DEFAULT_EXTRA_ATTEMPTS);
-    }
-    if defaults.retry.on.is_some() {
-        let allowlist = || DEFAULT_ALLOWLIST.map(str::to_owned).into();
-        rules.retry.on.get_or_insert_with(allowlist);
-    }
-    if defaults.gate.strict.is_some() {
-        rules.gate.strict.get_or_insert(false);
-    }
+    // A record is text that the bundle chooses, so it must not be added to a file of git's.
+    let is_gits = |part: &str| part.eq_ignore_ascii_case(".git");
+    rules
+        .state_file
+        .take_if(|file| file.split('/').any(is_gits));
 
     let attempts = &manifest.attempts;
     let commands: BTreeSet<_> = attempts.iter().flat_map(|it| &it.gate_commands).collect();
@@ -222,13 +224,14 @@ fn phase<'a>(manifest: &'a Manifest, name: &str) -> Phase<'a> {
     let failed = manifest.attempts.iter().filter(|it| it.code.is_some());
     let failures = failed.count() as u32;
 
-    // A replay takes no time, so the phase runs out of failures where it may have run out of time.
+    // The phase runs out of failures where it may have run out of time, or lacked an artifact.
     let mut max_failures = phase.max_failures;
-    if phase.has_max_runtime && manifest.outcome != Outcome::Paused && failures > 0 {
+    let may_end_early = phase.has_max_runtime || phase.lacks_artifacts;
+    if may_end_early && manifest.outcome != Outcome::Paused && failures > 0 {
         max_failures = Some(failures);
     }
 
-    // With no failed attempt and no verdict to pause it, it was the user's branch that was in the way.
+    // A human gate stands in for a pause that no attempt or artifact here leads to.
     let last_passed = manifest.attempts.last().is_some_and(|it| it.code.is_none());
     let needs_pause = manifest.outcome == Outcome::Paused && last_passed && phase.stage.is_none();
 

@@ -31,8 +31,11 @@ pub(super) fn folder(attempt: &Attempt, recorded: &Tree, blocks_rollback: bool) 
         }
 
         let name = format!("file-{}", nodes.len() + 1);
-        let mode = if node.mode & 0o100 == 0 { 644 } else { 755 };
-        lines.push(format!("write {path} {mode} {name}"));
+        let verb = match node.mode & 0o100 {
+            0 => "write",
+            _ => "write_executable",
+        };
+        lines.push(format!("{verb} {path} {name}"));
         nodes.push(Node::file(name, node.bytes.clone()));
     }
     if attempt.made_commits {
@@ -80,6 +83,7 @@ fn last_line(attempt: &Attempt) -> String {
         End::TimeLimit => fail_with(code.unwrap_or(TIMEOUT)),
         // What kept it from being committed, such as a lock or the user's own edit, is not in the bundle.
         End::Exit(0) if code == Some(TASK_FAILED) => fail_with(TASK_FAILED),
+        End::Stated => fail_with(code.unwrap_or(TASK_FAILED)),
         End::Exit(status) => format!("exit {status}"),
         End::Signal(signal) => format!("kill -n {} $$; exit 1", signal.unsigned_abs()),
         End::Reused | End::Earlier => "exit 0".into(),

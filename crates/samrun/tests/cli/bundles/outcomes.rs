@@ -183,16 +183,20 @@ fn every_kind_of_file_comes_back_as_the_attempt_left_it() {
 }
 
 #[test]
-fn a_replay_that_ends_otherwise_says_so() {
+fn a_stage_whose_artifacts_git_ignores_is_played_by_its_verdicts() {
     let sandbox = Sandbox::repo();
     sandbox.write(".git/info/exclude", ".sam\n");
-    let discover =
-        "mkdir -p .sam/artifacts; echo 'ARTIFACT:DISCOVERY(a)' > .sam/artifacts/found.md";
+    for id in ["T1", "T2"] {
+        let token = format!("ARTIFACT:TASK({id})\n");
+        sandbox.write(&format!(".sam/artifacts/{id}.md"), token);
+    }
+    let execute = r#"if [ $SAMRUN_ARTIFACT_ID = T1 ]; then echo 'ARTIFACT:EXECUTION(T1)' > .sam/artifacts/done.md; fi"#;
     let text = "retry.backoff = '1ms'\n".to_owned()
-        + &phase("discover", "stage = 'S1'", &[("find", discover)])
-        + &phase("plan", "stage = 'S2'", &[("plan", "exit 1")]);
+        + &phase("execute", "stage = 'S5'", &[("code", execute)]);
     sandbox.fail_and_bundle(&text, "rolled-back");
+    assert!(!sandbox.unpack().contains(".sam"));
 
-    let played = sandbox.colleague().run(&["replay", BUNDLE]).exits(4);
-    played.says("did not end as recorded").says("ignored file");
+    let played = sandbox.colleague().json(&["replay", BUNDLE]).exits(1);
+    insta::assert_snapshot!(serde_json::json!(attempts(&played)), @r#"[["code (T1)",null],["code (T2)","gate.failed"],["code (T2)","gate.failed"],["code (T2)","gate.failed"]]"#);
+    played.says("verdicts stand in");
 }

@@ -16,7 +16,7 @@ fn colleague_with_a_bundle() -> Sandbox {
 #[test]
 fn the_scenario_passes_and_fails_once_the_rules_change() {
     let root = colleague_with_a_bundle();
-    let defaults = "prepare = 'false'\nretry = { extra-attempts = 0, on = ['other'] }";
+    let defaults = "prepare = 'false'\nretry = { extra-attempts = 0, on = ['other'] }\ngate.commands = ['false']";
     root.write("samrun.toml", defaults);
     let made = root.run(&["replay", BUNDLE, "--scenario", "real/overload"]);
     made.exits(0).says("wrote scenarios/real/overload.toml");
@@ -27,16 +27,9 @@ fn the_scenario_passes_and_fails_once_the_rules_change() {
     inputs = ["fixtures/real/overload.attempts/**"]
     confine = "if-possible"
     timeout = "15m"
-    prepare = "true # The attempts need nothing of samrun.toml's `prepare`."
+    inherit = false
 
     [retry]
-    extra-attempts = 2
-    on = [
-        "coding_cli.timeout",
-        "coding_cli.generation_failed",
-        "coding_cli.generated_metadata_invalid",
-        "gate.failed",
-    ]
     backoff = "1ms"
     max-wait = "1ms"
 
@@ -116,12 +109,4 @@ fn nothing_is_overwritten() {
         refused.exits(2).says("cannot name a scenario");
     }
     assert_eq!(root.sh("find . | sort"), before);
-}
-
-#[test]
-fn a_scenario_that_the_roots_own_gate_fails_is_not_called_a_pass() {
-    let root = colleague_with_a_bundle();
-    root.write("samrun.toml", "gate.commands = ['false']");
-    let made = root.json(&["replay", BUNDLE, "--scenario", "a"]).exits(1);
-    assert_eq!(made.summary()["passed"], false);
 }

@@ -27,6 +27,7 @@ fn a_change_is_never_made_through_a_link() {
     colleague
         .run(&["replay", BUNDLE, "--scenario", "a"])
         .exits(0);
+    assert_eq!(colleague.sh("find . -type l"), "");
     colleague.sh("sed -i.old /^confine/d scenarios/a.toml; samrun run");
     assert_eq!(colleague.read("../victim/file"), "mine");
 }
@@ -65,6 +66,16 @@ fn the_manifest_can_run_no_command() {
 
     let played = colleague.run(&["replay", BUNDLE]).exits(1);
     assert!(!played.says("as recorded").stdout.contains("ran-2"));
+}
+
+#[test]
+fn a_replay_that_ends_otherwise_says_so() {
+    let colleague = tampered("sed -i.old 's/rolled-back/paused/' manifest.json");
+    let played = colleague.run(&["replay", BUNDLE]).exits(4);
+    played.says("did not end as recorded: the outcome is rolled-back, not paused");
+
+    let made = colleague.json(&["replay", BUNDLE, "--scenario", "a"]);
+    assert_eq!(made.exits(1).summary()["passed"], false);
 }
 
 #[test]
