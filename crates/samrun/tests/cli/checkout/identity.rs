@@ -1,7 +1,7 @@
 //! What makes a command in the checkout run again, and what does not.
 
 use super::{exec, status, why};
-use crate::common::{Ran, Sandbox, wait_until};
+use crate::common::{Sandbox, wait_until};
 
 const NAME: [&str; 2] = ["--name", "gate"];
 
@@ -237,13 +237,11 @@ fn a_pass_that_changed_its_own_identity_is_reported_and_not_saved() {
 fn a_file_that_is_changed_and_put_back_meanwhile_is_noticed() {
     let repo = Sandbox::repo();
     // How soon samrun looks depends on the machine's load.
-    let noticed = ["0.3", "3", "30"].into_iter().find_map(|pause| {
+    let noticed = ["0.3", "3", "30"].into_iter().find(|pause| {
         let script =
             format!("cp README.md ..; echo other > README.md; sleep {pause}; cp ../README.md .");
-        let ran: Ran = exec(&repo, &["--name", pause], &script).exits(0);
-        ran.stderr
-            .contains("README.md (changed and put back)")
-            .then_some(pause)
+        let ran = exec(&repo, &["--name", pause], &script).exits(0);
+        ran.stderr.contains("README.md (changed and put back)")
     });
 
     let pause = noticed.expect("it was never noticed");

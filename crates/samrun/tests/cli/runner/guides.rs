@@ -13,5 +13,7 @@ fn from_an_unproven_runbook_to_a_green_proof() {
 fn replaying_a_failure() {
     follow_guide("docs/replay.md")
         .says("stopped before `publish`")
-        .says("half a draft");
+        .says("half a draft")
+        .says("rolled-back, as recorded: the phase `cart` of `feature`, after 3 attempts")
+        .says("  changed README.md");
 }
