@@ -44,6 +44,14 @@ pub struct Restored {
 }
 
 impl Restored {
+    /// For an undo between two points that a person named. It must be the command's last write.
+    pub fn note_undone(&self, from: &Point, to: &Point) -> Result<()> {
+        self.note(|_| TookBack::Span {
+            from: from.number,
+            to: to.number,
+        })
+    }
+
     /// Notes what a finished way back took, so that the next `undo` goes on to the turn before it.
     /// One that was killed or is unfinished notes nothing, and so is simply run again.
     pub(crate) fn note(&self, took_back: impl FnOnce(&Point) -> TookBack) -> Result<()> {
@@ -258,12 +266,7 @@ pub fn undo(
         merge: true,
     };
     let route = survey(&tree, from, goal, lock.is_none())?;
-    let undone = carry_out(route, Cause::Undo, from, lock)?;
-    undone.note(|_| TookBack::Span {
-        from: from.number,
-        to: to.number,
-    })?;
-    Ok(undone)
+    Ok(carry_out(route, Cause::Undo, from, lock)?)
 }
 
 /// Brings back, uncommitted, the files that a task of a rolled-back phase changed. It does not where

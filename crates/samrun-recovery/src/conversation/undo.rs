@@ -26,7 +26,7 @@ pub struct LastTurn {
 }
 
 impl LastTurn {
-    /// Lets the next `undo` go on to the turn before.
+    /// Lets the next `undo` go on to the turn before. It must be the command's last write.
     pub fn note_undone(&self, undone: &Restored) -> Result<()> {
         undone.note(|_| TookBack::Turn {
             start: self.from.number,

@@ -108,6 +108,7 @@ impl Undo {
             Some((from, to)) => {
                 let (from, to) = (points.find(&from)?, points.find(&to)?);
                 let undone = service.undo(&from, &to)?;
+                undone.note_undone(&from, &to)?;
                 (from, to, undone)
             }
             None => {

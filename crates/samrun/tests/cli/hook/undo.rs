@@ -75,12 +75,13 @@ fn an_undo_that_is_killed_and_run_again_takes_one_turn() {
 }
 
 #[test]
-fn turns_that_a_restore_took_back_are_passed_over() {
+fn turns_that_were_taken_back_by_name_are_passed_over() {
     let repo = project();
     play(
         &repo,
         "turn one 'line 1 one'; turn two 'line 1 two'; turn three 'line 1 three'
-         samrun phase restore two",
+         turn four 'line 1 four'; samrun phase undo four stop
+         samrun phase undo --dry-run | grep 'the turn: three'; samrun phase restore two",
     );
     undo(&repo).exits(0).says("the turn: one");
     assert_eq!(notes(&repo), "1 2 3 4 5 6 7 8 9");
