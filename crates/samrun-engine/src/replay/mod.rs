@@ -88,10 +88,10 @@ pub fn replay<T>(
             Target::Unit(root, name) if request.recorded => {
                 replay.bundle(&newest_bundle(&root, name)?)?
             }
-            Target::Unit(root, name) => {
-                let unit = unit::load(replay, &Loader::new(&root), name)?;
-                replay.run_again(&root, unit)?
-            }
+            Target::Unit(root, name) => match unit::load(replay, &Loader::new(&root), name) {
+                Ok(unit) => replay.run_again(&root, unit)?,
+                Err(error) => replay.bundle(&bundle_of_command(&root, name).ok_or(error)?)?,
+            },
         })
     })
 }
@@ -200,6 +200,14 @@ fn blame(bundle: &Path) -> impl Fn(Error) -> Error {
         Some(_) => error,
         None => error.in_file(bundle.display()),
     }
+}
+
+/// A command of `exec` is in no scenario, so only the bundle of its last failure says what it is.
+fn bundle_of_command(root: &Root, name: &str) -> Option<PathBuf> {
+    let path = run_folder::newest_bundle(root, name)?;
+    let archive = Archive::open(&path, &mut std::io::sink()).ok()?;
+    let checkout = bundle::Manifest::of(&archive).ok()?.checkout?;
+    checkout.command_line.and(Some(path))
 }
 
 fn newest_bundle(root: &Root, name: &str) -> Result<PathBuf> {

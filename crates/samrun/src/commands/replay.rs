@@ -1,5 +1,6 @@
 //! `samrun replay`
 
+use super::run::results::state_folder;
 use super::{Context, here};
 use crate::cli::Exit;
 use crate::output::{Format, Output, Reporter, failure, to_stderr};
@@ -94,7 +95,11 @@ impl Replay {
         let target = if path.is_file() || self.target.ends_with(".tar.gz") {
             Target::Bundle(path)
         } else {
-            Target::Unit(Box::new(context.root()?), &self.target)
+            let root = match state_folder(context.root.as_deref()) {
+                Some(dir) => Root::open(&dir)?,
+                None => context.root()?,
+            };
+            Target::Unit(Box::new(root), &self.target)
         };
         let reporter = Reporter::new(&context.out, None);
         replay::replay(

@@ -45,6 +45,17 @@ fn the_printed_command_works_on_the_artifact_in_another_clone() {
 }
 
 #[test]
+fn a_command_that_failed_here_is_replayed_by_its_name() {
+    let sandbox = cloned();
+    keep_bundle(&sandbox, "samrun exec --name lint -- grep better notes");
+    sandbox.run(&["replay", "lint"]).exits(1);
+
+    let mended = sandbox.write("notes", "better").run(&["replay", "lint"]);
+    mended.exits(0).says("changed notes");
+    sandbox.run(&["replay", "other"]).exits(2);
+}
+
+#[test]
 fn replay_names_what_differs_and_changes_none_of_it() {
     let sandbox = cloned();
     sandbox.sh(
