@@ -1,6 +1,4 @@
 //! Lints the report's script, then drives reports in headless Chromium (`xtask/browser/`).
-//!
-//! The real runs use the release binary, or the one that `$SAMRUN` names.
 
 #[path = "../browser/runs.rs"]
 mod runs;
@@ -9,9 +7,9 @@ mod samples;
 
 use crate::project;
 use anyhow::{Context, Result};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs};
 
 pub fn check() -> Result<()> {
     let chromium = chromium()?;
@@ -29,11 +27,7 @@ pub fn check() -> Result<()> {
         samrun_report::check_html(&samples::check()),
     )?;
 
-    let samrun = match env::var_os("SAMRUN") {
-        Some(built) => fs::canonicalize(built).context("$SAMRUN names no file")?,
-        None => project::samrun()?,
-    };
-    runs::report(&samrun, &out)?;
+    runs::report(&project::samrun()?, &out)?;
 
     let mut node = Command::new("node");
     project::run(node.arg(tools.join("drive.mjs")).arg(&chromium).arg(&out))?;

@@ -239,6 +239,13 @@ pub fn follow_guide(page: &str) -> Ran {
         .map(|rest| rest.split_once("\n```\n").unwrap().0)
         .collect();
     assert!(!blocks.is_empty(), "{page} has no sh block");
+    // Under `bash -e`, such a line could fail unnoticed.
+    for line in blocks.iter().flat_map(|block| block.lines()) {
+        let is_toml = line.contains(" = ");
+        let hides_failure = line.contains(" && ") || line.starts_with("! ");
+        assert!(is_toml || !hides_failure, "{page}: `{line}` cannot fail");
+    }
+
     let lines = blocks.iter().flat_map(|block| block.lines()).map(|line| {
         match line.rsplit_once("# exits ") {
             Some((command, status)) => {

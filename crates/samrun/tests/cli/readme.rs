@@ -1,6 +1,7 @@
 //! The README's examples print what it shows.
 
 use crate::common::{Sandbox, project};
+use regex::Regex;
 
 /// The project that the examples are run in, with a failure's bundle and an agent's turn.
 const PROJECT: &str = r#"
@@ -20,10 +21,12 @@ echo TOKEN=example > .env
 echo '{"hook_event_name": "Stop"}' | samrun hook
 "#;
 
-/// Leaves out the digits of times, versions and ids.
-fn without_numbers(text: &str) -> String {
-    text.trim_end()
-        .replace(|letter: char| letter.is_ascii_digit(), "")
+/// What the shown output stands for: any time, version or id, and any lines in place of `…`.
+fn pattern(shown: &str) -> Regex {
+    let number = Regex::new(r"\b[0-9a-f]{7}\b|[0-9]+").unwrap();
+    let literals: Vec<_> = number.split(shown).map(regex::escape).collect();
+    let pattern = literals.join("[0-9a-f]+").replace("…\n", "(?:.*\n)+");
+    Regex::new(&format!("^{pattern}\n$")).unwrap()
 }
 
 #[test]
@@ -45,7 +48,10 @@ fn each_example_prints_what_is_shown() {
             }
 
             let printed = sandbox.try_sh(&format!("{command} 2>&1")).stdout;
-            assert_eq!(without_numbers(&printed), without_numbers(shown));
+            assert!(
+                pattern(shown).is_match(&printed),
+                "`{command}` printed:\n{printed}"
+            );
         }
     }
 }

@@ -129,6 +129,7 @@ pub struct Phase {
     pub(super) stage: Option<Stage>,
     pub(super) max_failures: Option<u32>,
     /// Git ignores artifacts of its stage, so the bundle lacks them.
+    #[serde(default)]
     pub lacks_artifacts: bool,
     pub(super) has_max_runtime: bool,
     pub(super) tasks: Vec<Task>,
