@@ -143,7 +143,15 @@ pub fn task_folder_base() -> PathBuf {
     };
 
     let mut choices = chosen.into_iter().chain([std::env::temp_dir()]);
-    choices.find(is_visible).unwrap_or_else(|| "/tmp".into())
+    if let Some(visible) = choices.find(is_visible) {
+        return visible;
+    }
+
+    // A confined unit that runs `apply` can write only to its own `$TMPDIR`.
+    match tempfile::tempfile_in("/tmp") {
+        Ok(_) => "/tmp".into(),
+        Err(_) => std::env::temp_dir(),
+    }
 }
 
 /// A throwaway copy of a fixture, in which a pipeline is tried.
