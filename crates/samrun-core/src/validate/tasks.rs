@@ -1,4 +1,4 @@
-//! The rules of a task, and of the keys that only tasks use.
+//! The rules of phases and their tasks, and of the keys that only tasks use.
 
 use super::Check;
 use crate::Result;
@@ -6,6 +6,43 @@ use crate::scenario::{Scenario, Task};
 use crate::value::{At, Period};
 
 impl Check<'_> {
+    pub(super) fn phases(&self, scenario: &Scenario) -> Result<()> {
+        self.names("phase", scenario.phase.iter().map(|phase| &phase.id))?;
+
+        let mut last_stage = None;
+        for phase in &scenario.phase {
+            if phase.task.is_empty() {
+                return self.fail(
+                    phase.offset,
+                    "the phase has no task",
+                    "add a [[phase.task]]",
+                );
+            }
+            self.names("task", phase.task.iter().map(|task| &task.id))?;
+            if let Some(most) = &phase.max_failures {
+                self.that(most.value > 0, most, "`max-failures` is 0", "use 1 or more")?;
+            }
+
+            if phase.stage.is_some() {
+                let is_in_order = phase.stage > last_stage;
+                let hint = "give each stage once, from S1 to S7";
+                self.that(is_in_order, phase, "the stage is out of order", hint)?;
+                last_stage = phase.stage;
+            }
+        }
+
+        let ids = Vec::from_iter(scenario.phase.iter().map(|phase| phase.id.value.clone()));
+        for id in &scenario.approve {
+            self.known(id, id, "phase", &ids)?;
+        }
+
+        if let Some(hazards) = &scenario.hazards {
+            let hint = "use [[step]] with `hazard = …`";
+            return self.fail(hazards.offset, "hazards need steps", hint);
+        }
+        Ok(())
+    }
+
     pub(super) fn task_keys(&self, scenario: &Scenario) -> Result<()> {
         if scenario.phase.is_empty() {
             return self.no_task_keys(scenario);
