@@ -66,46 +66,68 @@ fn root() -> Result<Root> {
 fn run(arguments: &Arguments) -> Result<ExitCode> {
     // Trials must own what they use, and this lives as long as the process.
     let root: &'static Root = Box::leak(Box::new(root()?));
-    let (loader, toolchains) = (Loader::new(root), Toolchain::probe(&[])?);
-    let exact = arguments.filter.clone().filter(|_| arguments.exact);
-    // A name that is no unit's is another test program's, and no error here.
-    let one = exact
-        .clone()
-        .and_then(|name| Plan::load(&loader, &toolchains, &[name], true).ok());
-    let plan = one.map_or_else(|| Plan::load(&loader, &toolchains, &[], false), Ok)?;
+    let toolchains = Toolchain::probe(&[])?;
+    let exact = if arguments.exact {
+        arguments.filter.as_ref()
+    } else {
+        None
+    };
+    let plan = load(root, &toolchains, exact)?;
+
+    let mut executor = None;
     if !arguments.list {
         for message in plan.warnings().into_iter().cloned() {
             show_warnings(Event::Warning { message });
         }
+        executor = Some(Arc::new(Executor::for_harness(
+            root,
+            &toolchains,
+            &show_warnings,
+        )?));
     }
+    let checkpoint = passes_to_skip(root, arguments)?;
+
+    let mut trials = Vec::new();
+    for unit in plan.units {
+        let resumed = checkpoint.resumable(&unit).is_some();
+        let executor = executor.clone();
+        let trial = Trial::test(unit.name.clone(), move || {
+            test(&executor.expect("a listing runs no test"), &unit)
+        });
+        trials.push(trial.with_ignored_flag(resumed));
+    }
+    let conclusion = libtest_mimic::run(arguments, trials);
+
+    if let Some(executor) = executor.and_then(Arc::into_inner) {
+        executor.finish(exact.is_some(), &show_warnings)?;
+    }
+    signals::check()?;
+    Ok(conclusion.exit_code())
+}
+
+/// Loads only the unit of that exact name, since nextest starts a process for each.
+fn load(root: &Root, toolchains: &[Arc<Toolchain>], exact: Option<&String>) -> Result<Plan> {
+    let loader = Loader::new(root);
+
+    // A name that is no unit's is another test program's, and no error here.
+    if let Some(name) = exact
+        && let Ok(plan) = Plan::load(&loader, toolchains, std::slice::from_ref(name), true)
+    {
+        return Ok(plan);
+    }
+    Plan::load(&loader, toolchains, &[], false)
+}
+
+fn passes_to_skip(root: &Root, arguments: &Arguments) -> Result<Checkpoint> {
+    let resumes = std::env::var_os("SAMRUN_RESUME").is_some_and(|value| value == "1");
     // nextest shows a skip made while running as a pass, so there only the listing decides.
-    let decided = std::env::var_os("NEXTEST").is_some() && !arguments.list;
-    let resume = std::env::var_os("SAMRUN_RESUME").is_some_and(|value| value == "1") && !decided;
-    let checkpoint = if resume {
-        Store::of(root).read(&show_warnings)?
+    let is_decided = std::env::var_os("NEXTEST").is_some() && !arguments.list;
+
+    if resumes && !is_decided {
+        Store::of(root).read(&show_warnings)
     } else {
-        Checkpoint::default()
-    };
-    let executor = (!arguments.list)
-        .then(|| Executor::for_harness(root, &toolchains, &show_warnings))
-        .transpose()?;
-    let executor = Arc::new(executor);
-    let trials = plan.units.into_iter().map(|unit| {
-        let (resumed, executor) = (checkpoint.resumable(&unit).is_some(), executor.clone());
-        Trial::test(unit.name.clone(), move || {
-            executor
-                .iter()
-                .try_for_each(|executor| test(executor, &unit))
-        })
-        .with_ignored_flag(resumed)
-    });
-    let conclusion = libtest_mimic::run(arguments, trials.collect());
-    Arc::into_inner(executor)
-        .flatten()
-        .map_or(Ok(()), |executor| {
-            executor.finish(exact.is_some(), &show_warnings)
-        })?;
-    signals::check().map(|()| conclusion.exit_code())
+        Ok(Checkpoint::default())
+    }
 }
 
 fn test(executor: &Executor, unit: &Unit) -> Result<(), libtest_mimic::Failed> {

@@ -1,4 +1,3 @@
-
 use super::*;
 
 fn complaint(text: &str) -> String {

@@ -23,12 +23,18 @@ const SYNC_EVERY: Duration = Duration::from_secs(1);
 /// Up to this size, folding costs less than a unit does.
 const SMALL: u64 = 64 << 10;
 
+/// One root's checkpoint on disk. Any number of processes may use it at once.
 pub struct Store {
     file: PathBuf,
     lock: PathBuf,
     pub(super) file_lists: FileLists,
-    /// The listings already in the journal, and when it was last synced.
-    written: Mutex<(HashSet<String>, Instant)>,
+    written: Mutex<Written>,
+}
+
+/// What this process has put in the journal.
+struct Written {
+    listings: HashSet<String>,
+    synced_at: Instant,
 }
 
 /// Why a checkpoint cannot be used.
@@ -39,6 +45,17 @@ enum Unusable {
 
 fn journal_of(file: &Path) -> PathBuf {
     file.with_extension("journal")
+}
+
+/// A user may name a checkpoint by its folder, its journal or its own file.
+fn checkpoint_named_by(path: &Path) -> PathBuf {
+    if path.is_dir() {
+        path.join("checkpoint.json")
+    } else if path.extension().is_some_and(|kind| kind == "journal") {
+        path.with_extension("json")
+    } else {
+        path.to_owned()
+    }
 }
 
 fn read_optional(file: &Path) -> Result<Option<Vec<u8>>, Unusable> {
@@ -62,12 +79,14 @@ fn parse(bytes: &[u8], file: &Path, line: Option<usize>) -> Result<Option<Docume
     struct Header {
         version: u64,
     }
+
     let bytes = bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(bytes);
     let parsed = serde_json::from_slice::<Document>(bytes);
     let version = parsed
         .as_ref()
         .map(|document| document.version)
         .or_else(|_| serde_json::from_slice(bytes).map(|Header { version }| version));
+
     match (parsed, version) {
         (_, Ok(version)) if version > VERSION => Err(Unusable::Other(newer(file, version))),
         (Ok(document), _) => Ok(Some(document)),
@@ -87,19 +106,21 @@ fn absorb_files(checkpoint: &mut Checkpoint, file: &Path) -> Result<(), Unusable
     if let Some(bytes) = read_optional(file)? {
         checkpoint.absorb(parse(&bytes, file, None)?.unwrap_or_default());
     }
-    for (at, line) in journal
-        .split(|&byte| byte == b'\n')
-        .enumerate()
-        .filter(|(_, line)| !line.is_empty())
-    {
-        checkpoint.absorb(parse(line, &journal_of(file), Some(at + 1))?.unwrap_or_default());
+
+    for (at, line) in journal.split(|&byte| byte == b'\n').enumerate() {
+        if !line.is_empty() {
+            checkpoint.absorb(parse(line, &journal_of(file), Some(at + 1))?.unwrap_or_default());
+        }
     }
     Ok(())
 }
 
 impl Store {
     pub fn of(root: &Root) -> Self {
-        let written = Mutex::new((HashSet::new(), Instant::now()));
+        let written = Mutex::new(Written {
+            listings: HashSet::new(),
+            synced_at: Instant::now(),
+        });
         let file = root.build().join("checkpoint.json");
         Self {
             file_lists: FileLists::beside(&file),
@@ -149,24 +170,13 @@ impl Store {
             Ok(()) => {}
             Err(Unusable::Other(error)) => return Err(error),
             Err(Unusable::Damaged(error)) => {
-                // Both go: the damaged part may have held the failure that cancels a pass in the other.
-                for (file, aside) in [
-                    (self.file.clone(), "json.damaged"),
-                    (journal_of(&self.file), "journal.damaged"),
-                ] {
-                    if file.exists() {
-                        fs::rename(&file, file.with_extension(aside)).cannot("set aside", &file)?;
-                    }
-                }
-                warn(
-                    emit,
-                    format!(
-                        "{error}; it is set aside as checkpoint.json.damaged, and everything runs"
-                    ),
-                );
+                self.set_aside()?;
+                let done = "it is set aside as checkpoint.json.damaged, and everything runs";
+                warn(emit, format!("{error}; {done}"));
                 checkpoint = Checkpoint::default();
             }
         }
+
         if !self.file.exists() {
             self.write(&Document {
                 version: VERSION,
@@ -174,6 +184,19 @@ impl Store {
             })?;
         }
         Ok(checkpoint)
+    }
+
+    /// Both files go: the damaged part may have held the failure that cancels a pass in the other.
+    fn set_aside(&self) -> Result<()> {
+        for (file, aside) in [
+            (self.file.clone(), "json.damaged"),
+            (journal_of(&self.file), "journal.damaged"),
+        ] {
+            if file.exists() {
+                fs::rename(&file, file.with_extension(aside)).cannot("set aside", &file)?;
+            }
+        }
+        Ok(())
     }
 
     fn write(&self, document: &Document) -> Result<()> {
@@ -202,13 +225,14 @@ impl Store {
         commands: &[Evidence],
     ) -> Result<()> {
         let mut written = self.written.lock().unwrap_or_else(PoisonError::into_inner);
-        let entry = known.entry(unit, report, commands, &mut written.0);
+        let entry = known.entry(unit, report, commands, &mut written.listings);
         let path = journal_of(&self.file);
         // The first newline ends whatever a crash or a full disk left unfinished.
         let line = format!(
             "\n{}\n",
             serde_json::to_string(&entry).cannot("write", &path)?
         );
+
         let lock = Lock::wait(&self.lock)?;
         if !entry.units.is_empty() {
             for list in unit.files.iter().chain(&unit.outputs) {
@@ -222,10 +246,11 @@ impl Store {
             .cannot("write", &path)?;
         journal.write_all(line.as_bytes()).cannot("write", &path)?;
         drop(lock);
+
         // A lost pass is only run again, but a lost failure would leave a pass standing.
         let cancels = !entry.cancelled.is_empty() && known.pass(&unit.identity).is_some();
-        if cancels || written.1.elapsed() >= SYNC_EVERY {
-            written.1 = Instant::now();
+        if cancels || written.synced_at.elapsed() >= SYNC_EVERY {
+            written.synced_at = Instant::now();
             drop(written);
             journal.sync_data().cannot("write", &path)?;
         }
@@ -236,7 +261,8 @@ impl Store {
     /// large, so that a process for each unit does not pay for all the others.
     pub(crate) fn fold(&self, lazily: bool, emit: Emit) -> Result<()> {
         let size = |file: &Path| file.metadata().map_or(0, |facts| facts.len());
-        let (file, journal) = (size(&self.file), size(&journal_of(&self.file)));
+        let file = size(&self.file);
+        let journal = size(&journal_of(&self.file));
         if journal == 0 || (lazily && file > SMALL.max(journal)) {
             return Ok(());
         }
@@ -249,27 +275,22 @@ impl Store {
         let mut others = Checkpoint::default();
         let mut their_lists = Vec::new();
         for file in files {
-            let file = if file.is_dir() {
-                file.join("checkpoint.json")
-            } else {
-                file.clone()
-            };
-            let file = if file.extension().is_some_and(|kind| kind == "journal") {
-                file.with_extension("json")
-            } else {
-                file
-            };
+            let file = checkpoint_named_by(file);
             if !file.exists() && !journal_of(&file).exists() {
                 return Err(Error::input("there is no such file").in_file(file.display()));
             }
+
             their_lists.push(FileLists::beside(&file));
-            absorb_files(&mut others, &file).map_err(
-                |(Unusable::Damaged(error) | Unusable::Other(error))| Error {
+            if let Err(Unusable::Damaged(error) | Unusable::Other(error)) =
+                absorb_files(&mut others, &file)
+            {
+                return Err(Error {
                     kind: ErrorKind::Input,
                     ..error
-                },
-            )?;
+                });
+            }
         }
+
         let _lock = Lock::wait(&self.lock)?;
         let mut merged = self.load_locked(emit)?;
         let hashes: HashSet<_> = others.passes.values().flat_map(Pass::file_lists).collect();
@@ -290,8 +311,10 @@ impl Store {
             cancelled,
             listings,
         });
+
         let count = merged.passes.len();
-        self.replace(merged).map(|()| count)
+        self.replace(merged)?;
+        Ok(count)
     }
 
     /// Forgets every pass, and returns how many there were. Failures stay, to cancel merged passes.
@@ -300,10 +323,11 @@ impl Store {
         let Checkpoint {
             passes, cancelled, ..
         } = self.load_locked(emit)?;
+
         self.replace(Checkpoint {
             cancelled,
             ..Checkpoint::default()
-        })
-        .map(|()| passes.len())
+        })?;
+        Ok(passes.len())
     }
 }

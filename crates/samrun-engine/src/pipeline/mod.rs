@@ -8,6 +8,7 @@ mod gitignore;
 mod journal;
 mod message;
 mod once;
+mod order;
 mod prompt;
 mod setback;
 mod stage;
@@ -22,11 +23,9 @@ use crate::process::{Scope, adopt_orphans, unkillable};
 use crate::recovery::{self, Failed, Service};
 use crate::runner::Runner;
 use journal::Journal;
-use samrun_core::scenario::{Outcome, Phase, Scenario, Stage};
+use samrun_core::scenario::{Outcome, Phase, Scenario};
 use samrun_core::{Error, ErrorKind, Result};
 use samrun_recovery::{END_OR_ROLL_BACK, Git, Repo, Status, WorkTree};
-use samrun_sam::stage::{ArtifactKind, Verdict};
-use stage::{Artifact, Artifacts};
 use std::collections::HashMap;
 use std::path::PathBuf;
 use story::Story;
@@ -318,84 +317,5 @@ impl<'a, 'r> Pipeline<'a, 'r> {
             }
             Err(Halt::Error(error)) => Err(error),
         }
-    }
-
-    fn run_phases(&mut self) -> Flow<()> {
-        let phases = &self.runner.spec.scenario.phase;
-        let position = |stage| phases.iter().position(|phase| phase.stage == Some(stage));
-        let mut tasks: Option<Vec<Artifact>> = None;
-        let mut todo: Option<Vec<Artifact>> = None;
-        let mut setbacks: HashMap<Option<String>, u32> = HashMap::new();
-        let mut at = 0;
-        while let Some(phase) = phases.get(at) {
-            let subjects = match phase.stage {
-                Some(Stage::S5 | Stage::S6) => {
-                    let on_disk = || {
-                        Artifacts::read(&self.recovery.tree.repo.top)
-                            .of_kind(ArtifactKind::Task)
-                            .cloned()
-                            .collect()
-                    };
-                    todo.clone()
-                        .unwrap_or_else(|| tasks.get_or_insert_with(on_disk).clone())
-                }
-                _ => Vec::new(),
-            };
-            let written = self.visit(phase, &subjects)?;
-            self.written
-                .extend(written.iter().map(|artifact| artifact.path.clone()));
-            let says = |verdict| {
-                written
-                    .iter()
-                    .filter(move |artifact| artifact.verdict == Some(verdict))
-            };
-            let blocker = written.iter().find_map(Artifact::blocker);
-            let mut next = at + 1;
-            match phase.stage {
-                Some(Stage::S2) if !self.unblock(phase, &written)? => next = at,
-                Some(Stage::S4) => (tasks, todo) = (Some(written.clone()), None),
-                Some(Stage::S6) => {
-                    let reviews: Vec<_> = says(Verdict::NeedsWork).collect();
-                    self.set_back(
-                        phase,
-                        &reviews,
-                        &mut setbacks,
-                        position(Stage::S5).is_some(),
-                    )?;
-                    let sent_back = |task: &Artifact| {
-                        reviews
-                            .iter()
-                            .any(|review| review.id.eq_ignore_ascii_case(&task.id))
-                    };
-                    todo = (!reviews.is_empty())
-                        .then(|| subjects.into_iter().filter(sent_back).collect());
-                    next = if reviews.is_empty() {
-                        next
-                    } else {
-                        position(Stage::S5).unwrap_or(at)
-                    };
-                }
-                Some(Stage::S7) => {
-                    if let Some(verification) = says(Verdict::NotCertified).next() {
-                        self.feedback.clear();
-                        setbacks.retain(|id, _| id.is_none());
-                        self.set_back(
-                            phase,
-                            &[verification],
-                            &mut setbacks,
-                            position(Stage::S4).is_some(),
-                        )?;
-                        next = position(Stage::S4).unwrap_or(at);
-                    }
-                }
-                _ => {}
-            }
-            let blocker = blocker.filter(|_| matches!(phase.stage, Some(Stage::S1 | Stage::S4)));
-            if next > at && (phase.approval || blocker.is_some()) {
-                self.human_gate(phase, blocker)?;
-            }
-            at = next;
-        }
-        Ok(())
     }
 }

@@ -19,6 +19,15 @@ use samrun_recovery::task;
 use std::path::Path;
 use std::time::Duration;
 
+const STAGE_VARIABLES: [&str; 6] = [
+    "SAMRUN_STAGE",
+    "SAMRUN_ROUND",
+    "SAMRUN_ARTIFACT",
+    "SAMRUN_ARTIFACT_ID",
+    "SAMRUN_EXECUTION",
+    "SAMRUN_REVIEW",
+];
+
 /// A task's command that has run, and seems to have worked.
 struct Finished {
     ran: Ran,
@@ -38,51 +47,49 @@ impl Pipeline<'_, '_> {
         shell.set("SAMRUN_PHASE", &phase.id.value);
         shell.set("SAMRUN_TASK", &work.task().id.value);
         shell.set("SAMRUN_ATTEMPT", number.to_string());
+
         let history = shell.control.join("history");
         std::fs::write(&history, story.history()?).cannot("write", &history)?;
         shell.set("SAMRUN_HISTORY", history);
         message::offer(shell);
 
-        let needed = phase.stage.and_then(|stage| stage::kinds(stage).0);
-        let on_disk = needed
-            .map(|_| Artifacts::read(&self.recovery.tree.repo.top))
-            .unwrap_or_default();
-        let input = needed.and_then(|kind| on_disk.input(kind, work.subject_id(), &self.written));
-        let feedback = self.feedback.get(&work.subject_id().map(str::to_lowercase));
-        let variables = [
-            (
-                "SAMRUN_STAGE",
-                phase.stage.map(|stage| format!("{stage:?}")),
-            ),
-            ("SAMRUN_ROUND", phase.stage.map(|_| work.round.to_string())),
-            (
-                "SAMRUN_ARTIFACT",
-                work.subject.or(input).map(|artifact| artifact.path.clone()),
-            ),
-            ("SAMRUN_ARTIFACT_ID", work.subject_id().map(str::to_owned)),
-            (
-                "SAMRUN_EXECUTION",
-                input
-                    .filter(|_| phase.stage == Some(Stage::S6))
-                    .map(|artifact| artifact.path.clone()),
-            ),
-            (
-                "SAMRUN_REVIEW",
-                feedback.filter(|_| phase.stage.is_some()).cloned(),
-            ),
-        ];
-        for (name, value) in variables {
-            if value.is_some() || shell.get(name).is_some() || phase.stage.is_some() {
-                shell.set(name, value.unwrap_or_default());
+        // An earlier stage's values must not reach this task.
+        for name in STAGE_VARIABLES {
+            if phase.stage.is_some() || shell.get(name).is_some() {
+                shell.set(name, "");
             }
         }
-        let lack = phase.stage.zip(needed).filter(|_| input.is_none());
-        Ok(lack.map(|(stage, kind)| {
-            format!(
-                "{stage:?} needs an artifact headed {}, and there is none",
-                stage::header(kind, work.subject_id())
-            )
-        }))
+        Ok(phase.stage.and_then(|stage| self.brief_stage(stage, work)))
+    }
+
+    fn brief_stage(&mut self, stage: Stage, work: &Work) -> Option<String> {
+        let shell = &mut self.runner.shell;
+        shell.set("SAMRUN_STAGE", format!("{stage:?}"));
+        shell.set("SAMRUN_ROUND", work.round.to_string());
+        if let Some(subject) = work.subject {
+            shell.set("SAMRUN_ARTIFACT", &subject.path);
+            shell.set("SAMRUN_ARTIFACT_ID", &subject.id);
+        }
+        if let Some(review) = self.feedback.get(&work.subject_id().map(str::to_lowercase)) {
+            shell.set("SAMRUN_REVIEW", review);
+        }
+
+        let needed = stage::kinds(stage).0?;
+        let on_disk = Artifacts::read(&self.recovery.tree.repo.top);
+        let Some(input) = on_disk.input(needed, work.subject_id(), &self.written) else {
+            let header = stage::header(needed, work.subject_id());
+            return Some(format!(
+                "{stage:?} needs an artifact headed {header}, and there is none"
+            ));
+        };
+
+        if work.subject.is_none() {
+            shell.set("SAMRUN_ARTIFACT", &input.path);
+        }
+        if stage == Stage::S6 {
+            shell.set("SAMRUN_EXECUTION", &input.path);
+        }
+        None
     }
 
     pub(super) fn time_limit(&self, work: &Work, budget: &Budget) -> Duration {
@@ -135,16 +142,13 @@ impl Pipeline<'_, '_> {
         }
 
         self.journal.write_job(job.clone(), &self.recovery)?;
-        Ok(
-            match self.commit(work, &job, budget, ran.as_ref(), output)? {
-                Ok(done) => {
-                    job.done = Some(done);
-                    self.journal.write_job(job.clone(), &self.recovery)?;
-                    Ok(job)
-                }
-                Err(setback) => Err(setback),
-            },
-        )
+        match self.commit(work, &job, budget, ran.as_ref(), output)? {
+            Ok(done) => job.done = Some(done),
+            Err(setback) => return Ok(Err(setback)),
+        }
+
+        self.journal.write_job(job.clone(), &self.recovery)?;
+        Ok(Ok(job))
     }
 
     fn run_command(&mut self, work: &Work, budget: &Budget) -> Tried<Finished> {
@@ -256,34 +260,43 @@ impl Pipeline<'_, '_> {
         let on_disk = Artifacts::read(&self.recovery.tree.repo.top);
         job.artifacts =
             on_disk.written_since(before, earlier, stage::kinds(stage).1, work.subject_id());
-        if stage == Stage::S6 {
-            let preset = self.runner.spec.scenario.agent_preset();
-            let agents_own = preset.map(Preset::state_files);
-            for path in task::uncommitted(&self.recovery.home)?.files {
-                let is_ignored = || {
-                    self.recovery
-                        .tree
-                        .repo
-                        .call(&["check-ignore", "--quiet", "--"])
-                        .arg(format!("./{path}"))
-                        .run()
-                        .is_ok()
-                };
-                let is_agents_own = agents_own.as_ref().is_some_and(|is| is(Path::new(&path)));
-                let allowed = match stage::is_in_artifact_dir(&path) {
-                    true => on_disk.is_for_reviewer(before, &path),
-                    false => self.recovery.state_file() == path || is_agents_own || is_ignored(),
-                };
-                if !allowed {
-                    return Ok(Some(format!(
-                        "a review may not change what it reviews, and it changed {path}"
-                    )));
-                }
+
+        if stage == Stage::S6
+            && let Some(path) = self.changed_by_reviewer(before, &on_disk)?
+        {
+            let fault = format!("a review may not change what it reviews, and it changed {path}");
+            return Ok(Some(fault));
+        }
+        if !work.is_last() {
+            return Ok(None);
+        }
+        Ok(stage::fault(stage, work.subject_id(), &job.artifacts))
+    }
+
+    /// The first changed file that is not a reviewer's to change.
+    fn changed_by_reviewer(&self, before: &Artifacts, now: &Artifacts) -> Result<Option<String>> {
+        let preset = self.runner.spec.scenario.agent_preset();
+        let agents_own = preset.map(Preset::state_files);
+        let is_agents_own = |path: &str| agents_own.as_ref().is_some_and(|is| is(Path::new(path)));
+        let is_ignored = |path: &str| {
+            let ask = self
+                .recovery
+                .tree
+                .repo
+                .call(&["check-ignore", "--quiet", "--"]);
+            ask.arg(format!("./{path}")).run().is_ok()
+        };
+
+        for path in task::uncommitted(&self.recovery.home)?.files {
+            let allowed = if stage::is_in_artifact_dir(&path) {
+                now.is_for_reviewer(before, &path)
+            } else {
+                self.recovery.state_file() == path || is_agents_own(&path) || is_ignored(&path)
+            };
+            if !allowed {
+                return Ok(Some(path));
             }
         }
-        Ok(work
-            .is_last()
-            .then(|| stage::fault(stage, work.subject_id(), &job.artifacts))
-            .flatten())
+        Ok(None)
     }
 }

@@ -26,26 +26,7 @@ impl<'r> Pipeline<'_, 'r> {
         phase: &'r At<Phase>,
         subjects: &[Artifact],
     ) -> Flow<Vec<Artifact>> {
-        let subjects: Vec<_> = if subjects.is_empty() {
-            vec![None]
-        } else {
-            subjects.iter().map(Some).collect()
-        };
-        let mut queue = Vec::new();
-        for subject in subjects {
-            let round = self
-                .rounds
-                .entry((phase.id.value.clone(), subject.map(|task| task.id.clone())))
-                .or_default();
-            *round += 1;
-            let round = *round;
-            queue.extend((0..phase.task.len()).map(|index| Work {
-                phase,
-                index,
-                subject,
-                round,
-            }));
-        }
+        let queue = self.queue(phase, subjects);
         let open = self.open_phase()?;
         let mut jobs: Vec<Job> = queue
             .iter()
@@ -59,31 +40,70 @@ impl<'r> Pipeline<'_, 'r> {
             let rest = &queue[jobs.len()..];
             if self.options.dry_run {
                 self.journal.cut();
-                rest.iter()
-                    .for_each(|work| self.announce(work, TaskStatus::WouldRun, None));
+                for work in rest {
+                    self.announce(work, TaskStatus::WouldRun, None);
+                }
             } else {
                 if open.is_some() || !rest.is_empty() {
-                    let scope = self.begin_scope(None);
-                    self.enter(phase, open, &jobs)?;
-                    self.tell_entered(phase, rest);
-                    let mut budget = Budget::of(phase);
-                    for work in rest {
-                        // The tasks of one subject are one stage's work, and its artifacts may come from any.
-                        let earlier = jobs
-                            .last()
-                            .filter(|_| work.index > 0)
-                            .map_or(&[][..], |job| &job.artifacts);
-                        let job = self.task(work, earlier, &mut budget, &scope)?;
-                        jobs.push(job);
-                    }
-                    self.leave(phase)?;
+                    self.run_rest(phase, open, rest, &mut jobs)?;
                 }
                 self.journal.write_mark(ended, &self.recovery)?;
             }
         }
+
         // Each subject's own, since two reviews may use one path in turn.
         let last = queue.iter().zip(jobs).filter(|(work, _)| work.is_last());
         Ok(last.flat_map(|(_, job)| job.artifacts).collect())
+    }
+
+    /// Every task for every subject, each of which thereby begins a new round.
+    fn queue<'w>(&mut self, phase: &'w At<Phase>, subjects: &'w [Artifact]) -> Vec<Work<'w>> {
+        let mut subjects: Vec<_> = subjects.iter().map(Some).collect();
+        if subjects.is_empty() {
+            subjects.push(None);
+        }
+
+        let mut queue = Vec::new();
+        for subject in subjects {
+            let key = (phase.id.value.clone(), subject.map(|task| task.id.clone()));
+            let round = self.rounds.entry(key).or_default();
+            *round += 1;
+
+            for index in 0..phase.task.len() {
+                queue.push(Work {
+                    phase,
+                    index,
+                    subject,
+                    round: *round,
+                });
+            }
+        }
+        queue
+    }
+
+    /// Runs the tasks that follow the finished `jobs`, adds theirs, and ends the phase.
+    fn run_rest(
+        &mut self,
+        phase: &At<Phase>,
+        open: Option<Open>,
+        rest: &[Work],
+        jobs: &mut Vec<Job>,
+    ) -> Flow<()> {
+        let scope = self.begin_scope(None);
+        self.enter(phase, open, jobs)?;
+        self.tell_entered(phase, rest);
+
+        let mut budget = Budget::of(phase);
+        for work in rest {
+            // The tasks of one subject are one stage's work, and its artifacts may come from any.
+            let earlier = match jobs.last() {
+                Some(job) if work.index > 0 => job.artifacts.as_slice(),
+                _ => &[],
+            };
+            let job = self.task(work, earlier, &mut budget, &scope)?;
+            jobs.push(job);
+        }
+        self.leave(phase)
     }
 
     fn tell_entered(&mut self, phase: &Phase, rest: &[Work]) {

@@ -8,7 +8,7 @@ use samrun_core::identity::Group;
 use samrun_core::text::{DATA_LIMIT, suggest};
 use samrun_core::validate::path_set;
 use samrun_core::{Error, Result};
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -33,79 +33,72 @@ impl Files {
 
 /// `fixtures/NAME/` or `fixtures/NAME.bundle`, and `fixtures/NAME.sh`.
 pub(crate) fn fixture(root: &Root, name: &str) -> Result<Files> {
-    let [dir, bundle, script] =
-        ["", ".bundle", ".sh"].map(|suffix| format!("fixtures/{name}{suffix}"));
+    let dir = format!("fixtures/{name}");
+    let bundle = format!("{dir}.bundle");
+    let script = format!("{dir}.sh");
+
+    let has_dir = root.dir.join(&dir).is_dir();
+    let has_bundle = root.dir.join(&bundle).is_file();
+    if has_dir && has_bundle {
+        let error = Error::input(format!("both {dir}/ and {bundle} exist"));
+        return Err(error.hint("keep one of them"));
+    }
+
     let mut nodes = Vec::new();
-    match (
-        root.dir.join(&dir).is_dir(),
-        root.dir.join(&bundle).is_file(),
-    ) {
-        (true, true) => {
-            return Err(
-                Error::input(format!("both {dir}/ and {bundle} exist")).hint("keep one of them")
-            );
-        }
-        (true, false) => {
-            nodes = Tree::read(&root.dir, walk(&root.dir.join(&dir)).into_iter())?.0;
-            nodes.push(Node {
-                kind: Kind::Dir,
-                ..Node::file(&dir, [])
-            });
-        }
-        (false, true) => nodes.push(Node::file(
-            &bundle,
-            fs::read(root.dir.join(&bundle)).cannot("read", &bundle)?,
-        )),
-        (false, false) => {}
+    if has_dir {
+        nodes = Tree::read(&root.dir, walk(&root.dir.join(&dir)).into_iter())?.0;
+        nodes.push(Node {
+            kind: Kind::Dir,
+            ..Node::file(&dir, [])
+        });
+    }
+    if has_bundle {
+        let bytes = fs::read(root.dir.join(&bundle)).cannot("read", &bundle)?;
+        nodes.push(Node::file(&bundle, bytes));
     }
     if root.dir.join(&script).is_file() {
-        nodes.push(Node::file(
-            &script,
-            root.read(&script, DATA_LIMIT)?.into_bytes(),
-        ));
+        let text = root.read(&script, DATA_LIMIT)?;
+        nodes.push(Node::file(&script, text.into_bytes()));
     }
+
     if nodes.is_empty() {
-        let entries = root
-            .dir
-            .join("fixtures")
-            .read_dir()
-            .into_iter()
-            .flatten()
-            .flatten();
-        let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
-        let mut names: Vec<_> = names
-            .map(|name| {
-                name.trim_end_matches(".sh")
-                    .trim_end_matches(".bundle")
-                    .to_owned()
-            })
-            .collect();
-        names.sort();
-        names.dedup();
-        let error = Error::input(format!(
-            "there is no fixture `{name}`: neither {dir}/ nor {bundle} exists"
-        ));
-        return Err(error.hint(suggest(name, names.iter().map(String::as_str))));
+        let message = format!("there is no fixture `{name}`: neither {dir}/ nor {bundle} exists");
+        let known = fixture_names(root);
+        return Err(Error::input(message).hint(suggest(name, known.iter().map(String::as_str))));
     }
     for node in &nodes {
-        let target = Path::new(std::ffi::OsStr::from_bytes(&node.bytes));
-        if node.kind == Kind::Link && target.starts_with(&root.dir) {
-            let error = Error::input(format!(
-                "{} links into the root, past the identity",
-                node.path.display()
-            ));
-            return Err(error.hint("make the link relative, or declare its target in `inputs`"));
-        }
-        if node.path == Path::new(&dir).join(".git") {
-            let error = Error::input(format!(
-                "{dir}/ holds a .git, but a fixture's folder is a plain tree"
-            ));
-            return Err(error.hint(format!(
-                "for real history, use `git bundle create {bundle} --all`"
-            )));
-        }
+        check_fixture_file(root, &dir, node)?;
     }
     Ok(Files::new(Tree::of(nodes)))
+}
+
+fn fixture_names(root: &Root) -> BTreeSet<String> {
+    let entries = root.dir.join("fixtures").read_dir().into_iter().flatten();
+
+    let mut names = BTreeSet::new();
+    for entry in entries.flatten() {
+        if let Some(name) = entry.file_name().to_str() {
+            let name = name.trim_end_matches(".sh").trim_end_matches(".bundle");
+            names.insert(name.to_owned());
+        }
+    }
+    names
+}
+
+fn check_fixture_file(root: &Root, dir: &str, node: &Node) -> Result<()> {
+    let target = Path::new(std::ffi::OsStr::from_bytes(&node.bytes));
+    if node.kind == Kind::Link && target.starts_with(&root.dir) {
+        let link = node.path.display();
+        let error = Error::input(format!("{link} links into the root, past the identity"));
+        return Err(error.hint("make the link relative, or declare its target in `inputs`"));
+    }
+
+    if node.path == Path::new(dir).join(".git") {
+        let message = format!("{dir}/ holds a .git, but a fixture's folder is a plain tree");
+        let hint = format!("for real history, use `git bundle create {dir}.bundle --all`");
+        return Err(Error::input(message).hint(hint));
+    }
+    Ok(())
 }
 
 /// The files that one glob names. Links are followed, so a unit gets bytes and no way back.
@@ -120,11 +113,13 @@ fn matching(root: &Root, glob: &str) -> Result<Vec<Node>> {
         .follow_links(true)
         .into_iter()
         .filter_entry(wanted);
+
     let is_match = |path: &Path| set.is_match(path.strip_prefix(&root.dir).unwrap_or(path));
     let entries = entries.filter(|entry| match entry {
         Ok(entry) => entry.file_type().is_file() && is_match(entry.path()),
         Err(error) => error.depth() > 0 && error.path().is_some_and(is_match),
     });
+
     let nodes = Tree::read(&root.dir, entries)?.0;
     if nodes.is_empty() {
         return Err(Error::input(format!("the input `{glob}` matches no file"))

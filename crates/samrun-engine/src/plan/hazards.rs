@@ -14,53 +14,61 @@ pub(crate) const PRELUDE: &str = "_prelude.sh";
 static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/hazards");
 
 pub fn library(root: Option<&Root>) -> Result<Library> {
-    let built_in = BUILT_IN.files().filter_map(|file| {
-        Some((
-            file.path().to_str()?.to_owned(),
-            file.contents_utf8()?.to_owned(),
-        ))
-    });
-    let mut files: BTreeMap<_, _> = built_in.collect();
+    let mut files = built_in();
     let mut prelude = files.remove(PRELUDE).unwrap_or_default();
+
     if let Some(root) = root {
-        let own = root
-            .dir
-            .join(FOLDER)
-            .read_dir()
-            .into_iter()
-            .flatten()
-            .flatten();
-        for name in own.filter_map(|entry| entry.file_name().into_string().ok()) {
-            let read = || root.read(&format!("{FOLDER}/{name}"), DATA_LIMIT);
-            if name == PRELUDE {
-                // The built-in hazards still need the built-in functions.
-                let own = read()?;
-                prelude = if own.starts_with(&prelude) {
-                    own
-                } else {
-                    format!("{prelude}\n{own}")
-                };
-            } else if name.ends_with(".toml") && !name.starts_with('.') {
-                files.insert(name.clone(), read()?);
-            }
-        }
+        files.extend(own_files(root)?);
+    }
+    if let Some(own) = files.remove(PRELUDE) {
+        // The built-in hazards still need the built-in functions.
+        prelude = if own.starts_with(&prelude) {
+            own
+        } else {
+            format!("{prelude}\n{own}")
+        };
     }
     let prelude: Arc<str> = prelude.into();
-    let hazards = files.into_iter().map(|(file, text)| {
+
+    let mut library = Library::new();
+    for (file, text) in files {
+        let name = file.trim_end_matches(".toml").to_owned();
         let source = Source {
             file: format!("{FOLDER}/{file}"),
             text,
         };
-        let (name, hazard) = (file.trim_end_matches(".toml").to_owned(), source.parse()?);
-        Ok((
-            name.clone(),
-            Arc::new(Hazard {
-                name,
-                source,
-                prelude: prelude.clone(),
-                ..hazard
-            }),
-        ))
+
+        let parsed = source.parse()?;
+        let hazard = Hazard {
+            name: name.clone(),
+            source,
+            prelude: prelude.clone(),
+            ..parsed
+        };
+        library.insert(name, Arc::new(hazard));
+    }
+    Ok(library)
+}
+
+/// The text of each file, by its name.
+fn built_in() -> BTreeMap<String, String> {
+    let named = BUILT_IN.files().filter_map(|file| {
+        let name = file.path().to_str()?.to_owned();
+        Some((name, file.contents_utf8()?.to_owned()))
     });
-    hazards.collect()
+    named.collect()
+}
+
+fn own_files(root: &Root) -> Result<BTreeMap<String, String>> {
+    let entries = root.dir.join(FOLDER).read_dir().into_iter().flatten();
+    let names = entries.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
+
+    let mut files = BTreeMap::new();
+    for name in names {
+        if name == PRELUDE || (name.ends_with(".toml") && !name.starts_with('.')) {
+            let text = root.read(&format!("{FOLDER}/{name}"), DATA_LIMIT)?;
+            files.insert(name, text);
+        }
+    }
+    Ok(files)
 }

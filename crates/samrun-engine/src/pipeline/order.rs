@@ -1,0 +1,126 @@
+//! The order of the phases. Plain ones follow each other; one of SAM's stages can send the work back.
+
+use super::stage::{Artifact, Artifacts};
+use super::{Flow, Pipeline};
+use samrun_core::scenario::{Phase, Stage};
+use samrun_core::value::At;
+use samrun_sam::stage::{ArtifactKind, Verdict};
+use std::collections::HashMap;
+
+/// What the stages so far have settled about SAM's tasks.
+#[derive(Default)]
+struct Backlog {
+    /// All of them, as S4 wrote them.
+    tasks: Option<Vec<Artifact>>,
+    /// Those that the last review sent back, if any.
+    sent_back: Option<Vec<Artifact>>,
+    /// How often each was sent back. The count for the whole feature is under `None`.
+    setbacks: HashMap<Option<String>, u32>,
+}
+
+fn with_verdict(written: &[Artifact], verdict: Verdict) -> Vec<&Artifact> {
+    let says_so = |artifact: &&Artifact| artifact.verdict == Some(verdict);
+    written.iter().filter(says_so).collect()
+}
+
+impl Pipeline<'_, '_> {
+    pub(super) fn run_phases(&mut self) -> Flow<()> {
+        let phases = &self.runner.spec.scenario.phase;
+        let mut backlog = Backlog::default();
+
+        let mut at = 0;
+        while let Some(phase) = phases.get(at) {
+            let subjects = self.subjects(phase, &mut backlog);
+            let written = self.visit(phase, &subjects)?;
+            for artifact in &written {
+                self.written.push(artifact.path.clone());
+            }
+
+            let back_to = self.sends_back(phase, subjects, &written, &mut backlog)?;
+            let next = match back_to {
+                Some(stage) => self.position(stage).unwrap_or(at),
+                None => at + 1,
+            };
+
+            let blocker = match phase.stage {
+                Some(Stage::S1 | Stage::S4) => written.iter().find_map(Artifact::blocker),
+                _ => None,
+            };
+            if next > at && (phase.approval || blocker.is_some()) {
+                self.human_gate(phase, blocker)?;
+            }
+            at = next;
+        }
+        Ok(())
+    }
+
+    fn position(&self, stage: Stage) -> Option<usize> {
+        let phases = &self.runner.spec.scenario.phase;
+        phases.iter().position(|phase| phase.stage == Some(stage))
+    }
+
+    /// The tasks that execution and review run once each for. Other phases have none.
+    fn subjects(&self, phase: &Phase, backlog: &mut Backlog) -> Vec<Artifact> {
+        if !matches!(phase.stage, Some(Stage::S5 | Stage::S6)) {
+            return Vec::new();
+        }
+        if let Some(sent_back) = &backlog.sent_back {
+            return sent_back.clone();
+        }
+
+        let tasks = backlog.tasks.get_or_insert_with(|| {
+            let on_disk = Artifacts::read(&self.recovery.tree.repo.top);
+            on_disk.of_kind(ArtifactKind::Task).cloned().collect()
+        });
+        tasks.clone()
+    }
+
+    /// Acts on what a phase wrote. Returns the stage to go back to, if there is one.
+    fn sends_back(
+        &mut self,
+        phase: &At<Phase>,
+        mut subjects: Vec<Artifact>,
+        written: &[Artifact],
+        backlog: &mut Backlog,
+    ) -> Flow<Option<Stage>> {
+        match phase.stage {
+            Some(Stage::S2) if !self.unblock(phase, written)? => Ok(Some(Stage::S2)),
+            Some(Stage::S4) => {
+                backlog.tasks = Some(written.to_vec());
+                backlog.sent_back = None;
+                Ok(None)
+            }
+            Some(Stage::S6) => {
+                let reviews = with_verdict(written, Verdict::NeedsWork);
+                let can_go_back = self.position(Stage::S5).is_some();
+                self.set_back(phase, &reviews, &mut backlog.setbacks, can_go_back)?;
+                if reviews.is_empty() {
+                    backlog.sent_back = None;
+                    return Ok(None);
+                }
+
+                subjects.retain(|task| {
+                    let is_of_task = |review: &&Artifact| review.id.eq_ignore_ascii_case(&task.id);
+                    reviews.iter().any(is_of_task)
+                });
+                backlog.sent_back = Some(subjects);
+                Ok(Some(Stage::S5))
+            }
+            Some(Stage::S7) => {
+                let Some(&verification) = with_verdict(written, Verdict::NotCertified).first()
+                else {
+                    return Ok(None);
+                };
+
+                // The tasks will be written anew, so their reviews and counts no longer apply.
+                self.feedback.clear();
+                backlog.setbacks.retain(|id, _| id.is_none());
+
+                let can_go_back = self.position(Stage::S4).is_some();
+                self.set_back(phase, &[verification], &mut backlog.setbacks, can_go_back)?;
+                Ok(Some(Stage::S4))
+            }
+            _ => Ok(None),
+        }
+    }
+}
