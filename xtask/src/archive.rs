@@ -14,8 +14,10 @@ pub fn check() -> Result<()> {
             .args(archive)
             .arg(user.home.join("tests.tar.zst")),
     )?;
+
     let nextest = project::find("cargo-nextest").context("cargo-nextest is not on PATH")?;
     std::fs::copy(nextest, user.home.join("bin/cargo-nextest"))?;
+
     let list = user.home.join("files");
     project::write(&list, project::files(&[])?.join("\0"))?;
     project::run(
@@ -27,7 +29,9 @@ pub fn check() -> Result<()> {
             .arg("-T")
             .arg(list),
     )?;
-    let run = "cargo-nextest nextest run --archive-file ../tests.tar.zst --workspace-remap . --extract-to .. --extract-overwrite --status-level fail";
+
+    let run = "cargo-nextest nextest run --archive-file ../tests.tar.zst --workspace-remap . \
+               --extract-to .. --extract-overwrite --no-fail-fast --status-level fail";
     project::run(&mut user.script(
         "copy",
         &format!("tar -xf ../sources.tar; {run} --partition hash:1/2; {run} --partition hash:2/2"),
@@ -46,6 +50,7 @@ pub fn check() -> Result<()> {
         !units.is_empty() && missed.is_empty(),
         "the partitions missed {missed:?}"
     );
+
     let resumed = format!("SAMRUN_RESUME=1 {run} -E 'binary(scenarios)' --no-tests pass 2>&1");
     let said = project::output(&mut user.script("copy", &resumed)?)?;
     ensure!(

@@ -97,7 +97,9 @@ fn all_that_was_there_stays_and_uninstall_gives_back_the_same_bytes() {
             written.contains("1.50") && written.contains(theirs),
             "{written}"
         );
-        assert!(command(&after, "Stop").ends_with("/samrun hook"));
+        // The path is quoted where the build's folder has a space in its name.
+        let unquoted = command(&after, "Stop").replace('\'', "");
+        assert!(unquoted.ends_with("/samrun hook"), "{unquoted}");
         if *text == windows {
             assert!(written.starts_with('\u{FEFF}'));
             assert!(!written.replace("\r\n", "").contains('\n'));
