@@ -52,6 +52,11 @@ impl Program {
                     [analytics]
                     enabled = false
 
+                    // Codex makes and removes mount points in each writable folder, so two cases
+                    // that shared `/tmp` would break each other's sandbox.
+                    [sandbox_workspace_write]
+                    exclude_slash_tmp = true
+
                     [model_providers.scripted]
                     name = "scripted"
                     base_url = base_url
