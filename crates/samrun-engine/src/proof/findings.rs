@@ -19,6 +19,10 @@ pub(super) struct Finding<'a> {
     pub unit: usize,
     pub unit_failed: bool,
     pub evidence: &'a Evidence,
+    /// The file of the unit's scenario.
+    scenario: &'a str,
+    /// How many commands the unit went on to run.
+    commands_after: usize,
 }
 
 /// All the findings on one command.
@@ -46,7 +50,7 @@ impl Run<'_> {
                 }
             }
 
-            for evidence in &settled.evidence {
+            for (position, evidence) in settled.evidence.iter().enumerate() {
                 let paste = unit
                     .spec
                     .steps
@@ -62,6 +66,8 @@ impl Run<'_> {
                             unit: index,
                             unit_failed: settled.status == Status::Failed,
                             evidence,
+                            scenario: &unit.spec.source.file,
+                            commands_after: settled.evidence.len() - position - 1,
                         });
                 }
             }
@@ -102,17 +108,31 @@ impl<'a> Found<'a> {
         self.rejection().is_none() && self.proof().is_some()
     }
 
-    /// Those where the command failed come first: there a silent success is most likely to be noticed.
+    /// Those most likely to notice a silent success in the command's place come first.
     pub fn passing_units(self) -> Vec<usize> {
         let mut findings: Vec<_> = self
             .0
             .iter()
             .filter(|finding| !finding.unit_failed)
             .collect();
-        findings.sort_by_key(|finding| !matches!(finding.evidence.caveat, Some(Caveat::Failed(_))));
+
+        // A unit that ends soon after the command, as a refusal does, probably turns on its answer.
+        findings.sort_by_key(|finding| finding.commands_after);
+
+        // The units of one scenario share their checks, so the scenarios take turns.
+        let mut turns: HashMap<&str, usize> = HashMap::new();
+        let mut queue = Vec::new();
+        for finding in findings {
+            let turn = turns.entry(finding.scenario).or_default();
+            *turn += 1;
+
+            let command_failed = matches!(finding.evidence.caveat, Some(Caveat::Failed(_)));
+            queue.push(((!command_failed, *turn), finding.unit));
+        }
+        queue.sort_by_key(|&(place, _)| place);
 
         let mut seen = HashSet::new();
-        let units = findings.iter().map(|finding| finding.unit);
+        let units = queue.into_iter().map(|(_, unit)| unit);
         units.filter(|unit| seen.insert(*unit)).collect()
     }
 }
