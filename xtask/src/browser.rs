@@ -81,16 +81,11 @@ fn lint(tools: &Path) -> Result<()> {
     let page_script = PathBuf::from("crates/samrun-report/src/html/report.js");
     for script in [page_script, tools.join("drive.mjs")] {
         let mut tsc = tool("typescript/bin/tsc");
-        tsc.args([
-            "--allowJs",
-            "--checkJs",
-            "--noEmit",
-            "--strict",
-            "--skipLibCheck",
-        ])
-        .args(["--target", "es2022", "--module", "nodenext", "--typeRoots"])
-        .arg(tools.join("node_modules/@types"))
-        .arg(script);
+        tsc.args(["--allowJs", "--checkJs", "--noEmit", "--strict"])
+            .args(["--skipLibCheck", "--target", "es2022"])
+            .args(["--module", "nodenext", "--typeRoots"])
+            .arg(tools.join("node_modules/@types"))
+            .arg(script);
         project::run(&mut tsc)?;
     }
     Ok(())

@@ -2,112 +2,118 @@
 
 use crate::project;
 use crate::stranger::Stranger;
-use anyhow::{Context, Result, ensure};
-use std::path::Path;
+use anyhow::{Result, ensure};
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-/// A cargo with a target folder of its own, which the builds here share.
-fn cargo(dir: &Path) -> Command {
-    let mut cargo = project::cargo();
-    cargo
-        .current_dir(dir)
-        .env("CARGO_TARGET_DIR", project::target().join("install"));
-    cargo.env("CARGO_PROFILE_DEV_DEBUG", "false");
-    cargo
-}
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+const FIRST_TRY: &str = "samrun init; samrun run; samrun list --hazards | grep pushed";
+const SECOND_TRY: &str = "samrun init --sam; samrun run";
 
 pub fn check() -> Result<()> {
-    let (from_git, from_packages) = (Stranger::new()?, Stranger::new()?);
-    let checkout = tempfile::tempdir()?;
-    let clone = checkout.path().join("samrun");
-    project::run(
-        Command::new("git")
-            .args(["clone", "--quiet"])
-            .arg(project::root())
-            .arg(&clone),
-    )?;
-    let mut install = cargo(checkout.path());
-    install.args([
-        "install",
-        "--quiet",
-        "--debug",
-        "--locked",
-        "--git",
-        &format!("file://{}", clone.display()),
-        "samrun",
-    ]);
-    project::run(install.arg("--root").arg(&from_git.home))?;
-    install_packages(&clone, checkout.path(), &from_packages.home)?;
-    use_harness(
-        &clone,
-        &checkout.path().join("outsider"),
-        &from_git.home.join("bin/samrun"),
-    )?;
-    checkout.close()?;
+    let scratch = tempfile::tempdir()?;
+    let clone = scratch.path().join("samrun");
+    let mut git = Command::new("git");
+    git.args(["clone", "--quiet"]);
+    project::run(git.arg(project::root()).arg(&clone))?;
+
+    let from_git = Stranger::new()?;
+    install_from_git(&clone, scratch.path(), &from_git.home)?;
+    let from_packages = Stranger::new()?;
+    install_from_packages(&clone, scratch.path(), &from_packages.home)?;
+
+    let samrun = from_git.home.join("bin/samrun");
+    use_harness(&clone, &scratch.path().join("outsider"), &samrun)?;
+
+    scratch.close()?;
     for user in [from_git, from_packages] {
-        project::run(&mut user.script(
-            "first try",
-            "samrun init && samrun run && samrun list --hazards | grep pushed",
-        )?)?;
-        project::run(&mut user.script("second try", "samrun init --sam && samrun run")?)?;
+        project::run(&mut user.script("first try", FIRST_TRY)?)?;
+        project::run(&mut user.script("second try", SECOND_TRY)?)?;
     }
+
     println!("both installs work");
     Ok(())
 }
 
-/// No registry has the packages, so each is unpacked and stands in for its published self.
-fn install_packages(clone: &Path, dir: &Path, home: &Path) -> Result<()> {
-    project::run(cargo(clone).args(["package", "--quiet", "--workspace", "--no-verify"]))?;
-    let (mut install, mut main) = (cargo(dir), None);
+/// The target folder that the builds here share.
+fn target() -> PathBuf {
+    project::target().join("install")
+}
+
+fn cargo(dir: &Path) -> Command {
+    let mut cargo = project::cargo();
+    cargo
+        .current_dir(dir)
+        .env("CARGO_TARGET_DIR", target())
+        .env("CARGO_PROFILE_DEV_DEBUG", "false");
+    cargo
+}
+
+/// `cargo install` into `bin` in this home, yet to be told what.
+fn cargo_install(dir: &Path, home: &Path) -> Command {
+    let mut install = cargo(dir);
+    install.args(["install", "--quiet", "--debug", "--root"]);
+    install.arg(home);
     install
-        .args(["install", "--quiet", "--debug", "--root"])
-        .arg(home);
+}
+
+fn install_from_git(clone: &Path, scratch: &Path, home: &Path) -> Result<()> {
+    let url = format!("file://{}", clone.display());
+    project::run(cargo_install(scratch, home).args(["--locked", "--git", &url, "samrun"]))
+}
+
+/// No registry has the packages, so each is unpacked and stands in for its published self.
+fn install_from_packages(clone: &Path, scratch: &Path, home: &Path) -> Result<()> {
+    project::run(cargo(clone).args(["package", "--quiet", "--workspace", "--no-verify"]))?;
+
+    let mut install = cargo_install(scratch, home);
     for entry in std::fs::read_dir(clone.join("crates"))? {
         let name = entry?.file_name().to_string_lossy().into_owned();
-        let package = format!("{name}-{}", env!("CARGO_PKG_VERSION"));
-        let file = project::target().join(format!("install/package/{package}.crate"));
-        // `-m`: with the package's old times, cargo would take an earlier build for this one's.
-        project::run(Command::new("tar").current_dir(dir).arg("-xzmf").arg(file))?;
+        let unpacked = unpack(&name, scratch)?;
         if name == "samrun" {
-            main = Some(dir.join(package));
+            install.arg("--path").arg(unpacked);
         } else {
-            install.arg("--config").arg(format!(
-                "patch.crates-io.{name}.path={:?}",
-                dir.join(package)
-            ));
+            let patch = format!("patch.crates-io.{name}.path={unpacked:?}");
+            install.args(["--config", &patch]);
         }
     }
-    project::run(
-        install
-            .arg("--path")
-            .arg(main.context("there is no crate named samrun")?),
-    )
+    project::run(&mut install)
+}
+
+/// Unpacks a crate's package in `scratch`, and returns its folder.
+fn unpack(name: &str, scratch: &Path) -> Result<PathBuf> {
+    let package = target().join(format!("package/{name}-{VERSION}.crate"));
+
+    // `-m`: with the package's old times, cargo would take an earlier build for this one's.
+    let mut tar = Command::new("tar");
+    project::run(tar.current_dir(scratch).arg("-xzmf").arg(package))?;
+    Ok(scratch.join(format!("{name}-{VERSION}")))
 }
 
 /// A crate outside the workspace gets its scenarios as tests, and can resume them.
 fn use_harness(clone: &Path, dir: &Path, samrun: &Path) -> Result<()> {
+    let library = clone.join("crates/samrun");
     let manifest = format!(
-        "[package]\nname = 'outsider'\nedition = '2024'\n[dev-dependencies]\nsamrun.path = {:?}\n\
-         [[test]]\nname = 'scenarios'\nharness = false\n",
-        clone.join("crates/samrun")
+        "package = {{ name = 'outsider', edition = '2024' }}
+         dev-dependencies.samrun.path = {library:?}
+         test = [{{ name = 'scenarios', harness = false }}]"
     );
+    let main = "fn main() -> std::process::ExitCode { samrun::harness::main() }";
+
     project::write(&dir.join("Cargo.toml"), manifest)?;
-    project::write(
-        &dir.join("tests/scenarios.rs"),
-        "fn main() -> std::process::ExitCode { samrun::harness::main() }",
-    )?;
+    project::write(&dir.join("tests/scenarios.rs"), main)?;
     std::fs::copy(clone.join("Cargo.lock"), dir.join("Cargo.lock"))?;
     project::output(Command::new(samrun).arg("init").current_dir(dir))?;
+
     for (resume, expected) in [
         ("0", "3 passed; 0 failed; 0 ignored"),
         ("1", "0 passed; 0 failed; 3 ignored"),
-        ("0", "3 passed"),
+        ("0", "3 passed; 0 failed; 0 ignored"),
     ] {
-        let said = project::output(
-            cargo(dir)
-                .args(["test", "--quiet"])
-                .env("SAMRUN_RESUME", resume),
-        )?;
+        let mut test = cargo(dir);
+        test.args(["test", "--quiet"]).env("SAMRUN_RESUME", resume);
+        let said = project::output(&mut test)?;
         ensure!(
             said.contains(expected),
             "with SAMRUN_RESUME={resume}, expected {expected:?} in:\n{said}"

@@ -6,18 +6,15 @@ use std::process::Command;
 
 pub fn check() -> Result<()> {
     let scripts = project::files(&["*.sh", ".ci/run"])?;
-    project::run(
-        Command::new("shellcheck")
-            .current_dir(project::root())
-            .arg("--shell=bash")
-            .args(scripts),
-    )?;
+    let mut shellcheck = Command::new("shellcheck");
+    shellcheck.current_dir(project::root());
+    project::run(shellcheck.arg("--shell=bash").args(scripts))?;
 
-    let actionlint =
-        project::find("actionlint").map_or_else(|| project::conda_forge("actionlint", None), Ok)?;
-    project::run(
-        Command::new(actionlint)
-            .current_dir(project::root())
-            .arg("docs/examples/github-actions.yml"),
-    )
+    let actionlint = match project::find("actionlint") {
+        Some(installed) => installed,
+        None => project::conda_forge("actionlint", None)?,
+    };
+    let mut actionlint = Command::new(actionlint);
+    actionlint.current_dir(project::root());
+    project::run(actionlint.arg("docs/examples/github-actions.yml"))
 }

@@ -12,6 +12,7 @@ mod network;
 mod pre_commit;
 mod project;
 mod resume;
+mod soak;
 mod ssf_patch;
 mod stranger;
 mod tracker;
@@ -80,21 +81,7 @@ fn main() -> anyhow::Result<()> {
         Chore::Network => network::check(),
         Chore::Resume => resume::check(),
         Chore::PreCommit => pre_commit::check(),
-        Chore::Soak { cases } => {
-            let test = [
-                "test",
-                "--release",
-                "--test",
-                "cli",
-                "every_way_back_is_exact_and_loses_nothing",
-            ];
-            project::run(
-                project::cargo()
-                    .args(test)
-                    .args(["--", "--nocapture"])
-                    .env("SAMRUN_CASES", cases.to_string()),
-            )
-        }
+        Chore::Soak { cases } => soak::run(cases),
         Chore::SsfPatch { dir } => ssf_patch::apply(&dir),
         Chore::Tracker => tracker::check(),
     }

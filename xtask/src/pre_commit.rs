@@ -9,17 +9,13 @@ pub fn check() -> Result<()> {
     let pre_commit = project::conda_forge("pre-commit", None)?;
     let folder = tempfile::tempdir()?;
 
-    let inherited = std::env::var_os("PATH").unwrap_or_default();
-    let first = [samrun, pre_commit].map(|program| program.with_file_name(""));
-    let path = std::env::join_paths(first.into_iter().chain(std::env::split_paths(&inherited)))?;
-
     project::run(
         Command::new("bash")
             .arg(project::root().join("xtask/pre-commit.sh"))
             .arg(project::root().join(".pre-commit-hooks.yaml"))
             .current_dir(folder.path())
             .env_clear()
-            .env("PATH", path)
+            .env("PATH", project::path_with(&[&samrun, &pre_commit]))
             .env("HOME", folder.path()),
     )
 }

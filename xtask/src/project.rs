@@ -1,6 +1,7 @@
 //! What every chore needs: the checkout, a built `samrun`, and commands that must succeed.
 
 use anyhow::{Context, Result, ensure};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -62,41 +63,41 @@ pub fn find(program: &str) -> Option<PathBuf> {
         .find(|path| path.is_file())
 }
 
+/// PATH, with the folders of these programs in front.
+pub fn path_with(programs: &[&Path]) -> OsString {
+    let mut path = OsString::new();
+    for program in programs {
+        path.push(program.with_file_name(""));
+        path.push(":");
+    }
+    path.push(std::env::var_os("PATH").unwrap_or_default());
+    path
+}
+
 /// A program from conda-forge, installed under the target folder once.
 pub fn conda_forge(program: &str, version: Option<&str>) -> Result<PathBuf> {
-    let prefix = target()
-        .join("tools")
-        .join(format!("{program}-{}", version.unwrap_or("newest")));
+    let prefix = target().join(format!("tools/{program}-{}", version.unwrap_or("newest")));
     let path = prefix.join("bin").join(program);
-    if !path.exists() {
-        let package = version.map_or(program.to_owned(), |version| format!("{program}={version}"));
-        let mut create = Command::new("micromamba");
-        run(create
-            .args([
-                "create",
-                "--yes",
-                "--quiet",
-                "--channel",
-                "conda-forge",
-                &package,
-                "--prefix",
-            ])
-            .arg(&prefix))?;
+    if path.exists() {
+        return Ok(path);
     }
+
+    let package = match version {
+        Some(version) => format!("{program}={version}"),
+        None => program.to_owned(),
+    };
+    let mut micromamba = Command::new("micromamba");
+    micromamba.args(["create", "--yes", "--quiet", "--channel", "conda-forge"]);
+    run(micromamba.arg(package).arg("--prefix").arg(&prefix))?;
     Ok(path)
 }
 
 /// The files that git tracks or would track, from the top of the checkout.
 pub fn files(patterns: &[&str]) -> Result<Vec<String>> {
     let mut git = Command::new("git");
-    git.current_dir(root()).args([
-        "ls-files",
-        "-z",
-        "--cached",
-        "--others",
-        "--exclude-standard",
-        "--",
-    ]);
+    git.current_dir(root()).args(["ls-files", "-z"]);
+    git.args(["--cached", "--others", "--exclude-standard", "--"]);
+
     let listed = output(git.args(patterns))?;
     Ok(listed
         .split_terminator('\0')

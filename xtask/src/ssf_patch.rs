@@ -32,6 +32,7 @@ fn patch(dir: &Path, appendix: &str) -> Result<String> {
         changes.is_empty(),
         "{name} has uncommitted changes; commit or discard them first"
     );
+
     let original =
         fs::read_to_string(dir.join(&name)).with_context(|| format!("cannot read {name}"))?;
     let cited = citations::check(appendix.text, &original)?;
@@ -62,6 +63,7 @@ fn find_document(dir: &Path) -> Result<String> {
         .split('\0')
         .filter(|file| file.rsplit('/').next() == Some(DOCUMENT));
     let found: Vec<&str> = named.filter(|file| !dir.join(file).is_symlink()).collect();
+
     match found[..] {
         [] => bail!("git tracks no {DOCUMENT} in {}", dir.display()),
         [only] => Ok(only.to_owned()),
@@ -76,19 +78,13 @@ fn find_document(dir: &Path) -> Result<String> {
 /// Commits the one file on a new branch, or leaves the clone as it was.
 fn commit(dir: &Path, name: &str, original: &str, patched: &str, subject: &str) -> Result<()> {
     git(dir, &["switch", "--quiet", "--create", BRANCH])?;
+
     let written = fs::write(dir.join(name), patched).map_err(anyhow::Error::from);
-    let arguments = [
-        "commit",
-        "--quiet",
-        "--only",
-        "--message",
-        subject,
-        "--",
-        name,
-    ];
-    let Err(error) = written.and_then(|()| git(dir, &arguments)) else {
+    let commit = ["commit", "--quiet", "--only", "-m", subject, "--", name];
+    let Err(error) = written.and_then(|()| git(dir, &commit)) else {
         return Ok(());
     };
+
     fs::write(dir.join(name), original)
         .with_context(|| format!("{error}; cannot restore {name}"))?;
     git(dir, &["checkout", "--quiet", "-"])?;
@@ -107,12 +103,9 @@ fn git(dir: &Path, arguments: &[&str]) -> Result<String> {
     ] {
         git.env_remove(variable);
     }
-    project::output(
-        git.arg("-C")
-            .arg(dir)
-            .arg("--literal-pathspecs")
-            .args(arguments),
-    )
+
+    git.arg("-C").arg(dir).arg("--literal-pathspecs");
+    project::output(git.args(arguments))
 }
 
 fn body(letter: char, title: &str, name: &str, cited: &[citations::Cited]) -> String {

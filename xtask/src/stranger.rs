@@ -33,6 +33,7 @@ impl Stranger {
     pub fn script(&self, folder: &str, script: &str) -> Result<Command> {
         let dir = self.home.join(folder);
         std::fs::create_dir_all(&dir)?;
+
         let git = project::find("git").unwrap_or_default();
         let path = [
             &self.home.join("bin"),
@@ -43,15 +44,14 @@ impl Stranger {
         let mut bash = Command::new("bash");
         bash.args(["-e", "-o", "pipefail", "-c", script])
             .current_dir(dir)
-            .env_clear();
-        bash.env("HOME", &self.home)
+            .env_clear()
+            .env("HOME", &self.home)
             .env("PATH", std::env::join_paths(path)?);
+
         if is_root() {
-            project::run(
-                Command::new("chown")
-                    .args(["-R", "-h", &format!("{NOBODY}:{NOBODY}")])
-                    .arg(&self.home),
-            )?;
+            let owner = format!("{NOBODY}:{NOBODY}");
+            let mut chown = Command::new("chown");
+            project::run(chown.args(["-R", "-h", &owner]).arg(&self.home))?;
             bash.uid(NOBODY).gid(NOBODY);
         }
         Ok(bash)

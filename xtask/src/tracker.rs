@@ -23,9 +23,11 @@ pub fn check() -> Result<()> {
         first: "attempt".as_ref(),
         folder: folder.path(),
     };
+
     take_turns([&real, &ours], "1.1")?;
     take_turns([&ours, &real], "1.2")?;
     start_at_once(&ours, &real)?;
+
     println!("samrun and {PACKAGE} read each other's attempts");
     Ok(())
 }
@@ -77,18 +79,8 @@ impl Tool<'_> {
 
 /// Each tool ends attempts that the other started, and both must then see them all.
 fn take_turns(tools @ [one, other]: [&Tool; 2], subtask: &str) -> Result<()> {
-    one.run(
-        "start",
-        &[
-            subtask,
-            "-a",
-            "first idea",
-            "-c",
-            "a.js, b.js",
-            "-n",
-            "a note",
-        ],
-    )?;
+    let described = ["-a", "first idea", "-c", "a.js, b.js", "-n", "a note"];
+    one.run("start", &[&[subtask], &described[..]].concat())?;
     other.run("complete", &[subtask, "--fail", "-e", "it crashed"])?;
     other.run("start", &[subtask, "--approach", "second idea"])?;
     one.run("abandon", &[subtask, "-e", "a dead end"])?;
@@ -109,6 +101,7 @@ fn take_turns(tools @ [one, other]: [&Tool; 2], subtask: &str) -> Result<()> {
                 "{name} reads `{key}` as {found}, not {expected}"
             );
         }
+
         let history = tool.run("history", &[subtask])?;
         for text in [
             "first idea",
@@ -141,6 +134,7 @@ fn start_at_once(ours: &Tool, real: &Tool) -> Result<()> {
     for result in ended {
         result.ok().context("a thread panicked")??;
     }
+
     let numbers = real.column("2.1", "number")?;
     ensure!(
         numbers == Value::from_iter(1..=20),

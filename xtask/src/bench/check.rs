@@ -69,7 +69,7 @@ pub fn document(bench: &Bench) -> Result<()> {
     project::write(&bench.dir.join("bare.sh"), commands.join("\n"))?;
     project::write(&bench.dir.join("scaffold/a.md"), "`git status -s`\n")?;
     let scaffold = "samrun prove a.md --scaffold --root .";
-    project::output(&mut bench.sh(&bench.dir.join("scaffold"), scaffold))?;
+    bench.output(&bench.dir.join("scaffold"), scaffold)?;
 
     // A real document may have a broken command.
     let check = |name: &str, file: &str| {
@@ -82,16 +82,16 @@ pub fn document(bench: &Bench) -> Result<()> {
         check("`check`, ten times the document", "tenfold.md"),
     ])?;
 
-    bench.compare(&once, &bare, Some(10.0));
-    bench.compare(&tenfold, &once, Some(11.0));
-    bench.memory(&once, 200.0);
+    bench.table.compare(&once, &bare, Some(10.0));
+    bench.table.compare(&tenfold, &once, Some(11.0));
+    bench.table.memory(&once, 200.0);
     Ok(())
 }
 
 /// Each command of `once.md` that runs, with its placeholders filled.
 fn commands_that_ran(bench: &Bench) -> Result<Vec<String>> {
     let check = "samrun check once.md --format json || test $? = 1";
-    let output = project::output(&mut bench.sh(&bench.dir, check))?;
+    let output = bench.output(&bench.dir, check)?;
     let events = project::events(&output, "command")?;
     let running = events.iter().filter(|event| event["status"] == "runs");
     let commands: Vec<_> = running

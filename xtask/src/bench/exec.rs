@@ -23,7 +23,7 @@ pub fn resumed(bench: &Bench) -> Result<()> {
         ),
     ])?;
 
-    let said = project::output(&mut bench.sh(&repo, "samrun exec -- true 2>&1"))?;
+    let said = bench.output(&repo, "samrun exec -- true 2>&1")?;
     ensure!(said.contains("resumed"), "`exec` did not resume: {said}");
 
     let mut contenders = vec![
@@ -33,11 +33,11 @@ pub fn resumed(bench: &Bench) -> Result<()> {
     contenders.extend(turbo);
     let timed = bench.time_all(&contenders)?;
 
-    bench.compare(&timed[1], &timed[0], Some(1.5));
+    bench.table.compare(&timed[1], &timed[0], Some(1.5));
     for peer in &timed[2..] {
-        bench.compare(peer, &timed[0], None);
+        bench.table.compare(peer, &timed[0], None);
     }
-    bench.compare(&first, &cat, Some(1.0));
+    bench.table.compare(&first, &cat, Some(1.0));
     Ok(())
 }
 
@@ -66,10 +66,10 @@ fn turbo(bench: &Bench, repo: &Path) -> Result<Option<Contender>> {
 
     let commit = "git add .; git -c gc.auto=0 -c maintenance.auto=false commit -qm turbo";
     let setup = format!("{commit}; sleep 2; git status; {TURBO}; {TURBO}");
-    let said = project::output(&mut bench.sh(repo, &setup))?;
+    let said = bench.output(repo, &setup)?;
     ensure!(said.contains("cache hit"), "turbo had no hit: {said}");
 
-    let version = project::output(&mut bench.sh(repo, "turbo --version"))?;
+    let version = bench.output(repo, "turbo --version")?;
     let name = format!("A hit of turbo {}", version.trim());
     Ok(Some(Contender::new(&name, repo, TURBO)))
 }

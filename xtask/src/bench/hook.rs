@@ -17,7 +17,7 @@ pub fn nothing_to_save(bench: &Bench) -> Result<()> {
         });
         project::write(&bench.dir.join(event), json.to_string())?;
     }
-    project::output(&mut bench.sh(&repo, "samrun hook < ../UserPromptSubmit"))?;
+    bench.output(&repo, "samrun hook < ../UserPromptSubmit")?;
 
     let hook = |name| Contender::new(name, &repo, "exec samrun hook < ../PostToolUse");
     let [status, idle, saving] = bench.time([
@@ -27,14 +27,14 @@ pub fn nothing_to_save(bench: &Bench) -> Result<()> {
     ])?;
 
     // A hook exits 0 even when it fails, so only its points show that it did the work.
-    let listed = project::output(&mut bench.sh(&repo, "samrun phase saved 2>&1"))?;
+    let listed = bench.output(&repo, "samrun phase saved 2>&1")?;
     let expected = format!("\n{} points;", bench.rounds + 2);
     ensure!(
         listed.contains(&expected) && !listed.contains("warning"),
         "the hooks did not make one point for the prompt and one for each edit:\n{listed}"
     );
 
-    bench.compare(&idle, &status, Some(1.3));
-    bench.compare(&saving, &status, None);
+    bench.table.compare(&idle, &status, Some(1.3));
+    bench.table.compare(&saving, &status, None);
     Ok(())
 }

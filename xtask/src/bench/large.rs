@@ -7,6 +7,30 @@ use crate::project;
 use anyhow::Result;
 use std::path::PathBuf;
 
+/// The pause lets the index become newer than every file, as it is in a settled repository.
+const COMMIT_AND_SETTLE: &str = "
+echo build/ > .gitignore
+git init -q
+git add .
+git -c gc.auto=0 -c maintenance.auto=false commit -qm first
+git gc -q
+sleep 2
+git status
+";
+
+/// The command fails, and the cause comes last, so that the rule has to read it all.
+const LOUD: &str = "
+classify = [{ output = 'connection reset', code = 'net.reset' }]
+expect = { outcome = 'rolled-back', code = 'net.reset' }
+
+[[phase]]
+id = 'p'
+
+[[phase.task]]
+id = 't'
+run = 'yes a line of output | head -c 1073741824 || true; echo connection reset; exit 1'
+";
+
 /// A packed repository of 50,000 files, with an ignored folder of 50,000 more.
 pub fn make(bench: &Bench) -> Result<PathBuf> {
     let repo = bench.dir.join("repo");
@@ -23,9 +47,7 @@ pub fn make(bench: &Bench) -> Result<PathBuf> {
         project::write(&repo.join(format!("build/{}/file-{n}.o", n / 50)), "built")?;
     }
 
-    // The pause lets the index become newer than every file, as it is in a settled repository.
-    let commit = "echo build/ > .gitignore; git init -q; git add .; git -c gc.auto=0 -c maintenance.auto=false commit -qm first; git gc -q; sleep 2; git status";
-    project::output(&mut bench.sh(&repo, commit))?;
+    bench.output(&repo, COMMIT_AND_SETTLE)?;
     Ok(repo)
 }
 
@@ -49,25 +71,19 @@ pub fn repository(bench: &Bench) -> Result<()> {
         contender("`git status`", "exec git status").after("rm STATE.md; sleep 1; git status"),
         contender("`phase begin`", begin),
     ])?;
-    bench.compare(&again, &status, Some(5.0));
-    bench.compare(&rollback, &status, Some(5.0));
-    bench.compare(&first, &cat, Some(2.0));
+
+    bench.table.compare(&again, &status, Some(5.0));
+    bench.table.compare(&rollback, &status, Some(5.0));
+    bench.table.compare(&first, &cat, Some(2.0));
 
     points::measure(bench, &repo)
 }
 
 pub fn output(bench: &Bench) -> Result<()> {
-    // The command fails, and the cause comes last, so that the rule has to read it all.
-    let scenario = "[[classify]]\noutput = 'connection reset'\ncode = 'net.reset'\n[[phase]]\nid = 'p'\n[[phase.task]]\nid = 't'\n\
-                    run = 'yes a line of output | head -c 1073741824 || true; echo connection reset; exit 1'\n\
-                    [expect]\noutcome = 'rolled-back'\ncode = 'net.reset'\n";
-    project::write(&bench.dir.join("scenarios/loud.toml"), scenario)?;
-    let [loud] = bench.time([Contender::new(
-        "A command that prints 1 GiB",
-        &bench.dir,
-        "exec samrun run",
-    )
-    .after("rm -rf _build")])?;
-    bench.memory(&loud, 64.0);
+    project::write(&bench.dir.join("scenarios/loud.toml"), LOUD)?;
+    let loud = Contender::new("A command that prints 1 GiB", &bench.dir, "exec samrun run");
+    let [loud] = bench.time([loud.after("rm -rf _build")])?;
+
+    bench.table.memory(&loud, 64.0);
     Ok(())
 }

@@ -20,6 +20,7 @@ pub fn run(check: bool) -> Result<()> {
         ("docs/reference.md", reference::page(&ask)?),
         ("docs/comparison.md", comparison::page(&samrun)?),
     ];
+
     for (name, text) in files {
         let file = project::root().join(name);
         if check {

@@ -1,7 +1,8 @@
 //! What one point costs in the large repository, in time and in room, beside the tools that people
 //! use for the same job.
 
-use super::super::{Bench, Contender, median};
+use crate::bench::table::Spread;
+use crate::bench::{Bench, Contender};
 use crate::project;
 use anyhow::Result;
 use std::io::Write;
@@ -35,9 +36,9 @@ impl Tool {
     fn shadow(bench: &Bench, repo: &Path) -> Result<Self> {
         let save = format!("{SHADOW_GIT} add -A; {SHADOW_GIT} commit -q --allow-empty -m point");
         let setup = format!("git init -q --bare ../shadow; {save}; {SHADOW_GIT} gc -q");
-        project::output(&mut bench.sh(repo, &setup))?;
+        bench.output(repo, &setup)?;
         Ok(Self {
-            name: "a shadow git repository".into(),
+            name: "A shadow git repository".into(),
             tree: repo.into(),
             save,
             store: "../shadow",
@@ -48,7 +49,7 @@ impl Tool {
     fn jj(bench: &Bench, repo: &Path) -> Result<Self> {
         let tree = bench.dir.join("jj");
         let setup = "cp -R . ../jj; cd ../jj; rm -rf .git/samrun; jj git init --quiet --colocate; jj --version";
-        let version = project::output(&mut bench.sh(repo, setup))?;
+        let version = bench.output(repo, setup)?;
         Ok(Self {
             name: version.split('-').next().unwrap_or_default().trim().into(),
             tree,
@@ -65,23 +66,21 @@ impl Tool {
     /// In KiB as `du` counts them: in whole blocks, and with the hard links to git's new objects.
     fn size(&self, bench: &Bench) -> Result<f64> {
         let script = format!("du -skc {} | tail -n 1 | cut -f 1", self.store);
-        Ok(project::output(&mut bench.sh(&self.tree, &script))?
-            .trim()
-            .parse()?)
+        Ok(bench.output(&self.tree, &script)?.trim().parse()?)
     }
 
     /// The median growth of the store over a point that follows `change`.
     fn growth(&self, bench: &Bench, change: &str) -> Result<f64> {
-        project::output(&mut bench.sh(&self.tree, &self.save))?;
+        bench.output(&self.tree, &self.save)?;
 
         let mut growths = Vec::new();
         for _ in 0..bench.rounds {
-            project::output(&mut bench.sh(&self.tree, change))?;
+            bench.output(&self.tree, change)?;
             let before = self.size(bench)?;
-            project::output(&mut bench.sh(&self.tree, &self.save))?;
+            bench.output(&self.tree, &self.save)?;
             growths.push(self.size(bench)? - before);
         }
-        Ok(median(growths))
+        Ok(Spread::of(growths).median)
     }
 
     fn print_growth(
@@ -91,12 +90,8 @@ impl Tool {
         change: &str,
         most: Option<f64>,
     ) -> Result<()> {
-        let growth = self.growth(bench, change)?;
-        let verdict = bench.verdict(growth, most);
-        println!(
-            "| {} after {after}: growth, KiB | {growth:.0} | | | | | {verdict} |",
-            self.name
-        );
+        let name = format!("{} after {after}: growth, KiB", self.name);
+        bench.table.amount(&name, self.growth(bench, change)?, most);
         Ok(())
     }
 }
@@ -115,9 +110,9 @@ pub fn measure(bench: &Bench, repo: &Path) -> Result<()> {
     ];
     contenders.extend(peers.iter().map(Tool::after_an_edit));
     let timed = bench.time_all(&contenders)?;
-    bench.compare(&timed[1], &timed[0], Some(1.3));
+    bench.table.compare(&timed[1], &timed[0], Some(1.3));
     for peer in &timed[2..] {
-        bench.compare(peer, &timed[0], None);
+        bench.table.compare(peer, &timed[0], None);
     }
 
     samrun.print_growth(bench, "one small edit", EDIT, Some(16.0))?;
