@@ -108,7 +108,7 @@ pub fn end_orphans(dir: &Path) -> Result<()> {
     }
 
     if let Ok(id) = fs::read_link(dir.join("scope"))
-        && let Some(survivors) = Scope::begin(id, None).end().survivors
+        && let Some(survivors) = Scope::abandoned(id).end().survivors
     {
         return Err(unkillable(&survivors));
     }

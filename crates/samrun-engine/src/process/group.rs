@@ -11,6 +11,7 @@ use rustix::process::{
     Pid, Signal, getpgid, kill_process, kill_process_group, test_kill_process_group,
 };
 use std::fs;
+use std::os::unix::fs::DirEntryExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -210,11 +211,28 @@ pub(super) fn parse_pid(text: &str) -> Option<Pid> {
 
 /// `None` where there is no `/proc` of Linux's kind.
 fn all_pids() -> Option<impl Iterator<Item = Pid>> {
+    Some(all_listed()?.map(|listed| listed.pid))
+}
+
+/// A process as `/proc` lists it. A later process of the same id has a folder with another inode.
+#[derive(PartialEq, Eq, Hash)]
+struct Listed {
+    pid: Pid,
+    inode: u64,
+}
+
+fn all_listed() -> Option<impl Iterator<Item = Listed>> {
     if !cfg!(target_os = "linux") {
         return None;
     }
+
     let entries = fs::read_dir("/proc").ok()?.flatten();
-    Some(entries.filter_map(|entry| parse_pid(entry.file_name().to_str()?)))
+    Some(entries.filter_map(|entry| {
+        Some(Listed {
+            pid: parse_pid(entry.file_name().to_str()?)?,
+            inode: entry.ino(),
+        })
+    }))
 }
 
 /// What `/proc/PID/stat` says.

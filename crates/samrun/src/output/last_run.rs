@@ -7,7 +7,7 @@ use samrun_core::error::Cannot;
 use samrun_core::event::Event;
 use samrun_core::{Error, Result};
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -50,26 +50,34 @@ impl LastRun {
         self.replace(&[])
     }
 
-    /// Keeps a whole run. Bad input in a root that has never run leaves nothing behind.
-    pub fn save(&self, stream: &[u8]) -> Result<()> {
-        let is_summary_alone =
-            stream.iter().position(|&byte| byte == b'\n') == Some(stream.len() - 1);
+    /// Keeps a whole run: the JSON lines of `stream`, then these events. Bad input in a root that has
+    /// never run leaves nothing behind.
+    pub fn save(&self, stream: &[u8], events: &[Event]) -> Result<()> {
+        let is_summary_alone = stream.is_empty() && events.len() == 1;
         if is_summary_alone && !self.file.exists() {
             return Ok(());
         }
 
+        let mut rest = Vec::new();
+        for event in events {
+            serde_json::to_writer(&mut rest, event).expect("events have text keys");
+            rest.push(b'\n');
+        }
+
         fs::create_dir_all(self.file.with_file_name("")).cannot("write", &self.file)?;
-        self.replace(stream).cannot("write", &self.file)?;
+        self.replace(&[stream, &rest]).cannot("write", &self.file)?;
         Ok(())
     }
 
-    fn replace(&self, bytes: &[u8]) -> io::Result<File> {
+    fn replace(&self, parts: &[&[u8]]) -> io::Result<File> {
         let draft = self
             .file
             .with_extension(format!("{}.tmp", std::process::id()));
         let write = || {
             let mut file = File::create(&draft)?;
-            io::Write::write_all(&mut file, bytes)?;
+            for part in parts {
+                file.write_all(part)?;
+            }
             fs::rename(&draft, &self.file)?;
             Ok(file)
         };

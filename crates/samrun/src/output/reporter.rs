@@ -101,9 +101,12 @@ impl<'a> Reporter<'a> {
         state.journaled = state.stream.len();
     }
 
-    /// Every event so far, as JSON lines.
-    pub fn stream(&self) -> Vec<u8> {
-        locked(&self.state).stream.clone()
+    /// Hands over every event so far, as JSON lines, once nothing more is to be stored as it comes.
+    pub fn take_stream(&self) -> Vec<u8> {
+        let state = &mut *locked(&self.state);
+        state.journal = None;
+        state.journaled = 0;
+        std::mem::take(&mut state.stream)
     }
 }
 

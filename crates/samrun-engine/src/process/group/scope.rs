@@ -4,12 +4,19 @@
 //! the next task to use, but must be gone before the work that started it is undone.
 
 use super::adopted::{adopted, is_adopted, reap, with_descendants};
-use super::{Member, Stat, all_pids, describe, end_all, variable_of};
+use super::{Listed, Member, Stat, all_listed, describe, end_all, variable_of};
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 /// The variable that tells a command, and all that inherits from it, which [`Scope`] it is in.
 pub(in crate::process) const SCOPE: &str = "SAMRUN_SCOPE";
+
+/// What was running before this samrun's first scope began. No scope of its own can hold these, and
+/// to read each of them would cost more than a small task does.
+static OLDER: LazyLock<HashSet<Listed>> =
+    LazyLock::new(|| all_listed().into_iter().flatten().collect());
 
 /// A process is known by [`SCOPE`], or else as one that samrun adopted since the scope began, or
 /// else by working in the scope's private folder. Only Linux shows any of these.
@@ -18,6 +25,8 @@ pub struct Scope {
     id: PathBuf,
     /// What samrun had adopted before the scope began.
     earlier: Vec<Member>,
+    /// Processes that need no look.
+    older: Option<&'static HashSet<Listed>>,
     /// A folder in which nothing but the scope's work runs.
     private: Option<PathBuf>,
 }
@@ -33,7 +42,18 @@ impl Scope {
         Self {
             id,
             earlier: adopted(),
+            older: Some(&OLDER),
             private,
+        }
+    }
+
+    /// The scope that a killed samrun had begun.
+    pub fn abandoned(id: PathBuf) -> Self {
+        Self {
+            id,
+            earlier: adopted(),
+            older: None,
+            private: None,
         }
     }
 
@@ -66,8 +86,12 @@ impl Scope {
 
     fn members(&self) -> Vec<Member> {
         let own = rustix::process::getpid();
-        let others = all_pids().into_iter().flatten().filter(|pid| *pid != own);
-        let all: Vec<_> = others.filter_map(Stat::of).collect();
+        let is_older = |listed: &Listed| self.older.is_some_and(|older| older.contains(listed));
+        let listed = all_listed().into_iter().flatten();
+        let all: Vec<_> = listed
+            .filter(|listed| listed.pid != own && !is_older(listed))
+            .filter_map(|listed| Stat::of(listed.pid))
+            .collect();
 
         let known = all.iter().filter(|stat| self.holds(stat));
         with_descendants(known.map(|stat| stat.member.clone()).collect(), &all)

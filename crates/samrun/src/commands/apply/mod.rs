@@ -52,7 +52,7 @@ impl Apply {
 
         let applied = self.apply(repo.clone(), &reporter, context);
         if let Some(results) = &results
-            && let Err(error) = results.save(&reporter.stream(), &applied)
+            && let Err(error) = results.save(&reporter.take_stream(), &applied)
         {
             out.warn(format!("`samrun report` cannot show this run: {error}"));
         }

@@ -55,13 +55,7 @@ impl<'a> Results<'a> {
             events.insert(0, Event::Start(self.start()));
         }
         events.push(Event::Summary(summary));
-
-        let mut lines = Vec::new();
-        for event in &events {
-            serde_json::to_writer(&mut lines, event).expect("events have text keys");
-            lines.push(b'\n');
-        }
-        self.last_run.save(&lines)
+        self.last_run.save(&[], &events)
     }
 
     fn start(&self) -> Start {

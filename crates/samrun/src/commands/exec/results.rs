@@ -184,12 +184,7 @@ impl<'a> Results<'a> {
     }
 
     fn write_reports(&self, entries: &[Entry]) -> Result<()> {
-        let mut stream = Vec::new();
-        for event in as_one_run(entries.iter()) {
-            serde_json::to_writer(&mut stream, &event).expect("events have text keys");
-            stream.push(b'\n');
-        }
-        LastRun::of(&self.checkout.top).save(&stream)?;
+        LastRun::of(&self.checkout.top).save(&[], &as_one_run(entries.iter()))?;
 
         let Some(file) = self.junit else {
             return Ok(());

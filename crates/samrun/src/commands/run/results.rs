@@ -36,14 +36,14 @@ pub fn keep(
     let Ended { mut summary, error } = match work(&reporter) {
         Ok(ended) => ended,
         Err(error) => {
-            files.write_stopped_early(&reporter.stream(), &error);
+            files.write_stopped_early(&reporter.take_stream(), &error);
             return Err(error);
         }
     };
     summary.duration_ms = started.elapsed().as_millis() as u64;
 
     // Each of these steps can fail the run, and what was written before it must then say so too.
-    let stream = reporter.stream();
+    let stream = reporter.take_stream();
     let mut error = context.out.finish().err().or(error);
     if error.is_none() {
         error = files.write(&stream, &summary).err();
@@ -164,13 +164,9 @@ impl<'a> ResultFiles<'a> {
 
     /// `stream` holds the events before the summary, as JSON lines.
     fn write(&self, stream: &[u8], summary: &Summary) -> Result<()> {
-        let mut stream = stream.to_vec();
-        serde_json::to_writer(&mut stream, &Event::Summary(summary.clone()))
-            .expect("events have text keys");
-        stream.push(b'\n');
-
+        let last = [Event::Summary(summary.clone())];
         let saved = match &self.last_run {
-            Some(last_run) => last_run.save(&stream),
+            Some(last_run) => last_run.save(stream, &last),
             None => Ok(()),
         };
         let Some(file) = self.junit else {
@@ -181,8 +177,9 @@ impl<'a> ResultFiles<'a> {
             return saved;
         }
 
-        let events = serde_json::Deserializer::from_slice(&stream).into_iter();
-        let events: Vec<Event> = events.map_while(Result::ok).collect();
+        let events = serde_json::Deserializer::from_slice(stream).into_iter();
+        let mut events: Vec<Event> = events.map_while(Result::ok).collect();
+        events.extend(last);
         write_named(file, &samrun_report::junit(&events)).and(saved)
     }
 
