@@ -1,10 +1,21 @@
 //! A temporary folder in which tests use the real `samrun` and the real git, as a user would.
 
+use regex::{Captures, Regex};
 use serde_json::Value;
+use std::io::Write;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
+
+/// What [`Ran::transcript`] replaces, and with what.
+const VARYING: [(&str, &str); 5] = [
+    (r"/[^\s'`]*samrun-test-\w+", "[OUTSIDE]"),
+    (r"samrun/runs/[^/\s]+", "samrun/runs/[RUN]"),
+    (r"\d{4}-\d\d-\d\dT[\d:]+Z", "[TIME]"),
+    (r"\b\d+\.\d+s\b", "[SECONDS]"),
+    (r"\b([0-9a-f]{7}|[0-9a-f]{12}|[0-9a-f]{40})\b", "[ID]"),
+];
 
 /// Commands start in `dir`, with a cleared environment, a home of their own and a git identity.
 pub struct Sandbox {
@@ -40,6 +51,22 @@ pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
         assert!(Instant::now() < deadline, "gave up waiting until {what}");
         std::thread::sleep(Duration::from_millis(10));
     }
+}
+
+/// For a test in which samrun's time limit must end what a script has begun. On a loaded machine a
+/// short limit comes before the script is ready, so `trial` says whether it was, and is tried again
+/// with a longer one until it is.
+#[track_caller]
+pub fn with_growing_limit(mut trial: impl FnMut(Duration) -> bool) {
+    let mut limits = [500, 5_000, 60_000].map(Duration::from_millis).into_iter();
+    assert!(limits.any(&mut trial), "no time limit was long enough");
+}
+
+/// Says that a test, or a part of it, cannot run here. The harness would hide an `eprintln!`.
+pub fn say_skipped(why: impl std::fmt::Display) {
+    let thread = std::thread::current();
+    let test = thread.name().unwrap_or("a test");
+    let _ = writeln!(std::io::stderr(), "skipped in {test}: {why}");
 }
 
 impl Sandbox {
@@ -197,6 +224,31 @@ impl Ran {
             self.stdout, self.stderr
         );
         self
+    }
+
+    /// Standard output and then standard error, with a word in place of all that differs from one run
+    /// to the next. Points are numbered in the order in which they are first named.
+    pub fn transcript(&self) -> String {
+        let mut text = format!("{}{}", self.stdout, self.stderr);
+
+        let point = Regex::new(r"\d{8}-\d{6}-\d+").unwrap();
+        let mut points = Vec::new();
+        text = point
+            .replace_all(&text, |found: &Captures| {
+                let id = found[0].to_owned();
+                if !points.contains(&id) {
+                    points.push(id.clone());
+                }
+                let number = points.iter().take_while(|known| **known != id).count() + 1;
+                format!("[POINT {number}]")
+            })
+            .into_owned();
+
+        for (pattern, word) in VARYING {
+            let pattern = Regex::new(pattern).unwrap();
+            text = pattern.replace_all(&text, word).into_owned();
+        }
+        text
     }
 
     /// The JSON events of one kind.

@@ -1,15 +1,13 @@
 //! `confine`: what a confined unit cannot do, tried on folders and a listener of the test's own.
 
-use crate::common::{Ran, Sandbox};
-use std::io::Write;
+use crate::common::{Ran, Sandbox, say_skipped};
 use std::net::TcpListener;
 
 /// A root whose units are confined, with a folder `$OUTSIDE/out` that holds the file `mine`.
 /// `None`, and a line that says so, where the system cannot confine.
 fn confined_root() -> Option<Sandbox> {
     if let Err(reason) = samrun_engine::process::can_confine() {
-        // Past the harness, which hides what a passing test prints.
-        let _ = writeln!(std::io::stderr(), "skipped: {reason}");
+        say_skipped(reason);
         return None;
     }
 

@@ -1,6 +1,6 @@
 //! The README's examples print what it shows.
 
-use crate::common::{Sandbox, project};
+use crate::common::{Sandbox, project, say_skipped};
 use regex::Regex;
 
 /// The project that the examples are run in, with a failure's bundle and an agent's turn.
@@ -43,7 +43,7 @@ fn each_example_prints_what_is_shown() {
         for example in block.split_once("\n```").unwrap().0.split("\n$ ") {
             let (command, shown) = example.split_once('\n').unwrap();
             if command.starts_with("samrun check") && !can_confine {
-                eprintln!("skipped `{command}`: this system cannot confine");
+                say_skipped(format!("this system cannot confine `{command}`"));
                 continue;
             }
 

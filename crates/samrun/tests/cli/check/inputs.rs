@@ -1,7 +1,7 @@
 //! What `check` is given, and what it leaves behind.
 
 use super::{blocks, check_args};
-use crate::common::{Sandbox, follow_guide, samrun};
+use crate::common::{Sandbox, follow_guide, samrun, say_skipped};
 
 #[test]
 fn files_folders_and_globs_are_read_once_and_nothing_is_written() {
@@ -103,6 +103,6 @@ fn a_broken_command_is_annotated_and_on_the_page() {
 fn the_guide_does_what_it_says() {
     match samrun_engine::process::can_confine() {
         Ok(()) => drop(follow_guide("docs/check.md").says("try: git commit --amend")),
-        Err(reason) => eprintln!("skipped: {reason}"),
+        Err(reason) => say_skipped(reason),
     }
 }

@@ -1,7 +1,7 @@
 //! `exec` feels like the bare command.
 
 use super::{exec, status};
-use crate::common::{Ran, Sandbox, samrun, wait_until};
+use crate::common::{Ran, Sandbox, samrun, wait_until, with_growing_limit};
 use rustix::process::{Pid, Signal, kill_process};
 use std::ffi::OsStr;
 use std::io::{BufRead, BufReader};
@@ -177,17 +177,13 @@ fn a_signal_ends_every_process_and_saves_nothing() {
 #[test]
 fn a_timeout_ends_every_process() {
     let repo = Sandbox::repo();
-    // On a loaded machine, a short limit may come before the jobs have begun.
-    for limit in ["500ms", "5s", "60s"] {
+    with_growing_limit(|limit| {
         repo.write("../pids", "");
-        let ran = exec(&repo, &["--timeout", limit], STARTS_JOBS).exits(1);
+        let ran = exec(&repo, &["--timeout", &format!("{limit:?}")], STARTS_JOBS).exits(1);
         assert_eq!(ran.events("unit")[0]["code"], "step.timeout");
-        if noted_pids(&repo).len() == 2 {
-            break;
-        }
-    }
+        noted_pids(&repo).len() == 2
+    });
 
-    assert_eq!(noted_pids(&repo).len(), 2);
     for pid in noted_pids(&repo) {
         wait_until("the job is gone", || !is_alive(&repo, &pid));
     }
@@ -204,10 +200,13 @@ fn a_closed_output_stops_the_command_and_is_no_pass() {
 #[test]
 fn a_secret_is_masked_in_each_stream_and_stored_nowhere() {
     let repo = Sandbox::repo();
-    let script = "printf hunt; printf between >&2; sleep 0.1; echo er2; test $SAMRUN_ATTEMPT = 2";
+    // The second half of the secret waits until samrun has read the first from the pipe.
+    let script = "printf hunt; printf between >&2
+                  while read -t 0 < /dev/stdout; do sleep 0.01; done
+                  echo er2; test $SAMRUN_ATTEMPT = 2";
     let line = format!(
         "samrun exec --secret-env TOKEN --retry-exit 1 --backoff 1ms --junit _build/j.xml \
-         -- sh -c '{script}' \"$TOKEN\""
+         -- bash -c '{script}' \"$TOKEN\""
     );
 
     let ran = repo

@@ -1,7 +1,7 @@
 //! What makes a command in the checkout run again, and what does not.
 
 use super::{exec, status, why};
-use crate::common::{Sandbox, wait_until};
+use crate::common::{Sandbox, wait_until, with_growing_limit};
 
 const NAME: [&str; 2] = ["--name", "gate"];
 
@@ -237,13 +237,14 @@ fn a_pass_that_changed_its_own_identity_is_reported_and_not_saved() {
 fn a_file_that_is_changed_and_put_back_meanwhile_is_noticed() {
     let repo = Sandbox::repo();
     // How soon samrun looks depends on the machine's load.
-    let noticed = ["0.3", "3", "30"].into_iter().find(|pause| {
+    with_growing_limit(|limit| {
+        let pause = limit.as_secs_f64().to_string();
         let script =
             format!("cp README.md ..; echo other > README.md; sleep {pause}; cp ../README.md .");
-        let ran = exec(&repo, &["--name", pause], &script).exits(0);
-        ran.stderr.contains("README.md (changed and put back)")
-    });
+        let ran = exec(&repo, &["--name", &pause], &script).exits(0);
 
-    let pause = noticed.expect("it was never noticed");
-    assert!(!repo.checkpointed().contains(&pause.to_owned()));
+        let noticed = ran.stderr.contains("README.md (changed and put back)");
+        assert_eq!(repo.checkpointed().contains(&pause), !noticed);
+        noticed
+    });
 }

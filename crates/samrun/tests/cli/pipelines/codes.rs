@@ -1,7 +1,7 @@
 //! How a task's end gets its code, what the record quotes, and what the code leads to.
 
-use super::support::{PIPELINE, one_task, phase};
-use crate::common::{Ran, Sandbox};
+use super::support::{HANG, PIPELINE, one_task, phase};
+use crate::common::{Ran, Sandbox, with_growing_limit};
 
 fn apply(repo: &Sandbox) -> Ran {
     repo.json(&["apply", PIPELINE])
@@ -108,23 +108,32 @@ fn pause_on_takes_any_code_and_comes_before_a_retry() {
 
 #[test]
 fn an_idle_task_is_ended_and_undone() {
-    let repo = one_task(
-        "idle-timeout = '200ms'\nretry.extra-attempts = 0",
-        "echo x > x.md; exec sleep 600",
-    );
-    let applied = apply(&repo).exits(1);
-    assert_eq!(applied.codes(), ["coding_cli.timeout"]);
-    assert!(reason(&repo).contains("printed nothing and changed no file for 200ms"));
-    assert_eq!(repo.sh("git status --porcelain"), "?? STATE.md");
+    with_growing_limit(|limit| {
+        let repo = one_task(
+            &format!("idle-timeout = '{limit:?}'\nretry.extra-attempts = 0"),
+            &format!("echo x > x.md; {HANG}"),
+        );
+        assert_eq!(apply(&repo).exits(1).codes(), ["coding_cli.timeout"]);
+        assert!(reason(&repo).contains("printed nothing and changed no file for "));
+        assert_eq!(repo.sh("git status --porcelain"), "?? STATE.md");
+        repo.has_started()
+    });
 }
 
 #[test]
 fn a_silent_task_that_changes_ignored_files_is_not_idle() {
-    let repo = one_task(
-        "idle-timeout = '3s'\nretry.extra-attempts = 0",
-        "mkdir -p out/deep; while ((SECONDS < 5)); do touch -t 200001010000 out/deep/o; sleep 0.05; done
-         echo x > x.md",
-    );
-    repo.write(".git/info/exclude", "out/\n");
-    apply(&repo).exits(0);
+    with_growing_limit(|limit| {
+        // `SECONDS` may count a part of a second as a whole one.
+        let seconds = limit.as_secs() + 3;
+        let repo = one_task(
+            &format!("idle-timeout = '{limit:?}'\nretry.extra-attempts = 0"),
+            &format!(
+                "mkdir -p out/deep
+                 while ((SECONDS < {seconds})); do touch -t 200001010000 out/deep/o; sleep 0.05; done
+                 echo x > x.md"
+            ),
+        );
+        repo.write(".git/info/exclude", "out/\n");
+        apply(&repo).status == 0
+    });
 }

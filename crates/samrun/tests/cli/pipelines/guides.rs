@@ -30,9 +30,9 @@ max-runtime = "10m"
 
 [[phase.task]]
 id = "write-notes"
-timeout = "1s"
+timeout = "5m"
 run = '''
-if [ "$SAMRUN_ATTEMPT" = 1 ]; then sleep 30; fi
+if [ "$SAMRUN_ATTEMPT" = 1 ]; then echo "connection reset"; exit 75; fi
 echo notes > notes.md
 '''
 

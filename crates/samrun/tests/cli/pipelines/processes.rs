@@ -1,7 +1,7 @@
 //! What becomes of the processes that a task starts.
 
 use super::support::{HANG, PIPELINE, is_alive, phase, signal};
-use crate::common::{Ran, Sandbox, samrun};
+use crate::common::{Ran, Sandbox, samrun, with_growing_limit};
 use rustix::process::{Pid, Signal, kill_process_group};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
@@ -34,13 +34,20 @@ fn after_a_timeout_a_stubborn_grandchild_is_gone_before_the_undo() {
     // Its last act, on being asked to end, must be undone with the rest.
     let script = r#"bash -c 'trap "echo late > late.md" TERM; echo $$ > "$OUTSIDE/pid"
         while :; do sleep 1; done' & wait"#;
-    let settings = "timeout = '3s'\nretry = { extra-attempts = 0 }\n";
-    let repo = Sandbox::with_pipeline(&format!("{settings}{}", phase("work", &[("one", script)])));
-    let (applied, grandchild) = (repo.apply(&[]), repo.started());
-    applied.exits(1).says("coding_cli.timeout");
-    assert!(!is_alive(grandchild.0));
-    assert!(repo.read("STATE.md").contains("late.md"));
-    assert_eq!(repo.sh("git status --porcelain"), "?? STATE.md");
+
+    with_growing_limit(|limit| {
+        let settings = format!("timeout = '{limit:?}'\nretry.extra-attempts = 0\n");
+        let repo = Sandbox::with_pipeline(&(settings + &phase("work", &[("one", script)])));
+        repo.apply(&[]).exits(1).says("coding_cli.timeout");
+        if !repo.has_started() {
+            return false;
+        }
+
+        assert!(!is_alive(repo.started().0));
+        assert!(repo.read("STATE.md").contains("late.md"));
+        assert_eq!(repo.sh("git status --porcelain"), "?? STATE.md");
+        true
+    });
 }
 
 #[test]
@@ -78,7 +85,7 @@ fn ctrl_c_that_also_kills_the_commit_is_no_failure_of_the_task() {
 #[test]
 #[cfg(target_os = "linux")]
 fn under_nohup_a_closed_terminal_does_not_stop_the_pipeline() {
-    let repo = Sandbox::with_pipeline(&phase("work", &[("one", "kill -HUP $PPID; sleep 1")]));
+    let repo = Sandbox::with_pipeline(&phase("work", &[("one", "kill -HUP $PPID")]));
     repo.sh(&format!("trap '' HUP; samrun apply {PIPELINE}"));
     assert_eq!(repo.committed(), "one");
 }
@@ -194,9 +201,18 @@ fn a_signal_to_samrun_alone_ends_a_hanging_hook() {
 
 #[test]
 fn a_hanging_hook_fails_its_task_with_its_words() {
-    let repo = with_hanging_hook("timeout = '5s'\n");
-    let (applied, hook) = (repo.apply(&[]), repo.started());
-    applied.exits(1).says("did not end in time: linting");
-    assert!(!is_alive(hook.0));
-    assert_eq!(repo.sh("git status --porcelain"), "?? STATE.md");
+    with_growing_limit(|limit| {
+        let repo = with_hanging_hook(&format!(
+            "timeout = '{limit:?}'\nretry.extra-attempts = 0\n"
+        ));
+        let applied = repo.apply(&[]).exits(1);
+        if !repo.has_started() {
+            return false;
+        }
+
+        applied.says("did not end in time: linting");
+        assert!(!is_alive(repo.started().0));
+        assert_eq!(repo.sh("git status --porcelain"), "?? STATE.md");
+        true
+    });
 }

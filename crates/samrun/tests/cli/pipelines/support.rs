@@ -79,11 +79,15 @@ impl Sandbox {
         self.sh("git log --reverse --format='%(trailers:key=Sam-Task,valueonly)' | xargs")
     }
 
-    /// Waits for a process to write its id to `$OUTSIDE/pid`.
+    /// Whether a process has written its id to `$OUTSIDE/pid`.
+    pub fn has_started(&self) -> bool {
+        std::fs::read(self.outside("pid")).is_ok_and(|noted| noted.ends_with(b"\n"))
+    }
+
+    /// Waits for that process.
     pub fn started(&self) -> Started {
-        let noted = || std::fs::read_to_string(self.outside("pid")).unwrap_or_default();
-        wait_until("a process notes its id", || noted().ends_with('\n'));
-        Started(Pid::from_raw(noted().trim().parse().unwrap()).unwrap())
+        wait_until("a process notes its id", || self.has_started());
+        Started(Pid::from_raw(self.read("../pid").trim().parse().unwrap()).unwrap())
     }
 
     /// Kills `apply` while a task hangs, and returns the orphaned task.

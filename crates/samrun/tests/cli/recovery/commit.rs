@@ -7,7 +7,7 @@ mod races;
 mod settings;
 
 use super::state::State;
-use crate::common::{Ran, Sandbox};
+use crate::common::{Ran, Sandbox, say_skipped};
 
 const NOTES: &str = "seq 20 > notes; git add notes; git commit -qm notes";
 const COMMITTED: &str = "git show --format= --name-status --no-renames";
@@ -23,12 +23,9 @@ fn hook(name: &str, script: &str) -> String {
 
 /// Whether git accepts the command. If not, the test says that it is skipped.
 fn git_can(script: &str) -> bool {
-    use std::io::Write;
-
     let can = Sandbox::repo().try_sh(script).status == 0;
     if !can {
-        // Past the harness, which hides what a passing test prints.
-        let _ = writeln!(std::io::stderr(), "skipped: this git fails `{script}`");
+        say_skipped(format!("this git fails `{script}`"));
     }
     can
 }
@@ -229,6 +226,8 @@ fn signing_is_honoured() {
         repo.sh("git config gpg.format ssh; git config gpg.ssh.program $OUTSIDE/sign; git config user.signingKey k");
         commit(&repo, "echo b > b").exits(0);
         repo.sh("git cat-file commit HEAD | grep 'gpgsig ssh stand-in'");
+    } else {
+        say_skipped("this git cannot sign with SSH");
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::points::printed_command;
 use super::state::State;
-use crate::common::Sandbox;
+use crate::common::{Sandbox, say_skipped};
 
 const ORIGIN: &str = "git branch topic; git commit -q --allow-empty -m second; git clone -q --bare . ../origin.git
                       git remote add origin ../origin.git; git fetch -q origin; git branch -qu origin/main";
@@ -13,7 +13,7 @@ const COLLEAGUE: &str = "git clone -q ../origin.git ../theirs
 fn with_reftable() -> Option<Sandbox> {
     let repo = Sandbox::new();
     if repo.try_sh("git init -q --ref-format=reftable").status != 0 {
-        eprintln!("skipped: this git has no reftable");
+        say_skipped("this git has no reftable");
         return None;
     }
     repo.sh("echo readme > README.md; git add .; git commit -qm first");
@@ -199,7 +199,7 @@ fn a_push_from_a_nested_reftable_repository_counts_only_if_it_is_new() {
 fn refs_that_were_migrated_are_a_refusal_until_they_are_migrated_back() {
     let (repo, _) = Sandbox::begun("true");
     if repo.try_sh("git refs migrate --ref-format=reftable").status != 0 {
-        return eprintln!("skipped: this git cannot migrate refs");
+        return say_skipped("this git cannot migrate refs");
     }
     repo.roll_back()
         .exits(3)

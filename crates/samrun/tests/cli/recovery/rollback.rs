@@ -1,7 +1,7 @@
 //! `begin`, `rollback` and `restore` on single cases.
 
 use super::state::State;
-use crate::common::Sandbox;
+use crate::common::{Sandbox, say_skipped};
 
 const DIRTY: &str =
     "echo shelved > README.md; git stash -q; echo .env > .gitignore; echo secret > .env
@@ -195,10 +195,11 @@ fn with_format(option: &str, since: &str) {
     let repo = Sandbox::new();
     if repo.try_sh(&format!("git init -q {option}")).status != 0 {
         let version = repo.sh("git version | cut -d' ' -f3");
-        return assert!(
+        assert!(
             version.as_str() < since,
             "git {version} should know {option}"
         );
+        return say_skipped(format!("this git has no {option}"));
     }
     repo.sh(&format!(
         "echo readme > README.md; git add .; git commit -qm first; {DIRTY}"

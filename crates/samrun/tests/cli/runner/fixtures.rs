@@ -158,7 +158,8 @@ fn a_fixture_keeps_the_maintenance_settings_that_it_makes() {
     );
 }
 
-/// It has left the command's process group and its output, as git's maintenance does.
+/// It has left the command's process group and its output, as git's maintenance does. Each unit
+/// waits until the daemon before it has tried to write twice more.
 #[test]
 fn a_daemon_that_a_unit_leaves_neither_reaches_nor_fails_the_next() {
     let root = Sandbox::new();
@@ -168,10 +169,16 @@ fn a_daemon_that_a_unit_leaves_neither_reaches_nor_fails_the_next() {
 pass-env = ['OUTSIDE']
 [[step]]
 run = '''
-sleep 0.1; test -z "$(ls)"
+if [ $N -gt 1 ]; then
+  : >$OUTSIDE/tries-$((N - 1))
+  until [ "$(wc -l <$OUTSIDE/tries-$((N - 1)))" -ge 2 ]; do sleep 0.01; done
+fi
+test -z "$(ls)"
+
 set -m +e
-while [ ! -e $OUTSIDE/stop ] && [ $SECONDS -lt 60 ]; do
+while [ -d $OUTSIDE ] && [ ! -e $OUTSIDE/stop ]; do
   echo >"$PWD/from-$N-$((RANDOM % 50))" || sleep 0.01
+  echo >>$OUTSIDE/tries-$N
 done </dev/null >/dev/null 2>&1 &
 '''"#,
     );

@@ -1,9 +1,8 @@
 //! The state oracle, refusals and hazards.
 
 use super::support::text;
-use crate::common::Sandbox;
+use crate::common::{Sandbox, say_skipped};
 use serde_json::Value;
-use std::io::Write;
 
 /// What starts a fixture's script, for each kind of repository that this git can make.
 pub(super) fn formats() -> Vec<&'static str> {
@@ -17,11 +16,7 @@ pub(super) fn formats() -> Vec<&'static str> {
     {
         return vec!["", newest];
     }
-    // Past the harness, which hides what a passing test prints.
-    let _ = writeln!(
-        std::io::stderr(),
-        "skipped in part: this git has no reftable"
-    );
+    say_skipped("this git has no reftable");
     vec![""]
 }
 
@@ -285,6 +280,7 @@ fn nothing_changed_covers_the_git_directory_and_the_remotes() {
 
 #[test]
 fn a_refusal_exits_non_zero_and_changes_nothing() {
+    const HANG: &str = "sleep 600";
     let root = Sandbox::new();
     root.write(
         "fixtures/hazards/own.toml",
@@ -300,14 +296,16 @@ fn a_refusal_exits_non_zero_and_changes_nothing() {
         ("refuses = ['own']", "true", None),
         ("refuses = ['own']", "rm mine; false", None),
         ("refuses = ['own']", "kill -9 $$", None),
-        ("refuses = ['own']\ntimeout = '2s'", "sleep 60", None),
+        ("refuses = ['own']", HANG, None),
         ("may-refuse = ['own']", "false", Some("refused")),
         ("may-refuse = ['own']", "test -s mine", Some("restored")),
         ("may-refuse = ['T-2']", "false", None),
     ];
     for (at, (keys, script, _)) in cases.iter().enumerate() {
+        let limit = if *script == HANG { "50ms" } else { "10m" };
         let steps = format!(
-            "step = [{{ hazard = 'before' }}, {{ snapshot = 's' }}, {{ run = '{script}' }}]"
+            "step = [{{ hazard = 'before' }}, {{ snapshot = 's' }}, \
+                     {{ run = '{script}', timeout = '{limit}' }}]"
         );
         let expect = "expect = { same-as = 's', except = ['STATE.md'] }";
         root.scenario(

@@ -2,7 +2,7 @@
 
 use super::super::state::copy_tree;
 use super::ingredients::TEMPLATE;
-use crate::common::Sandbox;
+use crate::common::{Sandbox, say_skipped};
 use std::sync::OnceLock;
 
 /// Each with the settings that choose it, and the sign that this git has obeyed them.
@@ -56,7 +56,7 @@ impl Templates {
             if Sandbox::new().try_sh(&probe).status == 0 {
                 formats.push(format);
             } else {
-                eprintln!("skipped the cases with {name}: this git is too old");
+                say_skipped(format!("this git is too old for {name}"));
             }
         }
         Self {
