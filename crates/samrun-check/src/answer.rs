@@ -33,7 +33,7 @@ const SIGNS: [(Complaint, &[&str]); 5] = [
             "unrecognized option",
             "invalid option",
             "ambiguous option",
-            "(with two dashes)",
+            "(with two dashes",
             "takes no value",
         ],
     ),

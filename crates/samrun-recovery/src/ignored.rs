@@ -8,21 +8,12 @@ use samrun_store::{Area, Kind, Snapshot, Store};
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
+/// An older `git ls-files --directory` may name nothing inside an untracked folder.
+const LISTS_ALL_SINCE: (u32, u32) = (2, 34);
+
 /// The ignored files and wholly ignored folders, also those in submodules.
 pub(crate) fn list(repo: &Repo) -> Result<Vec<PathBuf>> {
-    let options = [
-        "ls-files",
-        "-z",
-        "-o",
-        "-i",
-        "--exclude-standard",
-        "--directory",
-    ];
-    let listed = repo.call(&options).run()?;
-    let mut paths: Vec<PathBuf> = fields(&listed)
-        .map(|path| as_path(path).components().collect())
-        .collect();
-
+    let mut paths = list_own(repo)?;
     for folder in submodule_folders(repo) {
         if let Ok(inner) = Repo::at(&repo.top.join(&folder), repo.git.clone()) {
             paths.extend(list(&inner)?.into_iter().map(|path| folder.join(path)));
@@ -30,6 +21,24 @@ pub(crate) fn list(repo: &Repo) -> Result<Vec<PathBuf>> {
     }
     paths.sort();
     Ok(paths)
+}
+
+/// The same without those in submodules, in no order.
+pub(crate) fn list_own(repo: &Repo) -> Result<Vec<PathBuf>> {
+    let without_last_slash = |path: &[u8]| as_path(path).components().collect();
+
+    if repo.git.release() >= Some(LISTS_ALL_SINCE) {
+        let list = repo.call(&["ls-files", "-z", "--others", "--ignored", "--directory"]);
+        let listed = list.arg("--exclude-standard").run()?;
+        return Ok(fields(&listed).map(without_last_slash).collect());
+    }
+
+    // This is slower, since it also compares the tracked files.
+    let status = repo.call(&["status", "--porcelain", "-z", "--ignored=matching"]);
+    let status = status.arg("--untracked-files=normal").arg("--no-renames");
+    let listed = status.arg("--ignore-submodules=all").run()?;
+    let ignored = fields(&listed).filter_map(|line| line.strip_prefix(b"!! "));
+    Ok(ignored.map(without_last_slash).collect())
 }
 
 fn submodule_folders(repo: &Repo) -> Vec<PathBuf> {

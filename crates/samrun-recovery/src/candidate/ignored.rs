@@ -1,8 +1,7 @@
 //! Copies the ignored files into a gate's checkout, so that tools find their settings, caches and
 //! dependencies there. Whatever pointed into the user's work tree points into the checkout.
 
-use crate::git::fields;
-use crate::repo::{Repo, as_path};
+use crate::repo::Repo;
 use globset::GlobSet;
 use rayon::prelude::*;
 use samrun_core::Result;
@@ -44,11 +43,8 @@ impl<'a> IgnoredCopy<'a> {
 
     /// Copies what git ignores in `repo`: the user's own, or a submodule of it.
     pub fn copy_from(&mut self, repo: &Repo) -> Result<()> {
-        let list = repo.call(&["ls-files", "-z", "--others", "--ignored", "--directory"]);
-        let listed = list.arg("--exclude-standard").run()?;
-        let mut paths: Vec<PathBuf> = fields(&listed)
-            .map(|path| repo.top.join(as_path(path)).components().collect())
-            .collect();
+        let listed = crate::ignored::list_own(repo)?;
+        let mut paths: Vec<_> = listed.iter().map(|path| repo.top.join(path)).collect();
         paths.sort();
 
         // Git also lists a folder that merely holds only ignored files, just before those.

@@ -9,13 +9,14 @@ use std::path::Path;
 use std::process::{Child, Command, Output, Stdio};
 
 /// The verbs that only read, and that a rollback needs before it has restored the config.
-const QUESTIONS: [&str; 6] = [
+const QUESTIONS: [&str; 7] = [
     "cat-file",
     "for-each-ref",
     "log",
     "ls-files",
     "merge-base",
     "rev-list",
+    "status",
 ];
 
 /// How git exits when it cannot go on.

@@ -96,7 +96,9 @@ impl Sandbox {
     /// A repository with one commit of `README.md`.
     pub fn repo() -> Self {
         let sandbox = Self::new();
-        sandbox.sh("git init -q && echo readme > README.md && git add . && git commit -qm first");
+        // Before 2.28, git does not know `init.defaultBranch`.
+        sandbox.sh("git init -q; git symbolic-ref HEAD refs/heads/main
+             echo readme > README.md; git add .; git commit -qm first");
         sandbox
     }
 

@@ -62,6 +62,10 @@ fn a_waiver_in_the_nearest_root_is_honoured() {
 #[test]
 fn of_several_gits_the_newest_decides_and_the_oldest_that_will_do_is_named() {
     let folder = Sandbox::new();
+    if folder.sh("git version") == "git version 2.25.0" {
+        return say_skipped("no git that samrun accepts is older than this one");
+    }
+
     // The machine's git, under an older name and with one flag spelt as it would not know it.
     let old = format!(
         "#!/bin/sh\ncase $* in *version) echo 'git version 2.25.0'; exit;; 'status --short') set -- status --no-such;; esac\nexec '{}' \"$@\"\n",

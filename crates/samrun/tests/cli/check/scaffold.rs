@@ -39,7 +39,7 @@ fn a_scaffold_pastes_only_what_check_ran() {
     let root = Sandbox::new();
     root.write(
         "R.md",
-        blocks(&["npm install\ngit status\ngit maintenance start"]),
+        blocks(&["npm install\ngit status\ngit config --system --list"]),
     );
     root.run(&["prove", "R.md", "--scaffold"]).exits(0);
 
@@ -47,7 +47,7 @@ fn a_scaffold_pastes_only_what_check_ran() {
     assert_eq!(scenario.matches("[[step]]").count(), 1, "{scenario}");
     assert!(scenario.contains("only = \"git status\""), "{scenario}");
     assert!(
-        scenario.contains("# line 4: git maintenance start: it changes"),
+        scenario.contains("# line 4: git config --system --list: it uses"),
         "{scenario}"
     );
 }

@@ -105,7 +105,7 @@ fn submodules_nested_repositories_and_sparse_checkouts_are_read_as_they_lie() {
             ("touch nested/file", &["files: nested/file added"]),
             ("rm lib/.git", &["files: lib/out added"]),
             (
-                "rm -r lib; git sparse-checkout set --cone nested 2>&1",
+                "rm -r lib; git sparse-checkout init --cone; git sparse-checkout set nested 2>&1",
                 &[
                     "files: far/away removed",
                     "files: lib/.gitignore removed",

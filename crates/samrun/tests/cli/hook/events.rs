@@ -134,7 +134,7 @@ fn a_merge_in_progress_is_saved_like_any_state() {
     let repo = project();
     play(
         &repo,
-        "git checkout -qb topic; line 1 theirs; git commit -qam theirs; git checkout -q main
+        "git checkout -qb topic; line 1 theirs; git commit -qam theirs; git checkout -q -
          line 1 ours; git commit -qam ours; git merge topic > /dev/null || true
          turn resolve 'git checkout -q --theirs notes'; samrun phase undo
          grep '<<<<<<<' notes; test -e .git/MERGE_HEAD",

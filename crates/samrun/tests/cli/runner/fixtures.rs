@@ -35,7 +35,8 @@ fn a_bundle_gives_its_branches_and_tags_with_or_without_head() {
     ] {
         let root = Sandbox::new();
         root.sh(&format!(
-            "mkdir fixtures; git init -q ../source; cd ../source; echo a >a; git add a; git commit -qm a
+            "mkdir fixtures; git init -q ../source; cd ../source; git checkout -qb main
+             echo a >a; git add a; git commit -qm a
              git tag v1; git checkout -qb side; echo b >a; git commit -qam b
              git bundle create \"$OLDPWD/fixtures/f.bundle\" {refs}"
         ));
