@@ -1,6 +1,7 @@
 //! `confine`: what a confined unit cannot do, tried on folders and a listener of the test's own.
 
 use crate::common::{Ran, Sandbox, say_skipped};
+use insta::assert_snapshot;
 use std::net::TcpListener;
 
 /// A root whose units are confined, with a folder `$OUTSIDE/out` that holds the file `mine`.
@@ -230,7 +231,10 @@ if touch @out/beside || touch beside; then exit 1; fi"#;
 
     let missing = format!("\nwritable = ['gone']\n{}", step("true"));
     root.write("scenarios/a.toml", missing);
-    root.run(&["run"]).exits(2).says("a.toml:2").says("gone");
+    assert_snapshot!(root.run(&["run"]).exits(2).transcript(), @r"
+    error: scenarios/a.toml:2: the writable path `gone` does not exist
+    hint: create it, or name the folder that will hold it
+    ");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! What a new user meets first.
 
 use crate::common::{Sandbox, samrun};
+use insta::assert_snapshot;
 use serde_json::Value;
 
 #[test]
@@ -16,11 +17,16 @@ fn init_passes_at_once_and_overwrites_nothing() {
         .run(&["prove", "--mutate"])
         .exits(0)
         .says("3 of 3 killed");
-    sandbox
-        .write("RUNBOOK.md", "mine")
-        .run(&["init"])
-        .exits(0)
-        .says("kept RUNBOOK.md");
+    assert_snapshot!(sandbox.write("RUNBOOK.md", "mine").run(&["init"]).exits(0).transcript(), @r"
+    kept RUNBOOK.md, which was already there
+    kept samrun.toml, which was already there
+    kept fixtures/notes/README.md, which was already there
+    kept scenarios/retry.toml, which was already there
+    kept scenarios/set-aside.toml, which was already there
+    kept scenarios/undo.toml, which was already there
+    Next: samrun run
+    ");
+
     assert_eq!(sandbox.read("RUNBOOK.md"), "mine");
 }
 
@@ -134,7 +140,11 @@ fn a_missing_or_old_tool_is_named_with_what_to_install() {
             .exits(2)
             .says("2.17.1, which is too old");
     }
-    only("link git", "run").exits(2).says("install bash");
+    assert_snapshot!(only("link git", "run").exits(2).transcript(), @r"
+    error: bash is not on PATH
+    hint: install bash 3.2 or newer, and put it on PATH
+    ");
+
     only("link git; fake bash 2.05b.0", "run")
         .exits(2)
         .says("install bash 3.2 or newer");
@@ -142,5 +152,8 @@ fn a_missing_or_old_tool_is_named_with_what_to_install() {
 
 #[test]
 fn without_a_root_the_way_to_make_one_is_named() {
-    Sandbox::new().run(&["run"]).exits(2).says("samrun init");
+    assert_snapshot!(Sandbox::new().run(&["run"]).exits(2).transcript(), @r"
+    error: there is no scenarios/ folder or samrun.toml here or above
+    hint: make a root with `samrun init` or `samrun prove DOC --scaffold`, or name one with --root DIR
+    ");
 }

@@ -1,6 +1,7 @@
 //! Each limit is refused by name, under a cap on memory and processor time.
 
 use crate::common::{Ran, Sandbox};
+use insta::assert_snapshot;
 
 const STEP: &str = "[[step]]\nrun = 'true'\n";
 
@@ -53,9 +54,9 @@ fn a_huge_file_is_refused_unread() {
     capped(&sandbox, "packet validate big.json")
         .exits(1)
         .says("1 MiB");
-    capped(&sandbox, "replay big.json")
-        .exits(2)
-        .says("not a whole samrun bundle");
+    assert_snapshot!(capped(&sandbox, "replay big.json").exits(2).transcript(), @r"
+    error: big.json: this is not a whole samrun bundle: invalid gzip header
+    ");
     sandbox.sh("mv big.json samrun.toml");
     capped(&sandbox, "run")
         .exits(2)

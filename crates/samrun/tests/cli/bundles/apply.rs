@@ -2,6 +2,7 @@
 
 use super::support::{BUNDLE, phase, pipeline};
 use crate::common::Sandbox;
+use insta::assert_snapshot;
 
 const APPLY: [&str; 2] = ["apply", "../pipeline.toml"];
 
@@ -35,7 +36,10 @@ fn only_a_failure_can_be_bundled_and_only_a_bundle_is_replaced() {
     sandbox.write("../pipeline.toml", gated);
     assert!(sandbox.json(&APPLY).exits(3).events("bundle").is_empty());
     let refused = sandbox.run(&["phase", "bundle", "--out", BUNDLE]);
-    refused.exits(2).says("no failed `apply` is recorded");
+    assert_snapshot!(refused.exits(2).transcript(), @r"
+    error: no failed `apply` is recorded in this repository
+    hint: an `apply` that fails prints the command that bundles it
+    ");
 
     sandbox.fail_and_bundle(&pipeline("", &[("two", "exit 1")]), "rolled-back");
     sandbox.sh("samrun phase save afterwards");
@@ -52,7 +56,10 @@ fn only_a_failure_can_be_bundled_and_only_a_bundle_is_replaced() {
 
     sandbox.sh("samrun phase prune --keep 0");
     let refused = sandbox.run(&["phase", "bundle", "--out", BUNDLE]);
-    refused.exits(2).says("was pruned");
+    assert_snapshot!(refused.exits(2).transcript(), @r"
+    error: the start of the phase `work` was pruned
+    hint: apply the pipeline again, and bundle its next failure
+    ");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use super::support::BUNDLE;
 use crate::common::{Ran, Sandbox, project};
+use insta::assert_snapshot;
 
 /// Fails unless `notes` says "fine".
 const LINT: &str =
@@ -38,10 +39,19 @@ fn the_printed_command_works_on_the_artifact_in_another_clone() {
 
     sandbox.sh("cp -R _build ../clone; rm -r sub _build");
     let replayed = sandbox.try_sh(&format!("cd ../clone/sub; samrun replay {path}"));
-    replayed
-        .exits(1)
-        .says("linted in sub")
-        .says("no file differs");
+    assert_snapshot!(replayed.exits(1).transcript(), @r#"
+    [samrun] $ sh -c 'echo "linted in $(basename "$(pwd)")"; grep fine notes'
+    linted in sub
+    [samrun] attempt 1 failed with step.failed: the command exited with status 1
+    [samrun] failed with step.failed: the command exited with status 1
+    failed  sh -c 'echo "linted in $(basename "$(pwd)")"; grep fine notes' ([SECONDS])
+      step.failed: the command exited with status 1
+      command:
+        | sh -c 'echo "linted in $(basename "$(pwd)")"; grep fine notes'
+      output:
+        | linted in sub
+    no file differs from the recording, which was made at [ID]
+    "#);
 }
 
 #[test]
@@ -51,7 +61,15 @@ fn a_command_that_failed_here_is_replayed_by_its_name() {
     sandbox.run(&["replay", "lint"]).exits(1);
 
     let mended = sandbox.write("notes", "better").run(&["replay", "lint"]);
-    mended.exits(0).says("changed notes");
+    assert_snapshot!(mended.exits(0).transcript(), @r"
+    [samrun] $ grep better notes
+    better
+    passed  lint ([SECONDS])
+    the files here differ from the recording, which was made at [ID]:
+      changed notes
+    `--into DIR` makes a new clone with the recorded files
+    ");
+
     sandbox.run(&["replay", "other"]).exits(2);
 }
 
@@ -67,14 +85,28 @@ fn replay_names_what_differs_and_changes_none_of_it() {
     let replayed = replay_in_clone(&sandbox, "--format json").exits(0);
     let differences = replayed.events("difference").into_iter();
     let differences: Vec<_> = differences.map(|it| it.to_string()).collect();
-    insta::assert_snapshot!(differences.join("\n"), @r#"
+    assert_snapshot!(differences.join("\n"), @r#"
     {"event":"difference","path":"README.md","change":"added"}
     {"event":"difference","path":"new","change":"removed"}
     {"event":"difference","path":"notes","change":"changed"}
     "#);
 
     let again = replay_in_clone(&sandbox, "--into ../again");
-    again.exits(1).says("no file differs");
+    assert_snapshot!(again.exits(1).transcript(), @r#"
+    [samrun] $ sh -c 'echo "linted in $(basename "$(pwd)")"; grep fine notes'
+    linted in repo
+    [samrun] attempt 1 failed with step.failed: the command exited with status 1
+    [samrun] failed with step.failed: the command exited with status 1
+    failed  sh -c 'echo "linted in $(basename "$(pwd)")"; grep fine notes' ([SECONDS])
+      step.failed: the command exited with status 1
+      command:
+        | sh -c 'echo "linted in $(basename "$(pwd)")"; grep fine notes'
+      output:
+        | linted in repo
+    no file differs from the recording, which was made at [ID]
+    the repository is at [OUTSIDE]/again/repo
+    "#);
+
     assert_eq!(sandbox.read("../again/repo/notes"), "broken\n");
     replay_in_clone(&sandbox, "--into ../again").exits(2);
     assert_eq!(sandbox.sh("git -C ../clone status --porcelain"), " M notes");
@@ -93,7 +125,18 @@ fn a_new_clone_gets_every_kind_of_change() {
     assert!(!sandbox.unpack().contains("library/same"));
 
     let again = sandbox.run(&["replay", BUNDLE, "--into", "../again"]);
-    again.exits(1).says("no file differs");
+    assert_snapshot!(again.exits(1).transcript(), @r"
+    [samrun] $ false
+    [samrun] attempt 1 failed with step.failed: the command exited with status 1
+    [samrun] failed with step.failed: the command exited with status 1
+    failed  false ([SECONDS])
+      step.failed: the command exited with status 1
+      command:
+        | false
+    no file differs from the recording, which was made at [ID]
+    the repository is at [OUTSIDE]/again/repo
+    ");
+
     assert!(!sandbox.outside("odd\nname").exists());
 }
 
@@ -120,9 +163,16 @@ fn it_holds_every_attempts_log_and_nothing_private() {
     assert_eq!(colleague.read("repo/config"), "key=***\n");
 
     let refused = colleague.run(&["replay", BUNDLE]);
-    refused.exits(2).says("go to a clone");
+    assert_snapshot!(refused.exits(2).transcript(), @r"
+    error: [OUTSIDE]/my prøject is not in a git work tree
+    hint: go to a clone of the project; `--recorded` shows the log anywhere
+    ");
+
     let refused = replay_in_clone(&sandbox, "--into ../again");
-    refused.exits(2).says("git fetch origin");
+    assert_snapshot!(refused.exits(2).transcript(), @r"
+    error: this clone lacks the recorded commit [ID]
+    hint: get it with `git fetch origin [ID]`
+    ");
 }
 
 #[test]
@@ -135,16 +185,56 @@ fn a_scenario_in_the_checkout_is_replayed_in_the_clone() {
         .write("notes", "broken");
     keep_bundle(&sandbox, "samrun run");
 
-    sandbox
-        .run(&["replay", "gate"])
-        .exits(1)
-        .says("in my prøject");
+    assert_snapshot!(sandbox.run(&["replay", "gate"]).exits(1).transcript(), @r"
+    [samrun] step where
+    in my prøject
+    [samrun] step lint
+    [samrun] attempt 1 failed with step.failed: the step `lint` exited with status 1
+    [samrun] failed with step.failed: the step `lint` exited with status 1
+    failed  gate ([SECONDS])
+      scenarios/gate.toml:7: step.failed: the step `lint` exited with status 1
+      command:
+        | grep fine notes
+    ");
+
     let in_place = replay_in_clone(&sandbox, "").exits(0);
-    in_place.says("in clone").says("changed notes");
+    assert_snapshot!(in_place.transcript(), @r"
+    [samrun] step where
+    in clone
+    [samrun] step lint
+    fine
+    passed  gate ([SECONDS])
+    the files here differ from the recording, which was made at [ID]:
+      changed notes
+      removed scenarios/gate.toml
+    `--into DIR` makes a new clone with the recorded files
+    ");
+
     let stopped = replay_in_clone(&sandbox, "--until lint");
-    stopped.exits(0).says("stopped before");
+    assert_snapshot!(stopped.exits(0).transcript(), @r"
+    [samrun] step where
+    in clone
+    the files here differ from the recording, which was made at [ID]:
+      changed notes
+      removed scenarios/gate.toml
+    `--into DIR` makes a new clone with the recorded files
+    stopped before `lint`
+    ");
+
     let again = replay_in_clone(&sandbox, "--into ../again");
-    again.exits(1).says("in repo");
+    assert_snapshot!(again.exits(1).transcript(), @r"
+    [samrun] step where
+    in repo
+    [samrun] step lint
+    [samrun] attempt 1 failed with step.failed: the step `lint` exited with status 1
+    [samrun] failed with step.failed: the step `lint` exited with status 1
+    failed  gate ([SECONDS])
+      scenarios/gate.toml:7: step.failed: the step `lint` exited with status 1
+      command:
+        | grep fine notes
+    no file differs from the recording, which was made at [ID]
+    the repository is at [OUTSIDE]/again/repo
+    ");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use super::support::{BUNDLE, attempts, phase, pipeline};
 use crate::common::Sandbox;
+use insta::assert_snapshot;
 
 #[test]
 fn retries_keep_their_codes_whatever_gave_them() {
@@ -18,7 +19,7 @@ fn retries_keep_their_codes_whatever_gave_them() {
     let tasks = [("one", "echo 1 > one"), ("two", flaky), ("never", "")];
     let played = Sandbox::repo().fail_and_replay(&pipeline(keys, &tasks), "rolled-back");
     let codes: Vec<_> = attempts(&played).into_iter().map(|it| it.1).collect();
-    insta::assert_snapshot!(serde_json::json!(codes), @r#"[null,"net.reset","own.word","killed","gate.failed","coding_cli.empty_generation"]"#);
+    assert_snapshot!(serde_json::json!(codes), @r#"[null,"net.reset","own.word","killed","gate.failed","coding_cli.empty_generation"]"#);
     played.says("status 7").says("signal 9").says("blank.md");
 }
 
@@ -62,7 +63,19 @@ fn a_pause_is_played_and_so_is_the_failure_after_it() {
     sandbox.write("../login", "");
     sandbox.fail_and_bundle(&text, "rolled-back");
     let played = sandbox.colleague().run(&["replay", BUNDLE]);
-    played.exits(1).says("rolled-back, as recorded");
+    assert_snapshot!(played.exits(1).transcript(), @r#"
+    [samrun] fixtures/recorded.sh
+    [samrun] task one, attempt 1
+    [samrun] task two, attempt 1
+    [samrun] attempt 1 failed with task.failed: the task `two` exited with status 2
+    [samrun] T-2, rolled-back: task.failed: the task `two` exited with status 2; not retried, as its code is not in the retry allowlist
+    failed
+      pipeline.toml:15: task.failed: the task `two` exited with status 2
+      command:
+        | echo two >> "$HOME/calls"
+        | echo 2 > two; if [ -e ../login ]; then exit 2; fi; exit 41
+    rolled-back, as recorded: the phase `work` of `pipeline`, after 2 attempts
+    "#);
 }
 
 #[test]
@@ -83,7 +96,7 @@ fn a_later_isolated_phase_starts_from_what_the_first_left() {
     let sandbox = Sandbox::repo();
     let played = sandbox.fail_and_replay(&text, "rolled-back");
     assert_eq!(attempts(&played).len(), 2);
-    insta::assert_snapshot!(sandbox.unpack(), @r"
+    assert_snapshot!(sandbox.unpack(), @r"
     attempts/1/files/more
     attempts/1/files/second
     attempts/1/output
@@ -148,7 +161,18 @@ fn a_reused_task_is_played_as_if_it_had_run() {
         .exits(1);
 
     let listed = sandbox.run(&["phase", "bundle", "--out", BUNDLE]);
-    listed.exits(0).says("was reused");
+    assert_snapshot!(listed.exits(0).transcript(), @r"
+    the phase `work` of `pipeline`, which ended as rolled-back
+    the tree at its start: 2 files
+      README.md
+      STATE.md
+    attempt 1 of `one`, with its output: was reused (committed)
+      one
+    attempt 1 of `two`, with its output: exited with status 1 (task.failed)
+    it holds no history, no ignored file and no value of `secret-env`
+    wrote ../failure.tar.gz; `samrun replay ../failure.tar.gz` plays it
+    ");
+
     let played = sandbox.colleague().json(&["replay", BUNDLE]).exits(1);
     assert_eq!(attempts(&played).len(), 2);
 }
@@ -175,7 +199,21 @@ fn every_kind_of_file_comes_back_as_the_attempt_left_it() {
 
     let colleague = sandbox.colleague();
     let restored = colleague.run(&["replay", BUNDLE, "--recorded", "--into", "."]);
-    restored.exits(0).says("the recorded failure");
+    assert_snapshot!(restored.exits(0).transcript(), @r#"
+    [samrun] fixtures/recorded.sh
+    [samrun] step recorded
+    the recorded failure:
+      pipeline.toml:14: task.failed: the task `second` exited with status 1
+      command:
+        | echo second >> "$HOME/calls"
+        | rm -r folder was-file was-link; ln -s ../nowhere folder; mkdir was-file; touch was-file/in
+        |         echo plain > was-link; echo odd > "it's \$(odd) *"; echo odd > $'new\nline\n'; echo odd > ./-rf
+        |         echo odd > $'\xff' || echo 'this file system has no such names'
+        |         find . -name .git -prune -o -type l -print -exec readlink {} \; \
+        |         -o -type f -exec cksum {} \; -perm -100 -print | sort | cat -v > "$OUTSIDE/left"; exit 1
+    the repository is at [OUTSIDE]/my prøject/repo
+    "#);
+
     assert_eq!(
         colleague.sh(&format!("cd repo; {LIST}")),
         sandbox.read("../left").trim_end()
@@ -197,6 +235,6 @@ fn a_stage_whose_artifacts_git_ignores_is_played_by_its_verdicts() {
     assert!(!sandbox.unpack().contains(".sam"));
 
     let played = sandbox.colleague().json(&["replay", BUNDLE]).exits(1);
-    insta::assert_snapshot!(serde_json::json!(attempts(&played)), @r#"[["code (T1)",null],["code (T2)","gate.failed"],["code (T2)","gate.failed"],["code (T2)","gate.failed"]]"#);
+    assert_snapshot!(serde_json::json!(attempts(&played)), @r#"[["code (T1)",null],["code (T2)","gate.failed"],["code (T2)","gate.failed"],["code (T2)","gate.failed"]]"#);
     played.says("verdicts stand in");
 }

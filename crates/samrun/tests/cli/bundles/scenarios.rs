@@ -2,6 +2,7 @@
 
 use super::support::{BUNDLE, pipeline};
 use crate::common::Sandbox;
+use insta::assert_snapshot;
 
 fn colleague_with_a_bundle() -> Sandbox {
     let second = "echo 2 > two; echo 'try later'; exit $((6 + SAMRUN_ATTEMPT))";
@@ -19,9 +20,15 @@ fn the_scenario_passes_and_fails_once_the_rules_change() {
     let defaults = "prepare = 'false'\nretry = { extra-attempts = 0, on = ['other'] }\ngate.commands = ['false']";
     root.write("samrun.toml", defaults);
     let made = root.run(&["replay", BUNDLE, "--scenario", "real/overload"]);
-    made.exits(0).says("wrote scenarios/real/overload.toml");
+    assert_snapshot!(made.exits(0).transcript(), @r"
+    wrote fixtures/real/overload
+    wrote fixtures/real/overload.sh
+    wrote fixtures/real/overload.attempts
+    wrote scenarios/real/overload.toml
+    passed  real::overload ([SECONDS])
+    ");
 
-    insta::assert_snapshot!(root.read("scenarios/real/overload.toml"), @r##"
+    assert_snapshot!(root.read("scenarios/real/overload.toml"), @r##"
     description = "The phase `work` of the pipeline `pipeline`, as it really failed"
     fixture = "real/overload"
     inputs = ["fixtures/real/overload.attempts/**"]
@@ -82,7 +89,15 @@ fn the_scenario_passes_and_fails_once_the_rules_change() {
     assert_eq!(root.json(&["run"]).exits(0).summary()["passed"], 1);
 
     root.sh("sed -i.old 's/^exit = 7/exit = 9/' scenarios/real/overload.toml");
-    root.run(&["run"]).exits(1).says("had 1 attempt, not 2");
+    assert_snapshot!(root.run(&["run"]).exits(1).transcript(), @r"
+    failed  real::overload ([SECONDS])
+      scenarios/real/overload.toml:55: expect.failed: `two` had 1 attempt, not 2
+      log: _build/samrun/runs/[RUN]/real.overload-[ID].log
+      replay: samrun replay _build/samrun/runs/[RUN]/real.overload-[ID].samrun.tar.gz
+
+    failed: real::overload, with expect.failed
+    not ok: 1 unit, 1 failed in [SECONDS]
+    ");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use super::support::{BUNDLE, pipeline};
 use crate::common::{Sandbox, project};
+use insta::assert_snapshot;
 
 /// A colleague whose bundle was unpacked, changed by this script, and packed again.
 fn tampered(script: &str) -> Sandbox {
@@ -72,7 +73,15 @@ fn the_manifest_can_run_no_command() {
 fn a_replay_that_ends_otherwise_says_so() {
     let colleague = tampered("sed -i.old 's/rolled-back/paused/' manifest.json");
     let played = colleague.run(&["replay", BUNDLE]).exits(4);
-    played.says("did not end as recorded: the outcome is rolled-back, not paused");
+    assert_snapshot!(played.transcript(), @r"
+    [samrun] fixtures/recorded.sh
+    [samrun] task one, attempt 1
+    [samrun] attempt 1 failed with task.failed: the task `one` exited with status 1
+    [samrun] T-2, rolled-back: task.failed: the task `one` exited with status 1; not retried, as its code is not in the retry allowlist
+    [samrun] failed with expect.failed: the outcome is rolled-back, not paused
+    error: the replay did not end as recorded: the outcome is rolled-back, not paused
+    hint: the phase may depend on a file that the bundle lacks, or on the version of samrun; `--recorded` shows what its last attempt left
+    ");
 
     let made = colleague.json(&["replay", BUNDLE, "--scenario", "a"]);
     assert_eq!(made.exits(1).summary()["passed"], false);
@@ -82,7 +91,10 @@ fn a_replay_that_ends_otherwise_says_so() {
 fn a_newer_bundle_is_refused() {
     let colleague = tampered(r#"sed -i.old 's/"version": 2/"version": 3/' manifest.json"#);
     let refused = colleague.run(&["replay", BUNDLE]);
-    refused.exits(2).says("a newer samrun wrote this bundle");
+    assert_snapshot!(refused.exits(2).transcript(), @r"
+    error: ../failure.tar.gz: a newer samrun wrote this bundle
+    hint: upgrade samrun
+    ");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use super::{blocks, check_args};
 use crate::common::{Sandbox, follow_guide, samrun, say_skipped};
+use insta::assert_snapshot;
 
 #[test]
 fn files_folders_and_globs_are_read_once_and_nothing_is_written() {
@@ -40,10 +41,10 @@ fn bad_input_is_named() {
     for path in ["empty", "image.md", "huge.md", "missing.md", "*.rst"] {
         folder.run(&check_args(&[path])).exits(2).says(path);
     }
-    folder
-        .run(&check_args(&["prose.md"]))
-        .exits(0)
-        .says("prose.md: there is no git command");
+    assert_snapshot!(folder.run(&check_args(&["prose.md"])).exits(0).transcript(), @r"
+    0 commands: 0 run, 0 broken, 0 unchecked
+    warning: prose.md: there is no git command to check
+    ");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use super::{all_are, blocks, check, check_args};
 use crate::common::Sandbox;
+use insta::assert_snapshot;
 use serde_json::json;
 
 #[test]
@@ -221,7 +222,7 @@ fn the_terminal_shows_what_is_broken_then_notes_then_counts() {
         blocks(&["git clean -f", "git stauts", "git status", "git made-up"]),
     );
 
-    insta::assert_snapshot!(folder.run(&check_args(&["D.md"])).exits(1).stdout, @r"
+    assert_snapshot!(folder.run(&check_args(&["D.md"])).exits(1).stdout, @r"
     broken D.md:6: git stauts
         git has no verb `stauts` (git: 'stauts' is not a git command. See 'git --help'.)
         try: git status
@@ -241,15 +242,20 @@ fn the_json_is_a_line_for_each_command_and_a_summary() {
     let folder = Sandbox::new();
     folder.write("D.md", blocks(&["git reset --hard <branch>"]));
 
-    insta::assert_snapshot!(folder.json(&check_args(&["D.md"])).exits(0).stdout, @r#"
+    assert_snapshot!(folder.json(&check_args(&["D.md"])).exits(0).stdout, @r#"
     {"event":"command","doc":"D.md","line":2,"text":"git reset --hard <branch>","inline":false,"status":"runs","ran":"git reset --hard sample-1","notes":["destroys"],"reason":null}
     {"event":"summary","commands":1,"runs":1,"broken":0,"unchecked":0,"waived":0}
     "#);
     folder
         .run(&check_args(&["D.md", "--deny", "deprecated"]))
         .exits(0);
-    folder
+    let printed = folder
         .run(&check_args(&["D.md", "--deny", "destroys"]))
-        .exits(1)
-        .says("destroys (denied)");
+        .exits(1);
+    assert_snapshot!(printed.transcript(), @r"
+    destroys (denied): uncommitted or stashed work is nowhere afterwards
+      D.md:2: git reset --hard <branch>
+
+    1 command: 1 runs, 0 broken, 0 unchecked; 1 with a denied note
+    ");
 }

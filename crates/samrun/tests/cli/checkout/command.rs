@@ -2,6 +2,7 @@
 
 use super::{exec, status};
 use crate::common::{Ran, Sandbox, samrun, wait_until, with_growing_limit};
+use insta::assert_snapshot;
 use rustix::process::{Pid, Signal, kill_process};
 use std::ffi::OsStr;
 use std::io::{BufRead, BufReader};
@@ -99,7 +100,7 @@ fn a_failure_gives_its_status_and_a_resume_is_one_line() {
         (r"at \S+Z", "at TIME"),
     ];
     insta::with_settings!({ filters => filters }, {
-        insta::assert_snapshot!(failed.exits(1).stderr + &resumed.stderr, @r"
+        assert_snapshot!(failed.exits(1).stderr + &resumed.stderr, @r"
         half
         samrun: failed `t` after Ns
           step.failed: the command exited with status 42
@@ -144,16 +145,25 @@ fn a_pass_on_piped_input_is_neither_saved_nor_reached_by_a_retry() {
     let repo = Sandbox::repo();
     repo.sh("echo good > ../good; echo bad > ../bad");
 
-    repo.try_sh("cat ../good | samrun exec -- grep good")
-        .exits(0)
-        .says("good\n")
-        .says("standard input is in no identity");
+    assert_snapshot!(repo.try_sh("cat ../good | samrun exec -- grep good").exits(0).transcript(), @r"
+    good
+    warning: grep good: its standard input is in no identity, so the pass is not checkpointed; if it needs none, add `< /dev/null`
+    ");
+
     repo.try_sh("samrun exec -- grep good < ../good").exits(0);
     repo.try_sh("samrun exec -- grep good < ../bad").exits(1);
 
-    repo.try_sh("samrun exec --retry-exit 1 -- sh -c '! grep bad' < ../bad")
-        .exits(1)
-        .says("cannot be given again");
+    let ran = repo
+        .try_sh("samrun exec --retry-exit 1 -- sh -c '! grep bad' < ../bad")
+        .exits(1);
+    assert_snapshot!(ran.transcript(), @r"
+    bad
+    samrun: failed `sh -c '! grep bad'` after [SECONDS]
+      exec.retry_exit: the command exited with status 1
+      hint: it is not retried, since its standard input cannot be given again
+      log: _build/samrun/runs/[RUN]/sh_-c____grep_bad_-[ID].log
+      replay: samrun replay _build/samrun/runs/[RUN]/sh_-c____grep_bad_-[ID].samrun.tar.gz
+    ");
 
     // Input that it leaves alone is there for the next command.
     let left = repo.try_sh("{ samrun exec true; samrun exec true; cat; } < ../good");
@@ -221,10 +231,10 @@ fn a_secret_is_masked_in_each_stream_and_stored_nowhere() {
 
 #[test]
 fn bad_input_is_exit_2_with_its_cause() {
-    Sandbox::new()
-        .run(&["exec", "--", "true"])
-        .exits(2)
-        .says("is not in a git work tree");
+    assert_snapshot!(Sandbox::new().run(&["exec", "--", "true"]).exits(2).transcript(), @r"
+    error: [OUTSIDE]/my prøject is not in a git work tree
+    hint: go to a checkout, or make this folder one with `git init`
+    ");
 
     let repo = Sandbox::repo();
     repo.sh("echo '#!/no/such/shell' > ../script; cp ../script orphan; chmod +x orphan");

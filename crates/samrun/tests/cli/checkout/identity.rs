@@ -2,6 +2,7 @@
 
 use super::{exec, status, why};
 use crate::common::{Sandbox, wait_until, with_growing_limit};
+use insta::assert_snapshot;
 
 const NAME: [&str; 2] = ["--name", "gate"];
 
@@ -162,11 +163,21 @@ fn another_clone_with_another_umask_and_git_resumes_and_trusts_no_stamp() {
     assert_eq!(status(&in_clone(again)), "resumed");
 
     in_clone("rm -r _build; cp -Rp \"$OLDPWD/_build\" .; echo README > README.md; touch -r \"$OLDPWD/README.md\" README.md").exits(0);
-    in_clone("samrun checkpoint why gate").says("files: README.md changed");
+    assert_snapshot!(in_clone("samrun checkpoint why gate").transcript(), @r"
+    gate would run: its identity is not that of its last pass
+      files: README.md changed
+    ");
 
     // A merge brings the names of the files along.
-    in_clone("rm -r _build; samrun checkpoint merge \"$OLDPWD/_build/checkpoint.json\"; samrun checkpoint why gate")
-        .says("files: README.md changed");
+    let ran = in_clone(
+        "rm -r _build; samrun checkpoint merge \"$OLDPWD/_build/checkpoint.json\"; samrun checkpoint why gate",
+    );
+    assert_snapshot!(ran.transcript(), @r"
+    1 passed unit checkpointed after the merge
+    gate would run: its identity is not that of its last pass
+      files: README.md changed
+    ");
+
     assert_eq!(in_clone("git status --porcelain").stdout, " M README.md\n");
 }
 

@@ -1,6 +1,7 @@
 //! `run --repeat`
 
 use crate::common::Sandbox;
+use insta::assert_snapshot;
 use serde_json::json;
 
 /// Fails the second and the fifth time that it runs.
@@ -57,7 +58,8 @@ fn the_tally_is_said_and_fail_fast_stops_at_the_first_failure() {
 
     assert!(!root.dir.join("_build/checkpoint.json").exists());
     root.run(&["run", "--repeat", "0"]).exits(2);
-    root.run(&["run", "--repeat", "1000001"])
-        .exits(2)
-        .says("over the limit");
+    assert_snapshot!(root.run(&["run", "--repeat", "1000001"]).exits(2).transcript(), @r"
+    error: the run is over the limit of 1,000,000 units
+    hint: repeat fewer units, or fewer times
+    ");
 }

@@ -2,6 +2,7 @@
 
 use super::{exec, status};
 use crate::common::{Sandbox, project, wait_until};
+use insta::assert_snapshot;
 
 /// Runs the script under this name, with `junit.xml` in the work tree itself.
 fn step(repo: &Sandbox, name: &str, script: &str) -> String {
@@ -162,8 +163,8 @@ fn a_command_may_itself_run_samrun_on_the_same_checkpoint() {
     assert_eq!(repo.checkpointed(), ["here", "inner", "outer", "private"]);
     assert_eq!(cases(&repo, "junit.xml"), ["inner passed", "outer passed"]);
     assert_eq!(step(&repo, "outer", "samrun run"), "resumed");
-    repo.run(&["checkpoint", "why", "outer"])
-        .says("would be resumed");
+    let ran = repo.run(&["checkpoint", "why", "outer"]);
+    assert_snapshot!(ran.transcript(), @"outer would be resumed: it passed with this very identity");
 }
 
 #[test]
@@ -176,18 +177,22 @@ fn stored_files_of_version_1_open_and_newer_results_are_refused() {
     ] {
         repo.write(place, std::fs::read(samples.join(sample)).unwrap());
     }
-    repo.run(&["checkpoint", "why", "build"])
-        .exits(0)
-        .says("files: changed");
-    repo.run(&["checkpoint", "why", "test"])
-        .exits(0)
-        .says("no pass of it");
+    assert_snapshot!(repo.run(&["checkpoint", "why", "build"]).exits(0).transcript(), @r"
+    build would run: its identity is not that of its last pass
+      files: changed
+      samrun: changed
+    ");
+
+    let printed = repo.run(&["checkpoint", "why", "test"]).exits(0);
+    assert_snapshot!(printed.transcript(), @"test would run: the checkpoint has no pass of it");
 
     let newer = r#"{"version": 2}"#;
     repo.write("_build/samrun/exec-results.json", newer);
-    exec(&repo, &[], "touch ran")
-        .exits(2)
-        .says("a newer samrun");
+    assert_snapshot!(exec(&repo, &[], "touch ran").exits(2).transcript(), @r"
+    error: [OUTSIDE]/my prøject/_build/samrun/exec-results.json: a newer samrun wrote these results
+    hint: upgrade samrun, or remove the file
+    ");
+
     assert_eq!(repo.read("_build/samrun/exec-results.json"), newer);
     assert!(!repo.dir.join("ran").exists());
 }

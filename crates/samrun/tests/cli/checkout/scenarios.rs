@@ -2,6 +2,7 @@
 
 use super::why;
 use crate::common::Sandbox;
+use insta::assert_snapshot;
 
 fn in_checkout(keys: &str, script: &str) -> String {
     format!("checkout = true\n{keys}\n[[step]]\nrun = '''{script}'''\n")
@@ -24,8 +25,11 @@ fn steps_run_at_the_top_with_the_users_environment_and_resume_by_content() {
     assert_eq!(repo.sh("git status --porcelain"), "?? junit.xml");
 
     repo.sh("echo broken > README.md; git commit -qam break");
-    repo.run(&["checkpoint", "why", "lint", "--root", "ci"])
-        .says("files: README.md changed");
+    assert_snapshot!(repo.run(&["checkpoint", "why", "lint", "--root", "ci"]).transcript(), @r"
+    lint would run: its identity is not that of its last pass
+      files: README.md changed
+    ");
+
     assert_eq!(run().exits(1).with("failed"), ["lint"]);
 }
 
@@ -116,7 +120,7 @@ fn keys_that_do_not_fit_are_errors_at_their_line() {
         .exits(2)
         .stderr;
 
-    insta::assert_snapshot!(said, @r"
+    assert_snapshot!(said, @r"
     error: scenarios/a.toml:2: `fixture` cannot go with `checkout = true`
     hint: the checkout takes the fixture's place: remove one of the two
     error: scenarios/a.toml:2: `confine` cannot go with `checkout = true`
@@ -143,9 +147,10 @@ fn keys_that_do_not_fit_are_errors_at_their_line() {
 
     let outside = Sandbox::new();
     let ran = outside.scenario("a", in_checkout("", "true")).run(&["run"]);
-    ran.exits(2)
-        .says("scenarios/a.toml:1: ")
-        .says("is not in a git work tree");
+    assert_snapshot!(ran.exits(2).transcript(), @r"
+    error: scenarios/a.toml:1: [OUTSIDE]/my prøject is not in a git work tree
+    hint: go to a checkout, or make this folder one with `git init`
+    ");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use super::{runbook, statuses};
 use crate::common::Sandbox;
+use insta::assert_snapshot;
 
 const BLOCK: &str = "```sh\ngit status\n```\n";
 
@@ -126,8 +127,8 @@ fn a_waiver_can_be_kept_to_its_section() {
         .run(&["prove"])
         .exits(0)
         .says("covers 2 sections of R.md, at lines 3, 7");
-    waive("section = \"c\"")
-        .run(&["prove"])
-        .exits(2)
-        .says("has no heading `#c`");
+    assert_snapshot!(waive("section = \"c\"").run(&["prove"]).exits(2).transcript(), @r"
+    error: samrun.toml:2: the waiver is stale: R.md has no heading `#c`
+    hint: use one of `a`, `b`
+    ");
 }

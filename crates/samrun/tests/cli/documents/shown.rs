@@ -1,6 +1,7 @@
 //! `shown = true` and `--update`.
 
 use super::{runbook, statuses};
+use insta::assert_snapshot;
 
 const SCENARIO: &str = r#"
     setup = "echo one > a && git add a && git commit -qm Start && echo two >> a"
@@ -68,7 +69,10 @@ fn separating_the_outputs_keeps_the_status() {
 #[test]
 fn a_step_with_nothing_to_compare_is_bad_input() {
     let sandbox = runbook("```console\n$ git status\n...\n```\n", SCENARIO);
-    sandbox.run(&["prove"]).exits(2).says("shows no output");
+    assert_snapshot!(sandbox.run(&["prove"]).exits(2).transcript(), @r"
+    error: scenarios/a.toml:3: the document shows no output for this step to compare
+    hint: output follows a command with a prompt, or is an `output` block straight after its block
+    ");
 }
 
 #[test]

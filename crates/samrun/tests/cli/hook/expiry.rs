@@ -2,6 +2,7 @@
 
 use super::{play, points, project};
 use crate::common::{Sandbox, wait_until};
+use insta::assert_snapshot;
 
 /// Makes every point so far 20 days older.
 fn let_time_pass(repo: &Sandbox) {
@@ -95,7 +96,11 @@ fn nothing_expires_while_a_point_is_damaged() {
     repo.sh("echo hook.keep-mib = 0 > samrun.toml
          echo junk > $(grep -l mine .git/samrun/points/*)");
     let before = store_size(&repo);
-    repo.run(&["hook", "expire"]).exits(3).says("is damaged");
+    assert_snapshot!(repo.run(&["hook", "expire"]).exits(3).transcript(), @r"
+    refused: the point [POINT 1] is damaged, so it is unknown which bytes are unused
+    hint: run `samrun phase prune [POINT 1]`
+    ");
+
     assert_eq!(store_size(&repo), before);
 }
 

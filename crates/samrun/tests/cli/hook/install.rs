@@ -2,6 +2,7 @@
 
 use super::{points, project};
 use crate::common::{Ran, Sandbox};
+use insta::assert_snapshot;
 use serde_json::{Value, json};
 
 const CLAUDE: &str = ".claude/settings.local.json";
@@ -65,7 +66,8 @@ fn in_a_linked_worktree_codex_gets_the_main_ones_file() {
          samrun hook install claude > /dev/null; samrun hook install codex
          test -e .claude; test ! -e .codex");
     assert!(said.contains("prøject/.codex/hooks.json"), "{said}");
-    uninstall(&repo, "codex").exits(0).says("removed");
+    let ran = uninstall(&repo, "codex").exits(0);
+    assert_snapshot!(ran.transcript(), @"removed .codex/hooks.json, which held only the hook");
 }
 
 #[test]
@@ -210,7 +212,11 @@ fn a_stored_receipt_opens_and_a_newer_one_is_refused() {
     repo.write(CLAUDE, after);
 
     receipt(3);
-    uninstall(&repo, "claude").exits(2).says("a newer samrun");
+    assert_snapshot!(uninstall(&repo, "claude").exits(2).transcript(), @r"
+    error: [OUTSIDE]/my prøject/.git/samrun/installed/claude.json: a newer samrun wrote this
+    hint: upgrade samrun
+    ");
+
     receipt(2);
     uninstall(&repo, "claude").exits(0);
     assert_eq!(repo.read(CLAUDE), "{ }");

@@ -2,6 +2,7 @@
 
 use super::{play, project};
 use crate::common::{Ran, Sandbox};
+use insta::assert_snapshot;
 
 fn undo(repo: &Sandbox) -> Ran {
     repo.run(&["phase", "undo"])
@@ -22,10 +23,29 @@ fn it_takes_the_last_turn_that_changed_a_file_and_keeps_the_users_edits() {
     );
 
     let dry = repo.run(&["phase", "undo", "--dry-run"]).exits(0);
-    dry.says("restore .env");
+    assert_snapshot!(dry.transcript(), @r"
+    the turn: wreck
+    would restore .env
+    would remove new
+    would remove new/x
+    would restore notes
+    would restore untracked
+    a dry run, which changed nothing
+    ");
+
     assert_eq!(repo.read(".env"), "lost\n");
 
-    undo(&repo).exits(0).says("the turn: wreck");
+    assert_snapshot!(undo(&repo).exits(0).transcript(), @r"
+    the turn: wreck
+    restored .env
+    removed new
+    removed new/x
+    restored notes
+    restored untracked
+    undid the changes to files from [POINT 1] to [POINT 2]; what was there is saved as [POINT 3]
+      `samrun phase restore [POINT 3] -- .env new notes untracked` brings it back
+    ");
+
     assert_eq!(notes(&repo), "before 2 3 4 5 6 7 8 after");
     assert_eq!(
         repo.sh("cat .env untracked later | xargs"),
@@ -49,7 +69,10 @@ fn each_further_undo_goes_one_turn_back_unless_the_last_was_brought_back() {
         undo(&repo).exits(0);
         assert_eq!(first(), expected);
     }
-    undo(&repo).exits(2).says("is undone already");
+    assert_snapshot!(undo(&repo).exits(2).transcript(), @r"
+    error: every turn of an agent that changed a file here is undone already
+    hint: name two points, as in `samrun phase undo FROM TO`; `samrun phase saved` lists them
+    ");
 }
 
 #[cfg(debug_assertions)]
@@ -83,7 +106,13 @@ fn turns_that_were_taken_back_by_name_are_passed_over() {
          turn four 'line 1 four'; samrun phase undo four stop
          samrun phase undo --dry-run | grep 'the turn: three'; samrun phase restore two",
     );
-    undo(&repo).exits(0).says("the turn: one");
+    assert_snapshot!(undo(&repo).exits(0).transcript(), @r"
+    the turn: one
+    restored notes
+    undid the changes to files from [POINT 1] to [POINT 2]; what was there is saved as [POINT 3]
+      `samrun phase restore [POINT 3] -- notes` brings it back
+    ");
+
     assert_eq!(notes(&repo), "1 2 3 4 5 6 7 8 9");
 }
 
@@ -121,7 +150,14 @@ fn a_turn_that_never_stopped_ends_at_its_last_tool() {
         &repo,
         "prompt cut; tool 'line 1 wrong'; line 5 mine; event Notification; turn next true",
     );
-    undo(&repo).exits(0).says("that turn never stopped");
+    assert_snapshot!(undo(&repo).exits(0).transcript(), @r"
+    the turn: cut
+    restored notes
+    undid the changes to files from [POINT 1] to [POINT 2]; what was there is saved as [POINT 3]
+      `samrun phase restore [POINT 3] -- notes` brings it back
+    warning: that turn never stopped, so what changed after its last point stays; `samrun phase diff [POINT 2]` shows it
+    ");
+
     assert_eq!(notes(&repo), "1 2 3 4 mine 6 7 8 9");
 }
 
@@ -135,7 +171,12 @@ fn changes_that_no_hook_reported_are_not_guessed_at() {
     repo.sh(&command.replace("PATH", ".env"));
     assert_eq!(repo.read(".env"), "secret\n");
 
-    undo(&repo).exits(0).says("the turn: one");
+    assert_snapshot!(undo(&repo).exits(0).transcript(), @r"
+    the turn: one
+    restored notes
+    undid the changes to files from [POINT 1] to [POINT 2]; what was there is saved as [POINT 3]
+      `samrun phase restore [POINT 3] -- notes` brings it back
+    ");
 }
 
 #[test]
@@ -160,11 +201,28 @@ fn of_two_conversations_at_once_it_takes_one_and_then_the_other() {
     );
     repo.run(&["phase", "saved"]).says("#2 > second");
 
-    undo(&repo).exits(0).says("stays, in 2 more files");
+    assert_snapshot!(undo(&repo).exits(0).transcript(), @r"
+    the turn: first
+    removed dir/a
+    restored notes
+    undid the changes to files from [POINT 1] to [POINT 2]; what was there is saved as [POINT 3]
+      `samrun phase restore [POINT 3] -- dir/a notes` brings it back
+    warning: what another conversation or an undo changed meanwhile stays, in 2 more files
+    ");
+
     assert_eq!(notes(&repo), "1 2 3 4 b 6 7 8 9");
     assert_eq!(repo.sh("ls dir; test ! -e .env"), "b");
 
-    undo(&repo).exits(0).says("the turn: second");
+    assert_snapshot!(undo(&repo).exits(0).transcript(), @r"
+    the turn: second
+    restored .env
+    removed dir/b
+    restored notes
+    undid the changes to files from [POINT 1] to [POINT 2]; what was there is saved as [POINT 3]
+      `samrun phase restore [POINT 3] -- .env dir/b notes` brings it back
+    warning: what another conversation or an undo changed meanwhile stays, in 1 more file
+    ");
+
     assert_eq!(repo.sh("git status --porcelain; cat .env"), "secret");
 }
 
@@ -175,7 +233,11 @@ fn two_conversations_in_the_same_line_are_a_conflict() {
         &repo,
         "prompt first; tool 'line 1 a'; WHO=b turn second 'line 1 b'; stop",
     );
-    undo(&repo).exits(3).says("notes");
+    assert_snapshot!(undo(&repo).exits(3).transcript(), @r"
+    refused: later edits collide with that change in notes
+    hint: edit those files by hand; `samrun phase diff` shows what changed between two points
+    ");
+
     assert_eq!(repo.sh("head -n 1 notes"), "b");
 }
 

@@ -2,6 +2,7 @@
 
 use super::support::{PIPELINE, one_task};
 use crate::common::{Ran, Sandbox, samrun};
+use insta::assert_snapshot;
 
 const AGENTS: [&str; 4] = ["claude", "codex", "gemini", "aider"];
 
@@ -51,7 +52,7 @@ fn each_program_gets_its_command_line_and_the_prompt_as_text() {
         assert_eq!(repo.sh("git ls-files -co"), "README.md\nx.md");
         lines += &format!("{agent}|{}\n", repo.sh("paste -sd'|' ../args"));
     }
-    insta::assert_snapshot!(lines, @r#"
+    assert_snapshot!(lines, @r#"
     claude|-p|--verbose|--add-dir|FILES|--allowedTools|Bash|--output-format|stream-json|--permission-mode|acceptEdits|--model|a $b
     codex|exec|--json|--config|approval_policy="never"|--add-dir|FILES|-|--sandbox|workspace-write|--model|a $b
     gemini|--skip-trust|--include-directories|FILES|--allowed-tools|run_shell_command|--approval-mode|auto_edit|--model|a $b
@@ -85,7 +86,7 @@ fn a_retry_is_told_why_and_a_person_sees_no_json() {
     let applied = applied.exits(0).says("\nReading it.\n");
     assert!(!applied.stderr.contains("\"type\""), "{}", applied.stderr);
     assert!(repo.sh("cat .git/samrun/logs/*").contains("\"type\""));
-    insta::assert_snapshot!(repo.read("../prompt"), @r"
+    assert_snapshot!(repo.read("../prompt"), @r"
     Try $SAMRUN_ATTEMPT.
 
     $SAMRUN_ATTEMPT is 2
@@ -111,9 +112,11 @@ fn a_task_runs_again_when_its_prompt_file_says_something_else() {
 fn only_a_prompt_needs_the_program() {
     let repo = with_prompt("agent = 'gemini'\nenv.PATH = '/nowhere'", "prompt = 'Go.'");
     repo.apply(&["--dry-run"]).exits(0);
-    repo.apply(&[])
-        .exits(2)
-        .says("pipeline.toml:2: the agent `gemini` is not on PATH");
+    assert_snapshot!(repo.apply(&[]).exits(2).transcript(), @r"
+    error: pipeline.toml:2: the agent `gemini` is not on PATH
+    hint: install it and log in; only a task with a prompt needs it
+    ");
+
     assert_eq!(repo.sh("git status --porcelain"), "");
 }
 
@@ -138,7 +141,7 @@ fn each_misuse_of_the_keys_names_its_line() {
         let refused = with_prompt(settings, task).apply(&[]).exits(2);
         errors += &format!("{}\n", refused.stderr.lines().next().unwrap());
     }
-    insta::assert_snapshot!(errors, @r"
+    assert_snapshot!(errors, @r"
     error: pipeline.toml:2: unknown value `claud`
     error: pipeline.toml:7: a prompt needs an `agent`
     error: pipeline.toml:5: a task has only one of `run`, `prompt` and `prompt-file`

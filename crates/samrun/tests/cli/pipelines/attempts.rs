@@ -2,6 +2,7 @@
 
 use super::support::{FAIL, HANG, phase, three_tasks};
 use crate::common::{Ran, Sandbox};
+use insta::assert_snapshot;
 use serde_json::{Value, json};
 
 const LOG: &str = "docs/stories/S-1/recovery/subtask-1.3.json";
@@ -89,10 +90,11 @@ fn an_abandoned_subtask_waits_for_a_start_by_hand_and_edits_meanwhile_stay() {
 #[test]
 fn a_damaged_log_stops_the_pipeline_before_anything_runs() {
     let repo = with_story(&(three_tasks("") + &phase("more", &[("four", "")])));
-    repo.write(LOG, "{ damaged")
-        .apply(&[])
-        .exits(2)
-        .says("subtask-1.3.json");
+    assert_snapshot!(repo.write(LOG, "{ damaged").apply(&[]).exits(2).transcript(), @r"
+    error: [OUTSIDE]/my prøject/docs/stories/S-1/recovery/subtask-1.3.json:1: the attempt file is damaged: key must be a string
+    hint: mend it or move it away; samrun has not changed it
+    ");
+
     repo.run(&["attempt", "start", "S-1", "1.3", "-a", "again"])
         .exits(2);
     assert_eq!(

@@ -2,6 +2,7 @@
 
 use super::support::{PIPELINE, phase};
 use crate::common::{Ran, Sandbox, project};
+use insta::assert_snapshot;
 
 const PLAN: &str = ".sam/artifacts/plan.md";
 const AFTER_THE_PLAN: &str = "S3 S4 S5:skill S6:skill S7";
@@ -32,7 +33,11 @@ fn a_human_gate_holds_until_it_is_approved_and_is_recorded_once() {
     );
     repo.apply(&[]).exits(3).says("--approve design");
     repo.apply(&["--approve", "build"]).exits(3);
-    repo.apply(&["--approve", "desing"]).exits(2).says("design");
+    assert_snapshot!(repo.apply(&["--approve", "desing"]).exits(2).transcript(), @r"
+    error: there is no phase `desing` to approve
+    hint: did you mean `design`?
+    ");
+
     repo.apply(&["--approve", "design", "--dry-run"]).exits(0);
     repo.apply(&[]).exits(3);
     assert_eq!(

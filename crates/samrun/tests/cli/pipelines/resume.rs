@@ -2,6 +2,7 @@
 
 use super::support::{HANG, PIPELINE, is_alive, phase, signal, three_tasks};
 use crate::common::Sandbox;
+use insta::assert_snapshot;
 use rustix::process::Signal;
 
 #[test]
@@ -176,7 +177,11 @@ fn a_dry_run_changes_nothing_before_the_start_or_after_a_crash() {
 fn a_persons_own_open_phase_is_left_alone() {
     let repo = Sandbox::with_pipeline(&three_tasks(""));
     repo.sh("samrun phase begin mine && echo mine > mine.txt");
-    repo.apply(&[]).exits(3).says("`mine` is open");
+    assert_snapshot!(repo.apply(&[]).exits(3).transcript(), @r"
+    refused: the phase `mine` is open, and is not this pipeline's
+    hint: keep its work with `samrun phase end`, or undo it with `samrun phase rollback --reason abandoned`
+    ");
+
     assert_eq!(
         (repo.calls(), repo.read("mine.txt")),
         ("".into(), "mine\n".into())

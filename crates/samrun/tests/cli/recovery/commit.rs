@@ -8,6 +8,7 @@ mod settings;
 
 use super::state::State;
 use crate::common::{Ran, Sandbox, say_skipped};
+use insta::assert_snapshot;
 
 const NOTES: &str = "seq 20 > notes; git add notes; git commit -qm notes";
 const COMMITTED: &str = "git show --format= --name-status --no-renames";
@@ -277,12 +278,16 @@ fn a_pushed_commit_is_not_folded() {
 #[test]
 fn an_unfinished_operation_or_an_older_branch_is_not_committed() {
     let (repo, _) = Sandbox::begun(&format!("git branch old; {NOTES}"));
-    commit(&repo, "echo a > a; git bisect start")
-        .exits(3)
-        .says("bisect");
-    commit(&repo, "git bisect reset; git checkout -q old")
-        .exits(3)
-        .says("refs/heads/old");
+    assert_snapshot!(commit(&repo, "echo a > a; git bisect start").exits(3).transcript(), @r"
+    refused: not committed: the task left a bisect unfinished
+    hint: mend that and commit again, or run `samrun phase rollback --reason uncommittable`
+    ");
+
+    let ran = commit(&repo, "git bisect reset; git checkout -q old").exits(3);
+    assert_snapshot!(ran.transcript(), @r"
+    refused: not committed: the task switched to refs/heads/old, which does not continue the phase
+    hint: mend that and commit again, or run `samrun phase rollback --reason uncommittable`
+    ");
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod verdicts;
 
 use super::state::State;
 use crate::common::{Sandbox, wait_until};
+use insta::assert_snapshot;
 use rustix::process::{Pid, Signal, kill_process_group};
 
 const GOOD: &str = "---\nname: x\ndescription: Does x\n---\nBody\n";
@@ -83,10 +84,13 @@ fn a_folder_includes_the_repositories_inside_it() {
 #[test]
 fn a_path_that_cannot_be_judged_does_not_pass() {
     let repo = Sandbox::new();
-    repo.try_sh("mkfifo pipe.md; samrun gate pipe.md")
-        .exits(2)
-        .says("pipe.md");
-    repo.run(&["gate"]).exits(2).says("not in a git work tree");
+    let ran = repo.try_sh("mkfifo pipe.md; samrun gate pipe.md").exits(2);
+    assert_snapshot!(ran.transcript(), @"error: pipe.md is neither a file nor a folder");
+    assert_snapshot!(repo.run(&["gate"]).exits(2).transcript(), @r"
+    error: [OUTSIDE]/my prøject is not in a git work tree
+    hint: go to one, or name it with --repo DIR
+    ");
+
     repo.write("text.md", BAD)
         .sh("mkdir x; ln -s ../text.md x/SKILL.md");
     assert_eq!(paths(&repo, "samrun gate x/SKILL.md", 1), ["x/SKILL.md"]);
@@ -97,9 +101,12 @@ fn as_a_hook_it_sees_each_kind_of_commit() {
     let repo = Sandbox::new();
     repo.write("SKILL.md", BAD)
         .sh(&format!("git init -q; {HOOK}; git add ."));
-    repo.try_sh("git commit -m first")
-        .exits(1)
-        .says("description");
+    assert_snapshot!(repo.try_sh("git commit -m first").exits(1).transcript(), @r"
+    SKILL.md:1: error: the required field `description` is missing or empty (required-field)
+      fix: give `description` a value
+    gate failed: 1 error, 0 warnings
+    ");
+
     repo.write("SKILL.md", GOOD)
         .sh("git commit -qam first; git worktree add -q ../side");
     repo.write("SKILL.md", BAD).write("../side/SKILL.md", BAD);
@@ -125,9 +132,11 @@ fn commands_see_what_is_staged_and_never_alter_the_work_tree() {
     ));
     let before = State::of(&repo);
     repo.run(&["gate"]).exits(0);
-    repo.run(&["gate", "README.md"])
-        .exits(1)
-        .says("a gate command failed");
+    assert_snapshot!(repo.run(&["gate", "README.md"]).exits(1).transcript(), @r"
+    a gate command failed: `grep -x staged README.md; rm README.md; echo x > junk; git add -A; git stash -q` exited with status 1
+    gate failed: 0 errors, 0 warnings
+    ");
+
     before.holds_in(&repo);
     repo.sh(
         "git commit -qm staged; git worktree add -q ../side HEAD~; cp samrun.toml ../side

@@ -3,6 +3,7 @@
 use super::points::printed_command;
 use super::state::State;
 use crate::common::{Sandbox, say_skipped};
+use insta::assert_snapshot;
 
 const ORIGIN: &str = "git branch topic; git commit -q --allow-empty -m second; git clone -q --bare . ../origin.git
                       git remote add origin ../origin.git; git fetch -q origin; git branch -qu origin/main";
@@ -28,7 +29,12 @@ fn the_commits_refs_and_stash_entries_that_go_are_named_and_the_command_brings_t
              echo wip > README.md; git stash push -qm aside; git checkout -q main",
     );
     let before = State::of(&repo);
-    repo.run(&["phase", "status"]).says("refs/heads/feature");
+    assert_snapshot!(repo.run(&["phase", "status"]).transcript(), @r"
+    changed    refs/heads/feature
+    changed    refs/tags/v1
+    changed    refs/stash
+    the phase `work` is open since [TIME]
+    ");
 
     let outside = repo
         .try_sh("top=$PWD; cd ..; samrun phase rollback --repo \"$top\" --reason x")
@@ -97,7 +103,11 @@ fn restore_takes_no_pushed_commit_off_its_branch() {
     let (repo, _) = Sandbox::begun(ORIGIN);
     repo.sh("echo a > a; samrun phase rollback --reason x; git commit -q --allow-empty -m later; git push -q");
     let before = State::of(&repo);
-    repo.restore().exits(3).says("is pushed");
+    assert_snapshot!(repo.restore().exits(3).transcript(), @r"
+    refused: commit [ID] is pushed (origin/main), and would leave its branch
+    hint: undo it with `git revert`, or bring back only the files: add `-- .` to this command
+    ");
+
     before.holds_in(&repo);
     repo.sh("samrun phase restore -- .; test -e a");
 }

@@ -1,6 +1,7 @@
 //! Modes that shut samrun out. They do not bind root, so root runs these as another user.
 
 use crate::common::{Ran, Sandbox, samrun};
+use insta::assert_snapshot;
 use std::os::unix::process::CommandExt;
 
 const NOBODY: u32 = 65534;
@@ -48,9 +49,10 @@ fn the_phase_does_not_start_without_a_whole_baseline() {
         .exits(4)
         .says("did not start")
         .says("too large");
-    user.sh("test -z \"$(ls .git/samrun/content)\"; samrun phase status")
-        .exits(0)
-        .says("no phase is open");
+    let ran = user
+        .sh("test -z \"$(ls .git/samrun/content)\"; samrun phase status")
+        .exits(0);
+    assert_snapshot!(ran.transcript(), @"no phase is open");
 }
 
 #[test]
@@ -77,9 +79,11 @@ fn a_file_that_cannot_be_restored_is_named_and_a_second_try_finishes() {
         .says("README.md: Permission denied");
     assert_eq!(first.summary()["outcome"], "incomplete");
     assert_eq!(user.0.read("dir/file"), "mine\n");
-    user.sh("samrun phase commit one")
-        .exits(3)
-        .says("unfinished");
+    assert_snapshot!(user.sh("samrun phase commit one").exits(3).transcript(), @r"
+    refused: a rollback of this phase is unfinished
+    hint: run `samrun phase rollback --reason unfinished` again
+    ");
+
     user.sh("chmod 755 .; samrun phase rollback --reason x")
         .exits(0);
     assert_eq!(user.0.read("README.md"), "readme\n");

@@ -2,6 +2,7 @@
 
 use super::state::State;
 use crate::common::{Ran, Sandbox};
+use insta::assert_snapshot;
 
 /// Three points round two steps. The first step rewrites line 3, deletes the secret and adds a file.
 const STEPS: &str = "
@@ -55,7 +56,7 @@ fn save_changes_nothing_else_and_needs_no_phase() {
 #[test]
 fn diff_shows_one_step_as_a_patch_that_git_can_reverse() {
     let repo = with_steps();
-    insta::assert_snapshot!(repo.sh("samrun phase diff start wrong --stat"), @r"
+    assert_snapshot!(repo.sh("samrun phase diff start wrong --stat"), @r"
     removed  .env | +0 -1
     added    new/file | +1 -0
     changed  notes | +1 -1
@@ -77,12 +78,15 @@ fn diff_keeps_odd_names_and_line_ends_and_lists_refs_commits_and_the_stash() {
                git add .; git commit -qm odd; git tag v1; echo x > README.md; git stash push -qm aside
                git config user.name Agent"#);
     let shown = repo.run(&["phase", "diff", "--stat"]).exits(0);
-    shown
-        .says("changed  refs/heads/main from")
-        .says("added    refs/tags/v1")
-        .says(" odd\n")
-        .says("On main: aside")
-        .says("changed  .git/config");
+    assert_snapshot!(shown.transcript(), @r#"
+    added    tab\there" | +2 -0
+    1 file changed, +2 -0
+    changed  refs/heads/main from [ID] to [ID]
+    added    refs/tags/v1 at [ID]
+    added    commit [ID] odd
+    added    stash entry [ID] On main: aside
+    changed  .git/config
+    "#);
 }
 
 #[test]
@@ -90,9 +94,14 @@ fn restore_of_a_path_leaves_all_else_and_prints_its_own_way_back() {
     let repo = with_steps();
     repo.sh("git add later; git commit -qm later; git add notes");
     let before = State::of(&repo);
-    repo.run(&["phase", "restore", "start", "--dry-run", "--", "notes"])
-        .exits(0)
-        .says("would restore notes");
+    let ran = repo
+        .run(&["phase", "restore", "start", "--dry-run", "--", "notes"])
+        .exits(0);
+    assert_snapshot!(ran.transcript(), @r"
+    would restore notes
+    a dry run, which changed nothing
+    ");
+
     before.holds_in(&repo);
 
     let restored = repo
@@ -109,16 +118,28 @@ fn restore_of_a_path_leaves_all_else_and_prints_its_own_way_back() {
 #[test]
 fn a_path_or_a_point_that_is_unknown_is_bad_input() {
     let repo = with_steps();
-    repo.run(&["phase", "restore", "start", "--", "nots"])
-        .exits(2)
-        .says("nots is neither");
-    repo.run(&["phase", "restore", "start", "--", "../home"])
-        .exits(2)
-        .says("is outside");
-    repo.run(&["phase", "diff", "strat"]).exits(2).says("start");
-    repo.run(&["phase", "undo"])
-        .exits(2)
-        .says("no turn of an agent");
+    let ran = repo
+        .run(&["phase", "restore", "start", "--", "nots"])
+        .exits(2);
+    assert_snapshot!(ran.transcript(), @r"
+    error: nots is neither in the point [POINT 1] nor in the work tree
+    hint: `samrun phase diff [POINT 1] --stat` lists what differs
+    ");
+
+    let ran = repo
+        .run(&["phase", "restore", "start", "--", "../home"])
+        .exits(2);
+    assert_snapshot!(ran.transcript(), @"error: ../home is outside [OUTSIDE]/my prøject");
+    assert_snapshot!(repo.run(&["phase", "diff", "strat"]).exits(2).transcript(), @r"
+    error: there is no saved state `strat`
+    hint: did you mean `start`?
+    ");
+
+    assert_snapshot!(repo.run(&["phase", "undo"]).exits(2).transcript(), @r"
+    error: no turn of an agent has changed a file here
+    hint: name two points, as in `samrun phase undo FROM TO`; `samrun phase saved` lists them
+    ");
+
     repo.run(&["phase", "undo", "start"]).exits(2);
 }
 
@@ -146,9 +167,17 @@ fn restore_of_a_whole_point_brings_back_the_index_the_refs_and_the_stash() {
 fn undo_takes_back_one_step_and_keeps_later_edits_to_the_same_file() {
     let repo = with_steps();
     let before = State::of(&repo);
-    repo.run(&["phase", "undo", "start", "wrong", "--dry-run"])
-        .exits(0)
-        .says("would remove new/file");
+    let ran = repo
+        .run(&["phase", "undo", "start", "wrong", "--dry-run"])
+        .exits(0);
+    assert_snapshot!(ran.transcript(), @r"
+    would restore .env
+    would remove new
+    would remove new/file
+    would restore notes
+    a dry run, which changed nothing
+    ");
+
     before.holds_in(&repo);
 
     let undone = repo.run(&["phase", "undo", "start", "wrong"]).exits(0);
@@ -165,9 +194,11 @@ fn undo_changes_nothing_on_a_conflict() {
     let repo = with_steps();
     repo.sh("sed -i.bak 's/^wrong$/mended/' notes");
     let before = State::of(&repo);
-    repo.run(&["phase", "undo", "start", "wrong"])
-        .exits(3)
-        .says("notes");
+    assert_snapshot!(repo.run(&["phase", "undo", "start", "wrong"]).exits(3).transcript(), @r"
+    refused: later edits collide with that change in notes
+    hint: edit those files by hand; `samrun phase diff` shows what changed between two points
+    ");
+
     before.holds_in(&repo);
 }
 
@@ -178,14 +209,22 @@ fn rollback_to_a_task_keeps_it_and_the_phase_goes_on() {
     let after_one = State::of(&repo);
     repo.sh("echo 2 > two; samrun phase commit two; echo 3 > three");
     let back = ["phase", "rollback", "--reason", "two is wrong", "--to"];
-    repo.run(&[&back[..], &["on"]].concat())
-        .exits(2)
-        .says("one");
+    assert_snapshot!(repo.run(&[&back[..], &["on"]].concat()).exits(2).transcript(), @r"
+    error: the phase `work` has committed no task `on`
+    hint: did you mean `one`?
+    ");
 
-    repo.run(&[&back[..], &["one"]].concat())
-        .exits(0)
-        .says("chore(work): two")
-        .says("stays open");
+    assert_snapshot!(repo.run(&[&back[..], &["one"]].concat()).exits(0).transcript(), @r"
+    dropped commit [ID] chore(work): two
+    set refs/heads/main to [ID] (it was [ID])
+    removed three
+    removed two
+    restored .git/index
+    rolled-back (T-2): the state after `one` is restored and verified, and the phase stays open
+      the failed state is saved; `samrun phase restore [POINT 1]` brings it back
+      record: STATE.md
+    ");
+
     after_one.holds_in(&repo);
     repo.sh("echo better > two; samrun phase commit two");
     assert_eq!(

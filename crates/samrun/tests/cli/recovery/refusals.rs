@@ -2,6 +2,7 @@
 
 use super::state::State;
 use crate::common::{Sandbox, wait_until};
+use insta::assert_snapshot;
 
 const ORIGIN: &str =
     "git clone -q --bare . ../origin.git; git remote add origin ../origin.git; git fetch -q origin";
@@ -127,10 +128,15 @@ fn a_prune_does_not_make_older_commits_the_phases() {
 #[test]
 fn an_open_phase_keeps_its_baseline() {
     let (repo, baseline) = Sandbox::begun("true");
-    repo.write("a", "task\n")
+    let ran = repo
+        .write("a", "task\n")
         .run(&["phase", "begin", "work"])
-        .exits(3)
-        .says("still open");
+        .exits(3);
+    assert_snapshot!(ran.transcript(), @r"
+    refused: the phase `work` is still open
+    hint: keep its work with `samrun phase end`, or undo it with `samrun phase rollback --reason abandoned`
+    ");
+
     repo.roll_back().exits(0);
     baseline.holds_in(&repo);
 }
@@ -139,9 +145,11 @@ fn an_open_phase_keeps_its_baseline() {
 fn a_refused_begin_leaves_a_restored_phase_open() {
     let (repo, baseline) = Sandbox::begun("true");
     repo.round_trip(&baseline, &format!("{TASK}; git bisect start"));
-    repo.run(&["phase", "begin", "next"])
-        .exits(3)
-        .says("a bisect is in progress");
+    assert_snapshot!(repo.run(&["phase", "begin", "next"]).exits(3).transcript(), @r"
+    refused: a bisect is in progress, so the phase did not start
+    hint: finish or abort it first; `git status` says how
+    ");
+
     repo.roll_back().exits(0);
     baseline.holds_in(&repo);
 }
@@ -154,7 +162,11 @@ fn a_second_samrun_in_one_work_tree() {
     );
     let mut first = repo.write("a", "task\n").spawn(&["phase", "commit", "one"]);
     wait_until("the hook runs", || repo.outside("in").exists());
-    repo.roll_back().exits(3).says("another samrun");
+    assert_snapshot!(repo.roll_back().exits(3).transcript(), @r"
+    refused: another samrun is at work in this work tree
+    hint: wait for it, or use a linked worktree
+    ");
+
     repo.sh("samrun phase --repo ../side begin other; touch ../go");
     assert!(first.wait().unwrap().success());
     assert_eq!(repo.records(), 0);
@@ -174,8 +186,8 @@ fn bad_usage_is_exit_2() {
         repo.try_sh(&format!("samrun phase {verb}")).exits(2);
     }
     repo.run(&["packet", "new"]).exits(2);
-    Sandbox::new()
-        .run(&["phase", "begin", "x"])
-        .exits(2)
-        .says("not in a git work tree");
+    assert_snapshot!(Sandbox::new().run(&["phase", "begin", "x"]).exits(2).transcript(), @r"
+    error: [OUTSIDE]/my prøject is not in a git work tree
+    hint: go to one, or name it with --repo DIR
+    ");
 }

@@ -2,6 +2,7 @@
 
 use super::state::State;
 use crate::common::{Sandbox, say_skipped};
+use insta::assert_snapshot;
 
 const DIRTY: &str =
     "echo shelved > README.md; git stash -q; echo .env > .gitignore; echo secret > .env
@@ -237,9 +238,16 @@ fn queries_change_nothing() {
     let dry = repo
         .run(&["phase", "rollback", "--reason", "x", "--dry-run"])
         .exits(0);
-    dry.says("would remove a\n")
-        .says("would restore .env")
-        .says("would set refs/heads/main");
+    assert_snapshot!(dry.transcript(), @r"
+    would drop commit [ID] chore(work): one
+    would set refs/heads/main to [ID] (it was [ID])
+    would restore .env
+    would remove a
+    would remove b
+    would restore .git/index
+    a dry run, which changed nothing; it would end as rolled-back (T-2)
+    ");
+
     let status = repo.json(&["phase", "status"]).exits(0).summary();
     assert_eq!(status["changed"], serde_json::json!([".env", "b"]));
     assert_eq!(status["tasks"][0]["task"], "one");
@@ -274,7 +282,11 @@ fn a_second_rollback_succeeds_only_while_the_baseline_still_holds() {
     repo.roll_back().exits(0);
     repo.roll_back().exits(0);
     repo.sh("git checkout -qb other");
-    repo.roll_back().exits(2).says("no phase is open");
+    assert_snapshot!(repo.roll_back().exits(2).transcript(), @r"
+    error: no phase is open
+    hint: start one with `samrun phase begin NAME`
+    ");
+
     repo.sh("git checkout -q main; chmod 600 README.md");
     repo.roll_back().exits(2);
     assert_eq!(repo.records(), 1);

@@ -2,6 +2,7 @@
 
 use super::support::{BREAKABLE, PASSES};
 use crate::common::{Ran, Sandbox};
+use insta::assert_snapshot;
 
 #[test]
 fn eight_runs_at_once_lose_no_pass() {
@@ -70,9 +71,9 @@ fn a_later_failure_cancels_a_pass_in_any_order_of_merging() {
     let cancelled = merged("passed failed");
     assert_eq!(cancelled.0, ["b"]);
     assert_eq!(merged("failed passed"), cancelled);
-    root.run(&["checkpoint", "why", "a"])
-        .exits(0)
-        .says("it failed the last time");
+    assert_snapshot!(root.run(&["checkpoint", "why", "a"]).exits(0).transcript(), @r"
+    a would run: it failed the last time that it ran with this identity
+    ");
     root.sh("samrun checkpoint clear; samrun checkpoint merge ../passed.json");
     assert_eq!(root.checkpointed(), ["b"]);
     let mended = merged("passed failed mended");

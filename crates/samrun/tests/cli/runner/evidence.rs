@@ -1,6 +1,7 @@
 //! A command is proven only if it ran as printed, and then an assertion that could have failed held.
 
 use crate::common::{Ran, Sandbox};
+use insta::assert_snapshot;
 
 const PASTE: &str = "[[step]]\ndoc = 'R.md#a'\n";
 const CHECK: &str = "[expect]\ncheck = 'test -d .git'\n";
@@ -298,8 +299,11 @@ fn a_tool_is_a_copy_and_its_neighbours_are_in_the_identity() {
     assert_eq!(root.read("scripts/tool"), tool);
 
     root.write("scripts/lib/say.sh", "echo broken");
-    root.run(&["checkpoint", "why", "a"])
-        .says("scripts/lib/say.sh changed");
+    assert_snapshot!(root.run(&["checkpoint", "why", "a"]).transcript(), @r"
+    a would run: its identity is not that of its last pass
+      tools: scripts/lib/say.sh changed
+    ");
+
     root.run(&["run"]).exits(1);
 }
 
@@ -315,9 +319,19 @@ fn a_tool_that_is_named_through_a_link_replays_from_its_bundle() {
 
     let bundle = root.json(&["run"]).exits(1).unit("a")["bundle"].clone();
     root.sh("rm -r package bin");
-    root.run(&["replay", bundle.as_str().unwrap()])
-        .exits(1)
-        .says("from the package");
+    assert_snapshot!(root.run(&["replay", bundle.as_str().unwrap()]).exits(1).transcript(), @r"
+    [samrun] step step-1
+    from the package
+    [samrun] attempt 1 failed with step.failed: the step `step-1` exited with status 7
+    [samrun] failed with step.failed: the step `step-1` exited with status 7
+    failed  a ([SECONDS])
+      scenarios/a.toml:3: step.failed: the step `step-1` exited with status 7
+      command:
+        | tool
+      output:
+        | from the package
+      hint: with no `fixture`, steps start in an empty repository; to run them in your own checkout, add `checkout = true`
+    ");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use super::support::text;
 use crate::common::Sandbox;
+use insta::assert_snapshot;
 
 const PASTE: &str = "expect.check = 'test -d .git'\n[[step]]\ndoc = 'R.md#a'\n";
 
@@ -157,16 +158,21 @@ fn no_command_hides_in_a_mistagged_or_broken_block() {
 
 #[test]
 fn a_document_without_commands_is_an_error_and_listing_needs_no_root() {
-    with_block("echo nothing")
-        .run(&["prove"])
-        .exits(2)
-        .says("the document has no git command");
+    assert_snapshot!(with_block("echo nothing").run(&["prove"]).exits(2).transcript(), @r"
+    error: R.md: the document has no git command
+    hint: commands are found in fenced and indented blocks and in `inline spans`
+    ");
+
     let folder = Sandbox::new();
-    folder
+    let ran = folder
         .write("R.md", "Run `git log -1`.")
         .run(&["prove", "--list", "R.md"])
-        .exits(0)
-        .says("R.md:1: git log -1");
+        .exits(0);
+    assert_snapshot!(ran.transcript(), @r"
+    R.md:1: git log -1
+    1 command
+    ");
+
     assert_eq!(folder.sh("ls -A"), "R.md");
 }
 

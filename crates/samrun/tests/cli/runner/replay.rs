@@ -3,6 +3,7 @@
 use super::support::{RETRIES, text};
 use crate::common::Sandbox;
 use flate2::{Compression, read::GzDecoder, write::GzEncoder};
+use insta::assert_snapshot;
 use std::io::Read;
 use tar::EntryType;
 
@@ -51,10 +52,18 @@ step = [{ hazard = 'before' }, { doc = 'docs/R.md#a' },
         .exits(1)
         .says("a input tool ci v/1 made")
         .says("my.code");
-    laptop
+    let ran = laptop
         .run(&["replay", "bundle", "--until", "last", "--into", "early"])
-        .exits(0)
-        .says("stopped before `last`");
+        .exits(0);
+    assert_snapshot!(ran.transcript(), @r"
+    [samrun] fixtures/f.sh
+    [samrun] hazard own, before
+    [samrun] step step-2
+    [main [ID]] pasted
+    stopped before `last`
+    the repository is at [OUTSIDE]/my prøject/early/repo
+    ");
+
     laptop
         .run(&["replay", "bundle", "--recorded", "--into", "then"])
         .exits(0)
@@ -69,19 +78,26 @@ step = [{ hazard = 'before' }, { doc = 'docs/R.md#a' },
             .len(),
         40
     );
-    laptop
-        .run(&["replay", "bundle", "--into", "then"])
-        .exits(2)
-        .says("already holds `repo`");
-    laptop
-        .run(&["replay", "bundle", "--until", "lats"])
-        .exits(2)
-        .says("did you mean `last`");
+    assert_snapshot!(laptop.run(&["replay", "bundle", "--into", "then"]).exits(2).transcript(), @r"
+    error: then is not a folder, or already holds `repo`
+    hint: name a new folder
+    ");
+
+    assert_snapshot!(laptop.run(&["replay", "bundle", "--until", "lats"]).exits(2).transcript(), @r"
+    error: `x::a::v/1::own` has no step or task `lats`
+    hint: did you mean `last`?
+    ");
+
     let typed = "echo 'echo \"$MODE in $(git log -1 --format=%s)\"' | samrun replay bundle --shell";
-    laptop
-        .try_sh(&format!("{typed} --until last"))
-        .exits(0)
-        .says("ci in pasted");
+    assert_snapshot!(laptop.try_sh(&format!("{typed} --until last")).exits(0).transcript(), @r"
+    [samrun] fixtures/f.sh
+    [samrun] hazard own, before
+    [samrun] step step-2
+    [main [ID]] pasted
+    stopped before `last`
+    ci in pasted
+    ");
+
     laptop
         .try_sh(&format!("{typed} --recorded"))
         .exits(0)
@@ -122,7 +138,19 @@ fn the_printed_command_replays_the_failure() {
     let root = Sandbox::new();
     root.scenario("it's", "[[step]]\nrun = 'echo the cause; false'");
     let command = text(&root.json(&["run"]).unit("it's")["replay"]);
-    root.try_sh(&command).exits(1).says("the cause");
+    assert_snapshot!(root.try_sh(&command).exits(1).transcript(), @r"
+    [samrun] step step-1
+    the cause
+    [samrun] attempt 1 failed with step.failed: the step `step-1` exited with status 1
+    [samrun] failed with step.failed: the step `step-1` exited with status 1
+    failed  it's ([SECONDS])
+      scenarios/it's.toml:2: step.failed: the step `step-1` exited with status 1
+      command:
+        | echo the cause; false
+      output:
+        | the cause
+      hint: with no `fixture`, steps start in an empty repository; to run them in your own checkout, add `checkout = true`
+    ");
 }
 
 #[test]
@@ -351,9 +379,12 @@ fn into_overwrites_nothing_and_survives_an_unreadable_file() {
         "[[step]]\nrun = 'touch ../sibling open shut; chmod 0 shut'",
     )
     .write("taken/sibling", "mine");
-    root.run(&["replay", "a", "--into", "taken"])
-        .exits(2)
-        .says("sibling is in the way");
+    assert_snapshot!(root.run(&["replay", "a", "--into", "taken"]).exits(2).transcript(), @r"
+    [samrun] step step-1
+    error: [OUTSIDE]/my prøject/taken/sibling is in the way
+    hint: name a new folder
+    ");
+
     assert_eq!(root.sh("ls taken; cat taken/sibling"), "sibling\nmine");
     root.run(&["replay", "a", "--into", "free"]).exits(0);
     assert!(root.dir.join("free/repo/open").exists());

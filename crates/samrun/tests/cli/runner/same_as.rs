@@ -2,6 +2,7 @@
 
 use super::support::text;
 use crate::common::{Sandbox, say_skipped};
+use insta::assert_snapshot;
 use serde_json::Value;
 
 /// What starts a fixture's script, for each kind of repository that this git can make.
@@ -326,9 +327,8 @@ fn a_refusal_exits_non_zero_and_changes_nothing() {
         .exits(0)
         .says("2 resumed")
         .says("hazards: 1 restored, 1 refused");
-    root.run(&["list", "--hazards", "own"])
-        .exits(0)
-        .says("My own");
+    let printed = root.run(&["list", "--hazards", "own"]).exits(0);
+    assert_snapshot!(printed.transcript(), @"own                  T-3       My own");
 }
 
 #[test]
@@ -338,10 +338,14 @@ fn reports_list_the_hazards_left_out() {
         "a",
         "hazards = ['clean', 'staged']\nexcept-hazards.staged = 'not yet'\n[[step]]\nhazard = 'before'",
     );
-    root.run(&["run"])
-        .exits(0)
-        .says("left out: staged in scenarios/a.toml: not yet")
-        .says("1 unit");
+    assert_snapshot!(root.run(&["run"]).exits(0).transcript(), @r"
+    passed  a::clean ([SECONDS])
+
+    left out: staged in scenarios/a.toml: not yet
+    hazards: 1 restored, 0 refused
+    ok: 1 unit, 1 passed in [SECONDS]
+    ");
+
     assert_eq!(
         root.json(&["run"]).events("excepted")[0]["hazard"],
         "staged"

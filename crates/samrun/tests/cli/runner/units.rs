@@ -2,6 +2,7 @@
 
 use super::support::{PASSES, RETRIES};
 use crate::common::Sandbox;
+use insta::assert_snapshot;
 
 #[test]
 fn a_matrix_makes_one_unit_for_each_combination() {
@@ -32,10 +33,11 @@ fn filters_are_substrings_or_whole_names_and_must_select_something() {
         root.json(&["run", "ne", "wo"]).exits(0).with("passed"),
         ["one-more", "two"]
     );
-    root.run(&["run", "one", "twoo"])
-        .exits(2)
-        .says("no unit matches `twoo`")
-        .says("did you mean `two`");
+    assert_snapshot!(root.run(&["run", "one", "twoo"]).exits(2).transcript(), @r"
+    error: no unit matches `twoo`
+    hint: did you mean `two`?
+    ");
+
     root.run(&["list", "three"]).exits(2);
 }
 
@@ -167,9 +169,16 @@ fn a_flaky_unit_fails_the_run_on_request_even_when_resumed() {
         root.json(&["run", "--fail-flaky"]).exits(1).with("resumed"),
         ["a"]
     );
-    root.run(&["run", "--fresh", "--fail-flaky"])
-        .exits(1)
-        .says("flaky: a, after step.failed");
+    assert_snapshot!(root.run(&["run", "--fresh", "--fail-flaky"]).exits(1).transcript(), @r"
+    retry   a: attempt 1 of `step-1` failed with step.failed; again in [SECONDS]
+    flaky   a ([SECONDS])
+      replay: samrun replay _build/samrun/runs/[RUN]/a-[ID].samrun.tar.gz --recorded
+
+    flaky: a, after step.failed
+    1 unit flaky under --fail-flaky
+    not ok: 1 unit, 1 flaky in [SECONDS]
+    ");
+
     root.run(&["run"])
         .exits(0)
         .says("flaky: a, when it last ran");

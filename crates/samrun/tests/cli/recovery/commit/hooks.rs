@@ -2,6 +2,7 @@
 
 use super::{COMMITTED, NOTES, commit, git_can, hook};
 use crate::common::Sandbox;
+use insta::assert_snapshot;
 
 const FORMAT: &str = "sed s/ugly/pretty/ notes > ../new; cat ../new > notes; git add notes";
 const ADDED: &str = "grep '^+[^+]'";
@@ -60,9 +61,11 @@ fn a_formatter_that_restages_a_shared_file_leaves_the_users_lines_out() {
 fn a_formatter_that_rewrites_the_users_lines_stops_for_a_person() {
     let mine = "{ echo ugly; seq 20; } > notes";
     let (repo, _) = Sandbox::begun(&format!("{NOTES}; {}; {mine}", hook("pre-commit", FORMAT)));
-    commit(&repo, "echo task >> notes")
-        .exits(3)
-        .says("a git hook changed your uncommitted work");
+    assert_snapshot!(commit(&repo, "echo task >> notes").exits(3).transcript(), @r"
+    refused: a git hook changed your uncommitted work, and the two cannot be told apart: notes
+    hint: `samrun phase rollback --reason overlap` brings yours back; `samrun phase commit TASK --include-overlap` commits those files as they are
+    ");
+
     assert_eq!(repo.sh("git log -1 --format=%s"), "notes");
 }
 

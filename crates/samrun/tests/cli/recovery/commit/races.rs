@@ -2,6 +2,7 @@
 
 use super::{COMMITTED, NOTES, commit, hook};
 use crate::common::Sandbox;
+use insta::assert_snapshot;
 
 /// A phase whose gate does this in the user's work tree, the first time that it runs.
 fn meanwhile(script: &str) -> Sandbox {
@@ -75,9 +76,11 @@ fn git_is_locked_out_while_the_hooks_run() {
 fn a_branch_that_moves_past_the_lock_is_not_overwritten() {
     let sneak = "git update-ref HEAD $(git commit-tree -m sneaked -p HEAD HEAD^{tree})";
     let (repo, _) = Sandbox::begun(&hook("commit-msg", sneak));
-    commit(&repo, "echo task > task")
-        .exits(3)
-        .says("HEAD moved");
+    assert_snapshot!(commit(&repo, "echo task > task").exits(3).transcript(), @r"
+    refused: HEAD moved while the task's commit was being checked, so nothing was committed
+    hint: look at `git status` and `git log`, then commit the task again
+    ");
+
     assert_eq!(repo.sh("git log -1 --format=%s"), "sneaked");
 }
 

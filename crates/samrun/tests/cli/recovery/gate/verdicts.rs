@@ -2,6 +2,7 @@
 
 use super::{BAD, gated};
 use crate::common::Sandbox;
+use insta::assert_snapshot;
 
 const CONFLICT: &str = r"printf '\n<<<<<<< ours\n=======\n>>>>>>> theirs\n'";
 const LONG: &str = "head -c 17000000 /dev/zero | tr '\\0' x | fold -w 4000";
@@ -62,9 +63,10 @@ fn ignored_paths_are_passed_over_and_no_others() {
 fn a_deleted_file_can_be_named() {
     let repo = gated("test -e README.md");
     repo.sh("rm README.md");
-    repo.run(&["gate", "README.md"])
-        .exits(1)
-        .says("a gate command failed");
+    assert_snapshot!(repo.run(&["gate", "README.md"]).exits(1).transcript(), @r"
+    a gate command failed: `test -e README.md` exited with status 1
+    gate failed: 0 errors, 0 warnings
+    ");
 }
 
 #[test]
@@ -73,9 +75,14 @@ fn a_file_is_an_agent_by_what_is_committed_beside_it() {
     repo.write("kit/agents/a.md", BAD)
         .write("kit/plugin.json", r#"{"name": "kit"}"#);
     repo.sh("git add kit/agents; samrun gate");
-    repo.try_sh("git add kit; rm kit/plugin.json; samrun gate")
-        .exits(1)
-        .says("description");
+    let ran = repo
+        .try_sh("git add kit; rm kit/plugin.json; samrun gate")
+        .exits(1);
+    assert_snapshot!(ran.transcript(), @r"
+    kit/agents/a.md:1: error: the required field `description` is missing or empty (required-field)
+      fix: give `description` a value
+    gate failed: 1 error, 0 warnings
+    ");
 }
 
 #[test]
@@ -104,5 +111,6 @@ fn the_batches_of_one_commit_run_the_commands_once() {
 fn an_object_that_cannot_be_read_does_not_pass() {
     let repo = Sandbox::repo();
     repo.sh("echo x > x; git add x; rm -f x .git/objects/$(git rev-parse :x | sed 's|..|&/|')");
-    repo.run(&["gate"]).exits(4).says("cannot read x");
+    let ran = repo.run(&["gate"]).exits(4);
+    assert_snapshot!(ran.transcript(), @"error: cannot read x: git cannot read the object [ID]");
 }
