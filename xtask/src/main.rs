@@ -43,7 +43,7 @@ enum Chore {
         #[arg(long)]
         check: bool,
     },
-    /// Prove and mutate the appendix on git 2.25, this machine's, the newest, and reftable with SHA-256
+    /// Test on git 2.25; prove and mutate the appendix on that, this machine's, the newest, and reftable with SHA-256
     Gits,
     /// Install from a git URL and from packages, and use the harness from another crate
     Install,

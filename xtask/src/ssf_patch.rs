@@ -58,11 +58,13 @@ fn patch(dir: &Path, appendix: &str) -> Result<String> {
 
 /// The document's path from `dir`: the one at the top, or else the only one.
 fn find_document(dir: &Path) -> Result<String> {
-    let files = git(dir, &["ls-files", "-z", "--deduplicate"])?;
+    let files = git(dir, &["ls-files", "-z"])?;
     let named = files
         .split('\0')
         .filter(|file| file.rsplit('/').next() == Some(DOCUMENT));
-    let found: Vec<&str> = named.filter(|file| !dir.join(file).is_symlink()).collect();
+    let mut found: Vec<&str> = named.filter(|file| !dir.join(file).is_symlink()).collect();
+    // An unmerged file is listed once for each of its versions.
+    found.dedup();
 
     match found[..] {
         [] => bail!("git tracks no {DOCUMENT} in {}", dir.display()),

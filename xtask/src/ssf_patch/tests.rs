@@ -89,7 +89,8 @@ impl Repository {
             dir: TempDir::new().unwrap(),
             name: format!("{folder}{DOCUMENT}"),
         };
-        repo.git("init --quiet --initial-branch=main");
+        repo.git("init --quiet");
+        repo.git("symbolic-ref HEAD refs/heads/main");
         for setting in [
             "user.name Test",
             "user.email test@example.com",

@@ -69,6 +69,14 @@ pub fn say_skipped(why: impl std::fmt::Display) {
     let _ = writeln!(std::io::stderr(), "skipped in {test}: {why}");
 }
 
+/// Output without the line that only a system that cannot confine adds to it.
+pub fn without_systems_warning(output: &str) -> String {
+    let lines = output.split_inclusive('\n');
+    lines
+        .filter(|line| !line.contains("units run unconfined, since this system cannot"))
+        .collect()
+}
+
 impl Sandbox {
     /// An empty folder whose name has a space and a letter outside ASCII.
     pub fn new() -> Self {
@@ -231,7 +239,7 @@ impl Ran {
     /// Standard output and then standard error, with a word in place of all that differs from one run
     /// to the next. Points are numbered in the order in which they are first named.
     pub fn transcript(&self) -> String {
-        let mut text = format!("{}{}", self.stdout, self.stderr);
+        let mut text = without_systems_warning(&format!("{}{}", self.stdout, self.stderr));
 
         let point = Regex::new(r"\d{8}-\d{6}-\d+").unwrap();
         let mut points = Vec::new();

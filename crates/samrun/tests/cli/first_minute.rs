@@ -1,6 +1,6 @@
 //! What a new user meets first.
 
-use crate::common::{Sandbox, samrun};
+use crate::common::{Ran, Sandbox, samrun};
 use insta::assert_snapshot;
 use serde_json::Value;
 
@@ -112,11 +112,8 @@ fn a_closed_pipe_ends_quietly_and_is_no_success() {
             .stdout(writer)
             .output()
             .unwrap();
-        assert_eq!(
-            (ran.status.code(), &*String::from_utf8_lossy(&ran.stderr)),
-            (Some(141), ""),
-            "{args:?}"
-        );
+        let ran = Ran::from(ran).exits(141);
+        assert_eq!(ran.transcript(), "", "{args:?}");
     }
     assert_eq!(sandbox.sh("ls \"$TMPDIR\""), "");
 }

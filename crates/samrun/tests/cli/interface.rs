@@ -1,6 +1,6 @@
 //! The released interface. `interface.txt` may gain lines, but a line that it has must stay true.
 
-use crate::common::{Sandbox, project};
+use crate::common::{Sandbox, project, without_systems_warning};
 use serde_json::Value;
 use std::collections::BTreeSet;
 
@@ -13,9 +13,9 @@ fn command_line(sandbox: &Sandbox, path: &[&str], facts: &mut BTreeSet<String>) 
             .skip(1)
             .map(|line| line.trim_start().split("  ").next().unwrap());
         if section.starts_with("Commands") {
-            entries
-                .filter(|verb| *verb != "help")
-                .for_each(|verb| command_line(sandbox, &[path, &[verb]].concat(), facts));
+            for verb in entries.filter(|verb| *verb != "help") {
+                command_line(sandbox, &[path, &[verb]].concat(), facts);
+            }
         } else if section.starts_with("Options:")
             || section.starts_with("Arguments:")
             || (path.is_empty() && section.starts_with("Global"))
@@ -35,15 +35,16 @@ fn json_keys(prefix: &str, value: &Value, facts: &mut BTreeSet<String>) {
         // Null says nothing of a key's type, and `gits` is keyed by version.
         Value::Null => return facts.extend([prefix.to_owned()]),
         Value::Object(fields) if !prefix.ends_with(".gits") => {
-            return fields
-                .iter()
-                .for_each(|(key, field)| json_keys(&format!("{prefix}.{key}"), field, facts));
+            for (key, field) in fields {
+                json_keys(&format!("{prefix}.{key}"), field, facts);
+            }
+            return;
         }
         Value::Array(items) => {
-            return items
-                .iter()
-                .chain([&Value::Null])
-                .for_each(|item| json_keys(&format!("{prefix}[]"), item, facts));
+            for item in items.iter().chain([&Value::Null]) {
+                json_keys(&format!("{prefix}[]"), item, facts);
+            }
+            return;
         }
         Value::String(word)
             if ["status", "outcome", "tier", "code", "severity"]
@@ -95,60 +96,49 @@ const SESSION: [&str; 31] = [
     "samrun attempt summary S",
 ];
 
+fn toml_keys(sandbox: &Sandbox, kind: &str, facts: &mut BTreeSet<String>) {
+    let schema: Value = serde_json::from_str(&sandbox.run(&["schema", kind]).stdout).unwrap();
+    let mut tables = schema["$defs"].as_object().unwrap().clone();
+    tables.insert(kind.to_owned(), schema);
+
+    for (name, table) in tables {
+        for (key, _) in table["properties"].as_object().into_iter().flatten() {
+            facts.insert(format!("key {name}.{key}"));
+        }
+    }
+}
+
+/// The exit status and the JSON of one line of the session.
+fn answers(sandbox: &Sandbox, line: &str, facts: &mut BTreeSet<String>) {
+    let ran = sandbox.try_sh(&format!("{line} --format json"));
+    let command = line.rsplit("samrun ").next().unwrap();
+    facts.insert(format!("exit {command}: {}", ran.status));
+
+    let words: Vec<_> = command.split(' ').collect();
+    let verb = match words[0] {
+        "phase" | "attempt" => words[..2].join(" "),
+        "prove" | "replay" => "run".to_owned(),
+        verb => verb.to_owned(),
+    };
+    for line in without_systems_warning(&ran.stdout).lines() {
+        let event: Value = serde_json::from_str(line).unwrap();
+        let kind = event["event"].as_str().unwrap_or_default();
+        json_keys(&format!("json {verb} {kind}"), &event, facts);
+    }
+}
+
 #[test]
 fn nothing_that_was_released_is_gone() {
-    let (sandbox, mut facts) = (Sandbox::repo(), BTreeSet::new());
+    let sandbox = Sandbox::repo();
+    let mut facts = BTreeSet::new();
     command_line(&sandbox, &[], &mut facts);
     for kind in ["scenario", "config"] {
-        let schema: Value = serde_json::from_str(&sandbox.run(&["schema", kind]).stdout).unwrap();
-        let tables = schema["$defs"]
-            .as_object()
-            .unwrap()
-            .iter()
-            .map(|(name, table)| (name.as_str(), table));
-        for (name, table) in tables.chain([(kind, &schema)]) {
-            facts.extend(
-                table["properties"]
-                    .as_object()
-                    .into_iter()
-                    .flatten()
-                    .map(|(key, _)| format!("key {name}.{key}")),
-            );
-        }
+        toml_keys(&sandbox, kind, &mut facts);
     }
     for line in SESSION {
-        let (ran, command) = (
-            sandbox.try_sh(&format!("{line} --format json")),
-            line.rsplit("samrun ").next().unwrap(),
-        );
-        facts.insert(format!("exit {command}: {}", ran.status));
-        let verb = command.split(' ').take(
-            if command.starts_with("phase") || command.starts_with("attempt") {
-                2
-            } else {
-                1
-            },
-        );
-        let verb = verb
-            .collect::<Vec<_>>()
-            .join(" ")
-            .replace("prove", "run")
-            .replace("replay", "run");
-        for event in ran
-            .stdout
-            .lines()
-            .map(|line| serde_json::from_str::<Value>(line).unwrap())
-        {
-            json_keys(
-                &format!(
-                    "json {verb} {}",
-                    event["event"].as_str().unwrap_or_default()
-                ),
-                &event,
-                &mut facts,
-            );
-        }
+        answers(&sandbox, line, &mut facts);
     }
+
     let file = project().join("crates/samrun/tests/cli/interface.txt");
     let released = std::fs::read_to_string(&file).unwrap();
     let gone: Vec<_> = released
@@ -159,15 +149,10 @@ fn nothing_that_was_released_is_gone() {
         gone.is_empty(),
         "these were released, and must keep working: {gone:#?}"
     );
+
     if std::env::var_os("SAMRUN_EXTEND_INTERFACE").is_some() {
-        return std::fs::write(
-            &file,
-            facts
-                .into_iter()
-                .map(|fact| fact + "\n")
-                .collect::<String>(),
-        )
-        .unwrap();
+        let lines: String = facts.into_iter().map(|fact| fact + "\n").collect();
+        return std::fs::write(&file, lines).unwrap();
     }
     assert_eq!(
         facts.len(),

@@ -1,7 +1,7 @@
 //! What people and agents do to a repository, as lines of shell.
 
 pub const TEMPLATE: &str = r#"
-git init -q --template=; mkdir -p .git/info .git/hooks dir
+git init -q --template=; git symbolic-ref HEAD refs/heads/main; mkdir -p .git/info .git/hooks dir
 for f in a b dir/c journal; do echo "committed $f" > $f; done
 seq 20 > lines; ln -s a link; printf '.env\ndata/\n*.log\n' > .gitignore
 git add .; git commit -qm first
