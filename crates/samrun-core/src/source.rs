@@ -75,17 +75,21 @@ impl Source {
     fn shape_error(&self, error: &toml::de::Error) -> Error {
         let offset = error.span().map_or(0, |span| span.start);
         let message = error.message();
-        let mut quoted = message.split('`').skip(1).step_by(2);
-        for (prefix, noun) in [("unknown field", "key"), ("unknown variant", "value")] {
-            if let (true, Some(wrong)) = (message.starts_with(prefix), quoted.clone().next()) {
-                let error = self.error(offset, format!("unknown {noun} `{wrong}`"));
-                return error.hint(suggest(wrong, quoted.skip(1)));
+
+        let quoted: Vec<_> = message.split('`').skip(1).step_by(2).collect();
+        if let [name, known @ ..] = &quoted[..] {
+            for (prefix, noun) in [("unknown field", "key"), ("unknown variant", "value")] {
+                if message.starts_with(prefix) {
+                    let error = self.error(offset, format!("unknown {noun} `{name}`"));
+                    return error.hint(suggest(name, known.iter().copied()));
+                }
+            }
+            if message.starts_with("missing field") {
+                let error = self.error(offset, format!("the key `{name}` is missing"));
+                return error.hint(format!("add `{name} = …` here"));
             }
         }
-        if let (true, Some(key)) = (message.starts_with("missing field"), quoted.next()) {
-            let error = self.error(offset, format!("the key `{key}` is missing"));
-            return error.hint(format!("add `{key} = …` here"));
-        }
+
         let Some((found, expected)) = message.rsplit_once(", expected ") else {
             return self.error(offset, message);
         };
@@ -97,6 +101,7 @@ impl Source {
             other if other == "a map" || other.starts_with("struct ") => "a table of keys",
             other => other,
         };
+
         let line = self
             .text
             .lines()

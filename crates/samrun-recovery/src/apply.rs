@@ -123,6 +123,7 @@ impl SavedRoute<'_> {
             plan,
             ..
         } = &self.route;
+
         let mut keep = |files: &Snapshot, paths: &[String]| {
             let late = State {
                 files: files.clone(),
@@ -136,6 +137,7 @@ impl SavedRoute<'_> {
             applied.concurrent.push((point.id, paths.to_vec()));
             Ok(())
         };
+
         let job = Job {
             now: &now.files,
             target: &target.files,

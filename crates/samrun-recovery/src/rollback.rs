@@ -117,6 +117,7 @@ pub fn roll_back(home: &WorkTree, lock: &Lock, request: Request) -> Result<Rolle
                 .iter()
                 .filter(|step| !step.is_about_a_file());
             let history = steps.map(Step::done).collect();
+
             let saved = route.save(about(Cause::Rollback), lock)?;
             let pending = Pending {
                 saved: saved.point.id.clone(),
@@ -130,6 +131,7 @@ pub fn roll_back(home: &WorkTree, lock: &Lock, request: Request) -> Result<Rolle
                 },
                 keeps,
             };
+
             phase.pending = Some(pending.clone());
             tree.phase_file().update(&phase)?;
             (pending, saved.apply(&target)?)

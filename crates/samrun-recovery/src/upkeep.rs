@@ -31,6 +31,7 @@ pub fn describe(home: &WorkTree) -> Result<Vec<Described>> {
             changed: None,
             damage: None,
         };
+
         match home.points().document(&listed)? {
             Document::Missing => continue,
             Document::Damaged(error) => line.damage = Some(error.to_string()),

@@ -27,13 +27,15 @@ pub fn check(appendix: &str, framework: &str) -> Result<Vec<Cited>> {
     let sections = samrun_doc::parse(framework).sections;
 
     let prose = prose(appendix);
-    let (mut cited, mut wrong) = (BTreeMap::new(), Vec::new());
+    let mut cited = BTreeMap::new();
+    let mut wrong = Vec::new();
     for found in number.find_iter(&prose) {
         let (before, after) = (&prose[..found.start()], &prose[found.end()..]);
         let titled = title.captures(after).and_then(|captures| captures.get(1));
         if !keyword.is_match(before) && (titled.is_none() || version.is_match(before)) {
             continue;
         }
+
         let prefix = format!("{} ", found.as_str());
         let Some(section) = sections
             .iter()
@@ -42,6 +44,7 @@ pub fn check(appendix: &str, framework: &str) -> Result<Vec<Cited>> {
             wrong.push(format!("there is no section {}", found.as_str()));
             continue;
         };
+
         let name = section.title[prefix.len()..]
             .split(" (")
             .next()
@@ -53,6 +56,7 @@ pub fn check(appendix: &str, framework: &str) -> Result<Vec<Cited>> {
         }
         cited.insert(section.line, section.title.clone());
     }
+
     ensure!(
         wrong.is_empty(),
         "the appendix cites the framework wrongly: {}",

@@ -158,6 +158,7 @@ impl<'a> Appendix<'a> {
 fn relink(text: &str, anchors: &HashMap<&str, &str>) -> Result<String> {
     let link = Regex::new(r"\[([^\]]*)\]\(([^)#:\s]*)(?:#([^)\s]*))?\)")?;
     let mut broken = Vec::new();
+
     let edited = edit_lines(text, |line| {
         let edited = link.replace_all(line, |found: &Captures| {
             let before = &line[..found.get(0).map_or(0, |link| link.start())];
@@ -178,6 +179,7 @@ fn relink(text: &str, anchors: &HashMap<&str, &str>) -> Result<String> {
         });
         edited.into_owned()
     });
+
     ensure!(
         broken.is_empty(),
         "the appendix has no heading for {}",

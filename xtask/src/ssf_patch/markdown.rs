@@ -12,6 +12,7 @@ pub fn edit_lines(text: &str, mut edit: impl FnMut(&str) -> String) -> String {
     let blocks: Vec<_> = blocks
         .map(|b| b.line..b.line + b.script.lines().count())
         .collect();
+
     let mut fence: Option<&str> = None;
     let mut edited = String::new();
     for (number, line) in (1..).zip(text.lines()) {
@@ -21,6 +22,7 @@ pub fn edit_lines(text: &str, mut edit: impl FnMut(&str) -> String) -> String {
             (Some(open), Some((marker, ""))) if marker.starts_with(open) => None,
             _ => fence,
         };
+
         if was_fenced || fence.is_some() || blocks.iter().any(|block| block.contains(&number)) {
             edited += line;
         } else {

@@ -160,6 +160,7 @@ pub(crate) fn plan(
     plan.args = args;
     plan.env.clone_from(&invocation.env);
     plan.refusal = refusal;
+
     if let Some(form) = form {
         plan.state = form.state;
         let has_submodule = plan
@@ -172,6 +173,7 @@ pub(crate) fn plan(
             }
         }
     }
+
     if arguments.flags.iter().any(|flag| flag == "--help") {
         for need in Need::named("manual") {
             plan.add(need);

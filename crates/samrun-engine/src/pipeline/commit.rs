@@ -8,12 +8,13 @@ use crate::gate::{Gate, GateCommand};
 use crate::process::{End, Ran, signals, unkillable, without_adopting};
 use crate::recovery::{Committed, TaskCommit};
 use crate::warn;
-use samrun_core::ErrorKind;
 use samrun_core::classify::Classified;
 use samrun_core::event::Excerpt;
 use samrun_core::policy::{EMPTY_GENERATION, GATE_FAILED, TASK_FAILED};
 use samrun_core::text::count;
+use samrun_core::{ErrorKind, Result};
 use samrun_recovery::Done;
+use samrun_sam::gate::Finding;
 
 impl Pipeline<'_, '_> {
     pub(super) fn commit(
@@ -56,13 +57,10 @@ impl Pipeline<'_, '_> {
         let mut gate = Gate::new(&scenario.gate, &scenario.exclude, &mut run)?;
         gate.commands.extend_from_slice(work.quality());
 
+        let own_message = work.task().message.as_ref().map(|text| text.as_str());
         let request = TaskCommit {
             task: &label,
-            message: job.message.as_deref().or(work
-                .task()
-                .message
-                .as_ref()
-                .map(|text| text.as_str())),
+            message: job.message.as_deref().or(own_message),
             allow_empty,
             include_overlap: false,
             attend: &|commit| without_adopting(|| launcher.attend(shell.adopt(commit), limit)),
@@ -72,20 +70,10 @@ impl Pipeline<'_, '_> {
         if !matches!(committed, Ok(Committed::Done(..))) {
             signals::check()?;
         }
+
         let (code, what, hold) = match committed {
             Ok(Committed::Done(commit, verdict)) => {
-                for finding in verdict.findings {
-                    let message = self
-                        .runner
-                        .log
-                        .secrets
-                        .mask_text(&format!("{finding}; {}", finding.fix));
-                    self.runner.log.note(&message)?;
-                    warn(
-                        self.runner.shared.emit,
-                        format!("{}: {message}", self.runner.name),
-                    );
-                }
+                self.warn_of(&verdict.findings)?;
                 self.tell(verdict.warnings)?;
                 self.tell(self.recovery.commit_warnings(&commit))?;
                 return Ok(Ok(commit.done));
@@ -103,15 +91,10 @@ impl Pipeline<'_, '_> {
                 if let Some(said) = &verdict.refusal {
                     (self.watch)(Moment::HookRefused(said), self.runner);
                 }
-                let causes = verdict
-                    .errors()
-                    .map(|finding| format!("{finding}; {}", finding.fix))
-                    .chain(verdict.refusal.clone());
-                (
-                    GATE_FAILED,
-                    format!("failed the gate: {}", causes.collect::<Vec<_>>().join("\n")),
-                    None,
-                )
+                let mut causes: Vec<_> = verdict.errors().map(with_its_fix).collect();
+                causes.extend(verdict.refusal);
+                let what = format!("failed the gate: {}", causes.join("\n"));
+                (GATE_FAILED, what, None)
             }
             Ok(Committed::Broken(why)) => {
                 (TASK_FAILED, format!("cannot be committed: {why}"), None)
@@ -128,4 +111,19 @@ impl Pipeline<'_, '_> {
         setback.hold = hold;
         Ok(Err(setback))
     }
+
+    /// What the gate found and let pass.
+    fn warn_of(&mut self, findings: &[Finding]) -> Result<()> {
+        let runner = &mut self.runner;
+        for finding in findings {
+            let message = runner.log.secrets.mask_text(&with_its_fix(finding));
+            runner.log.note(&message)?;
+            warn(runner.shared.emit, format!("{}: {message}", runner.name));
+        }
+        Ok(())
+    }
+}
+
+fn with_its_fix(finding: &Finding) -> String {
+    format!("{finding}; {}", finding.fix)
 }

@@ -58,6 +58,33 @@ struct OnDisk {
     version: (blake3::Hash, i64, i64),
 }
 
+impl OnDisk {
+    /// `None` for a file that is no artifact.
+    fn read(top: &Path, file: &Path) -> Option<Self> {
+        let text = read_text(file, DOCUMENT_LIMIT).ok()?;
+        let facts = file.symlink_metadata().ok()?;
+        let Token { kind, id } = token(&text)?;
+
+        let missing = match kind {
+            ArtifactKind::Plan => missing_prerequisites(&text),
+            _ => Vec::new(),
+        };
+        let artifact = Artifact {
+            path: file.strip_prefix(top).ok()?.to_str()?.to_owned(),
+            id,
+            verdict: verdict(kind, &text),
+            missing,
+        };
+
+        let hash = blake3::hash(text.as_bytes());
+        Some(Self {
+            kind,
+            artifact,
+            version: (hash, facts.ctime(), facts.ctime_nsec()),
+        })
+    }
+}
+
 /// The artifacts on disk, by path.
 #[derive(Default)]
 pub(super) struct Artifacts(Vec<OnDisk>);
@@ -70,34 +97,7 @@ impl Artifacts {
             .flatten();
         let found = files
             .filter(|file| file.file_type().is_file())
-            .filter_map(|file| {
-                let (text, facts) = (
-                    read_text(file.path(), DOCUMENT_LIMIT).ok()?,
-                    file.metadata().ok()?,
-                );
-                let Token { kind, id } = token(&text)?;
-                let missing = if kind == ArtifactKind::Plan {
-                    missing_prerequisites(&text)
-                } else {
-                    Vec::new()
-                };
-                let path = file.path().strip_prefix(top).ok()?.to_str()?.to_owned();
-                let artifact = Artifact {
-                    path,
-                    id,
-                    verdict: verdict(kind, &text),
-                    missing,
-                };
-                Some(OnDisk {
-                    kind,
-                    artifact,
-                    version: (
-                        blake3::hash(text.as_bytes()),
-                        facts.ctime(),
-                        facts.ctime_nsec(),
-                    ),
-                })
-            });
+            .filter_map(|file| OnDisk::read(top, file.path()));
         Self(found.collect())
     }
 

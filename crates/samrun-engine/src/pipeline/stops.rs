@@ -33,6 +33,7 @@ impl Pipeline<'_, '_> {
             if !counted.insert(id.clone()) {
                 continue;
             }
+
             self.feedback.insert(id.clone(), path.clone());
             let times = setbacks.entry(id).or_default();
             *times += 1;
@@ -43,6 +44,7 @@ impl Pipeline<'_, '_> {
                 ));
             }
         }
+
         if reasons.is_empty() {
             return Ok(());
         }
@@ -59,16 +61,19 @@ impl Pipeline<'_, '_> {
         if blockers.is_empty() {
             return Ok(true);
         }
+
         let advice = "supply what is missing, or mend the plan by hand, then apply again";
         self.pause(phase, &blockers.join("; "), advice)?;
         let mark = format!("unblocked {}", phase.id.value);
         if self.journal.replay_mark(&mark) {
             return Ok(true);
         }
+
         // Once planning has begun again, the plan on disk is the agent's and must pass its checks.
         if self.journal.outlasts_phase() || self.open_phase()?.is_some() {
             return Ok(false);
         }
+
         let on_disk = Artifacts::read(&self.recovery.tree.repo.top);
         let mended = plans.iter().all(|plan| {
             let now = on_disk

@@ -90,38 +90,33 @@ impl Story {
         let Some(tracker) = &self.tracker else {
             return Ok(());
         };
+
         let last = tracker.history(&self.subtask)?.attempts.pop();
-        match last.filter(|last| last.outcome == Outcome::Open) {
+        let open = last.filter(|last| last.outcome == Outcome::Open);
+        let start = Start {
+            approach: approach.to_owned(),
+            ..Start::default()
+        };
+        match open {
             // One that a person started is the one to finish.
-            Some(last) if last.approach != approach => {}
-            crashed => {
-                if crashed.is_some() {
-                    let error = Some("samrun was killed during this attempt".to_owned());
-                    tracker.complete(
-                        &self.subtask,
-                        Finish {
-                            error,
-                            ..Finish::default()
-                        },
-                    )?;
-                }
-                tracker.start(
-                    &self.subtask,
-                    Start {
-                        approach: approach.to_owned(),
-                        ..Start::default()
-                    },
-                )?;
+            Some(open) if open.approach != approach => {}
+            Some(_) => {
+                let killed = Finish {
+                    error: Some("samrun was killed during this attempt".to_owned()),
+                    ..Finish::default()
+                };
+                tracker.complete(&self.subtask, killed)?;
+                tracker.start(&self.subtask, start)?;
+            }
+            None => {
+                tracker.start(&self.subtask, start)?;
             }
         }
-        let logs = fs::read_dir(tracker.path(&self.subtask)?.with_file_name(""))
-            .into_iter()
-            .flatten()
-            .flatten();
-        self.open = Some(
-            logs.filter_map(|log| Some((log.path(), fs::read(log.path()).ok()?)))
-                .collect(),
-        );
+
+        let folder = tracker.path(&self.subtask)?.with_file_name("");
+        let logs = fs::read_dir(folder).into_iter().flatten().flatten();
+        let contents = logs.filter_map(|log| Some((log.path(), fs::read(log.path()).ok()?)));
+        self.open = Some(contents.collect());
         Ok(())
     }
 

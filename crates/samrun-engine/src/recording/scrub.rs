@@ -87,19 +87,19 @@ fn repack(store: &Path, runner: &Runner, is_private: IsPrivate) -> Result<Option
             .call(&runner.shell.scratch, args)
             .env("GIT_DIR", store.with_file_name(""))
     };
-    let all = git(&[
-        "cat-file",
-        "--batch-all-objects",
-        "--batch=%(objectname) %(objectsize)",
-    ])
-    .run()?;
-    let (mut rest, mut clean, mut tainted) = (all.as_slice(), String::new(), false);
+    let format = "--batch=%(objectname) %(objectsize)";
+    let all = git(&["cat-file", "--batch-all-objects", format]).run()?;
+
+    let mut rest = all.as_slice();
+    let mut clean = String::new();
+    let mut tainted = false;
     while let Some(end) = memchr::memchr(b'\n', rest) {
         let header = String::from_utf8_lossy(&rest[..end]);
-        let (id, size) = header
-            .split_once(' ')
-            .map_or(("", 0), |(id, size)| (id, size.parse().unwrap_or(0)));
-        if is_private(rest.get(end + 1..end + 1 + size).unwrap_or(rest)) {
+        let (id, size) = header.split_once(' ').unwrap_or_default();
+        let size: usize = size.parse().unwrap_or(0);
+
+        let bytes = rest.get(end + 1..end + 1 + size).unwrap_or(rest);
+        if is_private(bytes) {
             tainted = true;
         } else {
             clean += &format!("{id}\n");
@@ -109,6 +109,7 @@ fn repack(store: &Path, runner: &Runner, is_private: IsPrivate) -> Result<Option
     if !tainted {
         return Ok(None);
     }
+
     let dir =
         tempfile::tempdir_in(&runner.shell.scratch).cannot("write in", &runner.shell.scratch)?;
     git(&["pack-objects", "--quiet", "--no-reuse-delta"])

@@ -224,6 +224,7 @@ fn unpack(bundle: impl Read, log: &mut impl io::Write) -> io::Result<Vec<Node>> 
                 )));
             }
         };
+
         nodes.push(Node {
             path,
             kind,

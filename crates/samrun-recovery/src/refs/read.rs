@@ -28,6 +28,7 @@ fn read_loose(base: &Path, dir: &str, found: &mut BTreeMap<String, String>) -> R
         Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(()),
         entries => entries.cannot("list", base.join(dir))?,
     };
+
     for entry in entries {
         let entry = entry.cannot("list", base.join(dir))?;
         let name = format!(
@@ -154,6 +155,7 @@ impl Repo {
                 message: message.to_owned(),
             })
         };
+
         if self.has_reftable() {
             let format = "--format=- %H %gn <%ge> %ct +0000%x09%gs";
             let options = [
@@ -172,6 +174,7 @@ impl Repo {
                 .filter_map(entry)
                 .collect());
         }
+
         let base = if is_per_worktree(name) {
             &self.git_dir
         } else {

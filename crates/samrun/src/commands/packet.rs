@@ -9,7 +9,7 @@ use samrun_engine::recovery::{Options, Service};
 use samrun_sam::packet;
 use serde::Serialize;
 use std::io::Read;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 #[derive(clap::Subcommand)]
 pub enum Packet {
@@ -56,52 +56,52 @@ struct Summary {
 }
 
 fn validate(files: &[PathBuf], context: &Context) -> Result<Exit> {
-    let checked = files.iter().map(|file| {
-        // One byte past the limit is enough for the finding that names it.
-        let mut bytes = Vec::new();
-        std::fs::File::open(file)
-            .and_then(|open| open.take(DATA_LIMIT + 1).read_to_end(&mut bytes))
-            .cannot("read", file)
-            .map_err(Error::into_input)?;
-        Ok((file.to_string_lossy(), packet::validate(&bytes)))
-    });
-    let (checked, out) = (checked.collect::<Result<Vec<_>>>()?, &context.out);
-    for (file, findings) in &checked {
-        for finding in findings {
-            out.say(one_line(&format!(
-                "{file}: {}: {} ({})",
-                finding.path, finding.message, finding.rule
-            )));
-            out.event(
-                "finding",
-                &FindingLine {
-                    file,
-                    path: &finding.path,
-                    rule: &finding.rule,
-                    severity: "error",
-                    message: &finding.message,
-                },
-            );
-        }
-        out.say(one_line(&format!(
-            "{file}: {}",
-            if findings.is_empty() {
-                "valid".into()
-            } else {
-                format!("invalid, with {}", count(findings.len(), "finding"))
-            }
-        )));
+    // Nothing is printed unless every file can be read.
+    let mut checked = Vec::new();
+    for file in files {
+        checked.push((file.to_string_lossy(), packet::validate(&read(file)?)));
     }
-    let invalid = checked
-        .iter()
-        .filter(|(_, findings)| !findings.is_empty())
-        .count();
-    out.event(
-        "summary",
-        &Summary {
-            valid: checked.len() - invalid,
-            invalid,
-        },
-    );
+
+    let mut invalid = 0;
+    for (file, findings) in &checked {
+        show(file, findings, context);
+        invalid += usize::from(!findings.is_empty());
+    }
+
+    let valid = checked.len() - invalid;
+    context.out.event("summary", &Summary { valid, invalid });
     Ok((invalid == 0).into())
+}
+
+/// One byte past the limit is enough for the finding that names it.
+fn read(file: &Path) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    std::fs::File::open(file)
+        .and_then(|open| open.take(DATA_LIMIT + 1).read_to_end(&mut bytes))
+        .cannot("read", file)
+        .map_err(Error::into_input)?;
+    Ok(bytes)
+}
+
+fn show(file: &str, findings: &[packet::Finding], context: &Context) {
+    let out = &context.out;
+    for finding in findings {
+        let (path, rule, message) = (&finding.path, &finding.rule, &finding.message);
+        out.say(one_line(&format!("{file}: {path}: {message} ({rule})")));
+
+        let line = FindingLine {
+            file,
+            path,
+            rule,
+            severity: "error",
+            message,
+        };
+        out.event("finding", &line);
+    }
+
+    let verdict = match findings.len() {
+        0 => "valid".to_owned(),
+        found => format!("invalid, with {}", count(found, "finding")),
+    };
+    out.say(one_line(&format!("{file}: {verdict}")));
 }

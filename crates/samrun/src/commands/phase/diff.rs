@@ -110,11 +110,13 @@ impl Diff {
             to: to.as_ref().map(|to| to.id.as_str()),
             ..Summary::default()
         };
+
         for file in diff.files()? {
             let mut file = file?;
             summary.files += 1;
             summary.insertions += file.insertions;
             summary.deletions += file.deletions;
+
             if self.stat {
                 out.say(one_line(&stat_line(&file)));
                 file.patch.clear();
@@ -124,6 +126,7 @@ impl Diff {
             }
             out.event("file", &file);
         }
+
         if self.stat {
             let files = count(summary.files, "file");
             out.say(format!(
