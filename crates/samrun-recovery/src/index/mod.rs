@@ -217,7 +217,8 @@ impl<'a> Index<'a> {
     pub fn reset(&self, commit: Option<&str>) -> Result<()> {
         let read = self.call(&["read-tree", "--no-sparse-checkout"]);
         let read = match commit {
-            Some(commit) => read.arg("--reset").arg(commit),
+            // Without `-i`, git refuses if a `skip-worktree` file differs from its entry.
+            Some(commit) => read.arg("--reset").arg("-i").arg(commit),
             None => read.arg("--empty"),
         };
         read.run().map(drop)

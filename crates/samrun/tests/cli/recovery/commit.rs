@@ -89,6 +89,22 @@ fn hidden_edits_stay_out_and_stay_hidden() {
 }
 
 #[test]
+fn a_staged_file_with_hidden_edits_does_not_stop_another_files_commit() {
+    for (flag, tag) in [("--assume-unchanged", "h"), ("--skip-worktree", "S")] {
+        let (repo, _) = Sandbox::begun(&format!(
+            "echo staged > mine; git add mine; git update-index {flag} mine; echo hidden >> mine"
+        ));
+        commit(&repo, "echo task > task").exits(0);
+        assert_eq!(
+            repo.sh(
+                "git show --name-only --format=; git ls-files -v mine; git show :mine; cat mine"
+            ),
+            format!("task\n{tag} mine\nstaged\nstaged\nhidden")
+        );
+    }
+}
+
+#[test]
 fn an_overlap_stops_for_a_person() {
     for (user, task) in [
         ("echo mine >> notes", "echo task >> notes"),
