@@ -84,16 +84,27 @@ impl Commits {
             .map(|commit| self.pushed(commit))
     }
 
+    /// Whether a commit that a remote holds has been in this worktree. Any log can be expired, so it
+    /// is enough that it left this repository, and that no other worktree knows of it.
+    fn passed_here(&self, commit: &Commit, evidence: &Evidence) -> bool {
+        if evidence.seen_here(&commit.id) {
+            return true;
+        }
+        if self.push_tips.contains(&commit.id) {
+            return !evidence.seen_elsewhere(&commit.id);
+        }
+
+        // The tracking ref's log says nothing, but only a fetch or a push can have moved it.
+        evidence.alone() && !evidence.has_fetched()
+    }
+
     /// A commit that was pushed and then amended or reset away is public all the same.
     fn pushed_earlier(&self, evidence: &Evidence, own: OwnEmails) -> Option<Obstacle> {
-        // HEAD's log can be expired. With no other worktree, every push was made from here.
-        let passed_here = |commit: &Commit| {
-            evidence.seen_here(&commit.id)
-                || (evidence.alone() && self.push_tips.contains(&commit.id))
-        };
         let mut held = self.on_remote.iter();
-        held.find(|commit| passed_here(commit) && self.was_pushed(commit, evidence, own))
-            .map(|commit| self.pushed(commit))
+        held.find(|commit| {
+            self.passed_here(commit, evidence) && self.was_pushed(commit, evidence, own)
+        })
+        .map(|commit| self.pushed(commit))
     }
 
     fn foreign(&self, own: OwnEmails) -> Option<Obstacle> {
@@ -146,7 +157,7 @@ pub(crate) fn deleted_on_remote(evidence: &Evidence) -> impl Iterator<Item = (&s
 /// A deleted ref takes its log along. Where a fetch has run, that may have pruned the branch after
 /// someone else deleted it; such a branch is only named.
 fn deleted_by_push(evidence: &Evidence) -> Option<Obstacle> {
-    if evidence.then.fetched_at != evidence.now.fetched_at {
+    if evidence.has_fetched() {
         return None;
     }
     let (branch, was) = deleted_on_remote(evidence).next()?;

@@ -47,6 +47,11 @@ impl Evidence {
         self.then.sibling_heads.is_empty() && self.now.sibling_heads.is_empty()
     }
 
+    /// Whether any worktree has run `git fetch` in between.
+    pub fn has_fetched(&self) -> bool {
+        self.then.fetched_at != self.now.fetched_at
+    }
+
     pub fn made_here(&self, commit: &str) -> bool {
         self.our_log
             .iter()

@@ -36,11 +36,26 @@ fn a_pushed_commit() {
 }
 
 #[test]
-fn a_push_that_heads_log_has_forgotten() {
-    refused(
-        "git push -q origin main; git reset -q --hard HEAD~; git reflog expire --expire=now HEAD",
-        "is pushed",
-    );
+fn a_push_that_the_logs_have_forgotten() {
+    const PUSH: &str = "git push -q origin main; git reset -q --hard HEAD~";
+    for (beside, logs) in [
+        ("true", "HEAD"),
+        ("true", "--all"),
+        ("git worktree add -q --detach ../other HEAD~", "HEAD"),
+    ] {
+        let phase = format!("{beside}; {PUSH}; git reflog expire --expire=now {logs}");
+        refused(&phase, "is pushed");
+    }
+}
+
+#[test]
+fn a_push_from_another_worktree_is_not_the_phases() {
+    let (repo, _) = Sandbox::begun(&format!("{ORIGIN}; git worktree add -qb other ../other"));
+    repo.sh(&format!(
+        "{TASK}; cd ../other; git commit -q --allow-empty -m theirs; git push -q origin other"
+    ));
+    repo.roll_back().exits(0);
+    assert_eq!(repo.sh("git log --format=%s main"), "first");
 }
 
 #[test]

@@ -112,7 +112,11 @@ impl State {
         let unborn = || format!("ref: {}", git(&["symbolic-ref", "HEAD"]).trim_end()).into();
         self.0.entry(Fact::Head).or_insert_with(unborn);
         if let Some(stash) = self.0.get_mut(&Fact::Stash) {
-            *stash = git(&["log", "-g", "--format=%H %gs", "refs/stash", "--"]).into();
+            // Once the log has expired, the ref's own value is all that is left.
+            let log = git(&["log", "-g", "--format=%H %gs", "refs/stash", "--"]);
+            if !log.is_empty() {
+                *stash = log.into();
+            }
         }
     }
 

@@ -217,7 +217,7 @@ impl Case<'_> {
         expected
             .taking(&after, |fact| is_written(fact) || is_shared_stash(fact))
             .assert_is(&after);
-        assert_eq!(others_stash(&after), others_stash(before));
+        check_others_stash(before, &after);
         self.check_objects();
         self.met.push(way.name());
 
@@ -282,6 +282,15 @@ impl Case<'_> {
         }
         assert_eq!(lost, 0, "lines are neither on disk nor in a point");
     }
+}
+
+/// No entry of the second worktree's comes or goes. One that the ref still named, though its log had
+/// expired, may be listed again.
+fn check_others_stash(before: &State, after: &State) {
+    let unlogged = before.get(&Fact::Stash).unwrap_or_default();
+    let mut entries = others_stash(after);
+    entries.retain(|entry| entry.split(' ').next().map(str::as_bytes) != Some(unlogged));
+    assert_eq!(entries, others_stash(before));
 }
 
 /// The stash entries that were made in the second worktree.
