@@ -77,7 +77,7 @@ pub(crate) fn commits(repo: &Repo, evidence: &Evidence, changes: &RefChanges) ->
     let leaving = leaving(repo, evidence, changes)?;
     let made_any =
         !leaving.is_empty() || evidence.our_log.iter().any(|it| evidence.made_here(&it.id));
-    let traffic = remotes::traffic(repo, evidence, made_any)?;
+    let traffic = remotes::traffic(repo, evidence, changes, made_any)?;
 
     let on_remote = new_commits(&as_strs(&traffic.tips))?;
     let mut fetched = HashSet::new();

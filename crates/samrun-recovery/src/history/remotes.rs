@@ -2,7 +2,7 @@
 
 use crate::git::fields;
 use crate::plan::{Evidence, ForcedPush};
-use crate::refs::Refs;
+use crate::refs::{RefChanges, Refs};
 use crate::repo::{Repo, shown};
 use samrun_core::error::Cannot;
 use samrun_core::{Error, Result};
@@ -28,10 +28,18 @@ pub(super) struct Traffic {
 }
 
 /// With `made_commits`, a remote whose branches are not all tracked is asked what it holds.
-pub(super) fn traffic(repo: &Repo, evidence: &Evidence, made_commits: bool) -> Result<Traffic> {
+pub(super) fn traffic(
+    repo: &Repo,
+    evidence: &Evidence,
+    changes: &RefChanges,
+    made_commits: bool,
+) -> Result<Traffic> {
     let (then, now) = (&evidence.then.refs, &evidence.now.refs);
     let mut traffic = Traffic::default();
-    for name in then.differing(now) {
+
+    // A tracking ref that goes back with the rest was moved by an earlier way back, and not by git.
+    let moved = then.differing(now);
+    for name in moved.filter(|name| !changes.refs.contains_key(*name)) {
         if let (Some(branch), Some(tip)) = (name.strip_prefix(TRACKING), now.id_of(name)) {
             traffic.branches.push(branch.to_owned());
             traffic.tips.push(tip.to_owned());

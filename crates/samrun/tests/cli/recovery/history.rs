@@ -216,3 +216,20 @@ fn refs_that_were_migrated_are_a_refusal_until_they_are_migrated_back() {
         .says("git refs migrate --ref-format=files");
     repo.sh("git refs migrate --ref-format=files; samrun phase rollback --reason x; git log");
 }
+
+/// Under reftable git shows no log of an unborn HEAD, so every commit then seems to be the phase's.
+#[test]
+fn a_remote_that_a_rollback_put_back_is_not_taken_for_a_push() {
+    let Some(repo) = with_reftable() else { return };
+    let side = "git checkout -qb side; git commit -q --allow-empty -m side; git checkout -q main";
+    repo.sh(&format!("{side}; {ORIGIN}"));
+    let baseline = State::of(&repo);
+    repo.sh("samrun phase begin work
+             git remote remove origin; git branch -qD side; git checkout -q --orphan new");
+    let failed = State::of(&repo);
+
+    let rolled_back = repo.roll_back().exits(0).summary();
+    baseline.holds_in(&repo);
+    repo.sh(rolled_back["bring_back"].as_str().unwrap());
+    failed.holds_in(&repo);
+}
