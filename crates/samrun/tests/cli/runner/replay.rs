@@ -379,11 +379,10 @@ fn into_overwrites_nothing_and_survives_an_unreadable_file() {
         "[[step]]\nrun = 'touch ../sibling open shut; chmod 0 shut'",
     )
     .write("taken/sibling", "mine");
-    assert_snapshot!(root.run(&["replay", "a", "--into", "taken"]).exits(2).transcript(), @r"
-    [samrun] step step-1
-    error: [OUTSIDE]/my prøject/taken/sibling is in the way
-    hint: name a new folder
-    ");
+    // Not the whole output: all but root are also warned of the unreadable file.
+    root.run(&["replay", "a", "--into", "taken"])
+        .exits(2)
+        .says("taken/sibling is in the way");
 
     assert_eq!(root.sh("ls taken; cat taken/sibling"), "sibling\nmine");
     root.run(&["replay", "a", "--into", "free"]).exits(0);
