@@ -61,7 +61,9 @@ fn nothing_but_git_and_file_commands_runs_and_only_in_the_workspace() {
         .args(["check", "D.md", "--unconfined", "--format", "json"])
         .env("PATH", path);
     // To an old git, `--bundle-uri` is broken.
-    let ran = Ran::from(command.output().unwrap());
+    let flags = folder.sh("git clone --git-completion-helper");
+    let status = if flags.contains("--bundle-uri") { 0 } else { 1 };
+    let ran = Ran::from(command.output().unwrap()).exits(status);
 
     assert!(
         ran.summary()["runs"].as_u64().unwrap() >= 20,

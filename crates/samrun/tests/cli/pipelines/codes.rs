@@ -114,7 +114,9 @@ fn an_idle_task_is_ended_and_undone() {
             &format!("echo x > x.md; {HANG}"),
         );
         assert_eq!(apply(&repo).exits(1).codes(), ["coding_cli.timeout"]);
-        assert!(reason(&repo).contains("printed nothing and changed no file for "));
+        let limit = humantime::format_duration(limit);
+        let cause = format!("printed nothing and changed no file for {limit}");
+        assert!(reason(&repo).contains(&cause));
         assert_eq!(repo.sh("git status --porcelain"), "?? STATE.md");
         repo.has_started()
     });
