@@ -55,7 +55,7 @@ fn test_commands(git: &Path) -> Result<()> {
     for sweep in ["::property::", "::kills::", "::crashes::"] {
         cargo.args(["--skip", sweep]);
     }
-    project::run(cargo.env("PATH", project::path_with(&[git])))
+    project::run(cargo.env("PATH", project::path_with(&[git])?))
 }
 
 /// A script that is this git with the defaults of git 3.0. A unit's environment is cleared, so

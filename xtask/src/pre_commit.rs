@@ -15,7 +15,7 @@ pub fn check() -> Result<()> {
             .arg(project::root().join(".pre-commit-hooks.yaml"))
             .current_dir(folder.path())
             .env_clear()
-            .env("PATH", project::path_with(&[&samrun, &pre_commit]))
+            .env("PATH", project::path_with(&[&samrun, &pre_commit])?)
             .env("HOME", folder.path()),
     )
 }

@@ -5,6 +5,15 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+/// The `.gitconfig` of each home that a chore makes.
+pub const GIT_CONFIG: &str = "\
+[user]
+name = Tester
+email = tester@example.invalid
+[init]
+defaultBranch = main
+";
+
 /// The top of the checkout.
 pub fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("")
@@ -64,14 +73,11 @@ pub fn find(program: &str) -> Option<PathBuf> {
 }
 
 /// PATH, with the folders of these programs in front.
-pub fn path_with(programs: &[&Path]) -> OsString {
-    let mut path = OsString::new();
-    for program in programs {
-        path.push(program.with_file_name(""));
-        path.push(":");
-    }
-    path.push(std::env::var_os("PATH").unwrap_or_default());
-    path
+pub fn path_with(programs: &[&Path]) -> Result<OsString> {
+    let inherited = std::env::var_os("PATH").unwrap_or_default();
+    let first = programs.iter().map(|program| program.with_file_name(""));
+    let folders = first.chain(std::env::split_paths(&inherited));
+    Ok(std::env::join_paths(folders)?)
 }
 
 /// A program from conda-forge, installed under the target folder once.

@@ -24,14 +24,6 @@ echo $$ >>"${0%/*}/../starts"
 exec "${0%/*}/pinned" "$@"
 "#;
 
-const GIT_CONFIG: &str = "\
-[user]
-name = User
-email = user@example.com
-[init]
-defaultBranch = main
-";
-
 /// What all sandboxes share. There is none outside the namespace.
 pub struct Tools {
     installed: PathBuf,
@@ -86,7 +78,7 @@ impl Sandbox {
         std::fs::set_permissions(&launcher, Permissions::from_mode(0o755))?;
 
         project::write(&top.join("starts"), "")?;
-        project::write(&top.join("home/.gitconfig"), GIT_CONFIG)?;
+        project::write(&top.join("home/.gitconfig"), project::GIT_CONFIG)?;
         let model = Model::start(program, top.join("starts"), slot)?;
         let variables = program.configure(&top.join("home"), &model.url)?;
 

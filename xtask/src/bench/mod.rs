@@ -11,6 +11,7 @@ mod units;
 
 use crate::project;
 use anyhow::{Result, ensure};
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use table::Table;
@@ -30,18 +31,11 @@ const WORKLOADS: [(&str, Workload); 9] = [
     ("check", check::document),
 ];
 
-const GIT_CONFIG: &str = "\
-[user]
-name = Bench
-email = bench@example.invalid
-[init]
-defaultBranch = main
-";
-
 /// What one workload is given: an empty folder, which is also its home, and the table to add to.
 struct Bench<'a> {
     dir: PathBuf,
-    samrun: &'a Path,
+    /// PATH, with samrun's folder first.
+    path: &'a OsStr,
     rounds: u32,
     table: &'a Table,
 }
@@ -54,7 +48,7 @@ impl Bench<'_> {
             .current_dir(dir)
             .stdin(Stdio::null())
             .env_clear()
-            .env("PATH", project::path_with(&[self.samrun]))
+            .env("PATH", self.path)
             .env("HOME", &self.dir)
             .env("BENCH", &self.dir);
         sh
@@ -73,16 +67,16 @@ pub fn run(filter: &str, rounds: u32) -> Result<()> {
     let names = WORKLOADS.map(|(name, _)| name);
     ensure!(!chosen.is_empty(), "the workloads are {names:?}");
 
-    let samrun = project::samrun()?;
+    let path = project::path_with(&[&project::samrun()?])?;
     println!("{}", project::output(Command::new("git").arg("--version"))?);
     let table = Table::begin();
 
     for (_, workload) in chosen {
         let dir = tempfile::tempdir()?;
-        project::write(&dir.path().join(".gitconfig"), GIT_CONFIG)?;
+        project::write(&dir.path().join(".gitconfig"), project::GIT_CONFIG)?;
         workload(&Bench {
             dir: dir.path().to_owned(),
-            samrun: &samrun,
+            path: &path,
             rounds,
             table: &table,
         })?;

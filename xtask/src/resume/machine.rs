@@ -7,14 +7,6 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-const GIT_CONFIG: &str = "\
-[user]
-name = Tester
-email = tester@example.invalid
-[init]
-defaultBranch = main
-";
-
 /// The programs that every machine has.
 pub struct Toolbox {
     samrun: PathBuf,
@@ -70,7 +62,7 @@ impl Machine {
         std::fs::create_dir(&work)?;
         std::fs::create_dir(&bin)?;
         std::os::unix::fs::symlink(&toolbox.samrun, bin.join("samrun"))?;
-        project::write(&home.join(".gitconfig"), GIT_CONFIG)?;
+        project::write(&home.join(".gitconfig"), project::GIT_CONFIG)?;
 
         let mut folders = vec![bin];
         folders.extend(std::env::split_paths(&toolbox.path));

@@ -93,24 +93,22 @@ impl Story {
 
         let last = tracker.history(&self.subtask)?.attempts.pop();
         let open = last.filter(|last| last.outcome == Outcome::Open);
-        let start = Start {
-            approach: approach.to_owned(),
-            ..Start::default()
-        };
-        match open {
-            // One that a person started is the one to finish.
-            Some(open) if open.approach != approach => {}
-            Some(_) => {
+
+        // One that a person started is the one to finish.
+        let is_a_persons = open.as_ref().is_some_and(|open| open.approach != approach);
+        if !is_a_persons {
+            if open.is_some() {
                 let killed = Finish {
                     error: Some("samrun was killed during this attempt".to_owned()),
                     ..Finish::default()
                 };
                 tracker.complete(&self.subtask, killed)?;
-                tracker.start(&self.subtask, start)?;
             }
-            None => {
-                tracker.start(&self.subtask, start)?;
-            }
+            let start = Start {
+                approach: approach.to_owned(),
+                ..Start::default()
+            };
+            tracker.start(&self.subtask, start)?;
         }
 
         let folder = tracker.path(&self.subtask)?.with_file_name("");
