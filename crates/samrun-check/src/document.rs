@@ -10,7 +10,7 @@ use crate::verbs::Aliases;
 use samrun_core::Result;
 use samrun_core::event::{CheckStatus, CheckedCommand};
 use samrun_doc::{Command, Snippet};
-use samrun_engine::plan::CommandId;
+use samrun_unit::load::CommandId;
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};

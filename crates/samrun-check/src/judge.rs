@@ -12,7 +12,7 @@ use crate::line::Invocation;
 use crate::words::has_hole;
 use crate::{guard, spelling};
 use samrun_core::Result;
-use samrun_engine::plan::toolchain::find_program;
+use samrun_unit::load::toolchain::find_program;
 use std::path::Path;
 
 /// Verbs that are not run, but whose every flag is known from their usage.

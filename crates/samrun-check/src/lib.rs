@@ -33,7 +33,7 @@ pub use scaffold::scaffold;
 use document::Document;
 use samrun_core::Result;
 use samrun_core::event::CheckedCommand;
-use samrun_engine::plan::{CommandId, Doc, Toolchain};
+use samrun_unit::load::{CommandId, Doc, Toolchain};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
 

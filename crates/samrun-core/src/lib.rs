@@ -20,5 +20,7 @@ pub mod value;
 
 pub use error::{Error, ErrorKind, Result};
 
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
 /// Joins every unit's identity.
 pub const SOURCE_HASH: &str = samrun_source::hash!();

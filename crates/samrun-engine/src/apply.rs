@@ -1,22 +1,23 @@
 //! `apply`: a scenario's phases on a real repository, in the user's own environment.
 
-use crate::gate::GateCommand;
-use crate::pipeline::{self, Moment, Options, Pipeline};
-use crate::plan::toolchain::find_bash;
-use crate::plan::{Loader, Spec};
-use crate::process::{Echo, End, Launcher, Log, Secrets, signals, unkillable};
-use crate::recovery::{self, Ending, Service};
 use crate::replay::phase::Recorder;
-use crate::root::Root;
-use crate::runner::{Runner, Shared};
-use crate::workspace::{Area, Shell};
-use crate::{Emit, run_folder, warn};
 use samrun_core::error::Cannot;
 use samrun_core::event::Failure;
+use samrun_core::event::{Emit, warn};
 use samrun_core::policy::TASK_TIME;
 use samrun_core::text::suggest;
 use samrun_core::{Error, Result};
+use samrun_pipeline::gate::GateCommand;
+use samrun_pipeline::pipeline::{self, Moment, Options, Pipeline};
+use samrun_pipeline::service::{self, Ending, Service};
 use samrun_recovery::{Folder, Repo};
+use samrun_sys::process::{Echo, End, Launcher, Log, Secrets, signals, unkillable};
+use samrun_unit::load::toolchain::find_bash;
+use samrun_unit::load::{Loader, Spec};
+use samrun_unit::root::Root;
+use samrun_unit::run_folder;
+use samrun_unit::runner::{Runner, Shared};
+use samrun_unit::workspace::{Area, Shell};
 use std::path::{Path, PathBuf};
 
 const LOGS_KEPT: usize = 20;
@@ -62,7 +63,7 @@ pub fn apply(root: &Root, repo: Repo, request: Request, emit: Emit) -> Result<Ap
     // A pipeline inside the repository is known by its place there, and no rollback undoes an edit to it.
     let inside = file.strip_prefix(&repo.top).ok();
     let key = inside.unwrap_or(&file).to_string_lossy().into_owned();
-    let settings = recovery::Options {
+    let settings = service::Options {
         pipeline_file: inside.map(Path::to_owned),
         ..pipeline::recovery_options(&spec.scenario)
     };

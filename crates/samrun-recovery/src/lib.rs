@@ -49,7 +49,7 @@ mod work_tree;
 
 pub use apply::Applied;
 pub use folder::{Folder, Lock};
-pub use git::{Call, Git, LOCATION_VARIABLES, Starter};
+pub use git::{Call, Git, LOCATION_VARIABLES};
 pub use migrate::open;
 pub use obstacle::{Obstacle, Stopped};
 pub use phase::{Done, END_OR_ROLL_BACK, Phase, Status};

@@ -3,7 +3,6 @@
 //! Internal to samrun: nothing here is a stable interface.
 
 pub mod attempt;
-pub mod durable;
 pub mod gate;
 mod json;
 pub mod packet;

@@ -12,7 +12,20 @@ mod output;
 use std::path::Path;
 use std::process::ExitCode;
 
-const SOURCE_HASH: &str = samrun_source::hash!();
+/// The source that can change a verdict.
+const SOURCE_HASHES: &[&str] = &[
+    samrun_core::SOURCE_HASH,
+    samrun_doc::SOURCE_HASH,
+    samrun_sys::SOURCE_HASH,
+    samrun_sam::SOURCE_HASH,
+    samrun_store::SOURCE_HASH,
+    samrun_recovery::SOURCE_HASH,
+    samrun_oracle::SOURCE_HASH,
+    samrun_unit::SOURCE_HASH,
+    samrun_pipeline::SOURCE_HASH,
+    samrun_engine::SOURCE_HASH,
+    samrun_source::hash!(),
+];
 
 /// The `samrun` binary. Not an interface.
 #[doc(hidden)]
@@ -22,11 +35,11 @@ pub fn command_line() -> ExitCode {
 
 /// Units find this very program on their PATH as `samrun` and, in a `doc` step, as `git`.
 fn by_program_name() -> Option<ExitCode> {
-    samrun_engine::plan::toolchain::FRONT_END.get_or_init(|| SOURCE_HASH);
+    samrun_unit::load::toolchain::SOURCE_HASHES.get_or_init(|| SOURCE_HASHES);
     let program = std::env::args_os().next()?;
     let acted = match Path::new(&program).file_name()?.to_str()? {
-        "git" => samrun_engine::shim::act().map(|status| ExitCode::from(status as u8)),
-        "samrun" => samrun_engine::shim::step_aside().map(|()| cli::main()),
+        "git" => samrun_unit::shim::act().map(|status| ExitCode::from(status as u8)),
+        "samrun" => samrun_unit::shim::step_aside().map(|()| cli::main()),
         _ => return None,
     };
     Some(acted.unwrap_or_else(|error| {

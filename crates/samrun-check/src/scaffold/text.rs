@@ -4,7 +4,7 @@ use super::{FIXTURE, Scenario};
 use crate::sample::{self, Need};
 use samrun_core::text::{one_line, printable};
 use samrun_doc::{Command, Section};
-use samrun_engine::plan::Doc;
+use samrun_unit::load::Doc;
 
 /// A TOML string. JSON's escapes are TOML's too, but for the delete character.
 fn quoted(text: &str) -> String {

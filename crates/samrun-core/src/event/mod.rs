@@ -17,6 +17,15 @@ pub use task::*;
 
 use serde::{Deserialize, Serialize};
 
+/// Where events go. Workers call it from their own threads.
+pub type Emit<'a> = &'a (dyn Fn(Event) + Sync);
+
+pub fn warn(emit: Emit, message: impl Into<String>) {
+    emit(Event::Warning {
+        message: message.into(),
+    });
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum Event {

@@ -2,7 +2,7 @@
 
 use super::{Document, Pass, Store, VERSION};
 use crate::fuzz::{damage, rounds};
-use crate::root::Root;
+use samrun_unit::root::Root;
 use std::collections::BTreeMap;
 
 /// One verdict: the identity, the time, and whether it passed.

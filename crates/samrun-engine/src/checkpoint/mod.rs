@@ -11,9 +11,9 @@ pub use store::Store;
 pub use why::{Change, Why};
 
 use crate::execute::Evidence;
-use crate::plan::{CommandLine, FILES, Unit};
 use samrun_core::event::{Recovery, Status, UnitReport};
 use samrun_core::identity::Listing;
+use samrun_unit::load::{CommandLine, FILES, Unit};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};

@@ -4,13 +4,13 @@
 use super::file_lists::FileLists;
 use super::{Checkpoint, Document, Pass, VERSION};
 use crate::execute::Evidence;
-use crate::plan::Unit;
-use crate::root::Root;
-use crate::{Emit, warn};
 use samrun_core::error::Cannot;
 use samrun_core::event::UnitReport;
+use samrun_core::event::{Emit, warn};
 use samrun_core::{Error, ErrorKind, Result};
-use samrun_sam::durable::{self, Lock};
+use samrun_sys::durable::{self, Lock};
+use samrun_unit::load::Unit;
+use samrun_unit::root::Root;
 use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{Read, Write};

@@ -1,9 +1,9 @@
 //! `checkpoint why`: how a unit's identity differs from that of its last pass.
 
 use super::{Checkpoint, Pass, Store};
-use crate::checkout::FileList;
-use crate::plan::{FILES, Unit};
 use samrun_core::identity::{Listing, changes};
+use samrun_unit::checkout::FileList;
+use samrun_unit::load::{FILES, Unit};
 use serde::Serialize;
 
 /// Why a unit would or would not run.

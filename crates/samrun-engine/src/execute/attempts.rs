@@ -3,11 +3,11 @@
 
 use super::steps::{Interruption, Pass};
 use super::{Flow, Halt, Job, Observations, expect, setup};
-use crate::oracle::{Oracle, State};
-use crate::runner::Runner;
 use samrun_core::event::Failure;
 use samrun_core::policy::{Decision, EXPECT_FAILED, SETUP_FAILED, Situation};
 use samrun_core::text::count;
+use samrun_oracle::State;
+use samrun_unit::runner::Runner;
 use std::collections::HashMap;
 
 pub(super) fn run(job: Job, runner: &mut Runner, seen: &mut Observations) -> Flow {
@@ -114,7 +114,7 @@ fn judge(
     }
 
     // Before the check, which may change things.
-    let end = Oracle::new(&runner.shell, &seen.top).observe();
+    let end = super::oracle(runner, &seen.top).observe();
     expect::evaluate(runs, runner, seen)?;
 
     // The evidence is that of the run which nothing cut short.

@@ -2,14 +2,14 @@
 //! document's commands did.
 
 use super::command::Executed;
-use crate::plan::paste::Paste;
-use crate::process::Ran;
-use crate::shim::{Call, Caller, INTERRUPT, Report, with_short_path};
 use rustix::event::{PollFd, PollFlags, poll};
 use samrun_core::Result;
 use samrun_core::error::Cannot;
 use samrun_core::event::Fault;
 use samrun_core::text::is_one_slip_from;
+use samrun_sys::process::Ran;
+use samrun_unit::load::paste::Paste;
+use samrun_unit::shim::{Call, Caller, INTERRUPT, Report, with_short_path};
 use std::io::{self, BufRead, BufReader, PipeReader, Write};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixListener;

@@ -1,14 +1,14 @@
 //! A `run` or `doc` step: running it, and comparing how it ended with its `exit` and `output`.
 
 use super::{Job, paste};
-use crate::plan::step::{CommandStep, Step};
-use crate::plan::{CommandLine, Word};
-use crate::process::{Log, Ran, Spawn};
-use crate::runner::Runner;
-use crate::shim::Call;
 use samrun_core::Result;
 use samrun_core::event::Fault;
 use samrun_core::value::Exit;
+use samrun_sys::process::{Log, Ran, Spawn};
+use samrun_unit::load::step::{CommandStep, Step};
+use samrun_unit::load::{CommandLine, Word};
+use samrun_unit::runner::Runner;
+use samrun_unit::shim::Call;
 use std::path::Path;
 
 /// What a step did. Only a `doc` step has more than `ran`.

@@ -3,10 +3,10 @@
 //! A call proves its command if it ran as printed and succeeded, and afterwards an assertion that
 //! could have failed held. The one other way is to fail just as its step expects.
 
-use crate::plan::paste::Site;
-use crate::process::Secrets;
-use crate::shim::Call;
 use samrun_core::text::shell_quote;
+use samrun_sys::process::Secrets;
+use samrun_unit::load::paste::Site;
+use samrun_unit::shim::Call;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 

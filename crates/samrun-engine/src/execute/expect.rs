@@ -2,14 +2,14 @@
 
 use super::evidence::Assertion;
 use super::{Flow, Observations, setup};
-use crate::oracle::{Oracle, State};
-use crate::plan::step::{Condition, Expectation};
-use crate::runner::Runner;
 use samrun_core::event::Difference;
 use samrun_core::policy::EXPECT_FAILED;
 use samrun_core::text::count;
 use samrun_core::value::Pattern;
 use samrun_core::{Result, script};
+use samrun_oracle::State;
+use samrun_unit::load::step::{Condition, Expectation};
+use samrun_unit::runner::Runner;
 use std::collections::HashMap;
 
 /// Fails at the first expectation that does not hold. `runs` says how often each task or step ran.
@@ -83,7 +83,7 @@ pub(super) fn differences(then: &State, runner: &Runner, seen: &Observations) ->
         .compare
         .as_deref()
         .map(Vec::as_slice);
-    let oracle = Oracle::new(&runner.shell, &seen.top);
+    let oracle = super::oracle(runner, &seen.top);
     oracle.compare_after(
         then,
         seen.began.as_ref(),

@@ -4,9 +4,9 @@
 //! which no ref at all does. Noting the refs is cheap, so every unit does it; git is asked for the
 //! commits only after a failure.
 
-use crate::process::Secrets;
 use samrun_core::event::{Commit, History};
 use samrun_recovery::{Git, Repo};
+use samrun_sys::process::Secrets;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 

@@ -1,14 +1,14 @@
 //! A `hazard` step: one part of the unit's hazard, and the variables that describe what it did.
 
 use super::{Flow, Observations, Output};
-use crate::oracle::Oracle;
-use crate::process::End;
-use crate::runner::Runner;
+
 use samrun_core::event::Failure;
 use samrun_core::hazard::Hazard;
 use samrun_core::policy::SETUP_FAILED;
 use samrun_core::scenario::HazardPart;
 use samrun_recovery::Repo;
+use samrun_sys::process::End;
+use samrun_unit::runner::Runner;
 use std::path::Path;
 use std::time::Duration;
 
@@ -48,7 +48,7 @@ pub(super) fn run(
                 .set("SAMRUN_PHASE_COMMITS", commits.as_deref().unwrap_or("0"));
 
             if !hazard.lasting.refs.is_empty() || hazard.lasting.stash.is_some() {
-                let after = Oracle::new(&runner.shell, &seen.top).observe();
+                let after = super::oracle(runner, &seen.top).observe();
                 for snapshot in seen.snapshots.values_mut() {
                     snapshot.state.expect_lasting(&hazard.lasting, &after);
                 }

@@ -25,14 +25,14 @@ pub(crate) use outcome::{INTERNAL, Outcome};
 pub(crate) use place::{OwnCheckout, Place, PrivateCopy};
 pub(crate) use shown::Mismatch;
 
-use crate::oracle::State;
-use crate::plan::{CommandId, Doc, Unit};
-use crate::process::{Log, signals};
 use crate::recording::Recording;
-use crate::runner::{Runner, Shared};
 use evidence::{Assertion, ObservedCall};
 use samrun_core::event::Failure;
 use samrun_core::{Error, Result};
+use samrun_oracle::State;
+use samrun_sys::process::{Log, signals};
+use samrun_unit::load::{CommandId, Doc, Unit};
+use samrun_unit::runner::{Runner, Shared};
 use std::collections::HashMap;
 use std::ops::Range;
 use std::path::PathBuf;
@@ -165,4 +165,10 @@ pub(crate) fn execute<'a>(
 
     let outcome = Outcome::decide(job, ended, seen, &mut runner, start_ms);
     Ok((outcome, runner))
+}
+
+/// The judge of the repository at `top`, which asks the unit's git in the unit's sandbox.
+fn oracle(runner: &Runner, top: &std::path::Path) -> samrun_oracle::Oracle {
+    let shell = runner.shell.clone();
+    samrun_oracle::Oracle::new(move |dir| shell.bare_git(dir), &runner.shell.control, top)
 }

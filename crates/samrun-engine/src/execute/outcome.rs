@@ -2,12 +2,12 @@
 
 use super::evidence::{self, Assertion, Evidence, ObservedCall};
 use super::{Flow, Halt, Job, Mismatch, Observations};
-use crate::plan::Unit;
 use crate::recording::Recording;
-use crate::runner::Runner;
 use samrun_core::ErrorKind;
 use samrun_core::event::{Failure, Recovery, Status, UnitReport};
 use samrun_core::policy::SETUP_FAILED;
+use samrun_unit::load::Unit;
+use samrun_unit::runner::Runner;
 use std::path::PathBuf;
 
 /// The code of a unit that samrun itself could not finish.

@@ -2,15 +2,15 @@
 
 use super::command::Executed;
 use super::{Job, Mode, calls, shown};
-use crate::plan::paste::Paste;
-use crate::plan::step::CommandStep;
-use crate::process::{Ran, Spawn};
-use crate::runner::Runner;
-use crate::shim::{self, Mutation, Settings};
 use regex::Regex;
 use samrun_core::Result;
 use samrun_core::error::Cannot;
 use samrun_core::text::shell_quote;
+use samrun_sys::process::{Ran, Spawn};
+use samrun_unit::load::paste::Paste;
+use samrun_unit::load::step::CommandStep;
+use samrun_unit::runner::Runner;
+use samrun_unit::shim::{self, Mutation, Settings};
 use std::fs;
 use std::path::Path;
 use std::sync::LazyLock;

@@ -1,17 +1,17 @@
 //! A unit with phases: the real pipeline, rehearsed and then judged.
 
 use super::{Flow, Halt, Job, Mode, Observations, Output, expect, setup};
-use crate::oracle::{Oracle, State};
-use crate::pipeline::{self, Ending, Moment, Rehearsal};
-use crate::plan::{Origin, Spec};
-use crate::runner::Runner;
-use crate::workspace::EMAIL;
 use samrun_core::Result;
 use samrun_core::event::Failure;
 use samrun_core::policy::EXPECT_FAILED;
 use samrun_core::scenario::Outcome;
 use samrun_core::text::count;
 use samrun_core::validate::path_set;
+use samrun_oracle::{Oracle, State};
+use samrun_pipeline::pipeline::{self, Ending, Moment, Rehearsal};
+use samrun_unit::load::{Origin, Spec};
+use samrun_unit::runner::Runner;
+use samrun_unit::workspace::EMAIL;
 use std::collections::HashMap;
 use std::path::Path;
 
@@ -20,7 +20,7 @@ pub(super) fn run(job: Job, runner: &mut Runner, seen: &mut Observations) -> Flo
 
     let outcome = runner.spec.scenario.expect.outcome.as_ref();
     let expected = outcome.map_or(Outcome::Completed, |outcome| outcome.value);
-    let oracle = Oracle::new(&runner.shell, &seen.top);
+    let oracle = super::oracle(runner, &seen.top);
     let log_start = runner.log.end()?;
 
     let mut before_phase = None;

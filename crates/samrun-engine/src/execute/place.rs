@@ -1,13 +1,13 @@
 //! Where a unit's commands run.
 
-use crate::plan::Unit;
-use crate::process::{Console, Input, Launcher, Log};
 use crate::recording::Recording;
-use crate::root::Root;
-use crate::runner::Runner;
-use crate::workspace::{Blueprint, BrokenFixture, Fixture, Shell, Slot};
 use samrun_core::Result;
 use samrun_core::error::Cannot;
+use samrun_sys::process::{Console, Input, Launcher, Log};
+use samrun_unit::load::Unit;
+use samrun_unit::root::Root;
+use samrun_unit::runner::Runner;
+use samrun_unit::workspace::{Blueprint, BrokenFixture, Fixture, Shell, Slot};
 use std::path::{Path, PathBuf};
 
 /// All that running a unit needs to know of its surroundings. Steps, retries, expectations and the

@@ -1,15 +1,15 @@
 //! Whether a step's failure is a refusal: the procedure under test saying no, with nothing changed.
 
 use super::command::Executed;
-use crate::oracle::{Oracle, State, WorkspaceState};
-use crate::plan::step::{CommandStep, Role};
-use crate::runner::Runner;
 use globset::GlobSet;
 use regex::bytes::Regex;
 use samrun_core::Result;
 use samrun_core::event::Difference;
 use samrun_core::text::count;
 use samrun_core::value::{Exit, Pattern};
+use samrun_oracle::{Oracle, State, WorkspaceState};
+use samrun_unit::load::step::{CommandStep, Role};
+use samrun_unit::runner::Runner;
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -110,7 +110,7 @@ impl RefusalWatch {
         }
 
         let mut changes = self.earlier_losses.clone();
-        changes.extend(Oracle::new(&runner.shell, top).changes_since(start, &runner.spec.except));
+        changes.extend(super::oracle(runner, top).changes_since(start, &runner.spec.except));
         if changes.is_empty() {
             return Ok(Judgement::Refusal);
         }

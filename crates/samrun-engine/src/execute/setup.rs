@@ -1,12 +1,12 @@
 //! The start of an attempt: a repository, the scenario's remotes, and `setup`.
 
 use super::{Flow, Job, Observations, Output};
-use crate::plan::Origin;
-use crate::plan::step::time_limit;
-use crate::process::End;
-use crate::runner::Runner;
 use samrun_core::Result;
 use samrun_core::policy::SETUP_FAILED;
+use samrun_sys::process::End;
+use samrun_unit::load::Origin;
+use samrun_unit::load::step::time_limit;
+use samrun_unit::runner::Runner;
 use std::path::{Path, PathBuf};
 
 const GIT_SETTINGS: &str = "GIT_CONFIG_PARAMETERS";

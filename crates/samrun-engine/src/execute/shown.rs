@@ -5,14 +5,14 @@
 
 use super::command::Executed;
 use super::{Flow, Job, Observations, setup};
-use crate::plan::Doc;
-use crate::plan::paste::Paste;
-use crate::plan::step::Step;
-use crate::runner::Runner;
 use samrun_core::event::Excerpt;
 use samrun_core::policy::EXPECT_FAILED;
 use samrun_core::text::MIB;
 use samrun_doc::shown::{self, Difference, Setting};
+use samrun_unit::load::Doc;
+use samrun_unit::load::paste::Paste;
+use samrun_unit::load::step::Step;
+use samrun_unit::runner::Runner;
 use std::path::Path;
 use std::sync::Arc;
 

@@ -4,13 +4,13 @@ use super::command::{self, Executed};
 use super::evidence::{Assertion, ObservedCall};
 use super::refusal::{Judgement, RefusalWatch};
 use super::{Flow, Halt, Job, Mode, Observations, Output, Snapshot, hazard, setup, shown};
-use crate::oracle::Oracle;
-use crate::plan::step::{Action, CommandStep, Role, Step};
-use crate::process::end_daemons;
-use crate::runner::Runner;
+
 use samrun_core::hazard::Refusal;
 use samrun_core::policy::{EXPECT_FAILED, STEP_FAILED, STEP_TIMEOUT};
 use samrun_core::scenario::HazardPart;
+use samrun_sys::process::end_daemons;
+use samrun_unit::load::step::{Action, CommandStep, Role, Step};
+use samrun_unit::runner::Runner;
 use std::path::{Path, PathBuf};
 
 const EMPTY_REPOSITORY: &str = "with no `fixture`, steps start in an empty repository; \
@@ -74,7 +74,7 @@ impl<'a> Pass<'a> {
             match &step.action {
                 Action::Snapshot(name) => {
                     let snapshot = Snapshot {
-                        state: Oracle::new(&runner.shell, &seen.top).observe(),
+                        state: super::oracle(runner, &seen.top).observe(),
                         calls: seen.calls.len(),
                     };
                     seen.snapshots.insert(name.clone(), snapshot);
@@ -103,7 +103,7 @@ impl<'a> Pass<'a> {
             return Ok(());
         };
         if let Some(watch) = &mut self.refusal {
-            watch.pause(&Oracle::new(&runner.shell, &seen.top), &runner.spec.except);
+            watch.pause(&super::oracle(runner, &seen.top), &runner.spec.except);
         }
 
         hazard::run(hazard, part, step.limit, runner, seen)?;
@@ -213,7 +213,7 @@ impl<'a> Pass<'a> {
 
     /// Notes the state that a refusal must leave, and that shows whose doing a loss is.
     fn begin_procedure(&mut self, runner: &Runner, seen: &mut Observations) {
-        let oracle = Oracle::new(&runner.shell, &seen.top);
+        let oracle = super::oracle(runner, &seen.top);
         if let Some(watch) = &mut self.refusal {
             seen.began = Some(watch.begin(&oracle, self.job.place.workspace()).clone());
         } else if self.job.mode.explains_failures() && !seen.snapshots.is_empty() {

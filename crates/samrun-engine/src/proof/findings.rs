@@ -1,9 +1,9 @@
 //! Gathers the units' evidence by the command that it is about.
 
 use crate::execute::{Caveat, Evidence};
-use crate::plan::{CommandId, Doc};
 use crate::suite::Run;
 use samrun_core::event::Status;
+use samrun_unit::load::{CommandId, Doc};
 use std::collections::{HashMap, HashSet};
 
 /// What the units under one git show of one document.

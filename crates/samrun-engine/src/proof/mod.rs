@@ -9,10 +9,10 @@ mod subjects;
 pub use subjects::{Subject, named_docs, require_commands, stray_warnings, subjects, waivers_of};
 
 use crate::execute::Caveat;
-use crate::plan::CommandId;
 use crate::suite::Run;
-use crate::{Emit, warn};
 use samrun_core::event::{CheckStatus, CheckedCommand, CommandReport, DocumentText, Event, Proof};
+use samrun_core::event::{Emit, warn};
+use samrun_unit::load::CommandId;
 use status::{Judge, Ruling};
 use std::collections::{BTreeSet, HashMap};
 

@@ -4,16 +4,16 @@
 //! now. Otherwise anything, such as a file that an earlier run left, would kill every mutant.
 
 use super::Subject;
-use crate::Emit;
 use crate::execute::{INTERNAL, Mode, PrivateCopy, execute};
-use crate::plan::{CommandId, Doc, Unit};
-use crate::pool::WorkerPool;
-use crate::process::{Log, Secrets};
-use crate::runner::Shared;
 use crate::suite::Run;
-use crate::workspace::Slot;
+use samrun_core::event::Emit;
 use samrun_core::event::{Event, Failure, Fate, MutantReport, Status};
 use samrun_core::{Error, Result};
+use samrun_sys::process::{Log, Secrets};
+use samrun_unit::load::{CommandId, Doc, Unit};
+use samrun_unit::pool::WorkerPool;
+use samrun_unit::runner::Shared;
+use samrun_unit::workspace::Slot;
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, OnceLock, PoisonError};

@@ -2,16 +2,16 @@
 
 use super::Subject;
 use crate::execute::Mismatch;
-use crate::plan::{Doc, Unit};
 use crate::suite::Run;
-use crate::{Emit, warn};
 use samrun_core::error::Cannot;
 use samrun_core::event::{CommandReport, Proof, ShownDifference, Status};
+use samrun_core::event::{Emit, warn};
 use samrun_core::text::{DOCUMENT_LIMIT, decode};
 use samrun_core::{Error, Result};
 use samrun_doc::Shown;
 use samrun_doc::shown::{self, Difference};
-use samrun_sam::durable;
+use samrun_sys::durable;
+use samrun_unit::load::{Doc, Unit};
 use std::collections::BTreeMap;
 
 impl Run<'_> {

@@ -2,9 +2,9 @@
 
 use super::findings::{Findings, Found};
 use crate::execute::{Caveat, Evidence};
-use crate::plan::{CommandId, Doc};
 use samrun_core::event::{Proof, Status};
 use samrun_doc::SnippetKind;
+use samrun_unit::load::{CommandId, Doc};
 use std::collections::HashMap;
 
 /// One command's status under one git.

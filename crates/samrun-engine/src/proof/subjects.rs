@@ -1,12 +1,12 @@
 //! What is to be proven: the documents that were named, and the commands that waivers excuse.
 
-use crate::documents;
-use crate::plan::document::normal;
-use crate::plan::{CommandId, Doc, Loader};
-use crate::root::Root;
 use samrun_core::config::Waiver;
 use samrun_core::text::{count, suggest};
 use samrun_core::{Error, Result};
+use samrun_unit::documents;
+use samrun_unit::load::document::normal;
+use samrun_unit::load::{CommandId, Doc, Loader};
+use samrun_unit::root::Root;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 

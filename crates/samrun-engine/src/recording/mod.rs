@@ -2,12 +2,12 @@
 
 pub(crate) mod scrub;
 
-use crate::runner::Runner;
-use crate::tree::{Kind, Node, Tree, walk};
-use crate::workspace::Slot;
 use samrun_core::Result;
 use samrun_core::error::Cannot;
 use samrun_core::text::{MIB, count};
+use samrun_sys::tree::{Kind, Node, Tree, walk};
+use samrun_unit::runner::Runner;
+use samrun_unit::workspace::Slot;
 use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
 use std::io;

@@ -1,11 +1,11 @@
 //! Takes what is private out of a bundle where masking bytes is not enough: git compresses, and JSON
 //! escapes.
 
-use crate::process::Secrets;
-use crate::runner::Runner;
-use crate::tree::{Kind, Node, Tree};
 use samrun_core::Result;
 use samrun_core::error::Cannot;
+use samrun_sys::process::Secrets;
+use samrun_sys::tree::{Kind, Node, Tree};
+use samrun_unit::runner::Runner;
 use serde_json::Value;
 use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -116,5 +116,5 @@ fn repack(store: &Path, runner: &Runner, is_private: IsPrivate) -> Result<Option
         .arg(dir.path().join("pack"))
         .input(clean)
         .run()?;
-    Tree::read(dir.path(), crate::tree::walk(dir.path()).into_iter()).map(Some)
+    Tree::read(dir.path(), samrun_sys::tree::walk(dir.path()).into_iter()).map(Some)
 }

@@ -2,15 +2,15 @@
 //!
 //! A bundle comes from anywhere, so all of it is read and checked before anything is written.
 
-use crate::process::{Log, Secrets};
 use crate::recording::scrub;
-use crate::tree::{Kind, Node, Tree};
 use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 use samrun_core::error::Cannot;
 use samrun_core::text::MIB;
 use samrun_core::{Error, Result};
+use samrun_sys::process::{Log, Secrets};
+use samrun_sys::tree::{Kind, Node, Tree};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -78,7 +78,7 @@ impl Archive {
         }
         tar.into_inner()?.finish()?.into_inner()?;
 
-        let mode = Permissions::from_mode(0o666 & !crate::tree::umask());
+        let mode = Permissions::from_mode(0o666 & !samrun_sys::tree::umask());
         draft.as_file().set_permissions(mode)?;
         draft.persist(path)?;
         Ok(())

@@ -19,15 +19,15 @@ mod project;
 
 use super::archive::{Archive, MANIFEST, VERSION, not_a_bundle};
 use super::uncommitted::{self, Uncommitted};
-use crate::plan::{CommandLine, Unit};
 use crate::recording::{Recorded, Recording};
-use crate::root::Root;
-use crate::runner::Runner;
-use crate::tree::Node;
 use project::ProjectFiles;
 use samrun_core::Result;
 use samrun_core::event::{Failure, UnitReport};
 use samrun_core::text::count;
+use samrun_sys::tree::Node;
+use samrun_unit::load::{CommandLine, Unit};
+use samrun_unit::root::Root;
+use samrun_unit::runner::Runner;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -123,7 +123,7 @@ pub(crate) fn write(
         version: FIRST_VERSION,
         kind: None,
         unit: unit.name.clone(),
-        samrun: crate::VERSION.into(),
+        samrun: samrun_core::VERSION.into(),
         toolchain: unit.toolchain.identity.listing.clone(),
         docs: documents(unit),
         env: passed

@@ -1,12 +1,12 @@
 //! The folder in which a replay leaves its repository, and the shell that opens there.
 
 use super::Request;
-use crate::process::Spawn;
-use crate::tree::{Node, Tree, walk};
-use crate::workspace::Shell;
-use crate::{Emit, warn};
 use samrun_core::error::Cannot;
+use samrun_core::event::{Emit, warn};
 use samrun_core::{Error, Result};
+use samrun_sys::process::Spawn;
+use samrun_sys::tree::{Node, Tree, walk};
+use samrun_unit::workspace::Shell;
 use std::fs;
 use std::path::{Path, PathBuf};
 

@@ -81,7 +81,7 @@ fn a_bundle_is_refused_or_stays_in_its_folder() {
         std::fs::create_dir_all(&into).unwrap();
         tree.write(&into, None)
             .unwrap_or_else(|error| panic!("seed {seed}: {error}"));
-        let written = crate::tree::walk(dir.path())
+        let written = samrun_sys::tree::walk(dir.path())
             .into_iter()
             .map(|entry| entry.unwrap().into_path());
         let outside: Vec<_> = written

@@ -21,17 +21,18 @@ mod unpacked;
 
 pub use checkout::{Comparison, FileDifference};
 
-use crate::plan::{Loader, Toolchain, Unit};
-use crate::pool::WorkerPool;
-use crate::process::{Echo, Spawn, can_confine};
-use crate::root::Root;
-use crate::tree::Tree;
-use crate::workspace::Slot;
-use crate::{Emit, run_folder};
 use archive::{Archive, not_a_bundle};
 use samrun_core::error::Cannot;
+use samrun_core::event::Emit;
 use samrun_core::event::{Failure, UnitReport};
 use samrun_core::{Error, Result};
+use samrun_sys::process::{Echo, Spawn, can_confine};
+use samrun_sys::tree::Tree;
+use samrun_unit::load::{Loader, Toolchain, Unit};
+use samrun_unit::pool::WorkerPool;
+use samrun_unit::root::Root;
+use samrun_unit::run_folder;
+use samrun_unit::workspace::Slot;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
@@ -190,7 +191,7 @@ impl Replay<'_> {
     }
 
     fn warn(&self, message: impl Into<String>) {
-        crate::warn(self.emit, message);
+        samrun_core::event::warn(self.emit, message);
     }
 }
 

@@ -4,12 +4,12 @@ use super::destination::{interactive, lasting_folder, readable, write_copy};
 use super::unpacked::Unpacked;
 use super::{Replay, Replayed};
 use crate::execute::{Mode, Outcome, Place, PrivateCopy, execute};
-use crate::plan::{Loader, Plan, Unit};
-use crate::process::{Confinement, Log, Secrets};
-use crate::root::Root;
-use crate::runner::{Runner, Shared};
 use samrun_core::text::suggest;
 use samrun_core::{Error, Result};
+use samrun_sys::process::{Confinement, Log, Secrets};
+use samrun_unit::load::{Loader, Plan, Unit};
+use samrun_unit::root::Root;
+use samrun_unit::runner::{Runner, Shared};
 use std::sync::Arc;
 
 pub(super) fn load(replay: &Replay, loader: &Loader, name: &str) -> Result<Unit> {

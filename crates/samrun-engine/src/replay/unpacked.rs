@@ -3,13 +3,13 @@
 use super::Replay;
 use super::archive::Archive;
 use super::bundle::Manifest;
-use crate::plan::Toolchain;
-use crate::root::Root;
-use crate::tree::Tree;
-use crate::{Emit, warn};
+use samrun_core::event::{Emit, warn};
 use samrun_core::text::count;
 use samrun_core::validate::stays_inside;
 use samrun_core::{Error, Result};
+use samrun_sys::tree::Tree;
+use samrun_unit::load::Toolchain;
+use samrun_unit::root::Root;
 use std::path::{Path, PathBuf};
 
 pub(super) struct Unpacked {
@@ -51,7 +51,7 @@ impl Unpacked {
                 let version = &self.manifest.samrun;
                 format!(
                     "another build, of version {version}, and this is {}",
-                    crate::VERSION
+                    samrun_core::VERSION
                 )
             } else {
                 format!("{recorded}, and this is {here}")

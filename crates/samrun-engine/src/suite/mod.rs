@@ -8,12 +8,13 @@ pub use executor::Executor;
 
 use crate::checkpoint::{Checkpoint, Pass, Store};
 use crate::execute::{Evidence, Mismatch};
-use crate::plan::{Plan, Toolchain, Unit};
-use crate::process::{Console, signals};
-use crate::root::Root;
-use crate::{Emit, run_folder, warn};
+use samrun_core::event::{Emit, warn};
 use samrun_core::event::{Event, Recovery, Repeated, Start, Status, Summary, UnitReport};
 use samrun_core::{Error, Result};
+use samrun_sys::process::{Console, signals};
+use samrun_unit::load::{Plan, Toolchain, Unit};
+use samrun_unit::root::Root;
+use samrun_unit::run_folder;
 use schedule::Schedule;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -168,7 +169,7 @@ impl<'a> Results<'a> {
 fn announce(plan: &Plan, toolchains: &[Arc<Toolchain>], emit: Emit) {
     emit(Event::Start(Start {
         version: EVENTS_VERSION,
-        samrun: crate::VERSION.into(),
+        samrun: samrun_core::VERSION.into(),
         time: samrun_sam::record::now(),
         units: plan.units.len(),
         gits: toolchains

@@ -1,17 +1,17 @@
 //! Decides which units are resumed, and runs the others in an order that suits their place.
 
 use super::{Executor, Options, Results};
-use crate::Emit;
-use crate::checkout::Checkout;
 use crate::checkpoint::{Checkpoint, Pass};
 use crate::execute::INTERNAL;
-use crate::plan::{Toolchain, Unit};
-use crate::root::Root;
-use crate::runner::Shared;
-use crate::workspace::Area;
+use samrun_core::event::Emit;
 use samrun_core::event::{Status, UnitReport};
 use samrun_core::policy::SETUP_FAILED;
 use samrun_core::{Error, Result};
+use samrun_unit::checkout::Checkout;
+use samrun_unit::load::{Toolchain, Unit};
+use samrun_unit::root::Root;
+use samrun_unit::runner::Shared;
+use samrun_unit::workspace::Area;
 use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::HashMap;

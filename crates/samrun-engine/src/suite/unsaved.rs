@@ -1,6 +1,6 @@
 //! Why a pass must not go into the checkpoint: something that it rests on is not what its identity says.
 
-use crate::plan::{Unit, first_unreadable};
+use samrun_unit::load::{Unit, first_unreadable};
 use std::collections::BTreeSet;
 
 /// The most files that a warning names.

@@ -7,6 +7,7 @@ pub use call::Call;
 pub(crate) use stand_in::GitDirs;
 
 use samrun_core::{Error, Result};
+use samrun_sys::process::Starter;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
@@ -67,11 +68,6 @@ const HOOKED_VERBS: [&str; 8] = [
     "worktree",
     "write-tree",
 ];
-
-/// Starts processes under a policy, such as a unit's confinement.
-pub trait Starter: std::fmt::Debug + Send + Sync {
-    fn start(&self, command: Command) -> std::io::Result<Child>;
-}
 
 /// A git program and the environment to call it in.
 #[derive(Clone, Debug)]

@@ -5,9 +5,9 @@
 use super::history::{Attempt, History, Outcome, Status};
 use super::stored::{FORMAT_VERSION, parse, write_attempt};
 use super::{Finish, Start};
-use crate::durable;
 use samrun_core::text::DOCUMENT_LIMIT;
 use samrun_core::{Error, Result};
+use samrun_sys::durable;
 use serde_json::{Value, json};
 use std::collections::HashSet;
 use std::path::PathBuf;

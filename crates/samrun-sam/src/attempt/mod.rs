@@ -10,10 +10,10 @@ pub use command::{Command, Reply};
 pub use history::{Attempt, History, Outcome, Status, StorySummary};
 pub use schema::schema;
 
-use crate::durable::Lock;
 use log::Log;
 use samrun_core::error::Cannot;
 use samrun_core::{Error, Result, text};
+use samrun_sys::durable::Lock;
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};

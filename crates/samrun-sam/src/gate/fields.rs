@@ -2,9 +2,9 @@
 
 use super::frontmatter::{self, Frontmatter};
 use super::{Report, Role, Severity, specification, yaml};
-use crate::durable::size;
 use crate::json;
 use samrun_core::text::DATA_LIMIT;
+use samrun_sys::durable::size;
 use serde_json::{Map, Value};
 
 /// The fix for data that is over a limit.

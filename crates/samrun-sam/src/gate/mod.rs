@@ -10,11 +10,11 @@ mod frontmatter;
 mod specification;
 mod yaml;
 
-use crate::durable::size;
 use content::Content;
 use globset::{GlobBuilder, GlobMatcher};
 use samrun_core::text::{self, DOCUMENT_LIMIT};
 use samrun_core::{Error, Result};
+use samrun_sys::durable::size;
 use serde::Serialize;
 use std::cell::OnceCell;
 use std::fmt;

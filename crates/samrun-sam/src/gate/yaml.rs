@@ -1,8 +1,8 @@
 //! YAML within budgets, read as leniently as agent tools read it: a value that only lacks its
 //! quotes is taken as text.
 
-use crate::durable::size;
 use samrun_core::text::{DATA_LIMIT, NESTING_LIMIT};
+use samrun_sys::durable::size;
 use serde_json::Value;
 use serde_saphyr::budget::BudgetBreach;
 

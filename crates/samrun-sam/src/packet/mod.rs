@@ -10,9 +10,9 @@ mod shape;
 pub use build::{Cause, Incident, build};
 pub use shape::schema;
 
-use crate::durable::size;
 use crate::json::{self, Step};
 use samrun_core::text::{self, DATA_LIMIT};
+use samrun_sys::durable::size;
 use serde::Serialize;
 use std::fmt;
 

@@ -1,7 +1,6 @@
 //! The crate's tests, in one binary so that they link once.
 
 mod attempt;
-mod durable;
 mod fuzz;
 mod gate;
 mod packet;

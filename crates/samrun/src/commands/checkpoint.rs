@@ -5,10 +5,10 @@ use super::{Context, exec, here};
 use crate::cli::Exit;
 use samrun_core::text::{count, one_line, suggest};
 use samrun_core::{Error, Result};
-use samrun_engine::checkout::Checkout;
 use samrun_engine::checkpoint::{Pass, Store, Why};
-use samrun_engine::plan::{Loader, Plan, Toolchain, Unit};
-use samrun_engine::root::Root;
+use samrun_unit::checkout::Checkout;
+use samrun_unit::load::{Loader, Plan, Toolchain, Unit};
+use samrun_unit::root::Root;
 use serde::Serialize;
 use std::path::PathBuf;
 

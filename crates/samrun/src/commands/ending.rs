@@ -5,7 +5,7 @@ use crate::cli::Exit;
 use crate::output::Output;
 use samrun_core::scenario::Outcome;
 use samrun_core::text::one_line;
-use samrun_engine::recovery::{Ending, describe_uncovered};
+use samrun_pipeline::service::{Ending, describe_uncovered};
 use samrun_recovery::{Applied, Effect, Step};
 use serde::Serialize;
 use std::path::Path;

@@ -7,9 +7,9 @@ use samrun_core::Result;
 use samrun_core::config::Config;
 use samrun_core::text::{count, one_line};
 use samrun_engine::apply::gate_command;
-use samrun_engine::gate::{self, Paths, Verdict};
-use samrun_engine::process::signals;
+use samrun_pipeline::gate::{self, Paths, Verdict};
 use samrun_recovery::candidate::Candidate;
+use samrun_sys::process::signals;
 use serde::Serialize;
 use std::path::PathBuf;
 

@@ -6,7 +6,7 @@ use samrun_core::Result;
 use samrun_core::event::{Status, Summary};
 use samrun_core::hazard::Tier;
 use samrun_core::text::one_line;
-use samrun_engine::plan::{Loader, Plan, Toolchain, hazards};
+use samrun_unit::load::{Loader, Plan, Toolchain, hazards};
 use serde::Serialize;
 
 #[derive(clap::Args)]

@@ -21,8 +21,8 @@ pub mod schema;
 use crate::output::Output;
 use samrun_core::error::Cannot;
 use samrun_core::{Error, Result};
-use samrun_engine::root::Root;
 use samrun_recovery::{Git, Repo};
+use samrun_unit::root::Root;
 use std::path::{Path, PathBuf};
 
 pub struct Context {

@@ -5,7 +5,7 @@ use crate::cli::Exit;
 use samrun_core::error::Cannot;
 use samrun_core::text::{DATA_LIMIT, count, one_line};
 use samrun_core::{Error, Result};
-use samrun_engine::recovery::{Options, Service};
+use samrun_pipeline::service::{Options, Service};
 use samrun_sam::packet;
 use serde::Serialize;
 use std::io::Read;

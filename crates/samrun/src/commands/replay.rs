@@ -10,7 +10,7 @@ use samrun_core::event::{Event, Status, Summary};
 use samrun_core::scenario::Outcome;
 use samrun_core::text::{count, one_line};
 use samrun_engine::replay::{self, Comparison, Replayed, Request, Target, phase};
-use samrun_engine::root::Root;
+use samrun_unit::root::Root;
 use serde::Serialize;
 use std::borrow::Cow;
 use std::io::Write;

@@ -5,9 +5,9 @@ use super::{Context, exec, repository};
 use crate::cli::Exit;
 use crate::output::{LastRun, write_named};
 use samrun_core::Result;
-use samrun_engine::checkout::Checkout;
-use samrun_engine::process::both_ends;
 use samrun_recovery::Folder;
+use samrun_sys::process::both_ends;
+use samrun_unit::checkout::Checkout;
 use std::fs::File;
 use std::path::PathBuf;
 

@@ -19,7 +19,7 @@ use console::style;
 use samrun_core::event::Event;
 use samrun_core::text::printable;
 use samrun_core::{Error, ErrorKind, Result};
-use samrun_engine::process::signals;
+use samrun_sys::process::signals;
 use serde::Serialize;
 use std::io::{BufWriter, Stdout, Write};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};

@@ -11,7 +11,7 @@ pub fn write_named(path: &Path, text: &str) -> Result<()> {
     if path.symlink_metadata().is_ok_and(|facts| !facts.is_file()) {
         fs::write(path, text).cannot("write", path)
     } else {
-        samrun_sam::durable::write(path, text.as_bytes())
+        samrun_sys::durable::write(path, text.as_bytes())
     }
 }
 

@@ -7,7 +7,7 @@ use std::net::TcpListener;
 /// A root whose units are confined, with a folder `$OUTSIDE/out` that holds the file `mine`.
 /// `None`, and a line that says so, where the system cannot confine.
 fn confined_root() -> Option<Sandbox> {
-    if let Err(reason) = samrun_engine::process::can_confine() {
+    if let Err(reason) = samrun_sys::process::can_confine() {
         say_skipped(reason);
         return None;
     }

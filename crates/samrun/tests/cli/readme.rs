@@ -37,7 +37,7 @@ fn each_example_prints_what_is_shown() {
 
     let sandbox = Sandbox::repo();
     sandbox.sh(PROJECT);
-    let can_confine = samrun_engine::process::can_confine().is_ok();
+    let can_confine = samrun_sys::process::can_confine().is_ok();
 
     for block in blocks {
         for example in block.split_once("\n```").unwrap().0.split("\n$ ") {

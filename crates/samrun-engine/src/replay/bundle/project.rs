@@ -1,10 +1,10 @@
 //! The project's own files that go into a bundle, where they make a root for the one unit.
 
 use super::ignored;
-use crate::plan::{Unit, hazards};
-use crate::root::{CONFIG, Root};
-use crate::tree::{Kind, Node, Tree};
 use samrun_core::Result;
+use samrun_sys::tree::{Kind, Node, Tree};
+use samrun_unit::load::{Unit, hazards};
+use samrun_unit::root::{CONFIG, Root};
 use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;

@@ -9,15 +9,15 @@
 //! those files of the tree that hold one are saved here too, masked.
 
 use super::{Bundle, FILES, Manifest, REMOVED, TREE, files_of, node_in};
-use crate::process::Secrets;
 use crate::recording::scrub;
 use crate::replay::archive::{Archive, UNPACKED_LIMIT, listed_paths, path_list};
-use crate::run_folder;
-use crate::tree::{Node, Tree};
 use samrun_core::text::one_line;
 use samrun_core::{Error, Result};
 use samrun_recovery::WorkTree;
 use samrun_recovery::export::{Export, files_at};
+use samrun_sys::process::Secrets;
+use samrun_sys::tree::{Node, Tree};
+use samrun_unit::run_folder;
 use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
 use std::io;

@@ -1,15 +1,15 @@
 //! `replay --scenario`: adds a failed `apply` to a root, as a scenario and a fixture.
 
 use super::{Bundle, KIND, play, scenario};
-use crate::Emit;
-use crate::plan::Loader;
 use crate::replay::archive::Archive;
 use crate::replay::{Replay, Request, blame, unit};
-use crate::root::Root;
-use crate::tree::{Kind, Node, Tree};
 use samrun_core::error::Cannot;
+use samrun_core::event::Emit;
 use samrun_core::event::UnitReport;
 use samrun_core::{Error, Result};
+use samrun_sys::tree::{Kind, Node, Tree};
+use samrun_unit::load::Loader;
+use samrun_unit::root::Root;
 use std::fs;
 use std::path::{Path, PathBuf};
 

@@ -1,8 +1,8 @@
 //! What the bundle of a failed phase says of itself.
 
-use crate::process;
 use samrun_core::event::Failure;
 use samrun_core::scenario::{Isolation, Outcome, Scenario, Stage};
+use samrun_sys::process;
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -25,10 +25,10 @@ pub(super) use play::replay;
 pub(crate) use recorder::Recorder;
 
 use super::archive::{Archive, check_work_tree_paths, listed_paths, not_a_bundle};
-use crate::tree::{Kind, Node, Tree};
 use samrun_core::Result;
 use samrun_recovery::export::File;
 use samrun_store::as_path;
+use samrun_sys::tree::{Kind, Node, Tree};
 use std::path::{Path, PathBuf};
 
 pub(super) const KIND: &str = "phase";

@@ -1,14 +1,14 @@
 //! `replay` of a failed `apply`: its scenario is run in a root that lasts only as long.
 
 use super::{Attempt, Bundle, Manifest, scenario};
-use crate::plan::Loader;
 use crate::replay::{Replay, Replayed, unit};
-use crate::root::Root;
-use crate::{Emit, warn};
+use samrun_core::event::{Emit, warn};
 use samrun_core::event::{Event, Status};
 use samrun_core::scenario::Outcome;
 use samrun_core::text::count;
 use samrun_core::{Error, Result};
+use samrun_unit::load::Loader;
+use samrun_unit::root::Root;
 use std::sync::{Mutex, PoisonError};
 
 const NAME: &str = "recorded";

@@ -3,22 +3,22 @@
 use super::manifest::{self, Attempt, End, Manifest, Rules};
 use super::{ERROR, FILES, GATE, KIND, MESSAGE, OUTPUT, REMOVED};
 use super::{attempt_folder, failures, node_in};
-use crate::pipeline::Moment;
-use crate::process::{Log, Ran};
 use crate::recording::LIMIT;
-use crate::recovery::Ending;
 use crate::replay::archive::{VERSION, path_list};
-use crate::runner::Runner;
-use crate::tree::{Node, Tree};
 use samrun_core::Result;
 use samrun_core::error::Cannot;
 use samrun_core::event::Failure;
 use samrun_core::scenario::{Outcome, Phase};
 use samrun_core::text::MIB;
+use samrun_pipeline::pipeline::Moment;
+use samrun_pipeline::service::Ending;
 use samrun_recovery::WorkTree;
 use samrun_recovery::export::{Changes, Export};
-use samrun_sam::durable::read_limited;
 use samrun_sam::stage::ARTIFACT_DIRS;
+use samrun_sys::durable::read_limited;
+use samrun_sys::process::{Log, Ran};
+use samrun_sys::tree::{Node, Tree};
+use samrun_unit::runner::Runner;
 
 /// Of a longer output, this much of each end is kept.
 const OUTPUT_END: u64 = 4 * MIB;
@@ -111,7 +111,7 @@ impl Recorder {
         let manifest = Manifest {
             version: VERSION,
             kind: KIND.into(),
-            samrun: crate::VERSION.into(),
+            samrun: samrun_core::VERSION.into(),
             pipeline: runner.name.to_owned(),
             rules: Rules::of(&runner.spec.scenario).cannot("record", &runner.spec.source.file)?,
             phase: phase_keys(&visit.phase, lacks_artifacts),

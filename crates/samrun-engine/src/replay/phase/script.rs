@@ -3,9 +3,9 @@
 use super::manifest::{Attempt, End};
 use super::{ERROR, FILES, GATE, MESSAGE, OUTPUT, REMOVED, files_of};
 use crate::replay::archive::listed_paths;
-use crate::tree::{Kind, Node, Tree};
 use samrun_core::policy::{TASK_FAILED, TIMEOUT};
 use samrun_core::text::{one_line, shell_quote};
+use samrun_sys::tree::{Kind, Node, Tree};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 

@@ -11,8 +11,8 @@ use samrun_core::scenario::Outcome;
 use samrun_core::text::shell_quote;
 use samrun_core::{Error, Result};
 use samrun_engine::apply::{self, Applied, Request};
-use samrun_engine::root::Root;
 use samrun_recovery::{Git, Repo};
+use samrun_unit::root::Root;
 use serde::Serialize;
 use std::path::{Path, PathBuf};
 

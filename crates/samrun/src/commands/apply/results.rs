@@ -61,7 +61,7 @@ impl<'a> Results<'a> {
     fn start(&self) -> Start {
         Start {
             version: EVENTS_VERSION,
-            samrun: samrun_engine::VERSION.into(),
+            samrun: samrun_core::VERSION.into(),
             time: self.time.clone(),
             units: 1,
             gits: Vec::from_iter(self.repo.git.version().ok()),

@@ -12,10 +12,11 @@ use samrun_core::event::{
 };
 use samrun_core::value::Confine;
 use samrun_core::{Error, Result};
-use samrun_engine::plan::{CommandId, Doc, Toolchain};
-use samrun_engine::process::can_confine;
-use samrun_engine::root::Root;
-use samrun_engine::{documents, proof, suite};
+use samrun_engine::{proof, suite};
+use samrun_sys::process::can_confine;
+use samrun_unit::documents;
+use samrun_unit::load::{CommandId, Doc, Toolchain};
+use samrun_unit::root::Root;
 use std::collections::{HashMap, HashSet};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -202,7 +203,7 @@ fn require_confinement() -> Result<()> {
 
 fn start(docs: &[Doc], options: &Options) -> CheckStart {
     CheckStart {
-        samrun: samrun_engine::VERSION.to_owned(),
+        samrun: samrun_core::VERSION.to_owned(),
         time: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
         gits: options
             .toolchains

@@ -11,10 +11,10 @@ use results::Results;
 use samrun_core::event::{Event, Summary};
 use samrun_core::policy::EXTRA_ATTEMPTS_LIMIT;
 use samrun_core::{Error, Result};
-use samrun_engine::checkout::Checkout;
-use samrun_engine::plan::{CommandLine, Loader, Plan, Word};
-use samrun_engine::root::Root;
 use samrun_engine::suite::{self, Options};
+use samrun_unit::checkout::Checkout;
+use samrun_unit::load::{CommandLine, Loader, Plan, Word};
+use samrun_unit::root::Root;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
@@ -159,7 +159,7 @@ impl Exec {
         checkout: &Arc<Checkout>,
         line: &CommandLine,
         terminal: &Terminal,
-        emit: samrun_engine::Emit,
+        emit: samrun_core::event::Emit,
         summary: &mut Summary,
     ) -> Result<()> {
         // Even a command that has passed: a resumed verdict must be the one that a run would give.

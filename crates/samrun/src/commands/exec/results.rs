@@ -10,11 +10,11 @@ use samrun_core::error::Cannot;
 use samrun_core::event::{Event, Start, Summary, UnitReport};
 use samrun_core::validate::path_set;
 use samrun_core::{Error, Result};
-use samrun_engine::checkout::{Checkout, FileList, write_unsynced};
-use samrun_engine::plan::CommandLine;
-use samrun_engine::root::BUILD;
 use samrun_engine::suite::EVENTS_VERSION;
-use samrun_sam::durable::Lock;
+use samrun_sys::durable::Lock;
+use samrun_unit::checkout::{Checkout, FileList, write_unsynced};
+use samrun_unit::load::CommandLine;
+use samrun_unit::root::BUILD;
 use serde::{Deserialize, Serialize};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -260,7 +260,7 @@ fn as_one_run<'a>(entries: impl Iterator<Item = &'a Entry>) -> Vec<Event> {
 
     let mut start = Start {
         version: EVENTS_VERSION,
-        samrun: samrun_engine::VERSION.into(),
+        samrun: samrun_core::VERSION.into(),
         time: humantime::format_rfc3339_seconds(began).to_string(),
         units: entries.len(),
         gits: Vec::new(),

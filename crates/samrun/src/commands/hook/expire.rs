@@ -7,7 +7,7 @@ use indicatif::HumanBytes;
 use samrun_core::error::Cannot;
 use samrun_core::text::{MIB, count};
 use samrun_core::{Error, Result, config};
-use samrun_engine::recovery::{Options, Service};
+use samrun_pipeline::service::{Options, Service};
 use samrun_recovery::conversation::expiry::{self, Limits};
 use samrun_recovery::{Repo, WorkTree, upkeep};
 use serde::Serialize;

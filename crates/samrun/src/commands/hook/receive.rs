@@ -10,7 +10,7 @@ use samrun_core::config::Config;
 use samrun_core::error::Cannot;
 use samrun_core::text::one_line;
 use samrun_core::{Error, Result};
-use samrun_engine::recovery::{Options, Service};
+use samrun_pipeline::service::{Options, Service};
 use samrun_recovery::{Repo, WorkTree, conversation};
 use std::io::{IsTerminal, Read};
 use std::panic::{AssertUnwindSafe, catch_unwind};

@@ -8,9 +8,9 @@ use samrun_core::config::Config;
 use samrun_core::policy::{EMPTY_GENERATION, GATE_FAILED, TASK_TIME};
 use samrun_core::source::Source;
 use samrun_core::{Error, Result, validate};
-use samrun_engine::process::{Launcher, signals};
-use samrun_engine::recovery::{Committed, Service, TaskCommit};
-use samrun_engine::root::{CONFIG, Root};
+use samrun_pipeline::service::{Committed, Service, TaskCommit};
+use samrun_sys::process::{Launcher, signals};
+use samrun_unit::root::{CONFIG, Root};
 use serde::Serialize;
 
 #[derive(clap::Args)]

@@ -14,10 +14,10 @@ use crate::cli::Exit;
 use samrun_core::config::Config;
 use samrun_core::text::{DATA_LIMIT, one_line};
 use samrun_core::{Error, Result};
-use samrun_engine::process::signals;
-use samrun_engine::recovery::{Options, Service};
-use samrun_engine::root::{CONFIG, Root};
+use samrun_pipeline::service::{Options, Service};
 use samrun_recovery::Repo;
+use samrun_sys::process::signals;
+use samrun_unit::root::{CONFIG, Root};
 use serde::Serialize;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Component, Path, PathBuf};
@@ -101,7 +101,7 @@ pub(super) fn options(config: &Config) -> Options {
 fn config_text(root: &Root) -> Result<String> {
     let file = root.dir.join(CONFIG);
     match file.exists() {
-        true => samrun_sam::durable::read_text(&file, DATA_LIMIT),
+        true => samrun_sys::durable::read_text(&file, DATA_LIMIT),
         false => Ok(String::new()),
     }
 }

@@ -7,7 +7,7 @@ use crate::commands::hook;
 use indicatif::HumanBytes;
 use samrun_core::Result;
 use samrun_core::text::{count, one_line};
-use samrun_engine::recovery::{Service, store_notice};
+use samrun_pipeline::service::{Service, store_notice};
 use samrun_recovery::upkeep::{self, Described, Selection};
 use samrun_recovery::{Cause, Point};
 use serde::Serialize;

@@ -5,7 +5,7 @@ use crate::cli::Exit;
 use crate::commands::ending;
 use samrun_core::Result;
 use samrun_core::text::{count, one_line};
-use samrun_engine::recovery::{Failed, Service};
+use samrun_pipeline::service::{Failed, Service};
 use samrun_recovery::Cause;
 use samrun_recovery::conversation::undo::{LastTurn, last_turn};
 use samrun_recovery::restore::Restored;

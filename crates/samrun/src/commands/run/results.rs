@@ -10,8 +10,8 @@ use crate::output::{LastRun, Reporter, holds_other_work, void_named, write_named
 use clap::CommandFactory;
 use samrun_core::event::{CheckEvent, CheckSummary, Event, Summary};
 use samrun_core::{Error, Result};
-use samrun_engine::checkout::Checkout;
-use samrun_engine::root::Root;
+use samrun_unit::checkout::Checkout;
+use samrun_unit::root::Root;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 

@@ -245,7 +245,7 @@ fn a_confined_command_cannot_reach_the_users_clone() {
     sandbox.sh("git -C ../clone checkout -q notes");
 
     let confined = replay_in_clone(&sandbox, "--confine");
-    match samrun_engine::process::can_confine() {
+    match samrun_sys::process::can_confine() {
         Ok(()) => confined
             .exits(1)
             .says("may write")

@@ -118,7 +118,7 @@ fn confine_overrules_what_a_units_bundle_allows_itself() {
     root.sh("rm ../victim/file");
 
     let confined = root.run(&["replay", bundle, "--confine"]);
-    match samrun_engine::process::can_confine() {
+    match samrun_sys::process::can_confine() {
         Ok(()) => confined.exits(1).says("Permission denied"),
         Err(_) => confined.exits(2).says("cannot confine"),
     };

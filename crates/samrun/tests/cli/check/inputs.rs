@@ -106,7 +106,7 @@ fn a_broken_command_is_annotated_and_on_the_page() {
 
 #[test]
 fn the_guide_does_what_it_says() {
-    match samrun_engine::process::can_confine() {
+    match samrun_sys::process::can_confine() {
         Ok(()) => drop(follow_guide("docs/check.md").says("try: git commit --amend")),
         Err(reason) => say_skipped(reason),
     }

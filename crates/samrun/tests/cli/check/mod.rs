@@ -12,7 +12,7 @@ use serde_json::Value;
 /// `check` and these arguments, unconfined only where the system cannot confine.
 fn check_args<'a>(args: &[&'a str]) -> Vec<&'a str> {
     let mut all = [&["check"], args].concat();
-    if samrun_engine::process::can_confine().is_err() {
+    if samrun_sys::process::can_confine().is_err() {
         all.push("--unconfined");
     }
     all

@@ -1,4 +1,4 @@
-//! The shape of the two large crates, read from their source.
+//! The shape of the crates, read from their source.
 
 use crate::common::project;
 use std::collections::{BTreeMap, BTreeSet};
@@ -84,7 +84,7 @@ fn assert_no_cycle(mut uses: Uses) {
 #[test]
 fn the_engines_modules_form_no_cycle() {
     let uses = uses("samrun-engine");
-    assert!(uses["suite"].contains("execute") && uses["execute"].contains("plan"));
+    assert!(uses["suite"].contains("execute") && uses["execute"].contains("recording"));
     assert_no_cycle(uses);
 }
 
@@ -93,6 +93,54 @@ fn recoverys_modules_form_no_cycle() {
     let uses = uses("samrun-recovery");
     assert!(uses["rollback"].contains("apply") && uses["apply"].contains("plan"));
     assert_no_cycle(uses);
+}
+
+fn crate_names() -> Vec<String> {
+    let folders = project().join("crates").read_dir().unwrap();
+    folders
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+        .collect()
+}
+
+#[test]
+fn the_source_of_every_crate_that_can_change_a_verdict_is_hashed() {
+    // These make no pass that is saved.
+    let unhashed = ["samrun", "samrun-check", "samrun-report", "samrun-source"];
+    let listed = &sources("samrun")[Path::new("lib.rs")];
+
+    for name in crate_names() {
+        let hash = format!("{}::SOURCE_HASH", name.replace('-', "_"));
+        assert_eq!(
+            listed.contains(&hash),
+            !unhashed.contains(&&*name),
+            "{name}"
+        );
+    }
+}
+
+#[test]
+fn no_crates_source_is_over_12_000_lines() {
+    for name in crate_names() {
+        let files = walkdir::WalkDir::new(project().join("crates").join(&name).join("src"));
+        let lines: usize = files
+            .into_iter()
+            .map(|entry| entry.unwrap().into_path())
+            .filter(|file| file.extension() == Some("rs".as_ref()))
+            .map(|file| std::fs::read_to_string(file).unwrap().lines().count())
+            .sum();
+        assert!(lines <= 12_000, "{name} has {lines} lines");
+    }
+}
+
+#[test]
+fn the_oracle_depends_on_neither_the_store_nor_recovery() {
+    let manifest = project().join("crates/samrun-oracle/Cargo.toml");
+    let manifest = std::fs::read_to_string(manifest).unwrap();
+    let own_crates: Vec<_> = manifest
+        .lines()
+        .filter_map(|line| line.strip_prefix("samrun-")?.split('.').next())
+        .collect();
+    assert_eq!(own_crates, ["core", "source", "sys"]);
 }
 
 #[test]

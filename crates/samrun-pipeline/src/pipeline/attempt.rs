@@ -1,0 +1,314 @@
+//! One task: its attempts, and the tier that each failure leads to.
+
+use super::journal::Job;
+use super::setback::{Setback, Tried};
+use super::stage::Artifact;
+use super::story::Story;
+use super::{Flow, Halt, Moment, Pipeline};
+use crate::service::Failed;
+use samrun_core::Result;
+use samrun_core::event::TaskStatus;
+use samrun_core::policy::{DEFAULT_MAX_FAILURES, Decision, GATE_FAILED, Situation};
+use samrun_core::scenario::{Phase, Task};
+use samrun_core::value::At;
+use samrun_recovery::Cause;
+use samrun_sys::process::{Scope, signals};
+use std::time::{Duration, Instant};
+
+/// A task, and the task artifact that it is run for.
+#[derive(Clone, Copy)]
+pub(super) struct Work<'a> {
+    pub phase: &'a At<Phase>,
+    pub index: usize,
+    pub subject: Option<&'a Artifact>,
+    /// Which visit of the phase to this subject, from 1.
+    pub round: u32,
+}
+
+impl<'a> Work<'a> {
+    pub fn task(&self) -> &'a Task {
+        &self.phase.task[self.index]
+    }
+
+    pub fn is_last(&self) -> bool {
+        self.index + 1 == self.phase.task.len()
+    }
+
+    /// The commands that the phase's last task must pass besides the gate's.
+    pub fn quality(&self) -> &'a [String] {
+        if self.is_last() {
+            &self.phase.quality
+        } else {
+            &[]
+        }
+    }
+
+    pub fn subject_id(&self) -> Option<&'a str> {
+        self.subject.map(|artifact| artifact.id.as_str())
+    }
+
+    /// Its name in commits and records.
+    pub fn label(&self) -> String {
+        let id = &self.task().id.value;
+        self.subject_id()
+            .map_or_else(|| id.clone(), |subject| format!("{id} ({subject})"))
+    }
+}
+
+/// What a phase can still spend.
+pub(super) struct Budget {
+    failures: u32,
+    deadline: Option<Instant>,
+}
+
+impl Budget {
+    pub fn of(phase: &Phase) -> Self {
+        let failures = phase
+            .max_failures
+            .as_ref()
+            .map_or(DEFAULT_MAX_FAILURES, |most| most.value);
+        Self {
+            failures,
+            deadline: phase.max_runtime.map(|most| Instant::now() + most.0),
+        }
+    }
+
+    pub fn time_left(&self) -> Duration {
+        self.deadline.map_or(Duration::MAX, |deadline| {
+            deadline.saturating_duration_since(Instant::now())
+        })
+    }
+}
+
+impl Pipeline<'_, '_> {
+    /// Runs a task until it is committed, or the phase is over. `earlier` is what its stage has written.
+    pub(super) fn task(
+        &mut self,
+        work: &Work,
+        earlier: &[Artifact],
+        budget: &mut Budget,
+        phase_scope: &Scope,
+    ) -> Flow<Job> {
+        let scenario = &self.runner.spec.scenario;
+        let id = work.task().id.as_str();
+        let label = work.label();
+        if self.options.until.as_deref() == Some(id) {
+            return Err(Halt::Until);
+        }
+        signals::check()?;
+
+        let mut tree = None;
+        if self.real {
+            let asked = ["rev-parse", "--verify", "--quiet", "HEAD^{tree}"];
+            tree = self.recovery.tree.repo.call(&asked).text().ok();
+        }
+        let job = Job {
+            identity: self.identity(work),
+            tree,
+            artifacts: Vec::new(),
+            quality: Some(work.quality().to_vec()),
+            message: None,
+            done: None,
+        };
+        if let Some(job) = self.reuse(work, earlier, &job, budget)? {
+            return Ok(job);
+        }
+        let mut story = Story::of(scenario, work, &self.recovery.home.repo.top)?;
+        let mut next_delay = scenario.retry.delays();
+        for number in 1.. {
+            if let Some(subtask) = story.abandoned()? {
+                let reason = format!("the subtask {subtask} is abandoned");
+                let advice = "start a new attempt with `samrun attempt start`, then apply again";
+                return Err(self.pause_before(work, &reason, advice)?);
+            }
+
+            let start_ms = self.runner.shared.now_ms();
+            if let Some(lack) = self.brief(work, number, &story)? {
+                // No retry can make what an earlier stage did not.
+                let failure = self.runner.failure(GATE_FAILED, &lack, work.phase.offset);
+                self.runner
+                    .attempted(Some(id), number, start_ms, Some(&failure), None)?;
+                let reason = Setback::from(failure).reason_not_retried("a retry cannot help");
+                return Err(self.give_up(&label, &reason, phase_scope));
+            }
+
+            story.start(&label)?;
+            let tried = self.try_in_scope(work, earlier, job.clone(), budget, phase_scope);
+            let tried = tried.inspect_err(|error| drop(story.finish(Some(&error.to_string()))));
+            let mut setback = match tried? {
+                Err(setback) => setback,
+                Ok(job) => {
+                    self.log_end(&mut story, None);
+                    self.runner
+                        .attempted(Some(id), number, start_ms, None, None)?;
+                    let commit = job.done.as_ref().map(|done| done.commit.clone());
+                    self.announce(work, TaskStatus::Committed, commit);
+                    return Ok(job);
+                }
+            };
+
+            let reason = setback.reason();
+            (self.watch)(Moment::AttemptFailed(&self.recovery.tree.repo), self.runner);
+            self.log_end(&mut story, Some(&reason));
+
+            budget.failures -= 1;
+            let wait = scenario.retry.wait(next_delay(), setback.named_wait);
+            let decision = self.decide(&setback, number, budget, wait);
+            let undone = match decision {
+                Decision::Retry | Decision::Pause => self.undo(&label),
+                _ => setback.hold.take().map_or(Ok(()), Err),
+            };
+
+            let retry = decision == Decision::Retry && undone.is_ok();
+            let failure = Some(&*setback.failure);
+            self.runner
+                .attempted(Some(id), number, start_ms, failure, retry.then_some(wait))?;
+            let failed = Failed {
+                task: Some(&label),
+                reason: &reason,
+            };
+            self.or_escalate(undone, failed)?;
+
+            match decision {
+                Decision::RollBack(why) => {
+                    let reason = setback.reason_not_retried(why);
+                    return Err(self.give_up(&label, &reason, phase_scope));
+                }
+                Decision::Pause => {
+                    let advice = self.advice_for(&setback.failure.code);
+                    return Err(self.pause_before(work, &reason, &advice)?);
+                }
+                _ => self.runner.launcher.pause(wait)?,
+            }
+        }
+        unreachable!("the attempts are bounded")
+    }
+
+    /// One attempt. Unless it ends in a commit, nothing that it started is left running.
+    fn try_in_scope(
+        &mut self,
+        work: &Work,
+        earlier: &[Artifact],
+        job: Job,
+        budget: &Budget,
+        phase_scope: &Scope,
+    ) -> Tried<Job> {
+        let scope = self.begin_scope(Some(phase_scope));
+        let mut tried = self.try_task(work, earlier, job, budget, true);
+        if matches!(tried, Ok(Ok(_))) {
+            return tried;
+        }
+
+        let ended = self.end_scope(&scope, &format!("the attempt at `{}`", work.label()));
+        if let (Ok(Err(setback)), Err(refusal)) = (&mut tried, ended) {
+            setback.hold.get_or_insert(refusal);
+        }
+        tried
+    }
+
+    fn decide(&self, setback: &Setback, attempt: u32, budget: &Budget, wait: Duration) -> Decision {
+        let code = &setback.failure.code;
+        let is_retried = self.runner.spec.scenario.retry.allows(code);
+        let time_needed = if is_retried { wait } else { Duration::ZERO };
+
+        self.runner.decide(Situation {
+            code,
+            attempt,
+            needs_person: setback.hold.is_some(),
+            failures_left: budget.failures,
+            time_left: budget.time_left() > time_needed,
+            retries_left: true,
+        })
+    }
+
+    /// A log that the task damaged must not hide how the attempt ended, or stop its rollback.
+    fn log_end(&self, story: &mut Story, error: Option<&str>) {
+        if let Err(cause) = story.finish(error) {
+            samrun_core::event::warn(
+                self.runner.shared.emit,
+                format!("the attempt's end is not logged: {cause}"),
+            );
+        }
+    }
+
+    fn undo(&mut self, label: &str) -> Result<()> {
+        let finished = self.recovery.phase()?.map_or(0, |open| open.done.len());
+        let undone = self
+            .recovery
+            .rewind(finished, Cause::Attempt, Some(label))?;
+        let lead = format!("the attempt at `{label}` is saved and undone");
+        self.tell(self.recovery.rewind_warnings(&lead, &undone))
+    }
+
+    /// Brings a task back from a rolled-back phase; it still has to pass the gate.
+    fn reuse(
+        &mut self,
+        work: &Work,
+        earlier: &[Artifact],
+        job: &Job,
+        budget: &Budget,
+    ) -> Flow<Option<Job>> {
+        if !self.options.reuse
+            || self
+                .journal
+                .spare(&job.identity, job.tree.as_ref())
+                .is_none()
+        {
+            return Ok(None);
+        }
+        match self.try_task(work, earlier, job.clone(), budget, false)? {
+            Ok(job) => {
+                self.announce(
+                    work,
+                    TaskStatus::Reused,
+                    job.done.as_ref().map(|done| done.commit.clone()),
+                );
+                Ok(Some(job))
+            }
+            Err(Setback { failure, .. }) => {
+                samrun_core::event::warn(
+                    self.runner.shared.emit,
+                    format!("`{}` is not reused: {}", work.label(), failure.message),
+                );
+                let undone = self.undo(&work.label());
+                self.or_escalate(
+                    undone,
+                    Failed {
+                        task: Some(&work.label()),
+                        reason: &failure.message,
+                    },
+                )
+                .map(|()| None)
+            }
+        }
+    }
+
+    /// T-2, or T-3 if the rollback refuses.
+    fn give_up(&mut self, label: &str, reason: &str, phase_scope: &Scope) -> Halt {
+        if let Err(interrupted) = signals::check() {
+            return Halt::Error(interrupted);
+        }
+        let failed = Failed {
+            task: Some(label),
+            reason,
+        };
+        if let Err(refusal) = self.end_scope(phase_scope, "the phase") {
+            return self.escalate(refusal, failed);
+        }
+
+        let ended = self.recovery.roll_back(failed, None).inspect(|ending| {
+            let tier = ending.outcome.tier().unwrap_or_default();
+            let problems = ending
+                .problems
+                .iter()
+                .map(|problem| format!("; {problem}"))
+                .collect::<String>();
+            // A log that cannot be written must not hide that the rollback happened.
+            let _ = self.runner.log.note(&format!(
+                "{tier}, {}: {reason}{problems}",
+                ending.outcome.word()
+            ));
+        });
+        ended.map_or_else(Halt::Error, Halt::from)
+    }
+}

@@ -1,0 +1,127 @@
+//! A pipeline's progress. A resumed pipeline starts from the top and takes each answer from here for
+//! as long as the entries still fit; from the first that does not, it runs for real.
+
+use super::stage::Artifact;
+use crate::service::Service;
+use samrun_core::Result;
+use samrun_recovery::Done;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Job {
+    pub identity: String,
+    /// HEAD's tree when the task began.
+    pub tree: Option<String>,
+    /// What it and the tasks before it have written for their stage.
+    pub artifacts: Vec<Artifact>,
+    /// The `quality` commands that it passed. Progress of version 1 does not say.
+    #[serde(default)]
+    pub quality: Option<Vec<String>>,
+    /// The commit message that it wrote, which `--reuse` takes again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    /// `None` while it is being committed.
+    pub done: Option<Done>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Entry {
+    Job(Job),
+    /// A phase ended, paused or was approved.
+    Mark(String),
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Journal {
+    entries: Vec<Entry>,
+    /// Finished tasks that no longer count, which `--reuse` can bring back.
+    spare: Vec<Job>,
+    #[serde(skip)]
+    next: usize,
+    /// Its name in the store; `None` where nothing is to be written.
+    #[serde(skip)]
+    pub name: Option<String>,
+}
+
+impl Journal {
+    /// The next entry, if it is this task's and `holds` accepts or completes it.
+    pub fn replay_job(
+        &mut self,
+        identity: &str,
+        holds: impl FnOnce(&mut Job) -> bool,
+    ) -> Option<Job> {
+        let Some(Entry::Job(job)) = self.entries.get_mut(self.next) else {
+            return None;
+        };
+        (job.identity == identity && holds(job)).then(|| {
+            self.next += 1;
+            job.clone()
+        })
+    }
+
+    pub fn replay_mark(&mut self, mark: &str) -> bool {
+        let found = matches!(self.entries.get(self.next), Some(Entry::Mark(next)) if next == mark);
+        self.next += usize::from(found);
+        found
+    }
+
+    /// The commits of all finished tasks.
+    pub fn commits(&self) -> Vec<String> {
+        let done = self.entries.iter().filter_map(|entry| {
+            if let Entry::Job(job) = entry {
+                job.done.as_ref()
+            } else {
+                None
+            }
+        });
+        done.map(|done| done.commit.clone()).collect()
+    }
+
+    /// Whether what is left reaches past the present phase.
+    pub fn outlasts_phase(&self) -> bool {
+        self.entries[self.next..]
+            .iter()
+            .any(|entry| matches!(entry, Entry::Mark(_)))
+    }
+
+    /// Drops what was not replayed.
+    pub fn cut(&mut self) {
+        for entry in self.entries.drain(self.next..) {
+            if let Entry::Job(job @ Job { done: Some(_), .. }) = entry {
+                self.spare
+                    .retain(|old| (&old.identity, &old.tree) != (&job.identity, &job.tree));
+                self.spare.push(job);
+            }
+        }
+    }
+
+    pub fn spare(&self, identity: &str, tree: Option<&String>) -> Option<&Job> {
+        self.spare
+            .iter()
+            .find(|job| job.identity == identity && job.tree.as_ref() == tree)
+    }
+
+    /// A job that is not done yet stays the last entry only until the next is written.
+    pub fn write_job(&mut self, job: Job, recovery: &Service) -> Result<()> {
+        let settled = job.done.is_some();
+        self.write(Entry::Job(job), settled, recovery)
+    }
+
+    pub fn write_mark(&mut self, mark: String, recovery: &Service) -> Result<()> {
+        self.write(Entry::Mark(mark), true, recovery)
+    }
+
+    fn write(&mut self, entry: Entry, settled: bool, recovery: &Service) -> Result<()> {
+        self.cut();
+        self.entries.push(entry);
+        self.next += usize::from(settled);
+        self.save(recovery)
+    }
+
+    pub fn save(&self, recovery: &Service) -> Result<()> {
+        self.name
+            .as_ref()
+            .map_or(Ok(()), |name| recovery.home.folder.write_json(name, self))
+    }
+}

@@ -1,0 +1,302 @@
+//! One attempt at a task: tell it what it needs, run it, and check its stage.
+
+use super::attempt::{Budget, Work};
+use super::gitignore::Gitignore;
+use super::journal::Job;
+use super::setback::Tried;
+use super::stage::{self, Artifact, Artifacts};
+use super::story::Story;
+use super::{Moment, Pipeline, activity, message};
+use samrun_core::Result;
+use samrun_core::agent::{Preset, Transcript};
+use samrun_core::classify::{Classified, Rules};
+use samrun_core::error::Cannot;
+use samrun_core::event::Excerpt;
+use samrun_core::policy::{GATE_FAILED, TASK_FAILED, TASK_TIME, TIMEOUT};
+use samrun_core::scenario::Stage;
+use samrun_recovery::task;
+use samrun_sys::process::{End, Ran, unkillable};
+use std::path::Path;
+use std::time::Duration;
+
+const STAGE_VARIABLES: [&str; 6] = [
+    "SAMRUN_STAGE",
+    "SAMRUN_ROUND",
+    "SAMRUN_ARTIFACT",
+    "SAMRUN_ARTIFACT_ID",
+    "SAMRUN_EXECUTION",
+    "SAMRUN_REVIEW",
+];
+
+/// A task's command that has run, and seems to have worked.
+struct Finished {
+    ran: Ran,
+    output: Excerpt,
+}
+
+impl Pipeline<'_, '_> {
+    /// Sets the task's variables. Returns what its stage lacks, if anything.
+    pub(super) fn brief(
+        &mut self,
+        work: &Work,
+        number: u32,
+        story: &Story,
+    ) -> Result<Option<String>> {
+        let phase = work.phase;
+        let shell = &mut self.runner.shell;
+        shell.set("SAMRUN_PHASE", &phase.id.value);
+        shell.set("SAMRUN_TASK", &work.task().id.value);
+        shell.set("SAMRUN_ATTEMPT", number.to_string());
+
+        let history = shell.control.join("history");
+        std::fs::write(&history, story.history()?).cannot("write", &history)?;
+        shell.set("SAMRUN_HISTORY", history);
+        message::offer(shell);
+
+        // An earlier stage's values must not reach this task.
+        for name in STAGE_VARIABLES {
+            if phase.stage.is_some() || shell.get(name).is_some() {
+                shell.set(name, "");
+            }
+        }
+        Ok(phase.stage.and_then(|stage| self.brief_stage(stage, work)))
+    }
+
+    fn brief_stage(&mut self, stage: Stage, work: &Work) -> Option<String> {
+        let shell = &mut self.runner.shell;
+        shell.set("SAMRUN_STAGE", format!("{stage:?}"));
+        shell.set("SAMRUN_ROUND", work.round.to_string());
+        if let Some(subject) = work.subject {
+            shell.set("SAMRUN_ARTIFACT", &subject.path);
+            shell.set("SAMRUN_ARTIFACT_ID", &subject.id);
+        }
+        if let Some(review) = self.feedback.get(&work.subject_id().map(str::to_lowercase)) {
+            shell.set("SAMRUN_REVIEW", review);
+        }
+
+        let needed = stage::kinds(stage).0?;
+        let on_disk = Artifacts::read(&self.recovery.tree.repo.top);
+        let Some(input) = on_disk.input(needed, work.subject_id(), &self.written) else {
+            let header = stage::header(needed, work.subject_id());
+            return Some(format!(
+                "{stage:?} needs an artifact headed {header}, and there is none"
+            ));
+        };
+
+        if work.subject.is_none() {
+            shell.set("SAMRUN_ARTIFACT", &input.path);
+        }
+        if stage == Stage::S6 {
+            shell.set("SAMRUN_EXECUTION", &input.path);
+        }
+        None
+    }
+
+    pub(super) fn time_limit(&self, work: &Work, budget: &Budget) -> Duration {
+        let own = work.task().timeout.or(self.runner.spec.scenario.timeout);
+        own.map_or(TASK_TIME, |limit| limit.0)
+            .min(budget.time_left())
+    }
+
+    /// With `live` false, the task's changes come from the saved state and not from its command.
+    pub(super) fn try_task(
+        &mut self,
+        work: &Work,
+        earlier: &[Artifact],
+        mut job: Job,
+        budget: &Budget,
+        live: bool,
+    ) -> Tried<Job> {
+        let top = &self.recovery.tree.repo.top;
+        let before = work
+            .phase
+            .stage
+            .map(|_| Artifacts::read(top))
+            .unwrap_or_default();
+
+        let mut finished = None;
+        if live {
+            finished = match self.run_command(work, budget)? {
+                Ok(finished) => Some(finished),
+                Err(setback) => return Ok(Err(setback)),
+            };
+            job.message = self.written_message()?;
+        } else if let Some(why_not) = self.bring_back(work, &mut job)? {
+            let code = Classified::as_code(TASK_FAILED);
+            return Ok(Err(self.setback(work, code, &why_not, &Excerpt::default())));
+        }
+        let (ran, output) = finished.map(|done| (done.ran, done.output)).unzip();
+        self.tell_ran(work, ran.as_ref());
+        let output = output.unwrap_or_default();
+
+        if let Some(stage) = work.phase.stage
+            && let Some(fault) = self.check_stage(stage, work, earlier, &before, &mut job)?
+        {
+            let code = if job.artifacts.is_empty() {
+                self.classify_fruitless(ran.as_ref(), GATE_FAILED)?
+            } else {
+                Classified::as_code(GATE_FAILED)
+            };
+            let what = format!("failed its stage: {fault}");
+            return Ok(Err(self.setback(work, code, &what, &output)));
+        }
+
+        self.journal.write_job(job.clone(), &self.recovery)?;
+        match self.commit(work, &job, budget, ran.as_ref(), output)? {
+            Ok(done) => job.done = Some(done),
+            Err(setback) => return Ok(Err(setback)),
+        }
+
+        self.journal.write_job(job.clone(), &self.recovery)?;
+        Ok(Ok(job))
+    }
+
+    fn run_command(&mut self, work: &Work, budget: &Budget) -> Tried<Finished> {
+        let (scenario, task) = (&self.runner.spec.scenario, work.task());
+        let top = self.recovery.tree.repo.top.clone();
+        let gitignore = Gitignore::before(scenario, task, &top);
+
+        let mut command = self.command(work, &top)?;
+        if let Some(limit) = task
+            .idle_timeout
+            .as_ref()
+            .or(scenario.idle_timeout.as_ref())
+        {
+            command.idle_limit(activity::idle_limit(limit.0, &top));
+        }
+        let attempt = self.runner.shell.get("SAMRUN_ATTEMPT").unwrap_or_default();
+        let label = format!("task {}, attempt {}", work.label(), attempt.display());
+        let limit = self.time_limit(work, budget);
+
+        // Only the preset's own command is known to print events.
+        let preset = task.prompt.as_ref().and(scenario.agent_preset());
+        self.runner.log.echo_through(preset.map(Transcript::of));
+        let ran = self.runner.run(&label, command, limit);
+        self.runner.log.echo_through(None);
+        let ran = ran?;
+
+        let log = &self.runner.log;
+        let output = match preset {
+            Some(preset) => log.excerpt_through(&ran.output, Transcript::of(preset))?,
+            None => log.excerpt(&ran.output),
+        };
+        if ran.end != End::Exit(0) || ran.survivors.is_some() {
+            self.tell_ran(work, Some(&ran));
+            let code = self.runner.classify_failure(&ran, TASK_FAILED, TIMEOUT)?;
+            let mut setback = self.setback(work, code, &ran.end.to_string(), &output);
+            setback.hold = ran.survivors.as_deref().map(unkillable);
+            return Ok(Err(setback));
+        }
+        if let Some(code) = self.runner.classify(&ran, Rules::OfSuccess)? {
+            self.tell_ran(work, Some(&ran));
+            let what = "exited 0, but reported an error";
+            return Ok(Err(self.setback(work, code, what, &output)));
+        }
+
+        if let Some(gitignore) = gitignore {
+            let lines = gitignore.take_back()?.join("` and `");
+            if !lines.is_empty() {
+                self.tell([format!(
+                    "the agent added `{lines}` to .gitignore, which is taken back"
+                )])?;
+            }
+        }
+        Ok(Ok(Finished { ran, output }))
+    }
+
+    fn tell_ran(&mut self, work: &Work, ran: Option<&Ran>) {
+        let moment = Moment::TaskRan {
+            task: &work.task().id,
+            subject: work.subject_id(),
+            ran,
+        };
+        (self.watch)(moment, self.runner);
+    }
+
+    /// The code of a task that exited 0 with nothing to show. It may have said why, as an agent
+    /// does that lacks a permission or a login.
+    pub(super) fn classify_fruitless(
+        &mut self,
+        ran: Option<&Ran>,
+        otherwise: &str,
+    ) -> Result<Classified> {
+        match ran {
+            Some(ran) => self.runner.classify_failure(ran, otherwise, TIMEOUT),
+            None => Ok(Classified::as_code(otherwise)),
+        }
+    }
+
+    /// Puts a rolled-back task's files in place, or says why it cannot.
+    fn bring_back(&mut self, work: &Work, job: &mut Job) -> Result<Option<String>> {
+        let Some(Job {
+            done: Some(done),
+            message,
+            ..
+        }) = self.journal.spare(&job.identity, job.tree.as_ref())
+        else {
+            return Ok(Some("is no longer saved".to_owned()));
+        };
+        job.message.clone_from(message);
+        let applied = match self.recovery.reuse(done)? {
+            Ok(applied) => applied,
+            Err(why_not) => return Ok(Some(why_not)),
+        };
+
+        let lead = format!("`{}` is reused in place of what was there", work.label());
+        if !applied.plan.is_empty() {
+            self.tell(self.recovery.rewind_warnings(&lead, &applied))?;
+        }
+        Ok(None)
+    }
+
+    fn check_stage(
+        &self,
+        stage: Stage,
+        work: &Work,
+        earlier: &[Artifact],
+        before: &Artifacts,
+        job: &mut Job,
+    ) -> Result<Option<String>> {
+        let on_disk = Artifacts::read(&self.recovery.tree.repo.top);
+        job.artifacts =
+            on_disk.written_since(before, earlier, stage::kinds(stage).1, work.subject_id());
+
+        if stage == Stage::S6
+            && let Some(path) = self.changed_by_reviewer(before, &on_disk)?
+        {
+            let fault = format!("a review may not change what it reviews, and it changed {path}");
+            return Ok(Some(fault));
+        }
+        if !work.is_last() {
+            return Ok(None);
+        }
+        Ok(stage::fault(stage, work.subject_id(), &job.artifacts))
+    }
+
+    /// The first changed file that is not a reviewer's to change.
+    fn changed_by_reviewer(&self, before: &Artifacts, now: &Artifacts) -> Result<Option<String>> {
+        let preset = self.runner.spec.scenario.agent_preset();
+        let agents_own = preset.map(Preset::state_files);
+        let is_agents_own = |path: &str| agents_own.as_ref().is_some_and(|is| is(Path::new(path)));
+        let is_ignored = |path: &str| {
+            let ask = self
+                .recovery
+                .tree
+                .repo
+                .call(&["check-ignore", "--quiet", "--"]);
+            ask.arg(format!("./{path}")).run().is_ok()
+        };
+
+        for path in task::uncommitted(&self.recovery.home)?.files {
+            let allowed = if stage::is_in_artifact_dir(&path) {
+                now.is_for_reviewer(before, &path)
+            } else {
+                self.recovery.state_file() == path || is_agents_own(&path) || is_ignored(&path)
+            };
+            if !allowed {
+                return Ok(Some(path));
+            }
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,265 @@
+//! The unit of `samrun exec`: one command in the checkout, with no file and no root.
+//!
+//! Its flags are written out as the scenario that they stand for, so that they are checked, retried
+//! and reported by the same code as any other.
+
+use super::toolchain::{find_program, source_hash};
+use super::{Loader, Toolchain, Unit};
+use crate::root::Root;
+use crate::workspace::Programs;
+use samrun_core::identity::{Group, Identity, Listing, hash_value};
+use samrun_core::policy::DEFAULT_ALLOWLIST;
+use samrun_core::source::Source;
+use samrun_core::text::{one_line, shell_quote};
+use samrun_core::{Error, Result};
+use samrun_recovery::Git;
+use samrun_sys::process::Secrets;
+use serde::{Deserialize, Serialize};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// The codes of the failures that `--retry-on` and `--retry-exit` name.
+const RETRY_ON: &str = "exec.retry_on";
+const RETRY_EXIT: &str = "exec.retry_exit";
+
+/// All that `samrun exec` was given. The checkpoint and bundles store it, to make the unit again.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CommandLine {
+    pub name: Option<String>,
+    /// The program and its arguments.
+    pub words: Vec<Word>,
+    /// Where it starts, from the work tree's top.
+    pub folder: Word,
+    pub retry_on: Vec<String>,
+    pub retry_exit: Vec<u8>,
+    pub presets: Vec<String>,
+    pub extra_attempts: Option<u32>,
+    pub backoff: Option<String>,
+    pub timeout: Option<String>,
+    pub pass_env: Vec<String>,
+    pub secret_env: Vec<String>,
+    pub tools: Vec<String>,
+    pub unaffected_by: Vec<String>,
+    pub outputs: Vec<String>,
+}
+
+/// An argument or a path, which need not be text.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Word {
+    Text(String),
+    Bytes(Vec<u8>),
+}
+
+impl Default for Word {
+    fn default() -> Self {
+        Self::Text(String::new())
+    }
+}
+
+impl Word {
+    pub fn new(word: impl AsRef<OsStr>) -> Self {
+        let word = word.as_ref();
+        match word.to_str() {
+            Some(text) => Self::Text(text.to_owned()),
+            None => Self::Bytes(word.as_bytes().to_vec()),
+        }
+    }
+
+    pub fn as_os_str(&self) -> &OsStr {
+        match self {
+            Self::Text(text) => text.as_ref(),
+            Self::Bytes(bytes) => OsStr::from_bytes(bytes),
+        }
+    }
+}
+
+impl CommandLine {
+    /// The command as a shell would take it.
+    pub fn text(&self) -> String {
+        let words = self.words.iter().map(Word::as_os_str);
+        let quoted: Vec<_> = words
+            .map(|word| shell_quote(&word.to_string_lossy()))
+            .collect();
+        quoted.join(" ")
+    }
+
+    /// The same with no secret in it, to be shown or stored.
+    pub fn masked(&self, secrets: &Secrets) -> Self {
+        let mask = |word: &Word| {
+            let masked = secrets.mask(word.as_os_str().as_bytes());
+            Word::new(OsStr::from_bytes(&masked))
+        };
+        Self {
+            name: self.name.as_ref().map(|name| secrets.mask_text(name)),
+            words: self.words.iter().map(mask).collect(),
+            ..self.clone()
+        }
+    }
+
+    /// [`Self::masked`] by the values that its own secrets have here.
+    pub fn without_secrets(&self) -> Self {
+        let values: Vec<_> = self
+            .secret_env
+            .iter()
+            .filter_map(|name| Some((name.clone(), std::env::var_os(name)?)))
+            .collect();
+        self.masked(&Secrets::new(&values))
+    }
+
+    pub fn unit_name(&self) -> String {
+        let shown = self.without_secrets();
+        one_line(&shown.name.clone().unwrap_or_else(|| shown.text()))
+    }
+
+    /// The folder that it starts in.
+    pub fn dir(&self, top: &Path) -> PathBuf {
+        let folder = Path::new(self.folder.as_os_str());
+        top.components().chain(folder.components()).collect()
+    }
+
+    /// The same from the top, for people, unless it is the top.
+    pub fn subfolder(&self) -> Option<String> {
+        let folder = self.folder.as_os_str();
+        (!folder.is_empty()).then(|| folder.to_string_lossy().into_owned())
+    }
+
+    /// Fails where a shell would say "not found" or "permission denied".
+    pub fn require_program(&self, top: &Path) -> Result<()> {
+        let shown = self.without_secrets();
+        let (Some(program), Some(name)) = (self.words.first(), shown.words.first()) else {
+            return Err(Error::input("there is no command to run"));
+        };
+        let program = Path::new(program.as_os_str());
+        if find_program(program, &self.dir(top)).is_some() {
+            return Ok(());
+        }
+
+        let name = name.as_os_str().to_string_lossy();
+        if name.contains('/') && self.dir(top).join(program).exists() {
+            let error = Error::input(format!("the command `{name}` is not an executable file"));
+            return Err(error.hint("`chmod +x` it, or name its interpreter first"));
+        }
+        let hint = if name.contains([' ', '=', '|', ';', '&']) {
+            "no shell reads the command: write `-- sh -c 'COMMAND'`, or `-- env NAME=VALUE COMMAND`"
+        } else if name.contains('/') {
+            "the path starts from the current folder"
+        } else {
+            "install it, or put its folder on PATH"
+        };
+        Err(Error::input(format!("the command `{name}` is not found")).hint(hint))
+    }
+
+    /// Its unit in the work tree whose top is `root`.
+    pub fn unit(&self, root: &Root) -> Result<Unit> {
+        self.load(&Loader::new(root))
+    }
+
+    pub fn load(&self, loader: &Loader) -> Result<Unit> {
+        let source = Source {
+            file: String::new(),
+            text: self.scenario(),
+        };
+        let (toolchain, spec) = std::thread::scope(|scope| {
+            let toolchain = scope.spawn(toolchain);
+            let spec = loader.spec(source, true);
+            (toolchain.join().expect("probing does not panic"), spec)
+        });
+
+        // The user wrote flags, so a place in the scenario would mean nothing to them.
+        let toolchain = toolchain?;
+        let mut spec = spec.map_err(|error| Error {
+            file: None,
+            line: None,
+            ..error
+        })?;
+
+        self.replace_scenario_in(&mut spec.identity);
+        if let Some(checkout) = &mut spec.checkout {
+            checkout.command_line = Some(self.clone());
+        }
+        Ok(Unit::new(self.unit_name(), Arc::new(spec), &toolchain).identified())
+    }
+
+    /// How often and how long a command may try does not bear on a pass that it has reached.
+    fn replace_scenario_in(&self, identity: &mut Identity) {
+        identity.parts.remove("scenario");
+        identity.add("command", hash_value(&self.without_secrets().words));
+        identity.add("folder", hash_value(&self.folder));
+        if !self.unaffected_by.is_empty() {
+            identity.add("unaffected-by", hash_value(&self.unaffected_by));
+        }
+        if !self.outputs.is_empty() {
+            identity.add("outputs", hash_value(&self.outputs));
+        }
+    }
+
+    fn scenario(&self) -> String {
+        let mut lines = vec![
+            "checkout = true".to_owned(),
+            key("presets", &self.presets),
+            key("pass-env", &distinct(&self.pass_env)),
+            key("secret-env", &distinct(&self.secret_env)),
+            key("tools", &self.tools),
+            key("unaffected-by", &self.unaffected_by),
+            key("outputs", &self.outputs),
+        ];
+        lines.extend(self.timeout.iter().map(|time| key("timeout", time)));
+
+        let allowed = [&DEFAULT_ALLOWLIST[..], &[RETRY_ON, RETRY_EXIT]].concat();
+        lines.extend(["[retry]".to_owned(), key("on", &allowed)]);
+        lines.extend(self.extra_attempts.iter().map(|n| key("extra-attempts", n)));
+        lines.extend(self.backoff.iter().map(|time| key("backoff", time)));
+
+        let mut rule = |condition: String, code: &str| {
+            lines.extend(["[[classify]]".to_owned(), condition, key("code", &code)]);
+        };
+        for regex in &self.retry_on {
+            rule(key("output", regex), RETRY_ON);
+        }
+        for status in &self.retry_exit {
+            rule(key("exit", status), RETRY_EXIT);
+        }
+
+        let command = self.without_secrets().text();
+        lines.extend([
+            "[[step]]".to_owned(),
+            key("id", &"command"),
+            key("run", &command),
+        ]);
+        lines.join("\n")
+    }
+}
+
+/// A line of TOML, whose text, numbers and lists are JSON's but for one character.
+fn key(name: &str, value: &impl Serialize) -> String {
+    let value = serde_json::to_string(value).expect("it is text, a number or a list");
+    format!("{name} = {}", value.replace('\u{7f}', "\\u007f"))
+}
+
+fn distinct(names: &[String]) -> std::collections::BTreeSet<&String> {
+    names.iter().collect()
+}
+
+/// The git on PATH. No bash is needed, since none runs.
+fn toolchain() -> Result<Arc<Toolchain>> {
+    let git = Git::default();
+    let git_version = git.version()?;
+    let versions = Listing::from([
+        ("git".into(), git_version.clone()),
+        ("samrun".into(), source_hash()),
+    ]);
+
+    Ok(Arc::new(Toolchain {
+        programs: Programs {
+            git: git.program,
+            bash: "bash".into(),
+            number: 0,
+        },
+        git_version,
+        identity: Group::new(versions),
+    }))
+}
