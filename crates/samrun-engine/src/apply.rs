@@ -70,9 +70,9 @@ pub fn apply(root: &Root, repo: Repo, request: Request, emit: Emit) -> Result<Ap
 
     let area = Area::new(Some(&pipeline::task_folder_base()))?;
     let (recovery, log) = if request.dry_run {
-        (Service::look(repo, settings)?, None)
+        (Service::open_read_only(repo, settings)?, None)
     } else {
-        let recovery = Service::take(repo, settings)?;
+        let recovery = Service::open_locked(repo, settings)?;
         let logs = recovery.home.folder.make("logs")?;
         run_folder::keep_newest(&logs, LOGS_KEPT - 1);
         (recovery, Some(logs.join(run_folder::new_name() + ".log")))

@@ -46,7 +46,7 @@ Example:
   samrun check README.md
   samrun init && samrun run
 
-Exit status: 0 everything held; 1 a verdict went against you; 2 bad usage or input;
+Exit status: 0 all passed; 1 something failed; 2 bad usage or input;
 3 a person must decide; 4 samrun could not finish; 130 or 143 interrupted.";
 
 #[derive(Subcommand)]
@@ -103,7 +103,7 @@ enum Verb {
         after_help = "Example:\n  samrun packet new > packet.json && samrun packet validate packet.json"
     )]
     Packet(commands::packet::Packet),
-    /// Write a small root that passes at once; it overwrites nothing
+    /// Create an example project; it overwrites nothing
     #[command(after_help = "Example:\n  samrun init --sam && samrun run")]
     Init(commands::init::Init),
     /// Print the JSON Schema of scenarios and samrun.toml, for editors
@@ -119,15 +119,15 @@ enum Verb {
 /// How a verb ended, when it ended without an error.
 #[derive(Clone, Copy)]
 pub enum Exit {
-    Held = 0,
-    Against = 1,
+    Passed = 0,
+    Failed = 1,
     NeedsPerson = 3,
     Unfinished = 4,
 }
 
 impl From<bool> for Exit {
-    fn from(held: bool) -> Self {
-        if held { Self::Held } else { Self::Against }
+    fn from(passed: bool) -> Self {
+        if passed { Self::Passed } else { Self::Failed }
     }
 }
 
@@ -187,7 +187,7 @@ fn dispatch(verb: Verb, context: &Context) -> Result<Exit> {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "samrun", &mut script);
             context.out.raw(String::from_utf8_lossy(&script).trim_end());
-            Ok(Exit::Held)
+            Ok(Exit::Passed)
         }
     }
 }

@@ -1,9 +1,9 @@
 //! One task: its attempts, and the tier that each failure leads to.
 
+use super::failure::{AttemptFailure, Tried};
+use super::history::AttemptHistory;
 use super::journal::Job;
-use super::setback::{Setback, Tried};
 use super::stage::Artifact;
-use super::story::Story;
 use super::{Flow, Halt, Moment, Pipeline};
 use crate::service::Failed;
 use samrun_core::Result;
@@ -21,7 +21,7 @@ pub(super) struct Work<'a> {
     pub phase: &'a At<Phase>,
     pub index: usize,
     pub subject: Option<&'a Artifact>,
-    /// Which visit of the phase to this subject, from 1.
+    /// How often the phase has run for this subject, from 1.
     pub round: u32,
 }
 
@@ -113,32 +113,33 @@ impl Pipeline<'_, '_> {
         if let Some(job) = self.reuse(work, earlier, &job, budget)? {
             return Ok(job);
         }
-        let mut story = Story::of(scenario, work, &self.recovery.home.repo.top)?;
+        let mut attempts = AttemptHistory::of(scenario, work, &self.recovery.home.repo.top)?;
         let mut next_delay = scenario.retry.delays();
         for number in 1.. {
-            if let Some(subtask) = story.abandoned()? {
+            if let Some(subtask) = attempts.abandoned()? {
                 let reason = format!("the subtask {subtask} is abandoned");
                 let advice = "start a new attempt with `samrun attempt start`, then apply again";
                 return Err(self.pause_before(work, &reason, advice)?);
             }
 
             let start_ms = self.runner.shared.now_ms();
-            if let Some(lack) = self.brief(work, number, &story)? {
+            if let Some(lack) = self.set_task_env(work, number, &attempts)? {
                 // No retry can make what an earlier stage did not.
                 let failure = self.runner.failure(GATE_FAILED, &lack, work.phase.offset);
                 self.runner
                     .attempted(Some(id), number, start_ms, Some(&failure), None)?;
-                let reason = Setback::from(failure).reason_not_retried("a retry cannot help");
+                let reason =
+                    AttemptFailure::from(failure).reason_not_retried("a retry cannot help");
                 return Err(self.give_up(&label, &reason, phase_scope));
             }
 
-            story.start(&label)?;
+            attempts.start(&label)?;
             let tried = self.try_in_scope(work, earlier, job.clone(), budget, phase_scope);
-            let tried = tried.inspect_err(|error| drop(story.finish(Some(&error.to_string()))));
-            let mut setback = match tried? {
-                Err(setback) => setback,
+            let tried = tried.inspect_err(|error| drop(attempts.finish(Some(&error.to_string()))));
+            let mut failed = match tried? {
+                Err(failed) => failed,
                 Ok(job) => {
-                    self.log_end(&mut story, None);
+                    self.log_end(&mut attempts, None);
                     self.runner
                         .attempted(Some(id), number, start_ms, None, None)?;
                     let commit = job.done.as_ref().map(|done| done.commit.clone());
@@ -147,35 +148,35 @@ impl Pipeline<'_, '_> {
                 }
             };
 
-            let reason = setback.reason();
+            let reason = failed.reason();
             (self.watch)(Moment::AttemptFailed(&self.recovery.tree.repo), self.runner);
-            self.log_end(&mut story, Some(&reason));
+            self.log_end(&mut attempts, Some(&reason));
 
             budget.failures -= 1;
-            let wait = scenario.retry.wait(next_delay(), setback.named_wait);
-            let decision = self.decide(&setback, number, budget, wait);
+            let wait = scenario.retry.wait(next_delay(), failed.named_wait);
+            let decision = self.decide(&failed, number, budget, wait);
             let undone = match decision {
                 Decision::Retry | Decision::Pause => self.undo(&label),
-                _ => setback.hold.take().map_or(Ok(()), Err),
+                _ => failed.hold.take().map_or(Ok(()), Err),
             };
 
             let retry = decision == Decision::Retry && undone.is_ok();
-            let failure = Some(&*setback.failure);
+            let failure = Some(&*failed.failure);
             self.runner
                 .attempted(Some(id), number, start_ms, failure, retry.then_some(wait))?;
-            let failed = Failed {
+            let report = Failed {
                 task: Some(&label),
                 reason: &reason,
             };
-            self.or_escalate(undone, failed)?;
+            self.or_escalate(undone, report)?;
 
             match decision {
                 Decision::RollBack(why) => {
-                    let reason = setback.reason_not_retried(why);
+                    let reason = failed.reason_not_retried(why);
                     return Err(self.give_up(&label, &reason, phase_scope));
                 }
                 Decision::Pause => {
-                    let advice = self.advice_for(&setback.failure.code);
+                    let advice = self.advice_for(&failed.failure.code);
                     return Err(self.pause_before(work, &reason, &advice)?);
                 }
                 _ => self.runner.launcher.pause(wait)?,
@@ -200,21 +201,27 @@ impl Pipeline<'_, '_> {
         }
 
         let ended = self.end_scope(&scope, &format!("the attempt at `{}`", work.label()));
-        if let (Ok(Err(setback)), Err(refusal)) = (&mut tried, ended) {
-            setback.hold.get_or_insert(refusal);
+        if let (Ok(Err(failed)), Err(refusal)) = (&mut tried, ended) {
+            failed.hold.get_or_insert(refusal);
         }
         tried
     }
 
-    fn decide(&self, setback: &Setback, attempt: u32, budget: &Budget, wait: Duration) -> Decision {
-        let code = &setback.failure.code;
+    fn decide(
+        &self,
+        failed: &AttemptFailure,
+        attempt: u32,
+        budget: &Budget,
+        wait: Duration,
+    ) -> Decision {
+        let code = &failed.failure.code;
         let is_retried = self.runner.spec.scenario.retry.allows(code);
         let time_needed = if is_retried { wait } else { Duration::ZERO };
 
         self.runner.decide(Situation {
             code,
             attempt,
-            needs_person: setback.hold.is_some(),
+            needs_person: failed.hold.is_some(),
             failures_left: budget.failures,
             time_left: budget.time_left() > time_needed,
             retries_left: true,
@@ -222,8 +229,8 @@ impl Pipeline<'_, '_> {
     }
 
     /// A log that the task damaged must not hide how the attempt ended, or stop its rollback.
-    fn log_end(&self, story: &mut Story, error: Option<&str>) {
-        if let Err(cause) = story.finish(error) {
+    fn log_end(&self, attempts: &mut AttemptHistory, error: Option<&str>) {
+        if let Err(cause) = attempts.finish(error) {
             samrun_core::event::warn(
                 self.runner.shared.emit,
                 format!("the attempt's end is not logged: {cause}"),
@@ -265,7 +272,7 @@ impl Pipeline<'_, '_> {
                 );
                 Ok(Some(job))
             }
-            Err(Setback { failure, .. }) => {
+            Err(AttemptFailure { failure, .. }) => {
                 samrun_core::event::warn(
                     self.runner.shared.emit,
                     format!("`{}` is not reused: {}", work.label(), failure.message),

@@ -1,8 +1,8 @@
 //! The end of an attempt that seems to have worked: the gate, and the task's commit.
 
 use super::attempt::{Budget, Work};
+use super::failure::Tried;
 use super::journal::Job;
-use super::setback::Tried;
 use super::{Moment, Pipeline};
 use crate::gate::{Gate, GateCommand};
 use crate::service::{Committed, TaskCommit};
@@ -84,8 +84,8 @@ impl Pipeline<'_, '_> {
                     0 => "exited 0 and changed nothing".to_owned(),
                     _ => format!("changed only {} that git ignores", count(ignored, "file")),
                 };
-                let code = self.classify_fruitless(ran, EMPTY_GENERATION)?;
-                return Ok(Err(self.setback(work, code, &what, &output)));
+                let code = self.classify_empty(ran, EMPTY_GENERATION)?;
+                return Ok(Err(self.attempt_failure(work, code, &what, &output)));
             }
             Ok(Committed::Refused(verdict)) => {
                 if let Some(said) = &verdict.refusal {
@@ -107,9 +107,9 @@ impl Pipeline<'_, '_> {
             Err(error) => return Err(error),
         };
 
-        let mut setback = self.setback(work, Classified::as_code(code), &what, &output);
-        setback.hold = hold;
-        Ok(Err(setback))
+        let mut failed = self.attempt_failure(work, Classified::as_code(code), &what, &output);
+        failed.hold = hold;
+        Ok(Err(failed))
     }
 
     /// What the gate found and let pass.

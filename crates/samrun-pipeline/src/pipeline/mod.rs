@@ -4,21 +4,22 @@
 mod activity;
 mod attempt;
 mod commit;
+mod failure;
 mod gitignore;
+mod history;
 mod journal;
 mod message;
-mod once;
 mod order;
+mod phase;
 mod prompt;
-mod setback;
+mod run_task;
 mod stage;
 mod stops;
-mod story;
-mod visit;
 
 pub use crate::service::Ending;
 
 use crate::service::{self, Failed, Service};
+use history::AttemptHistory;
 use journal::Journal;
 use samrun_core::scenario::{Outcome, Phase, Scenario};
 use samrun_core::{Error, ErrorKind, Result};
@@ -28,7 +29,6 @@ use samrun_sys::process::{Scope, adopt_orphans, unkillable};
 use samrun_unit::runner::Runner;
 use std::collections::HashMap;
 use std::path::PathBuf;
-use story::Story;
 
 #[derive(Default)]
 pub struct Options {
@@ -171,7 +171,9 @@ pub fn rehearse(
 ) -> Result<Option<Ending>> {
     let scenario = &runner.spec.scenario;
     let settings = service::Options {
-        rehearsal_email: Some(rehearsal.email.to_owned()),
+        mode: service::Mode::Rehearsal {
+            email: rehearsal.email.to_owned(),
+        },
         ..recovery_options(scenario)
     };
     let options = Options {
@@ -180,7 +182,7 @@ pub fn rehearse(
         ..Options::default()
     };
 
-    let recovery = Service::take(Repo::at(rehearsal.top, rehearsal.git)?, settings)?;
+    let recovery = Service::open_locked(Repo::at(rehearsal.top, rehearsal.git)?, settings)?;
     Pipeline::new(runner, recovery, options, watch).finish()
 }
 
@@ -296,7 +298,7 @@ impl<'a, 'r> Pipeline<'a, 'r> {
     }
 
     fn finish(mut self) -> Result<Option<Ending>> {
-        Story::check(&self.runner.spec.scenario, &self.recovery.home.repo.top)?;
+        AttemptHistory::check(&self.runner.spec.scenario, &self.recovery.home.repo.top)?;
         self.check_agent_is_installed()?;
 
         match self.run_phases() {

@@ -15,7 +15,7 @@ struct Backlog {
     /// Those that the last review sent back, if any.
     sent_back: Option<Vec<Artifact>>,
     /// How often each was sent back. The count for the whole feature is under `None`.
-    setbacks: HashMap<Option<String>, u32>,
+    times_sent_back: HashMap<Option<String>, u32>,
 }
 
 fn with_verdict(written: &[Artifact], verdict: Verdict) -> Vec<&Artifact> {
@@ -31,7 +31,7 @@ impl Pipeline<'_, '_> {
         let mut at = 0;
         while let Some(phase) = phases.get(at) {
             let subjects = self.subjects(phase, &mut backlog);
-            let written = self.visit(phase, &subjects)?;
+            let written = self.run_phase(phase, &subjects)?;
             for artifact in &written {
                 self.written.push(artifact.path.clone());
             }
@@ -93,7 +93,7 @@ impl Pipeline<'_, '_> {
             Some(Stage::S6) => {
                 let reviews = with_verdict(written, Verdict::NeedsWork);
                 let can_go_back = self.position(Stage::S5).is_some();
-                self.set_back(phase, &reviews, &mut backlog.setbacks, can_go_back)?;
+                self.send_back(phase, &reviews, &mut backlog.times_sent_back, can_go_back)?;
                 if reviews.is_empty() {
                     backlog.sent_back = None;
                     return Ok(None);
@@ -114,10 +114,15 @@ impl Pipeline<'_, '_> {
 
                 // The tasks will be written anew, so their reviews and counts no longer apply.
                 self.feedback.clear();
-                backlog.setbacks.retain(|id, _| id.is_none());
+                backlog.times_sent_back.retain(|id, _| id.is_none());
 
                 let can_go_back = self.position(Stage::S4).is_some();
-                self.set_back(phase, &[verification], &mut backlog.setbacks, can_go_back)?;
+                self.send_back(
+                    phase,
+                    &[verification],
+                    &mut backlog.times_sent_back,
+                    can_go_back,
+                )?;
                 Ok(Some(Stage::S4))
             }
             _ => Ok(None),

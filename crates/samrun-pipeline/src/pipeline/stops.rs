@@ -16,11 +16,11 @@ const NOT_CERTIFIED_LIMIT: u32 = 2;
 
 impl Pipeline<'_, '_> {
     /// Counts bad verdicts, and stops for a person at their limit or where there is no stage to go back to.
-    pub(super) fn set_back(
+    pub(super) fn send_back(
         &mut self,
         phase: &Phase,
         artifacts: &[&Artifact],
-        setbacks: &mut HashMap<Option<String>, u32>,
+        times_sent_back: &mut HashMap<Option<String>, u32>,
         can_loop: bool,
     ) -> Flow<()> {
         let mut counted = HashSet::new();
@@ -35,7 +35,7 @@ impl Pipeline<'_, '_> {
             }
 
             self.feedback.insert(id.clone(), path.clone());
-            let times = setbacks.entry(id).or_default();
+            let times = times_sent_back.entry(id).or_default();
             *times += 1;
             if *times >= limit || !can_loop {
                 reasons.push(format!(

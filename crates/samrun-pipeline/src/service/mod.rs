@@ -33,8 +33,7 @@ pub struct Options {
     pub pipeline_file: Option<PathBuf>,
     /// The agent whose state files no task commits.
     pub agent: Option<Agent>,
-    /// The committer's address in a throwaway copy, where nothing is synced to disk.
-    pub rehearsal_email: Option<String>,
+    pub mode: Mode,
 }
 
 impl Options {
@@ -56,6 +55,15 @@ impl Options {
     }
 }
 
+#[derive(Clone, Debug, Default)]
+pub enum Mode {
+    /// On the user's own repository.
+    #[default]
+    Real,
+    /// In a unit's throwaway repository, where nothing is synced and commits carry this address.
+    Rehearsal { email: String },
+}
+
 pub struct Service {
     /// The user's work tree.
     pub home: WorkTree,
@@ -68,36 +76,40 @@ pub struct Service {
 
 impl Service {
     /// For queries, dry runs and making points.
-    pub fn look(repo: Repo, options: Options) -> Result<Self> {
-        let mut service = Self::unplaced(repo, options)?;
+    pub fn open_read_only(repo: Repo, options: Options) -> Result<Self> {
+        let mut service = Self::new(repo, options)?;
         service.follow_phase()?;
         Ok(service)
     }
 
-    /// Takes the work tree, once whatever a killed samrun left running there is gone.
-    pub fn take(repo: Repo, options: Options) -> Result<Self> {
-        let is_rehearsal = options.rehearsal_email.is_some();
-        let mut service = Self::unplaced(repo, options)?;
+    /// Locks the work tree, once whatever a killed samrun left running there is gone.
+    pub fn open_locked(repo: Repo, options: Options) -> Result<Self> {
+        let is_real = matches!(options.mode, Mode::Real);
+        let mut service = Self::new(repo, options)?;
         service.lock = Some(service.home.folder.lock()?);
-        if !is_rehearsal {
+        if is_real {
             end_orphans(&service.home.folder.dir)?;
         }
         service.follow_phase()?;
         Ok(service)
     }
 
-    fn unplaced(repo: Repo, options: Options) -> Result<Self> {
+    fn new(repo: Repo, options: Options) -> Result<Self> {
         let pipeline_file = options.pipeline_file;
         let keeps = move |path: &Path| {
             samrun_sam::attempt::is_log(path) || pipeline_file.as_deref() == Some(path)
+        };
+        let email = match options.mode {
+            Mode::Real => None,
+            Mode::Rehearsal { email } => Some(email),
         };
         let settings = Settings {
             protect: options.protect,
             exclude: options.exclude,
             agent_emails: options.agent_emails,
             keeps: Some(Arc::new(keeps)),
-            rehearsal: options.rehearsal_email.is_some(),
-            email: options.rehearsal_email,
+            rehearsal: email.is_some(),
+            email,
             never_commits: options
                 .agent
                 .map(|agent| Arc::new(agent.preset().state_files()) as _),

@@ -102,9 +102,9 @@ impl<'a, 'r> Finish<'a, 'r> {
             self.note_folded()?;
         }
 
-        let has_news = !task.published || !self.spare.staged(task.parent())?.is_empty();
+        let is_dirty = !task.published || !self.spare.staged(task.parent())?.is_empty();
         let mut commit = task.refs.commit().unwrap_or_default().to_owned();
-        if has_news {
+        if is_dirty {
             commit = match self.commit() {
                 Ok(commit) => commit,
                 Err(stop) => return self.give_up(stop),
@@ -118,7 +118,7 @@ impl<'a, 'r> Finish<'a, 'r> {
         drop(lock);
 
         let mut index_is_head = self.before.index_is_parent();
-        if has_news && self.hooks.has("post-commit") {
+        if is_dirty && self.hooks.has("post-commit") {
             // As in git, its failure changes nothing. It may have amended or staged, though.
             let hook = self.hooks.command("post-commit", &[]);
             if let Err(Stop::Error(error)) = self.attend(hook, "the post-commit hook") {

@@ -53,7 +53,7 @@ pub(super) struct Scanner {
     cache_file: PathBuf,
     /// `None` until the cache file has been read.
     known: Mutex<Option<Entries>>,
-    has_news: AtomicBool,
+    is_dirty: AtomicBool,
 }
 
 impl Scanner {
@@ -62,7 +62,7 @@ impl Scanner {
             repo: repo.clone(),
             cache_file,
             known: Mutex::default(),
-            has_news: AtomicBool::new(false),
+            is_dirty: AtomicBool::new(false),
         }
     }
 
@@ -76,7 +76,7 @@ impl Scanner {
 
         let entries = Arc::new(pass.read(paths?));
         if pass.has_read.into_inner() {
-            self.has_news.store(true, Ordering::Relaxed);
+            self.is_dirty.store(true, Ordering::Relaxed);
         }
         *locked(&self.known) = Some(entries.clone());
         Ok(entries)
@@ -88,7 +88,7 @@ impl Scanner {
     }
 
     pub fn save(&self) {
-        if self.has_news.swap(false, Ordering::Relaxed) {
+        if self.is_dirty.swap(false, Ordering::Relaxed) {
             // Without it, the next run only takes longer.
             let _ = stat_cache::write(&self.cache_file, &self.repo.top, &self.known());
         }

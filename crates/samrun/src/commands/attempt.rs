@@ -11,5 +11,5 @@ pub fn run(command: Command, context: &Context) -> Result<Exit> {
         context.out.say(reply.text.trim_end());
     }
     context.out.json(&reply.json);
-    Ok(Exit::Held)
+    Ok(Exit::Passed)
 }

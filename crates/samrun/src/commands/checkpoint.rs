@@ -70,7 +70,7 @@ impl Checkpoint {
             Self::Why { unit } => {
                 let (store, found) = find(&unit, &root, has_root, context)?;
                 explain(&unit, store.read(&warn)?.why(&found, &store), context);
-                return Ok(Exit::Held);
+                return Ok(Exit::Passed);
             }
             Self::Show => {
                 let checkpoint = store.read(&warn)?;
@@ -89,7 +89,7 @@ impl Checkpoint {
 
         out.say(format!("{} {what}", count(passes, "passed unit")));
         out.event("summary", &CountLine { passes });
-        Ok(Exit::Held)
+        Ok(Exit::Passed)
     }
 }
 

@@ -71,7 +71,7 @@ pub fn list_plan(applied: &Applied, dry_run: bool, out: &Output) {
 }
 
 #[derive(Serialize)]
-struct Summary<'a> {
+struct EndingSummary<'a> {
     outcome: Outcome,
     tier: Option<&'a str>,
     saved: Option<&'a str>,
@@ -147,7 +147,7 @@ pub fn report(
 
     out.event(
         "summary",
-        &Summary {
+        &EndingSummary {
             outcome: ending.outcome,
             tier: ending.outcome.tier(),
             saved: ending.applied.saved.as_deref(),
@@ -162,7 +162,7 @@ pub fn report(
         },
     );
     match ending.outcome {
-        Outcome::Completed => Exit::Held,
+        Outcome::Completed => Exit::Passed,
         Outcome::RolledBack => rolled_back,
         Outcome::ManualReview | Outcome::Paused => Exit::NeedsPerson,
         Outcome::Incomplete => Exit::Unfinished,

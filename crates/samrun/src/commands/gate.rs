@@ -24,7 +24,7 @@ pub struct Gate {
 }
 
 #[derive(Serialize)]
-struct Summary<'a> {
+struct GateSummary<'a> {
     errors: usize,
     warnings: usize,
     /// The command that failed.
@@ -62,7 +62,7 @@ impl Gate {
         show(&verdict, context);
 
         let errors = verdict.errors().count();
-        let summary = Summary {
+        let summary = GateSummary {
             errors,
             warnings: verdict.findings.len() - errors,
             command: verdict.refusal.as_deref(),

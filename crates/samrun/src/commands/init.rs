@@ -33,7 +33,7 @@ struct FileEvent<'a> {
 }
 
 #[derive(Default, Serialize)]
-struct Summary {
+struct InitSummary {
     written: usize,
     kept: usize,
 }
@@ -80,7 +80,7 @@ impl Init {
             context.out.say(
                 "Next: say what you want in request.md, then: samrun apply scenarios/sam.toml",
             );
-            return Ok(Exit::Held);
+            return Ok(Exit::Passed);
         }
 
         write_new(
@@ -89,7 +89,7 @@ impl Init {
             context,
         )?;
         context.out.say("Next: samrun run");
-        Ok(Exit::Held)
+        Ok(Exit::Passed)
     }
 }
 
@@ -106,7 +106,7 @@ pub fn write_new(
     }
 
     let out = &context.out;
-    let mut summary = Summary::default();
+    let mut summary = InitSummary::default();
     for (path, text) in &files {
         let written = create(&root.join(path), text)?;
         if written {

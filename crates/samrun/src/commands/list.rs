@@ -48,7 +48,7 @@ impl List {
         } else {
             self.list_units(context)?;
         }
-        Ok(Exit::Held)
+        Ok(Exit::Passed)
     }
 
     fn list_units(&self, context: &Context) -> Result<()> {

@@ -32,9 +32,10 @@ impl Packet {
         match self {
             Self::Validate { files } => validate(&files, context),
             Self::New { repo } => {
-                let recovery = Service::look(repository(repo.as_deref())?, Options::default())?;
+                let recovery =
+                    Service::open_read_only(repository(repo.as_deref())?, Options::default())?;
                 schema::print(&packet::build(&recovery.incident()?), context);
-                Ok(Exit::Held)
+                Ok(Exit::Passed)
             }
         }
     }
@@ -50,7 +51,7 @@ struct FindingLine<'a> {
 }
 
 #[derive(Serialize)]
-struct Summary {
+struct PacketSummary {
     valid: usize,
     invalid: usize,
 }
@@ -69,7 +70,9 @@ fn validate(files: &[PathBuf], context: &Context) -> Result<Exit> {
     }
 
     let valid = checked.len() - invalid;
-    context.out.event("summary", &Summary { valid, invalid });
+    context
+        .out
+        .event("summary", &PacketSummary { valid, invalid });
     Ok((invalid == 0).into())
 }
 

@@ -226,7 +226,7 @@ fn list(docs: &[Arc<Doc>], context: &Context) -> Exit {
     };
     out.say(count(summary.commands, "command"));
     out.event("summary", &summary);
-    Exit::Held
+    Exit::Passed
 }
 
 /// What can be seen to stand in the way of a proof before anything runs.
@@ -271,5 +271,5 @@ fn write_scaffold(
     context
         .out
         .say("Next: give each scenario an [expect] table, then run `samrun prove`.");
-    Ok(Exit::Held)
+    Ok(Exit::Passed)
 }

@@ -44,7 +44,7 @@ impl Report {
             "summary",
             &serde_json::json!({ "report": file.to_string_lossy() }),
         );
-        Ok(Exit::Held)
+        Ok(Exit::Passed)
     }
 
     /// The later of the last run and the last `apply`, and the folder that its paths start from.

@@ -50,6 +50,6 @@ impl Schema {
             Some(Kind::Packet) => samrun_sam::packet::schema(),
         };
         print(&schema, context);
-        Ok(Exit::Held)
+        Ok(Exit::Passed)
     }
 }

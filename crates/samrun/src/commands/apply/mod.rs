@@ -84,7 +84,7 @@ impl Apply {
             &repo.top,
             applied.log.as_deref(),
             self.dry_run,
-            Exit::Against,
+            Exit::Failed,
             context,
         );
         if let Some(command) = &bundle {

@@ -27,7 +27,7 @@ pub struct Expire {
 }
 
 #[derive(Serialize)]
-struct Summary<'a> {
+struct ExpirySummary<'a> {
     expired: &'a [String],
     bytes: u64,
 }
@@ -88,10 +88,10 @@ impl Expire {
 
     fn expire(&self, repo: &Repo, context: &Context) -> Result<Exit> {
         let limits = limits(&super::config(repo, context)?.hook);
-        let home = Service::look(repo.clone(), Options::default())?.home;
+        let home = Service::open_read_only(repo.clone(), Options::default())?.home;
         let expired = match expiry::expire(&home, limits)? {
             Some(expired) => expired,
-            None if self.background => return Ok(Exit::Held),
+            None if self.background => return Ok(Exit::Passed),
             None => return Err(Error::refused("another samrun is expiring points already")),
         };
 
@@ -106,7 +106,7 @@ impl Expire {
             HumanBytes(bytes)
         ));
         let expired = &expired.points;
-        out.event("summary", &Summary { expired, bytes });
-        Ok(Exit::Held)
+        out.event("summary", &ExpirySummary { expired, bytes });
+        Ok(Exit::Passed)
     }
 }

@@ -26,7 +26,7 @@ struct Receipt {
 }
 
 #[derive(Serialize)]
-struct Summary<'a> {
+struct InstallSummary<'a> {
     agent: Agent,
     file: &'a str,
     /// Whether the file was written or removed.
@@ -64,7 +64,9 @@ impl SettingsFile {
                 .to_string(),
             path,
             text: None,
-            store: Service::look(repo, Options::default())?.home.folder,
+            store: Service::open_read_only(repo, Options::default())?
+                .home
+                .folder,
         };
         if file.path.symlink_metadata().is_err() {
             return Ok(file);
@@ -173,7 +175,7 @@ pub(super) fn install(agent: Agent, repo: Repo, context: &Context) -> Result<Exi
     out.say(describe_limits(&config.hook));
     out.say(format!("next: {}", agent.next_step()));
 
-    let summary = Summary {
+    let summary = InstallSummary {
         agent,
         file: name,
         changed,
@@ -181,7 +183,7 @@ pub(super) fn install(agent: Agent, repo: Repo, context: &Context) -> Result<Exi
         next: Some(agent.next_step()),
     };
     out.event("summary", &summary);
-    Ok(Exit::Held)
+    Ok(Exit::Passed)
 }
 
 fn add_hooks(file: &SettingsFile, command: &str) -> Result<()> {
@@ -232,7 +234,7 @@ pub(super) fn uninstall(agent: Agent, repo: Repo, context: &Context) -> Result<E
     file.store.remove(&file.receipt_name())?;
 
     context.out.say(sentence);
-    let summary = Summary {
+    let summary = InstallSummary {
         agent,
         file: name,
         changed,
@@ -240,5 +242,5 @@ pub(super) fn uninstall(agent: Agent, repo: Repo, context: &Context) -> Result<E
         next: None,
     };
     context.out.event("summary", &summary);
-    Ok(Exit::Held)
+    Ok(Exit::Passed)
 }

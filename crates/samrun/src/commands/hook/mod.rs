@@ -43,7 +43,7 @@ impl Hook {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let Some(verb) = self.verb else {
             receive::run(self.repo.as_deref(), context);
-            return Ok(Exit::Held);
+            return Ok(Exit::Passed);
         };
 
         let repo = repository(self.repo.as_deref())?;

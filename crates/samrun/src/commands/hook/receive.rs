@@ -100,7 +100,7 @@ fn save(event: &Event, place: &Place, context: &Context) -> Result<()> {
         Ok(config) => (options(config), config.hook.wait),
         Err(broken) => (options_despite(broken, home)?, None),
     };
-    let service = Service::look(home.clone(), options)?;
+    let service = Service::open_read_only(home.clone(), options)?;
 
     let mut tree = service.home.clone();
     if place.is_isolated {
@@ -123,7 +123,7 @@ fn save(event: &Event, place: &Place, context: &Context) -> Result<()> {
 /// An agent that breaks `samrun.toml` needs its points most. With the defaults, what `exclude`
 /// names would be read, so the last point's exclusions stand in.
 fn options_despite(broken: &Error, home: &Repo) -> Result<Options> {
-    let service = Service::look(home.clone(), Options::default())?;
+    let service = Service::open_read_only(home.clone(), Options::default())?;
     let Some(exclude) = conversation::last_exclusions(&service.home)? else {
         return Err(broken.clone());
     };

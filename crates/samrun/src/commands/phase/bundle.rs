@@ -43,7 +43,7 @@ struct AttemptLine<'a> {
 }
 
 #[derive(Serialize)]
-struct Summary<'a> {
+struct BundleSummary<'a> {
     bundle: &'a str,
     phase: &'a str,
     outcome: Outcome,
@@ -56,7 +56,11 @@ struct Summary<'a> {
 impl Bundle {
     pub(super) fn run(self, here: &Here) -> Result<Exit> {
         let out = &here.context.out;
-        let contents = export(&here.look()?.home, self.point.as_deref(), &self.out)?;
+        let contents = export(
+            &here.open_read_only()?.home,
+            self.point.as_deref(),
+            &self.out,
+        )?;
         let manifest = &contents.manifest;
 
         out.say(one_line(&format!(
@@ -78,7 +82,7 @@ impl Bundle {
 
         let file = self.out.to_string_lossy();
         let replay = replay_command(&self.out);
-        let summary = Summary {
+        let summary = BundleSummary {
             bundle: &file,
             phase: &manifest.phase.id,
             outcome: manifest.outcome,

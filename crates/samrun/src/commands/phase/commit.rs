@@ -30,7 +30,7 @@ pub struct Commit {
 }
 
 #[derive(Serialize)]
-struct Summary<'a> {
+struct CommitSummary<'a> {
     task: &'a str,
     commit: Option<String>,
     code: Option<&'a str>,
@@ -57,7 +57,7 @@ fn config_at_start(service: &Service, root: Root, here: &Here) -> Result<Config>
 impl Commit {
     pub(super) fn run(self, here: &Here) -> Result<Exit> {
         let root = here.root()?;
-        let service = here.take_with(options(&root.config))?;
+        let service = here.open_locked_with(options(&root.config))?;
         let config = config_at_start(&service, root, here)?;
 
         let launcher = Launcher::new(&service.home.folder.dir)?;
@@ -90,7 +90,7 @@ impl Commit {
         committed: Committed,
         service: &Service,
         here: &Here,
-    ) -> Result<Summary<'_>> {
+    ) -> Result<CommitSummary<'_>> {
         let (commit, code, message) = match committed {
             Committed::Done(commit, verdict) => {
                 gate::show(&verdict, here.context);
@@ -119,7 +119,7 @@ impl Commit {
                     .hint("mend that and commit again, or run `samrun phase rollback --reason uncommittable`"));
             }
         };
-        Ok(Summary {
+        Ok(CommitSummary {
             task: &self.task,
             commit,
             code,

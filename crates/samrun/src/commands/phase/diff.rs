@@ -24,7 +24,7 @@ pub struct Diff {
 }
 
 #[derive(Default, Serialize)]
-struct Summary<'a> {
+struct DiffSummary<'a> {
     from: &'a str,
     to: Option<&'a str>,
     files: usize,
@@ -86,7 +86,7 @@ fn git_line(difference: &GitDiff) -> String {
 
 impl Diff {
     pub(super) fn run(self, here: &Here) -> Result<Exit> {
-        let service = here.look()?;
+        let service = here.open_read_only()?;
         let points = service.home.points();
         let none_yet = || {
             Error::input("there is no point to compare with")
@@ -105,10 +105,10 @@ impl Diff {
             diff::Diff::between(&service.home, &from, to.as_ref(), &here.paths(&self.paths)?)?;
 
         let out = &here.context.out;
-        let mut summary = Summary {
+        let mut summary = DiffSummary {
             from: &from.id,
             to: to.as_ref().map(|to| to.id.as_str()),
-            ..Summary::default()
+            ..DiffSummary::default()
         };
 
         for file in diff.files()? {
@@ -140,6 +140,6 @@ impl Diff {
             out.json(&difference);
         }
         out.event("summary", &summary);
-        Ok(Exit::Held)
+        Ok(Exit::Passed)
     }
 }

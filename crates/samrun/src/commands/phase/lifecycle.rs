@@ -46,7 +46,7 @@ impl Begin {
         options.exclude.extend(self.exclude);
         options.agent_emails.extend(self.agent_email);
 
-        let mut service = here.take_with(options)?;
+        let mut service = here.open_locked_with(options)?;
         let new = NewPhase {
             name: &self.name,
             pipeline: None,
@@ -76,7 +76,7 @@ struct Ended<'a> {
 }
 
 pub(super) fn end(here: &Here) -> Result<Exit> {
-    let phase = here.take()?.end()?;
+    let phase = here.open_locked()?.end()?;
     here.conclude(
         &format!("the phase `{phase}` has ended, and its work stays"),
         &Ended {
@@ -114,7 +114,7 @@ struct TaskLine<'a> {
 }
 
 pub(super) fn status(here: &Here) -> Result<Exit> {
-    let service = here.look()?;
+    let service = here.open_read_only()?;
     let phase = match service.home.phase()? {
         Status::Open(phase) => phase,
         Status::Closed => {

@@ -125,22 +125,26 @@ impl Here<'_> {
         )
     }
 
-    fn look(&self) -> Result<Service> {
-        Service::look(self.repo.clone(), options(&self.config_or_defaults()))
+    fn open_read_only(&self) -> Result<Service> {
+        Service::open_read_only(self.repo.clone(), options(&self.config_or_defaults()))
     }
 
     /// Each step is short and leaves a sound state, so from here on a signal waits for its end.
-    fn take_with(&self, options: Options) -> Result<Service> {
+    fn open_locked_with(&self, options: Options) -> Result<Service> {
         signals::watch()?;
-        Service::take(self.repo.clone(), options)
+        Service::open_locked(self.repo.clone(), options)
     }
 
-    fn take(&self) -> Result<Service> {
-        self.take_with(options(&self.config_or_defaults()))
+    fn open_locked(&self) -> Result<Service> {
+        self.open_locked_with(options(&self.config_or_defaults()))
     }
 
     fn take_unless(&self, dry_run: bool) -> Result<Service> {
-        if dry_run { self.look() } else { self.take() }
+        if dry_run {
+            self.open_read_only()
+        } else {
+            self.open_locked()
+        }
     }
 
     fn warn(&self, warnings: impl IntoIterator<Item = String>) {
@@ -153,7 +157,7 @@ impl Here<'_> {
     fn conclude(&self, sentence: &str, summary: &impl Serialize) -> Result<Exit> {
         self.context.out.say(one_line(sentence));
         self.context.out.event("summary", summary);
-        Ok(Exit::Held)
+        Ok(Exit::Passed)
     }
 
     /// Paths as a person typed them, from the top of the work tree. As in git they start from the

@@ -28,7 +28,7 @@ struct Saved<'a> {
 impl Save {
     pub(super) fn run(self, here: &Here) -> Result<Exit> {
         // With the defaults in its place, what `exclude` names would be read.
-        let service = Service::look(here.repo.clone(), options(&here.root()?.config))?;
+        let service = Service::open_read_only(here.repo.clone(), options(&here.root()?.config))?;
         let taken = service.save(Cause::Save, self.label.as_deref())?;
 
         here.warn(service.point_warnings(&taken));
@@ -123,7 +123,7 @@ fn show(line: &Described, story: &Story, here: &Here) {
 
 pub(super) fn list(here: &Here) -> Result<Exit> {
     let config = here.config_or_defaults();
-    let described = Service::look(here.repo.clone(), options(&config))
+    let described = Service::open_read_only(here.repo.clone(), options(&config))
         .and_then(|service| Ok((upkeep::describe(&service.home)?, service)));
     // What stopped the hooks may stop this too.
     let (lines, service) =
@@ -184,7 +184,7 @@ impl Prune {
             },
             names => Selection::Named(names),
         };
-        let service = here.take()?;
+        let service = here.open_locked()?;
         let pruned = service.prune(selection)?;
 
         let bytes = upkeep::size(&service.home);

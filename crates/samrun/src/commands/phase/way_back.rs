@@ -44,7 +44,7 @@ impl Rollback {
             &here.repo.top,
             None,
             self.dry_run,
-            Exit::Held,
+            Exit::Passed,
             here.context,
         ))
     }
@@ -172,7 +172,7 @@ enum Target<'a> {
 }
 
 #[derive(Serialize)]
-struct Summary<'a> {
+struct RestoreSummary<'a> {
     #[serde(flatten)]
     target: Target<'a>,
     saved: Option<&'a str>,
@@ -225,7 +225,7 @@ impl Report<'_> {
         }
         out.event(
             "summary",
-            &Summary {
+            &RestoreSummary {
                 target: self.target,
                 saved: applied.saved.as_deref(),
                 path: &restored.tree.repo.top.to_string_lossy(),
@@ -235,7 +235,7 @@ impl Report<'_> {
             },
         );
         if problems.is_empty() {
-            Exit::Held
+            Exit::Passed
         } else {
             Exit::Unfinished
         }

@@ -1,4 +1,4 @@
-//! One visit to a phase: what is already done is replayed, and the rest runs between a baseline and an end.
+//! Runs a phase once: what is already done is replayed, and the rest runs between a baseline and an end.
 
 use super::attempt::{Budget, Work};
 use super::journal::Job;
@@ -21,7 +21,7 @@ use serde_json::json;
 
 impl<'r> Pipeline<'_, 'r> {
     /// Runs the phase's tasks, once for each of `subjects` if there are any. Returns the artifacts written.
-    pub(super) fn visit(
+    pub(super) fn run_phase(
         &mut self,
         phase: &'r At<Phase>,
         subjects: &[Artifact],
@@ -361,7 +361,7 @@ fn prepare(runner: &mut Runner, home: &Repo, worktree: &Repo) -> Result<()> {
         return Ok(());
     }
 
-    let said = super::setback::first_and_last(&runner.log.excerpt(&ran.output));
+    let said = super::failure::first_and_last(&runner.log.excerpt(&ran.output));
     let found = format!("`prepare` {}, so the phase did not start{said}", ran.end);
     Err(Error::refused(found).hint("mend that script, then apply again"))
 }

@@ -9,7 +9,7 @@ use samrun_sys::durable;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-pub(super) struct Story {
+pub(super) struct AttemptHistory {
     tracker: Option<Tracker>,
     /// `PHASE.TASK`, both counted from 1.
     subtask: String,
@@ -18,7 +18,7 @@ pub(super) struct Story {
     failures: Vec<(u32, String)>,
 }
 
-impl Story {
+impl AttemptHistory {
     pub fn of(scenario: &Scenario, work: &Work, top: &Path) -> Result<Self> {
         let phase = scenario
             .phase

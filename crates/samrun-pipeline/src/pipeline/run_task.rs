@@ -1,11 +1,11 @@
 //! One attempt at a task: tell it what it needs, run it, and check its stage.
 
 use super::attempt::{Budget, Work};
+use super::failure::Tried;
 use super::gitignore::Gitignore;
+use super::history::AttemptHistory;
 use super::journal::Job;
-use super::setback::Tried;
 use super::stage::{self, Artifact, Artifacts};
-use super::story::Story;
 use super::{Moment, Pipeline, activity, message};
 use samrun_core::Result;
 use samrun_core::agent::{Preset, Transcript};
@@ -36,11 +36,11 @@ struct Finished {
 
 impl Pipeline<'_, '_> {
     /// Sets the task's variables. Returns what its stage lacks, if anything.
-    pub(super) fn brief(
+    pub(super) fn set_task_env(
         &mut self,
         work: &Work,
         number: u32,
-        story: &Story,
+        attempts: &AttemptHistory,
     ) -> Result<Option<String>> {
         let phase = work.phase;
         let shell = &mut self.runner.shell;
@@ -49,7 +49,7 @@ impl Pipeline<'_, '_> {
         shell.set("SAMRUN_ATTEMPT", number.to_string());
 
         let history = shell.control.join("history");
-        std::fs::write(&history, story.history()?).cannot("write", &history)?;
+        std::fs::write(&history, attempts.history()?).cannot("write", &history)?;
         shell.set("SAMRUN_HISTORY", history);
         message::offer(shell);
 
@@ -118,12 +118,17 @@ impl Pipeline<'_, '_> {
         if live {
             finished = match self.run_command(work, budget)? {
                 Ok(finished) => Some(finished),
-                Err(setback) => return Ok(Err(setback)),
+                Err(failed) => return Ok(Err(failed)),
             };
             job.message = self.written_message()?;
         } else if let Some(why_not) = self.bring_back(work, &mut job)? {
             let code = Classified::as_code(TASK_FAILED);
-            return Ok(Err(self.setback(work, code, &why_not, &Excerpt::default())));
+            return Ok(Err(self.attempt_failure(
+                work,
+                code,
+                &why_not,
+                &Excerpt::default(),
+            )));
         }
         let (ran, output) = finished.map(|done| (done.ran, done.output)).unzip();
         self.tell_ran(work, ran.as_ref());
@@ -133,18 +138,18 @@ impl Pipeline<'_, '_> {
             && let Some(fault) = self.check_stage(stage, work, earlier, &before, &mut job)?
         {
             let code = if job.artifacts.is_empty() {
-                self.classify_fruitless(ran.as_ref(), GATE_FAILED)?
+                self.classify_empty(ran.as_ref(), GATE_FAILED)?
             } else {
                 Classified::as_code(GATE_FAILED)
             };
             let what = format!("failed its stage: {fault}");
-            return Ok(Err(self.setback(work, code, &what, &output)));
+            return Ok(Err(self.attempt_failure(work, code, &what, &output)));
         }
 
         self.journal.write_job(job.clone(), &self.recovery)?;
         match self.commit(work, &job, budget, ran.as_ref(), output)? {
             Ok(done) => job.done = Some(done),
-            Err(setback) => return Ok(Err(setback)),
+            Err(failed) => return Ok(Err(failed)),
         }
 
         self.journal.write_job(job.clone(), &self.recovery)?;
@@ -183,14 +188,14 @@ impl Pipeline<'_, '_> {
         if ran.end != End::Exit(0) || ran.survivors.is_some() {
             self.tell_ran(work, Some(&ran));
             let code = self.runner.classify_failure(&ran, TASK_FAILED, TIMEOUT)?;
-            let mut setback = self.setback(work, code, &ran.end.to_string(), &output);
-            setback.hold = ran.survivors.as_deref().map(unkillable);
-            return Ok(Err(setback));
+            let mut failed = self.attempt_failure(work, code, &ran.end.to_string(), &output);
+            failed.hold = ran.survivors.as_deref().map(unkillable);
+            return Ok(Err(failed));
         }
         if let Some(code) = self.runner.classify(&ran, Rules::OfSuccess)? {
             self.tell_ran(work, Some(&ran));
             let what = "exited 0, but reported an error";
-            return Ok(Err(self.setback(work, code, what, &output)));
+            return Ok(Err(self.attempt_failure(work, code, what, &output)));
         }
 
         if let Some(gitignore) = gitignore {
@@ -215,7 +220,7 @@ impl Pipeline<'_, '_> {
 
     /// The code of a task that exited 0 with nothing to show. It may have said why, as an agent
     /// does that lacks a permission or a login.
-    pub(super) fn classify_fruitless(
+    pub(super) fn classify_empty(
         &mut self,
         ran: Option<&Ran>,
         otherwise: &str,

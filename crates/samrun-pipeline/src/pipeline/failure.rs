@@ -11,9 +11,9 @@ use std::time::Duration;
 const QUOTE_LENGTH: usize = 400;
 
 /// The outer error is samrun's own, and the inner one the attempt's.
-pub(super) type Tried<T> = Result<Result<T, Setback>>;
+pub(super) type Tried<T> = Result<Result<T, AttemptFailure>>;
 
-pub(super) struct Setback {
+pub(super) struct AttemptFailure {
     pub failure: Box<Failure>,
     /// The failure's message quotes the line that decided its code.
     is_quoted: bool,
@@ -23,7 +23,7 @@ pub(super) struct Setback {
     pub hold: Option<Error>,
 }
 
-impl From<Box<Failure>> for Setback {
+impl From<Box<Failure>> for AttemptFailure {
     fn from(failure: Box<Failure>) -> Self {
         Self {
             failure,
@@ -34,7 +34,7 @@ impl From<Box<Failure>> for Setback {
     }
 }
 
-impl Setback {
+impl AttemptFailure {
     /// The cause in one line: the code, what happened, and what the command said.
     pub fn reason(&self) -> String {
         let Failure { code, message, .. } = &*self.failure;
@@ -52,13 +52,13 @@ impl Setback {
 
 impl Pipeline<'_, '_> {
     /// `what` completes a sentence that begins with the task's name.
-    pub(super) fn setback(
+    pub(super) fn attempt_failure(
         &self,
         work: &Work,
         classified: Classified,
         what: &str,
         output: &Excerpt,
-    ) -> Setback {
+    ) -> AttemptFailure {
         let mut message = format!("the task `{}` {what}", work.label());
         let line = classified.line.as_deref().filter(|line| !line.is_empty());
         if let Some(line) = line {
@@ -72,7 +72,7 @@ impl Pipeline<'_, '_> {
         failure.command = Some(command.value);
         failure.output = output.clone();
 
-        Setback {
+        AttemptFailure {
             failure,
             is_quoted: line.is_some(),
             named_wait: classified.named_wait(),
