@@ -91,7 +91,7 @@ impl<'a> Run<'a> {
                 Event::Document(document) => run.document(&document.doc).text = &document.text,
                 Event::Command(command) => run.document(&command.doc).commands.push(command),
                 Event::Mutant(mutant) => run.document(&mutant.doc).mutants.push(mutant),
-                Event::Task(_) => {}
+                Event::Task(_) | Event::Pipeline(_) | Event::Ending(_) => {}
             }
         }
 

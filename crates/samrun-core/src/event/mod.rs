@@ -5,12 +5,14 @@
 
 mod check;
 mod difference;
+mod pipeline;
 mod proof;
 mod summary;
 mod task;
 
 pub use check::*;
 pub use difference::*;
+pub use pipeline::*;
 pub use proof::*;
 pub use summary::*;
 pub use task::*;
@@ -42,10 +44,23 @@ pub enum Event {
     Mutant(MutantReport),
     /// A task of a real pipeline is done, or under `--dry-run` would be.
     Task(TaskReport),
+    Pipeline(PipelinePlan),
+    Ending(Box<PipelineEnding>),
     Warning {
         message: String,
     },
     Summary(Summary),
+}
+
+impl Event {
+    /// Whether `--format json` prints it. The others are only stored, for reports.
+    pub fn is_printed(&self) -> bool {
+        match self {
+            Self::Running { .. } | Self::Document(_) | Self::Pipeline(_) | Self::Ending(_) => false,
+            Self::Task(task) => task.status != TaskStatus::Running,
+            _ => true,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -159,6 +174,10 @@ pub struct UnitReport {
     pub was_flaky: bool,
     /// Several attempts failed, and all in the same way: a mistake, not bad luck.
     pub same_failure: bool,
+    /// A command of `samrun exec` that failed on files that have changed since. It counts as failed
+    /// until it runs again.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub outdated: bool,
     pub start_ms: u64,
     pub duration_ms: u64,
     /// Present for a failed unit, and for a flaky one (its last failed attempt).

@@ -47,10 +47,12 @@ impl Human {
             Event::Document(document) => Some(self.heading(&document.doc)),
             Event::Command(command) => Some(self.command(command)),
             Event::Mutant(mutant) if mutant.status == Fate::Survived => Some(self.survivor(mutant)),
-            Event::Task(task) => Some(task_line(task)),
+            Event::Task(task) => task_line(task),
             Event::Summary(summary) => Some(self.summary(summary)),
             Event::Attempt(_)
             | Event::Mutant(_)
+            | Event::Pipeline(_)
+            | Event::Ending(_)
             | Event::Running { .. }
             | Event::Warning { .. } => None,
         }
@@ -298,18 +300,17 @@ fn last_line(summary: &Summary) -> String {
     format!("{verdict}: {units} in {}", seconds(summary.duration_ms))
 }
 
-fn task_line(task: &TaskReport) -> String {
+fn task_line(task: &TaskReport) -> Option<String> {
     let commit = format!("{:.12}", task.commit.as_deref().unwrap_or_default());
     let (word, detail) = match task.status {
+        TaskStatus::Running => return None,
         TaskStatus::Committed => (style("committed").green(), commit.as_str()),
         TaskStatus::Resumed => (style("resumed  ").dim(), commit.as_str()),
         TaskStatus::Reused => (style("reused   ").green(), commit.as_str()),
         TaskStatus::WouldRun => (style("would run").yellow(), task.command.trim()),
     };
-    format!(
-        "{word} {}",
-        one_line(&format!("{}/{}: {detail}", task.phase, task.task))
-    )
+    let line = one_line(&format!("{}/{}: {detail}", task.phase, task.task));
+    Some(format!("{word} {line}"))
 }
 
 /// A status, padded to the width of its column.

@@ -60,8 +60,7 @@ impl<'a> Reporter<'a> {
             return state.progress.suspend(|| self.out.warn(message));
         }
         let line = match (self.out.format, &event) {
-            (Format::Json, Event::Running { .. } | Event::Document(_)) => None,
-            (Format::Json, _) => Some(json),
+            (Format::Json, _) => event.is_printed().then_some(json),
             (Format::Human, _) => state.human.describe(&event),
         };
         if let Some(line) = line {
