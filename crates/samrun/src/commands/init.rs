@@ -2,7 +2,7 @@
 
 use super::Context;
 use crate::cli::Exit;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::TypedValueParser;
 use include_dir::{Dir, include_dir};
 use samrun_core::Result;
 use samrun_core::error::Cannot;
@@ -49,10 +49,7 @@ fn files(dir: &Dir) -> Vec<(String, String)> {
 }
 
 fn agent_names() -> impl TypedValueParser<Value = Agent> {
-    PossibleValuesParser::new(Agent::ALL.map(Agent::name)).try_map(|name| {
-        let named = Agent::ALL.into_iter().find(|agent| agent.name() == name);
-        named.ok_or("there is no such agent")
-    })
+    super::one_of(Agent::ALL.map(|agent| (agent.name(), agent)).into())
 }
 
 fn files_for(agent: Agent) -> Vec<(String, String)> {

@@ -19,6 +19,7 @@ pub mod run;
 pub mod schema;
 
 use crate::output::Output;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use samrun_core::error::Cannot;
 use samrun_core::{Error, Result};
 use samrun_recovery::{Git, Repo};
@@ -35,6 +36,16 @@ pub fn here() -> Result<PathBuf> {
     std::env::current_dir()
         .cannot("find", "the current folder")
         .map_err(Error::into_input)
+}
+
+/// Reads an argument that is one of these names, as the value beside it.
+fn one_of<T: Clone + Send + Sync + 'static>(
+    choices: Vec<(&'static str, T)>,
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(choices.iter().map(|(name, _)| *name)).map(move |given| {
+        let choice = choices.iter().find(|(name, _)| *name == given);
+        choice.expect("clap has checked it").1.clone()
+    })
 }
 
 /// The repository at `--repo`, or else here.

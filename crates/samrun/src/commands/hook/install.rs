@@ -1,6 +1,6 @@
 //! `samrun hook install` and `uninstall`
 
-use super::agent::Agent;
+use super::agent::Hooks;
 use super::expire::describe_limits;
 use super::settings::Settings;
 use crate::cli::Exit;
@@ -27,7 +27,7 @@ struct Receipt {
 
 #[derive(Serialize)]
 struct InstallSummary<'a> {
-    agent: Agent,
+    agent: &'static str,
     file: &'a str,
     /// Whether the file was written or removed.
     changed: bool,
@@ -40,7 +40,7 @@ struct InstallSummary<'a> {
 
 /// An agent's settings file in one work tree.
 struct SettingsFile {
-    agent: Agent,
+    hooks: &'static Hooks,
     path: PathBuf,
     /// As messages give it: from the top of this work tree, if it lies there.
     name: String,
@@ -50,13 +50,13 @@ struct SettingsFile {
 }
 
 impl SettingsFile {
-    fn open(agent: Agent, repo: Repo) -> Result<Self> {
+    fn open(hooks: &'static Hooks, repo: Repo) -> Result<Self> {
         let top = repo.top.clone();
-        let repo = agent.reads_settings_in(repo);
-        let path = repo.top.join(agent.settings_file());
+        let repo = hooks.reads_settings_in(repo);
+        let path = repo.top.join(hooks.settings_file);
 
         let mut file = Self {
-            agent,
+            hooks,
             name: path
                 .strip_prefix(top)
                 .unwrap_or(&path)
@@ -88,11 +88,11 @@ impl SettingsFile {
 
     fn settings(&self) -> Result<Settings> {
         let text = self.text.as_deref().unwrap_or_default();
-        Settings::parse(self.agent, text).map_err(|error| self.left_alone(error))
+        Settings::parse(self.hooks, text).map_err(|error| self.left_alone(error))
     }
 
     fn receipt_name(&self) -> String {
-        format!("installed/{}.json", self.agent.name())
+        format!("installed/{}.json", self.hooks.agent.name())
     }
 
     fn receipt(&self) -> Result<Option<Receipt>> {
@@ -108,7 +108,7 @@ impl SettingsFile {
         }
 
         // It has been edited since, as by the agent itself when a permission is granted for good.
-        let earlier = before.and_then(|text| Settings::parse(self.agent, text).ok());
+        let earlier = before.and_then(|text| Settings::parse(self.hooks, text).ok());
         if !settings.remove(&earlier.map_or(Value::Null, |it| it.value())) {
             return Ok(self.text.clone());
         }
@@ -152,11 +152,11 @@ fn program() -> Result<String> {
     Ok(shell_quote(program.to_str().ok_or_else(not_text)?))
 }
 
-pub(super) fn install(agent: Agent, repo: Repo, context: &Context) -> Result<Exit> {
+pub(super) fn install(hooks: &'static Hooks, repo: Repo, context: &Context) -> Result<Exit> {
     repo.check_layout()?;
     let config = super::config(&repo, context)?;
-    let file = SettingsFile::open(agent, repo)?;
-    let command = agent.command(&program()?);
+    let file = SettingsFile::open(hooks, repo)?;
+    let command = hooks.command(&program()?);
 
     let settings = file.settings()?;
     let changed = !settings.is_installed(&command);
@@ -165,7 +165,7 @@ pub(super) fn install(agent: Agent, repo: Repo, context: &Context) -> Result<Exi
     }
 
     let (out, name) = (&context.out, &file.name);
-    if let Some(key) = agent.switched_off_by(&settings.value()) {
+    if let Some(key) = hooks.switched_off_by(&settings.value()) {
         out.warn(format!("`{key}` in {name} switches every hook off"));
     }
     out.say(match changed {
@@ -173,14 +173,14 @@ pub(super) fn install(agent: Agent, repo: Repo, context: &Context) -> Result<Exi
         false => format!("`{command}` is in {name} already"),
     });
     out.say(describe_limits(&config.hook));
-    out.say(format!("next: {}", agent.next_step()));
+    out.say(format!("next: {}", hooks.next_step));
 
     let summary = InstallSummary {
-        agent,
+        agent: hooks.agent.name(),
         file: name,
         changed,
         command: Some(&command),
-        next: Some(agent.next_step()),
+        next: Some(hooks.next_step),
     };
     out.event("summary", &summary);
     Ok(Exit::Passed)
@@ -189,7 +189,7 @@ pub(super) fn install(agent: Agent, repo: Repo, context: &Context) -> Result<Exi
 fn add_hooks(file: &SettingsFile, command: &str) -> Result<()> {
     let earlier = file.receipt()?;
     let before = file.without_hooks(earlier.as_ref())?;
-    let settings = Settings::parse(file.agent, before.as_deref().unwrap_or_default())?;
+    let settings = Settings::parse(file.hooks, before.as_deref().unwrap_or_default())?;
     settings.add(command).map_err(|it| file.left_alone(it))?;
 
     let lacks_folder = file.path.parent().is_some_and(|folder| !folder.exists());
@@ -202,8 +202,8 @@ fn add_hooks(file: &SettingsFile, command: &str) -> Result<()> {
     file.write(&receipt.after)
 }
 
-pub(super) fn uninstall(agent: Agent, repo: Repo, context: &Context) -> Result<Exit> {
-    let file = SettingsFile::open(agent, repo)?;
+pub(super) fn uninstall(hooks: &'static Hooks, repo: Repo, context: &Context) -> Result<Exit> {
+    let file = SettingsFile::open(hooks, repo)?;
     let receipt = file.receipt()?;
     let left = file.without_hooks(receipt.as_ref())?;
     let (changed, name) = (left != file.text, &file.name);
@@ -235,7 +235,7 @@ pub(super) fn uninstall(agent: Agent, repo: Repo, context: &Context) -> Result<E
 
     context.out.say(sentence);
     let summary = InstallSummary {
-        agent,
+        agent: hooks.agent.name(),
         file: name,
         changed,
         command: None,

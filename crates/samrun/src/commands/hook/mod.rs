@@ -12,7 +12,7 @@ pub use expire::describe_limits;
 
 use super::{Context, repository};
 use crate::cli::{Cli, Exit};
-use agent::Agent;
+use agent::Hooks;
 use clap::CommandFactory;
 use samrun_core::Result;
 use samrun_core::config::Config;
@@ -32,9 +32,15 @@ pub struct Hook {
 #[derive(clap::Subcommand)]
 enum Verb {
     /// Add the hook to an agent's settings in this repository
-    Install { agent: Agent },
+    Install {
+        #[arg(value_parser = Hooks::parser())]
+        agent: &'static Hooks,
+    },
     /// Take it out again; the points stay
-    Uninstall { agent: Agent },
+    Uninstall {
+        #[arg(value_parser = Hooks::parser())]
+        agent: &'static Hooks,
+    },
     /// Delete the hook's points that are past their limits, as it does by itself from time to time
     Expire(expire::Expire),
 }

@@ -5,14 +5,14 @@
 //! {"hooks": {"EVENT": [{"hooks": [{"type": "command", "command": "…"}]}]}}
 //! ```
 
-use super::agent::Agent;
+use super::agent::Hooks;
 use jsonc_parser::cst::{CstArray, CstNode, CstObject, CstRootNode};
 use jsonc_parser::{ParseOptions, json};
 use samrun_core::{Error, Result};
 use serde_json::Value;
 
 pub(super) struct Settings {
-    agent: Agent,
+    hooks: &'static Hooks,
     root: CstRootNode,
 }
 
@@ -42,9 +42,9 @@ fn is_ours(command: &str) -> bool {
 
 impl Settings {
     /// Takes only what the agent itself would. The error has no file.
-    pub fn parse(agent: Agent, text: &str) -> Result<Self> {
+    pub fn parse(hooks: &'static Hooks, text: &str) -> Result<Self> {
         let options = ParseOptions {
-            allow_comments: agent.reads_comments(),
+            allow_comments: hooks.reads_comments(),
             allow_loose_object_property_names: false,
             allow_trailing_commas: false,
             allow_missing_commas: false,
@@ -59,7 +59,7 @@ impl Settings {
             line: Some(cause.line_display()),
             ..Error::input(format!("it is not valid JSON: {}", cause.kind()))
         })?;
-        Ok(Self { agent, root })
+        Ok(Self { hooks, root })
     }
 
     pub fn text(&self) -> String {
@@ -103,7 +103,7 @@ impl Settings {
     pub fn is_installed(&self, command: &str) -> bool {
         let handlers = self.our_handlers();
         let is_hooked = |event: &&str| handlers.iter().any(|handler| handler.event == *event);
-        self.agent.events().iter().all(is_hooked)
+        self.hooks.events.iter().all(is_hooked)
             && handlers.iter().all(|handler| handler.command == command)
     }
 
@@ -115,7 +115,7 @@ impl Settings {
         let hooks = top.object_value_or_create("hooks");
         let hooks = hooks.ok_or_else(|| not_an_object("`hooks`"))?;
 
-        for event in self.agent.events() {
+        for event in self.hooks.events {
             check_once(&hooks, event)?;
             let not_a_list = || Error::input(format!("`hooks.{event}` is not a list"));
             let groups = hooks.array_value_or_create(event).ok_or_else(not_a_list)?;
