@@ -112,6 +112,16 @@ macro_rules! loose {
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Period(pub Duration);
 
+impl Period {
+    /// From a flag.
+    pub fn parse(text: &str) -> crate::Result<Self> {
+        Self::from_text(text).ok_or_else(|| {
+            crate::Error::input(format!("`{text}` is not a duration"))
+                .hint("write it with a unit, such as 500ms, 60s or 15m")
+        })
+    }
+}
+
 impl Loose for Period {
     const EXPECTED: &str = "a duration in quotes, such as \"500ms\", \"60s\" or \"15m\"";
     fn from_text(text: &str) -> Option<Self> {

@@ -6,18 +6,16 @@ use samrun_core::text::{one_line, printable};
 use samrun_doc::{Command, Section};
 use samrun_unit::load::Doc;
 
-/// A TOML string. JSON's escapes are TOML's too, but for the delete character.
+/// A TOML string.
 fn quoted(text: &str) -> String {
-    serde_json::Value::from(text)
-        .to_string()
-        .replace('\u{7f}', "\\u007F")
+    toml::Value::from(text).to_string()
 }
 
 fn table<'a>(pairs: impl Iterator<Item = (&'a str, &'a str)>) -> Option<String> {
-    let pairs: Vec<_> = pairs
-        .map(|(key, value)| format!("{} = {}", quoted(key), quoted(value)))
+    let table: toml::Table = pairs
+        .map(|(key, value)| (key.into(), value.into()))
         .collect();
-    (!pairs.is_empty()).then(|| format!("{{ {} }}", pairs.join(", ")))
+    (!table.is_empty()).then(|| toml::Value::Table(table).to_string())
 }
 
 fn comment(text: &str) -> String {
@@ -60,11 +58,8 @@ pub(super) fn scenario(
     }
 
     let setup = scenario.setup();
-    if setup.contains("'''") || setup.contains(|letter: char| letter.is_control() && letter != '\n')
-    {
+    if !setup.is_empty() {
         text += &format!("setup = {}\n", quoted(&setup));
-    } else if !setup.is_empty() {
-        text += &format!("setup = '''\n{setup}'''\n");
     }
 
     let target = format!(

@@ -41,7 +41,11 @@ pub fn config(source: &Source) -> Result<Config> {
 }
 
 pub fn scenario(source: &Source) -> Result<Scenario> {
-    let scenario: Scenario = source.parse()?;
+    checked(source.parse()?, source)
+}
+
+/// As [`scenario`], for one that is parsed already or was built from flags.
+pub fn checked(scenario: Scenario, source: &Source) -> Result<Scenario> {
     let check = Check(source);
 
     match (scenario.phase.first(), scenario.step.first()) {

@@ -1,20 +1,24 @@
 //! The unit of `samrun exec`: one command in the checkout, with no file and no root.
 //!
-//! Its flags are written out as the scenario that they stand for, so that they are checked, retried
+//! Its flags become the scenario that they stand for, so that they are checked, retried
 //! and reported by the same code as any other.
 
 use super::toolchain::{find_program, source_hash};
 use super::{Loader, Toolchain, Unit};
 use crate::root::Root;
 use crate::workspace::Programs;
+use samrun_core::config::{Classify, Retry};
 use samrun_core::identity::{Group, Identity, Listing, hash_value};
 use samrun_core::policy::DEFAULT_ALLOWLIST;
+use samrun_core::scenario::{Scenario, Step};
 use samrun_core::source::Source;
 use samrun_core::text::{one_line, shell_quote};
-use samrun_core::{Error, Result};
+use samrun_core::value::{At, Pattern, Period};
+use samrun_core::{Error, Result, validate};
 use samrun_recovery::Git;
 use samrun_sys::process::Secrets;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -159,13 +163,11 @@ impl CommandLine {
     }
 
     pub fn load(&self, loader: &Loader) -> Result<Unit> {
-        let source = Source {
-            file: String::new(),
-            text: self.scenario(),
-        };
         let (toolchain, spec) = std::thread::scope(|scope| {
             let toolchain = scope.spawn(toolchain);
-            let spec = loader.spec(source, true);
+            let spec = self
+                .scenario()
+                .and_then(|own| loader.spec_of(own, Source::default(), true));
             (toolchain.join().expect("probing does not panic"), spec)
         });
 
@@ -197,51 +199,53 @@ impl CommandLine {
         }
     }
 
-    fn scenario(&self) -> String {
-        let mut lines = vec![
-            "checkout = true".to_owned(),
-            key("presets", &self.presets),
-            key("pass-env", &distinct(&self.pass_env)),
-            key("secret-env", &distinct(&self.secret_env)),
-            key("tools", &self.tools),
-            key("unaffected-by", &self.unaffected_by),
-            key("outputs", &self.outputs),
-        ];
-        lines.extend(self.timeout.iter().map(|time| key("timeout", time)));
-
-        let allowed = [&DEFAULT_ALLOWLIST[..], &[RETRY_ON, RETRY_EXIT]].concat();
-        lines.extend(["[retry]".to_owned(), key("on", &allowed)]);
-        lines.extend(self.extra_attempts.iter().map(|n| key("extra-attempts", n)));
-        lines.extend(self.backoff.iter().map(|time| key("backoff", time)));
-
-        let mut rule = |condition: String, code: &str| {
-            lines.extend(["[[classify]]".to_owned(), condition, key("code", &code)]);
-        };
+    fn scenario(&self) -> Result<Scenario> {
+        let mut classify = Vec::new();
         for regex in &self.retry_on {
-            rule(key("output", regex), RETRY_ON);
+            let rule = Classify::new(None, Some(Pattern::new(regex)?), text(RETRY_ON));
+            classify.push(rule.into());
         }
-        for status in &self.retry_exit {
-            rule(key("exit", status), RETRY_EXIT);
+        for &status in &self.retry_exit {
+            classify.push(Classify::new(Some(status), None, text(RETRY_EXIT)).into());
         }
 
-        let command = self.without_secrets().text();
-        lines.extend([
-            "[[step]]".to_owned(),
-            key("id", &"command"),
-            key("run", &command),
-        ]);
-        lines.join("\n")
+        let allowed = DEFAULT_ALLOWLIST.into_iter().chain([RETRY_ON, RETRY_EXIT]);
+        let retry = Retry {
+            on: Some(allowed.map(text).collect()),
+            extra_attempts: self.extra_attempts.map(At::from),
+            backoff: self.backoff.as_deref().map(Period::parse).transpose()?,
+            ..Retry::default()
+        };
+        let step = Step {
+            id: Some(text("command")),
+            run: Some(self.without_secrets().text().into()),
+            ..Step::default()
+        };
+
+        let scenario = Scenario {
+            checkout: Some(true.into()),
+            presets: texts(&self.presets),
+            pass_env: texts(BTreeSet::from_iter(&self.pass_env)),
+            secret_env: texts(BTreeSet::from_iter(&self.secret_env)),
+            tools: texts(&self.tools),
+            unaffected_by: texts(&self.unaffected_by),
+            outputs: texts(&self.outputs),
+            timeout: self.timeout.as_deref().map(Period::parse).transpose()?,
+            retry,
+            classify,
+            step: vec![step.into()],
+            ..Scenario::default()
+        };
+        validate::checked(scenario, &Source::default())
     }
 }
 
-/// A line of TOML, whose text, numbers and lists are JSON's but for one character.
-fn key(name: &str, value: &impl Serialize) -> String {
-    let value = serde_json::to_string(value).expect("it is text, a number or a list");
-    format!("{name} = {}", value.replace('\u{7f}', "\\u007f"))
+fn text(text: &str) -> At<String> {
+    text.to_owned().into()
 }
 
-fn distinct(names: &[String]) -> std::collections::BTreeSet<&String> {
-    names.iter().collect()
+fn texts<'a>(texts: impl IntoIterator<Item = &'a String>) -> Vec<At<String>> {
+    texts.into_iter().map(|each| text(each)).collect()
 }
 
 /// The git on PATH. No bash is needed, since none runs.

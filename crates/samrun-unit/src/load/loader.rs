@@ -106,6 +106,11 @@ impl<'a> Loader<'a> {
     pub fn spec(&self, source: Source, rehearse: bool) -> Result<Spec> {
         let own = validate::scenario(&source)
             .map_err(|error| checkout::hint_for_fixture(&source).unwrap_or(error))?;
+        self.spec_of(own, source, rehearse)
+    }
+
+    /// `own` is valid, and has none of the defaults of `samrun.toml`.
+    pub fn spec_of(&self, own: Scenario, source: Source, rehearse: bool) -> Result<Spec> {
         checkout::validate(&own, &source)?;
         let mut scenario = self.root.config.resolve(own.clone());
         scenario.read_prompt_files(&source, |file| self.root.read(file, DATA_LIMIT))?;
