@@ -2,8 +2,11 @@
 
 use std::fmt;
 use std::path::Path;
+use std::sync::Arc;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+type Source = dyn std::error::Error + Send + Sync;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ErrorKind {
@@ -25,6 +28,8 @@ pub struct Error {
     pub line: Option<usize>,
     /// What to do about it.
     pub hint: Option<String>,
+    /// The error of a library or of the system that this one reports.
+    pub source: Option<Arc<Source>>,
 }
 
 impl Error {
@@ -35,6 +40,7 @@ impl Error {
             file: None,
             line: None,
             hint: None,
+            source: None,
         }
     }
 
@@ -69,6 +75,23 @@ impl Error {
         self
     }
 
+    /// Keeps the error that caused this one, and adds to the message what it and its own sources say.
+    pub fn caused_by(mut self, source: impl Into<Box<Source>>) -> Self {
+        let source = source.into();
+        let first: &(dyn std::error::Error + 'static) = &*source;
+        self.message += &format!(": {first}");
+
+        for deeper in std::iter::successors(first.source(), |cause| cause.source()) {
+            // Many errors repeat their source.
+            let text = deeper.to_string();
+            if !self.message.contains(&text) {
+                self.message += &format!(": {text}");
+            }
+        }
+        self.source = Some(source.into());
+        self
+    }
+
     /// The same error, blamed on what the user gave and not on the system.
     pub fn into_input(mut self) -> Self {
         self.kind = ErrorKind::Input;
@@ -89,7 +112,22 @@ impl fmt::Display for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.source.as_deref()?)
+    }
+}
+
+/// Refuses stored data whose format is newer than the `known` one. The caller must leave it alone.
+pub fn refuse_newer(what: &str, version: u64, known: u64) -> Result<()> {
+    if version <= known {
+        return Ok(());
+    }
+    let message = format!(
+        "a newer samrun wrote {what} (format version {version}, and this one reads {known})"
+    );
+    Err(Error::input(message).hint("upgrade samrun"))
+}
 
 /// Names the action and the path of a failed system call.
 pub trait Cannot<T> {
@@ -97,13 +135,31 @@ pub trait Cannot<T> {
     fn cannot(self, action: &str, path: impl AsRef<Path>) -> Result<T>;
 }
 
-impl<T, E: fmt::Display> Cannot<T> for Result<T, E> {
+impl<T, E: Into<Box<Source>>> Cannot<T> for Result<T, E> {
     fn cannot(self, action: &str, path: impl AsRef<Path>) -> Result<T> {
         self.map_err(|cause| {
-            Error::system(format!(
-                "cannot {action} {}: {cause}",
-                path.as_ref().display()
-            ))
+            Error::system(format!("cannot {action} {}", path.as_ref().display())).caused_by(cause)
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::error::Error as _;
+    use std::io;
+
+    #[test]
+    fn an_error_keeps_its_source_and_says_each_cause_once() {
+        let full = io::Error::new(io::ErrorKind::StorageFull, "the disk is full");
+        let inner = Err::<(), _>(full).cannot("write", "a").unwrap_err();
+        let source = inner.source().unwrap().downcast_ref::<io::Error>();
+        assert_eq!(source.unwrap().kind(), io::ErrorKind::StorageFull);
+
+        let outer = Err::<(), _>(inner).cannot("save", "b").unwrap_err();
+        assert_eq!(
+            outer.to_string(),
+            "cannot save b: cannot write a: the disk is full"
+        );
     }
 }

@@ -62,6 +62,17 @@ pub enum Decision {
     Escalate,
 }
 
+impl Decision {
+    pub fn describe(self) -> String {
+        match self {
+            Self::Retry => "retry".into(),
+            Self::Pause => "pause".into(),
+            Self::Escalate => "stop, since a person must decide".into(),
+            Self::RollBack(why) => format!("no retry, since {why}"),
+        }
+    }
+}
+
 impl Retry {
     /// Adds a code to the allowlist, be that the default one or the scenario's own.
     pub fn allow(&mut self, code: &str) {

@@ -10,21 +10,20 @@
 //! The bytes of saved files are beside these, in the folders of `samrun_store`.
 
 use crate::repo::Repo;
-use samrun_core::error::Cannot;
+use samrun_core::error::{Cannot, refuse_newer};
 use samrun_core::{Error, Result};
 use samrun_store::crash;
+use samrun_sys::durable::{Lock as FileLock, Replace};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use std::fs::{self, DirBuilder, File, TryLockError};
-use std::io::{self, ErrorKind, Write};
+use std::fs::{self, DirBuilder};
+use std::io::ErrorKind;
 use std::os::unix::fs::DirBuilderExt;
-use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::path::PathBuf;
+use std::time::Duration;
 
 /// The format of every document in the folder. Version 1 reads as it is, or through `migrate`.
 const VERSION: u64 = 2;
-/// Between two tries at a lock.
-const PAUSE: Duration = Duration::from_millis(5);
 
 #[derive(Clone, Debug)]
 pub struct Folder {
@@ -40,20 +39,9 @@ pub(crate) enum Document<T> {
     Damaged(Error),
 }
 
-/// An exclusive lock, held until it is dropped or its process dies.
-#[derive(Debug)]
-pub(crate) struct FileLock(File);
-
 /// Proof that no other samrun is changing the work tree.
 #[derive(Debug)]
 pub struct Lock(#[expect(dead_code, reason = "it is only held")] FileLock);
-
-impl Drop for FileLock {
-    fn drop(&mut self) {
-        // Closing is not enough: a child forked by another thread shares the descriptor.
-        let _ = self.0.unlock();
-    }
-}
 
 #[derive(Serialize)]
 struct Versioned<'a, T> {
@@ -86,57 +74,26 @@ impl Folder {
         Ok(dir)
     }
 
-    fn lock_file(&self, name: &str) -> Result<File> {
-        let path = self.make("")?.join(name);
-        let opened = File::options().append(true).create(true).open(&path);
-        opened.cannot("lock", &path)
-    }
-
     /// Takes the work tree for this process, and clears what a killed one left. A second is refused.
     pub fn lock(&self) -> Result<Lock> {
-        let file = self.lock_file("lock")?;
-        match file.try_lock() {
-            Ok(()) => {}
-            Err(TryLockError::WouldBlock) => {
-                return Err(
-                    Error::refused("another samrun is at work in this work tree")
-                        .hint("wait for it, or use a linked worktree"),
-                );
-            }
-            Err(TryLockError::Error(cause)) => return Err(cause).cannot("lock", &self.dir),
-        }
+        let lock = self.lock_within("lock", Duration::ZERO)?.ok_or_else(|| {
+            Error::refused("another samrun is at work in this work tree")
+                .hint("wait for it, or use a linked worktree")
+        })?;
 
         // Not there, as a rule; and harmless if it stays.
         let _ = fs::remove_dir_all(self.dir.join("tmp"));
-        Ok(Lock(FileLock(file)))
+        Ok(Lock(lock))
     }
 
     /// Waits for a lock that nobody holds for long.
     pub(crate) fn wait_for(&self, name: &str) -> Result<FileLock> {
-        let file = self.lock_file(name)?;
-        loop {
-            match file.lock() {
-                Ok(()) => return Ok(FileLock(file)),
-                Err(cause) if cause.kind() == ErrorKind::Interrupted => {}
-                Err(cause) => return Err(cause).cannot("lock", self.dir.join(name)),
-            }
-        }
+        FileLock::wait(&self.make("")?.join(name))
     }
 
     /// Waits for a lock, and gives `None` if it is still held after that long.
-    pub(crate) fn lock_within(&self, name: &str, patience: Duration) -> Result<Option<FileLock>> {
-        let file = self.lock_file(name)?;
-        let start = Instant::now();
-        loop {
-            match file.try_lock() {
-                Ok(()) => return Ok(Some(FileLock(file))),
-                Err(TryLockError::WouldBlock) if start.elapsed() >= patience => return Ok(None),
-                Err(TryLockError::WouldBlock) => std::thread::sleep(PAUSE),
-                Err(TryLockError::Error(cause)) => {
-                    return Err(cause).cannot("lock", self.dir.join(name));
-                }
-            }
-        }
+    pub(crate) fn lock_within(&self, name: &str, limit: Duration) -> Result<Option<FileLock>> {
+        FileLock::wait_at_most(&self.make("")?.join(name), limit)
     }
 
     pub(crate) fn scratch(&self) -> Result<tempfile::TempDir> {
@@ -147,28 +104,12 @@ impl Folder {
     /// Replaces a file, whole or not at all.
     pub fn write(&self, name: &str, bytes: &[u8]) -> Result<()> {
         crash::point();
-        let parent = self.make(name.rsplit_once('/').map_or("", |(parent, _)| parent))?;
-        let file = self.dir.join(name);
-        self.replace(&parent, &file, bytes).cannot("write", &file)
-    }
-
-    fn replace(&self, parent: &Path, file: &Path, bytes: &[u8]) -> io::Result<()> {
-        let mut draft = tempfile::NamedTempFile::new_in(parent)?;
-        draft.as_file_mut().write_all(bytes)?;
-        if !self.durable {
-            return Ok(draft.persist(file).map(drop)?);
-        }
-
-        draft.as_file().sync_all()?;
-        draft.persist(file)?;
-        match File::open(parent)?
-            .sync_all()
-            .map_err(|cause| (cause.kind(), cause))
-        {
-            // Some network and shared-folder file systems cannot sync a folder.
-            Ok(()) | Err((ErrorKind::InvalidInput | ErrorKind::Unsupported, _)) => Ok(()),
-            Err((_, cause)) => Err(cause),
-        }
+        self.make(name.rsplit_once('/').map_or("", |(parent, _)| parent))?;
+        let replace = Replace {
+            sync: self.durable,
+            mode: 0o600,
+        };
+        replace.write(&self.dir.join(name), bytes)
     }
 
     pub fn remove(&self, name: &str) -> Result<()> {
@@ -215,10 +156,8 @@ impl Folder {
             },
         };
 
-        if value["version"].as_u64() > Some(VERSION) {
-            let error = Error::input("a newer samrun wrote this").in_file(file.display());
-            return Err(error.hint("upgrade samrun"));
-        }
+        let version = value["version"].as_u64().unwrap_or_default();
+        refuse_newer("this", version, VERSION).map_err(|error| error.in_file(file.display()))?;
         match serde_json::from_value(value) {
             Ok(value) => Ok(Document::Found(value)),
             Err(cause) => damaged(&cause),

@@ -3,7 +3,7 @@
 //! Each is a file of its own, named `NUMBER_ID.json`: the folder's listing is then the log's order,
 //! a point appears whole or not at all, and a damaged file costs only that point.
 
-use crate::folder::{Document, FileLock, Folder};
+use crate::folder::{Document, Folder};
 use crate::phase::Phase;
 use samrun_core::text::suggest;
 use samrun_core::{Error, Result};
@@ -197,7 +197,9 @@ impl Point {
 pub struct Points<'a>(pub(crate) &'a Folder);
 
 /// Held while a point is made or a way back writes, so that no point holds half of one.
-pub(crate) struct PointsLock(#[expect(dead_code, reason = "it is only held")] FileLock);
+pub(crate) struct PointsLock(
+    #[expect(dead_code, reason = "it is only held")] samrun_sys::durable::Lock,
+);
 
 impl Points<'_> {
     /// Waits its turn, since an agent's hooks make points in parallel, and while a pipeline runs.

@@ -1,6 +1,6 @@
 //! Paths as bytes, and system calls that never follow a symbolic link.
 
-use rustix::fs::{AtFlags, Dir, FileType, Mode, OFlags, Stat};
+use rustix::fs::{AtFlags, Dir, Mode, OFlags};
 use samrun_core::Result;
 use samrun_core::error::Cannot;
 use std::ffi::OsStr;
@@ -10,12 +10,12 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::{SystemTime, UNIX_EPOCH};
+
+pub(crate) use samrun_sys::durable::locked;
+pub(crate) use samrun_sys::stat::{Facts, nanos_since_epoch};
 
 /// The folder in which a write keeps the files that it has moved aside. No snapshot holds it.
 pub(crate) const SWAP: &[u8] = b".samrun-swap";
-pub(crate) const SECOND: i64 = 1_000_000_000;
 
 pub fn as_path(bytes: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(bytes))
@@ -51,77 +51,9 @@ pub(crate) fn ancestors(path: &[u8]) -> impl Iterator<Item = &[u8]> {
         .take_while(|path| !path.is_empty())
 }
 
-/// What `lstat` says of a path, in types that are the same on every system.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Facts {
-    pub file_type: FileType,
-    pub mode: u32,
-    pub size: u64,
-    /// In nanoseconds, as is `changed`.
-    pub modified: i64,
-    pub changed: i64,
-    pub device: u64,
-    pub inode: u64,
-    pub links: u64,
-}
-
-impl From<Stat> for Facts {
-    #[allow(clippy::unnecessary_cast, reason = "the types differ between systems")]
-    fn from(stat: Stat) -> Self {
-        let nanos = |seconds: i64, nanos: i64| seconds.saturating_mul(SECOND).saturating_add(nanos);
-        Self {
-            file_type: FileType::from_raw_mode(stat.st_mode),
-            mode: stat.st_mode as u32 & 0o7777,
-            size: stat.st_size as u64,
-            modified: nanos(stat.st_mtime as i64, stat.st_mtime_nsec as i64),
-            changed: nanos(stat.st_ctime as i64, stat.st_ctime_nsec as i64),
-            device: stat.st_dev as u64,
-            inode: stat.st_ino as u64,
-            links: stat.st_nlink as u64,
-        }
-    }
-}
-
-impl Facts {
-    pub fn at(folder: impl AsFd, name: impl rustix::path::Arg) -> io::Result<Self> {
-        Ok(rustix::fs::statat(folder, name, AtFlags::SYMLINK_NOFOLLOW)?.into())
-    }
-
-    pub fn of_path(path: &Path) -> io::Result<Self> {
-        Ok(rustix::fs::lstat(path)?.into())
-    }
-
-    pub fn of_open(file: impl AsFd) -> io::Result<Self> {
-        Ok(rustix::fs::fstat(file)?.into())
-    }
-
-    pub fn is_dir(&self) -> bool {
-        self.file_type == FileType::Directory
-    }
-
-    pub fn is_file(&self) -> bool {
-        self.file_type == FileType::RegularFile
-    }
-
-    /// Appends all that must be unchanged for a file to go unread.
-    pub fn write_stamp(&self, to: &mut Vec<u8>) {
-        to.extend(self.mode.to_le_bytes());
-        to.extend(self.size.to_le_bytes());
-        to.extend(self.modified.to_le_bytes());
-        to.extend(self.changed.to_le_bytes());
-        to.extend(self.inode.to_le_bytes());
-    }
-
-    pub fn stamp(&self) -> u64 {
-        let mut stamp = Vec::with_capacity(40);
-        self.write_stamp(&mut stamp);
-        crate::Id::of(&stamp).short()
-    }
-}
-
-pub(crate) fn nanos_since_epoch(time: SystemTime) -> i64 {
-    let since = time.duration_since(UNIX_EPOCH).unwrap_or_default();
-    i64::try_from(since.as_nanos()).unwrap_or(i64::MAX)
+/// A file's stamp, short enough to keep one for every file.
+pub(crate) fn short_stamp(facts: &Facts) -> u64 {
+    crate::Id::of(&facts.stamp()).short()
 }
 
 pub(crate) fn as_mode(bits: u32) -> Mode {
@@ -195,18 +127,7 @@ pub(crate) fn create_private_folder(path: &Path) -> Result<()> {
 }
 
 pub(crate) fn sync_folder(path: &Path) -> Result<()> {
-    match File::open(path).and_then(|folder| folder.sync_all()) {
-        // Some network and shared-folder file systems cannot sync a folder.
-        Err(cause)
-            if matches!(
-                cause.kind(),
-                ErrorKind::InvalidInput | ErrorKind::Unsupported
-            ) =>
-        {
-            Ok(())
-        }
-        synced => synced.cannot("sync", path),
-    }
+    samrun_sys::durable::sync_folder(path).cannot("sync", path)
 }
 
 /// Removes a file of the store. One that is not there is no error.
@@ -227,9 +148,4 @@ pub(crate) fn names_in(folder: &Path) -> Result<Vec<std::ffi::OsString>> {
     entries
         .map(|entry| Ok(entry.cannot("list", folder)?.file_name()))
         .collect()
-}
-
-/// A panic in another thread ends the command anyway, so poison says nothing here.
-pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

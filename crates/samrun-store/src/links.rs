@@ -95,22 +95,9 @@ pub(crate) fn link_name(path: &[u8], size: u64) -> String {
     format!("{}.{size}", String::from_utf8_lossy(path).replace('/', "-"))
 }
 
-/// Links, or copies where the file system has no hard links. Whatever is at `to` stays.
 fn share(from: &Path, to: &Path) -> io::Result<()> {
     crash::point();
-    match fs::hard_link(from, to) {
-        Err(cause) if !matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::AlreadyExists) => {
-            // Git clears files with this prefix if a kill leaves one.
-            let draft = tempfile::Builder::new()
-                .prefix("tmp_obj_")
-                .tempfile_in(to.with_file_name(""))?;
-            fs::copy(from, draft.path())?;
-            draft.as_file().sync_all()?;
-            draft.persist(to)?;
-            Ok(())
-        }
-        linked => linked,
-    }
+    samrun_sys::durable::link_or_copy(from, to)
 }
 
 impl Links {

@@ -26,7 +26,7 @@ const REMEMBERED_FOLDERS: usize = 64;
 ///
 /// ```text
 /// content/  packs of files, folders and snapshots   cache/  where the next snapshot starts from
-/// links/    git's objects and LFS content           clock   touched to learn the file system's time
+/// links/    git's objects and LFS content
 /// ```
 pub struct Store {
     pub(crate) dir: PathBuf,

@@ -7,45 +7,108 @@ use std::fs::{self, File, Permissions, TryLockError};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+/// Between two tries at a lock.
+const PAUSE: Duration = Duration::from_millis(5);
 
 /// Replaces the file at once and for good, making its folder if need be.
 ///
 /// An existing file keeps its mode. A symbolic link at `path` is replaced, not followed.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
-    replace(path, bytes).cannot("write", path)
+    Replace::default().write(path, bytes)
 }
 
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let folder = folder_of(path);
-    fs::create_dir_all(folder)?;
+/// As [`write`], for data that is checked when it is read and costs only time if a power cut loses it.
+pub fn write_unsynced(path: &Path, bytes: &[u8]) -> Result<()> {
+    let replace = Replace {
+        sync: false,
+        ..Replace::default()
+    };
+    replace.write(path, bytes)
+}
 
-    let existing = fs::symlink_metadata(path)
-        .ok()
-        .filter(fs::Metadata::is_file);
-    let mode = existing
-        .as_ref()
-        .map_or(0o666, |file| file.permissions().mode() & 0o777);
+/// How to replace a file, which is whole at every instant either way.
+#[derive(Clone, Copy)]
+pub struct Replace {
+    /// Whether the new file must outlast a power cut.
+    pub sync: bool,
+    /// The mode of a file that is not there yet, before the umask.
+    pub mode: u32,
+}
 
-    let mut temporary = tempfile::Builder::new()
-        .prefix(".samrun-")
-        .suffix(".tmp")
-        .permissions(Permissions::from_mode(mode))
-        .tempfile_in(folder)?;
-    temporary.as_file_mut().write_all(bytes)?;
-    if let Some(existing) = existing {
-        // Creation applied the umask.
-        temporary
-            .as_file()
-            .set_permissions(existing.permissions())?;
+impl Default for Replace {
+    fn default() -> Self {
+        Self {
+            sync: true,
+            mode: 0o666,
+        }
+    }
+}
+
+impl Replace {
+    pub fn write(self, path: &Path, bytes: &[u8]) -> Result<()> {
+        self.fill(path, |file| file.write_all(bytes))
+            .cannot("write", path)
     }
 
-    temporary.as_file().sync_all()?;
-    temporary.persist(path)?;
-    sync_folder(folder)
+    /// For contents that are too large to hold.
+    pub fn fill(
+        self,
+        path: &Path,
+        fill: impl FnOnce(&mut File) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let folder = folder_of(path);
+        fs::create_dir_all(folder)?;
+
+        let existing = fs::symlink_metadata(path)
+            .ok()
+            .filter(fs::Metadata::is_file);
+        let mode = existing
+            .as_ref()
+            .map_or(self.mode, |file| file.permissions().mode() & 0o777);
+
+        let mut draft = tempfile::Builder::new()
+            .prefix(".samrun-")
+            .suffix(".tmp")
+            .permissions(Permissions::from_mode(mode))
+            .tempfile_in(folder)?;
+        fill(draft.as_file_mut())?;
+        if let Some(existing) = existing {
+            // Creation applied the umask.
+            draft.as_file().set_permissions(existing.permissions())?;
+        }
+
+        if self.sync {
+            draft.as_file().sync_all()?;
+        }
+        draft.persist(path)?;
+        if self.sync {
+            sync_folder(folder)?;
+        }
+        Ok(())
+    }
+}
+
+/// Links one of git's objects, or copies it where the file system has no hard links. Whatever is at
+/// `to` stays.
+pub fn link_or_copy(from: &Path, to: &Path) -> io::Result<()> {
+    match fs::hard_link(from, to) {
+        Err(cause) if !matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::AlreadyExists) => {
+            // Git clears files with this prefix if a kill leaves one.
+            let draft = tempfile::NamedTempFile::with_prefix_in("tmp_obj_", folder_of(to))?;
+            fs::copy(from, draft.path())?;
+            draft.as_file().sync_all()?;
+            draft.persist(to)?;
+            Ok(())
+        }
+        linked => linked,
+    }
 }
 
 /// Makes a rename in the folder outlast a power cut.
-fn sync_folder(folder: &Path) -> io::Result<()> {
+pub fn sync_folder(folder: &Path) -> io::Result<()> {
     match File::open(folder)?.sync_all() {
         // Some network and shared-folder file systems cannot sync a folder.
         Err(error)
@@ -66,7 +129,7 @@ fn folder_of(path: &Path) -> &Path {
         .unwrap_or(Path::new("."))
 }
 
-/// An exclusive lock, held until it is dropped or its process dies.
+/// A lock between processes, held until it is dropped or its process dies.
 ///
 /// Lock a file that is never renamed or removed: either would let a second holder in.
 #[derive(Debug)]
@@ -75,32 +138,63 @@ pub struct Lock(File);
 impl Lock {
     /// Waits for the lock on the sidecar file `path`, which is made if absent.
     pub fn wait(path: &Path) -> Result<Lock> {
-        sidecar(path).and_then(Self::block_on).cannot("lock", path)
+        sidecar(path).and_then(Self::wait_on).cannot("lock", path)
+    }
+
+    /// Waits for a share of the lock, which keeps out only those who want all of it.
+    pub fn wait_shared(path: &Path) -> Result<Lock> {
+        let file = sidecar(path).cannot("lock", path)?;
+        retry_if_interrupted(|| file.lock_shared()).cannot("lock", path)?;
+        Ok(Lock(file))
     }
 
     /// Takes the lock on the sidecar file `path`, unless someone holds it.
     pub fn try_take(path: &Path) -> Result<Option<Lock>> {
+        Self::wait_at_most(path, Duration::ZERO)
+    }
+
+    /// `None` if someone still holds the lock after that long.
+    pub fn wait_at_most(path: &Path, limit: Duration) -> Result<Option<Lock>> {
         let file = sidecar(path).cannot("lock", path)?;
-        match file.try_lock() {
-            Ok(()) => Ok(Some(Lock(file))),
-            Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(error)) => Err(error).cannot("lock", path),
+        let start = Instant::now();
+        loop {
+            match file.try_lock() {
+                Ok(()) => return Ok(Some(Lock(file))),
+                Err(TryLockError::WouldBlock) if start.elapsed() >= limit => return Ok(None),
+                Err(TryLockError::WouldBlock) => std::thread::sleep(PAUSE),
+                Err(TryLockError::Error(error)) => return Err(error).cannot("lock", path),
+            }
         }
     }
 
     /// Waits for the lock on a folder itself, for places where a sidecar would be litter.
     pub fn wait_for_folder(path: &Path) -> Result<Lock> {
         File::open(path)
-            .and_then(Self::block_on)
+            .and_then(Self::wait_on)
             .cannot("lock", path)
     }
 
-    fn block_on(file: File) -> io::Result<Lock> {
-        loop {
-            match file.lock() {
-                Err(error) if error.kind() == ErrorKind::Interrupted => {}
-                locked => return locked.map(|()| Lock(file)),
-            }
+    /// Waits for the lock on a file that is open already.
+    pub fn wait_on(file: File) -> io::Result<Lock> {
+        retry_if_interrupted(|| file.lock())?;
+        Ok(Lock(file))
+    }
+
+    /// Whether someone holds the lock on a file, which is not made if absent.
+    pub fn is_held(path: &Path) -> bool {
+        File::open(path).is_ok_and(|file| matches!(file.try_lock(), Err(TryLockError::WouldBlock)))
+    }
+
+    pub fn file(&self) -> &File {
+        &self.0
+    }
+}
+
+fn retry_if_interrupted(call: impl Fn() -> io::Result<()>) -> io::Result<()> {
+    loop {
+        match call() {
+            Err(error) if error.kind() == ErrorKind::Interrupted => {}
+            done => return done,
         }
     }
 }
@@ -110,6 +204,11 @@ impl Drop for Lock {
         // Closing is not enough: a child forked by another thread shares the descriptor.
         let _ = self.0.unlock();
     }
+}
+
+/// Locks a mutex. A panic in another thread ends the command anyway, so poison says nothing.
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn sidecar(path: &Path) -> io::Result<File> {
@@ -125,7 +224,7 @@ fn sidecar(path: &Path) -> io::Result<File> {
 /// Reads a regular file of at most `limit` bytes. Every failure is bad input.
 pub fn read_limited(path: &Path, limit: u64) -> Result<Vec<u8>> {
     let refuse = |message: String| Error::input(message).in_file(path.display());
-    let unreadable = |cause: io::Error| refuse(format!("cannot read the file: {cause}"));
+    let unreadable = |cause: io::Error| refuse("cannot read the file".into()).caused_by(cause);
     let too_large = || refuse(format!("the file is over the limit of {}", size(limit)));
 
     // Opening a FIFO would otherwise wait for a writer.

@@ -4,6 +4,8 @@
 
 pub mod durable;
 pub mod process;
+pub mod procfs;
+pub mod stat;
 pub mod tree;
 
 /// Joins every unit's identity.

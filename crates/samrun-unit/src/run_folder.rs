@@ -53,8 +53,7 @@ fn keep_newest_of(dir: &Path, kept: usize, is_among: impl Fn(&str) -> bool) {
     names.sort();
 
     for path in names.iter().rev().skip(kept).map(|name| dir.join(name)) {
-        let in_use = fs::File::open(path.join("lock")).is_ok_and(|lock| lock.try_lock().is_err());
-        if !in_use {
+        if !Lock::is_held(&path.join("lock")) {
             // What cannot be removed now is tried again by the next run.
             let _ = fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path));
         }

@@ -164,13 +164,21 @@ impl<'a> Runner<'a> {
                     left.checked_sub(1)
                 })
         };
-        match retry.decide(situation) {
+        let decision = match retry.decide(situation) {
             Decision::Retry if take().is_err() => retry.decide(Situation {
                 retries_left: false,
                 ..situation
             }),
             decision => decision,
-        }
+        };
+
+        let Situation { attempt, code, .. } = situation;
+        tracing::debug!(
+            "{}: attempt {attempt} failed with {code}: {}",
+            self.name,
+            decision.describe()
+        );
+        decision
     }
 
     /// Reports an attempt; `wait` is the delay before the next, if there is to be one.

@@ -2,7 +2,7 @@
 
 use crate::commands::{self, Context};
 use crate::output::{Color, Format, Output};
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use samrun_core::{Error, Result};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -135,13 +135,17 @@ pub fn exit_code(error: &Error) -> ExitCode {
     ExitCode::from(samrun_core::event::exit_status_of(error))
 }
 
-fn parse() -> Result<Cli, clap::Error> {
-    let matches = crate::help::with_verbs_by_job(Cli::command()).try_get_matches()?;
-    Cli::from_arg_matches(&matches)
+fn command() -> clap::Command {
+    crate::logging::with_flag(Cli::command())
+}
+
+fn parse() -> Result<(Cli, ArgMatches), clap::Error> {
+    let matches = crate::help::with_verbs_by_job(command()).try_get_matches()?;
+    Ok((Cli::from_arg_matches(&matches)?, matches))
 }
 
 pub fn main() -> ExitCode {
-    let cli = parse().unwrap_or_else(|error| {
+    let (cli, matches) = parse().unwrap_or_else(|error| {
         if commands::hook::forgives(&error) {
             let _ = error.print();
             std::process::exit(0);
@@ -153,6 +157,11 @@ pub fn main() -> ExitCode {
         root: cli.root,
         out: Output::new(cli.format, cli.color),
     };
+    // An agent takes a hook's failure as a veto, so a bad `SAMRUN_LOG` only warns.
+    if let Err(error) = crate::logging::start(&matches) {
+        context.out.warn(error.to_string());
+    }
+
     let ended = dispatch(cli.verb, &context);
     // Output that was lost must not pass for success.
     match ended.and_then(|exit| context.out.finish().map(|()| exit)) {
@@ -185,7 +194,7 @@ fn dispatch(verb: Verb, context: &Context) -> Result<Exit> {
         Verb::Schema(schema) => schema.run(context),
         Verb::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "samrun", &mut script);
+            clap_complete::generate(shell, &mut command(), "samrun", &mut script);
             context.out.raw(String::from_utf8_lossy(&script).trim_end());
             Ok(Exit::Passed)
         }

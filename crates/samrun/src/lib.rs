@@ -7,6 +7,7 @@ mod cli;
 mod commands;
 pub mod harness;
 mod help;
+mod logging;
 mod output;
 
 use std::path::Path;

@@ -3,7 +3,8 @@
 //! A list is far too large for `checkpoint.json`, which every run reads. Each lies in a file of its
 //! own, named by its hash. No verdict rests on them, and they are written under the checkpoint's lock.
 
-use samrun_unit::checkout::{FileList, write_unsynced};
+use samrun_sys::durable::write_unsynced;
+use samrun_unit::checkout::FileList;
 use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};

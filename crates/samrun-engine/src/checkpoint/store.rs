@@ -4,7 +4,7 @@
 use super::file_lists::FileLists;
 use super::{Checkpoint, Document, Pass, VERSION};
 use crate::execute::Evidence;
-use samrun_core::error::Cannot;
+use samrun_core::error::{Cannot, refuse_newer};
 use samrun_core::event::UnitReport;
 use samrun_core::event::{Emit, warn};
 use samrun_core::{Error, ErrorKind, Result};
@@ -65,12 +65,12 @@ fn read_optional(file: &Path) -> Result<Option<Vec<u8>>, Unusable> {
     }
 }
 
-fn newer(file: &Path, version: u64) -> Error {
-    Error::input(format!(
-        "a newer samrun wrote this checkpoint (format version {version}, and this one reads {VERSION})"
-    ))
-    .in_file(file.display())
-    .hint("upgrade samrun, or move the file away")
+fn check_version(file: &Path, version: u64) -> Result<()> {
+    refuse_newer("this checkpoint", version, VERSION).map_err(|error| {
+        error
+            .in_file(file.display())
+            .hint("upgrade samrun, or move the file away")
+    })
 }
 
 /// `None` for a journal line that a crash cut short.
@@ -87,11 +87,12 @@ fn parse(bytes: &[u8], file: &Path, line: Option<usize>) -> Result<Option<Docume
         .map(|document| document.version)
         .or_else(|_| serde_json::from_slice(bytes).map(|Header { version }| version));
 
-    match (parsed, version) {
-        (_, Ok(version)) if version > VERSION => Err(Unusable::Other(newer(file, version))),
-        (Ok(document), _) => Ok(Some(document)),
-        (Err(cause), _) if cause.is_eof() && line.is_some() => Ok(None),
-        (Err(cause), _) => {
+    check_version(file, version.unwrap_or_default()).map_err(Unusable::Other)?;
+
+    match parsed {
+        Ok(document) => Ok(Some(document)),
+        Err(cause) if cause.is_eof() && line.is_some() => Ok(None),
+        Err(cause) => {
             let error = Error::input(format!("the checkpoint is damaged: {cause}"));
             Err(Unusable::Damaged(
                 error.at(file.display(), line.unwrap_or(cause.line())),

@@ -99,9 +99,8 @@ impl Archive {
         let at = tree.0.iter().position(|node| node.path == *MANIFEST);
         let at = at.ok_or_else(|| not_a_bundle("it has no manifest"))?;
         let manifest: Value = serde_json::from_slice(&tree.0[at].bytes).map_err(not_a_bundle)?;
-        if manifest["version"].as_u64() > Some(VERSION) {
-            return Err(Error::input("a newer samrun wrote this bundle").hint("upgrade samrun"));
-        }
+        let version = manifest["version"].as_u64().unwrap_or_default();
+        samrun_core::error::refuse_newer("this bundle", version, VERSION)?;
 
         tree.0.remove(at);
         Ok(Self { manifest, tree })

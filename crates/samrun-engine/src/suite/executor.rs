@@ -11,6 +11,7 @@ use samrun_core::event::{Emit, warn};
 use samrun_core::event::{Event, Status, UnitReport};
 use samrun_core::text::shell_quote;
 use samrun_pipeline::pipeline::task_folder_base;
+use samrun_sys::durable::Lock;
 use samrun_sys::process::{Console, Log, Secrets};
 use samrun_unit::load::{InCheckout, Toolchain, Unit};
 use samrun_unit::pool::WorkerPool;
@@ -94,18 +95,13 @@ impl<'a> Executor<'a> {
     }
 
     /// A test runner starts units as it likes, so a lock keeps those in the checkout apart.
-    fn wait_for_turn(&self, in_checkout: &InCheckout) -> Result<File> {
+    fn wait_for_turn(&self, in_checkout: &InCheckout) -> Result<Lock> {
         in_checkout.checkout.prepare_build_folder()?;
         let path = self.root.build().join("samrun/checkout.lock");
-        let file = File::create(&path).cannot("create", &path)?;
-
-        let locked = if in_checkout.is_parallel {
-            file.lock_shared()
-        } else {
-            file.lock()
-        };
-        locked.cannot("lock", &path)?;
-        Ok(file)
+        match in_checkout.is_parallel {
+            true => Lock::wait_shared(&path),
+            false => Lock::wait(&path),
+        }
     }
 
     pub fn finish(self, lazily: bool, emit: Emit) -> Result<()> {

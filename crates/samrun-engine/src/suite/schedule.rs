@@ -124,8 +124,14 @@ impl<'a> Schedule<'a> {
         let mut pending = Vec::new();
         for (index, unit) in units {
             match self.pass_of(&unit) {
-                Some(pass) => self.results.resume(index, &unit, pass),
-                None => pending.push((index, unit)),
+                Some(pass) => {
+                    tracing::debug!("resume {}: it has a pass with this identity", unit.name);
+                    self.results.resume(index, &unit, pass);
+                }
+                None => {
+                    tracing::debug!("run {}: no pass can be resumed", unit.name);
+                    pending.push((index, unit));
+                }
             }
         }
         pending

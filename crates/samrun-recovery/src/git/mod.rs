@@ -141,7 +141,7 @@ impl Git {
     pub(crate) fn start(&self, mut command: Command) -> std::io::Result<Child> {
         match &self.starter {
             Some(starter) => starter.start(command),
-            None => command.spawn(),
+            None => samrun_sys::process::start(&mut command),
         }
     }
 

@@ -15,7 +15,7 @@ use crate::hooks::{Hooks, is_executable};
 use crate::private_repo::{self, copy_tree, relative};
 use crate::remove_tree;
 use crate::repo::{Repo, pointer};
-use samrun_core::error::Cannot;
+use samrun_core::error::{Cannot, refuse_newer};
 use samrun_core::text::shell_quote;
 use samrun_core::{Error, Result};
 use serde::{Deserialize, Serialize};
@@ -221,10 +221,8 @@ fn read_record(store: &Path) -> Result<Option<PathBuf>> {
             "take what you need from the folder in `git worktree list`, then remove that file",
         )
     })?;
-    if record.version > RECORD_VERSION {
-        let error = Error::input("a newer samrun wrote this").in_file(file.display());
-        return Err(error.hint("upgrade samrun"));
-    }
+    refuse_newer("this", record.version, RECORD_VERSION)
+        .map_err(|error| error.in_file(file.display()))?;
     Ok(Some(record.worktree))
 }
 
@@ -235,9 +233,7 @@ fn write_record(store: &Path, worktree: &Path) -> Result<()> {
         worktree: worktree.to_owned(),
     };
 
-    let draft = tempfile::NamedTempFile::new_in(store).cannot("write", &file)?;
-    serde_json::to_writer(&draft, &record).cannot("write", &file)?;
-    draft.as_file().sync_data().cannot("write", &file)?;
+    let json = serde_json::to_vec(&record).cannot("write", &file)?;
     crate::crash::point();
-    draft.persist(&file).map(drop).cannot("write", &file)
+    samrun_sys::durable::write(&file, &json)
 }

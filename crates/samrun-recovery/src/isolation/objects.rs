@@ -45,16 +45,6 @@ fn add(file: &Path, place: PathBuf) -> io::Result<()> {
     if place.exists() {
         return Ok(());
     }
-    let folder = place.with_file_name("");
-    fs::create_dir_all(&folder)?;
-    if fs::hard_link(file, &place).is_ok() {
-        return Ok(());
-    }
-
-    // Not every file system has hard links.
-    let draft = tempfile::NamedTempFile::with_prefix_in("tmp_obj_", &folder)?;
-    fs::copy(file, &draft)?;
-    draft.as_file().sync_data()?;
-    draft.persist(&place)?;
-    Ok(())
+    fs::create_dir_all(place.with_file_name(""))?;
+    samrun_sys::durable::link_or_copy(file, &place)
 }

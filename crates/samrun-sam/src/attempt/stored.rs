@@ -5,6 +5,7 @@
 
 use super::history::{Attempt, Outcome, Status};
 use crate::json;
+use samrun_core::error::refuse_newer;
 use samrun_core::{Error, Result, text};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
@@ -188,15 +189,12 @@ fn check_version(source: &str, document: &Value) -> Result<()> {
 
     match version.as_u64() {
         None => Err(damaged(line(), "`formatVersion` is not a whole number")),
-        Some(version) if version > FORMAT_VERSION => {
-            let message =
-                format!("the attempt file has format {version}, newer than {FORMAT_VERSION}");
-            Err(Error {
+        Some(version) => {
+            refuse_newer("the attempt file", version, FORMAT_VERSION).map_err(|error| Error {
                 line: Some(line()),
-                ..Error::input(message).hint("upgrade samrun")
+                ..error
             })
         }
-        Some(_) => Ok(()),
     }
 }
 

@@ -126,7 +126,7 @@ impl Objects {
         Ok(listing
             .packs
             .iter()
-            .map(|pack| pack.facts.stamp())
+            .map(|pack| crate::disk::short_stamp(&pack.facts))
             .collect())
     }
 

@@ -155,7 +155,7 @@ impl Objects {
         // A pack that is sound but out of reach may be all that leads to objects in the others.
         for (path, cause) in &self.listing()?.broken {
             if cause.kind() != std::io::ErrorKind::InvalidData {
-                return Err(cause).cannot("read", path);
+                return Err(cause.to_string()).cannot("read", path);
             }
         }
         Ok(Some(exclusive))

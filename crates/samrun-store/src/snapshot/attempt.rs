@@ -173,7 +173,7 @@ impl<'a> Attempt<'a> {
             place.common_dir.join("info/exclude"),
         ];
         for facts in files.iter().filter_map(|file| Facts::of_path(file).ok()) {
-            facts.write_stamp(&mut stamp);
+            stamp.extend(facts.stamp());
         }
         Id::of(&stamp).short()
     }

@@ -9,7 +9,7 @@ mod walk;
 
 pub(crate) use cache::Caches;
 
-use crate::disk::{self, Facts, SECOND, as_path, create_private_folder, is_gone};
+use crate::disk::{self, Facts, as_path, create_private_folder, is_gone};
 use crate::left_out::family;
 use crate::{Area, LeftOut, Place, Snapshot, Store, Why};
 use attempt::Attempt;
@@ -19,11 +19,9 @@ use samrun_core::error::Cannot;
 use samrun_core::{Error, Result};
 use std::cell::OnceCell;
 use std::ffi::OsString;
-use std::fs::{File, OpenOptions};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 /// How often a snapshot is tried while files of the work tree come, go or change under it.
 const TRIES: usize = 3;
@@ -193,18 +191,8 @@ impl Capture<'_> {
 
     /// A file changed from now on has a change time no earlier than this.
     fn file_system_time(&self) -> i64 {
-        // Another file system may round times down by as much as two seconds.
-        const ROUNDING: i64 = 2 * SECOND;
-
-        let mut options = OpenOptions::new();
-        options.write(true).create(true).truncate(true).mode(0o600);
-        let clock = options.open(self.store.dir.join("clock"));
-        let Ok(clock) = clock.and_then(|clock: File| Facts::of_open(clock)) else {
-            return disk::nanos_since_epoch(SystemTime::now()) - ROUNDING;
-        };
-
-        let is_same = Facts::of_path(&self.place.top).is_ok_and(|top| top.device == clock.device);
-        clock.changed - if is_same { 0 } else { ROUNDING }
+        let top = Facts::of_path(&self.place.top).ok();
+        samrun_sys::stat::Clock::read(&self.store.dir).time_on(top.map(|top| top.device))
     }
 
     /// Leaves out the ignored paths that could not be read or would not hold still. Any other path

@@ -77,7 +77,7 @@ impl Reader<'_> {
         let facts = &found.facts;
         let stamp = match &found.below {
             Some(listing) => listing.stamp,
-            None => (facts.changed < self.began).then(|| facts.stamp()),
+            None => (facts.changed < self.began).then(|| crate::disk::short_stamp(facts)),
         };
         if let Some(mut same) = earlier.filter(|earlier| stamp.is_some() && earlier.stamp == stamp)
         {

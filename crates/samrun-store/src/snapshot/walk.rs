@@ -220,7 +220,7 @@ impl Walk<'_> {
                     (below.files, below.bytes)
                 }
                 None => {
-                    child.facts.write_stamp(&mut stamps);
+                    stamps.extend(child.facts.stamp());
                     // As in git: a file changed in this tick may change again, and look the same.
                     can_vouch &= child.facts.changed < self.began;
                     (1, child.facts.size)
@@ -234,7 +234,7 @@ impl Walk<'_> {
             }
             if child.name() == b".gitignore" {
                 let mut stamp = path.to_vec();
-                child.facts.write_stamp(&mut stamp);
+                stamp.extend(child.facts.stamp());
                 listing.landmarks ^= Id::of(&stamp).short();
             }
         }

@@ -42,7 +42,7 @@ pub(super) fn has_writer(file: &File) -> bool {
             false
         }
         Err(cause) if cause.kind() == std::io::ErrorKind::WouldBlock && !is_remote(file) => true,
-        Err(_) => Facts::of_open(file).is_ok_and(|facts| has_writer_in_proc(&facts)),
+        Err(_) => Facts::of_open(file).is_ok_and(|facts| samrun_sys::procfs::has_writer(&facts)),
     }
 }
 
@@ -52,23 +52,6 @@ fn is_remote(file: &File) -> bool {
     const NFS_CIFS_AND_SMB2: [u32; 3] = [0x6969, 0xff53_4d42, 0xfe53_4d42];
     rustix::fs::fstatfs(file)
         .is_ok_and(|system| NFS_CIFS_AND_SMB2.contains(&(system.f_type as u32)))
-}
-
-#[cfg(target_os = "linux")]
-fn has_writer_in_proc(file: &Facts) -> bool {
-    use std::fs;
-    use std::os::unix::fs::MetadataExt;
-
-    let processes = fs::read_dir("/proc").into_iter().flatten().flatten();
-    let descriptors = processes.filter_map(|process| fs::read_dir(process.path().join("fd")).ok());
-    descriptors.flatten().flatten().any(|descriptor| {
-        // The link's own mode says how the file was opened.
-        descriptor
-            .metadata()
-            .is_ok_and(|link| link.mode() & 0o200 != 0)
-            && fs::metadata(descriptor.path())
-                .is_ok_and(|open| open.dev() == file.device && open.ino() == file.inode)
-    })
 }
 
 /// Other systems have no call that tells.

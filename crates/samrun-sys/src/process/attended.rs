@@ -1,9 +1,10 @@
 //! `git commit` with the user's hooks. Unlike a task it keeps the terminal, where signing may ask for
 //! a passphrase, and a hook's background job may outlive it. But it must not hang samrun.
 
-use super::group::{GRACE, parse_pid};
+use super::group::GRACE;
 use super::launcher::pid_of;
 use super::{Launcher, Spawn};
+use crate::procfs::parse_pid;
 use rustix::process::{Pid, Signal, kill_process};
 use samrun_core::Result;
 use samrun_core::error::Cannot;
@@ -63,18 +64,12 @@ fn descendants(parent: Pid) -> Vec<Pid> {
 }
 
 fn children(parent: Pid) -> Vec<Pid> {
-    let listed = match std::fs::read_dir(format!("/proc/{parent}/task")) {
-        Ok(threads) => threads
-            .flatten()
-            .filter_map(|thread| std::fs::read(thread.path().join("children")).ok())
-            .flatten()
-            .collect(),
-        Err(_) => Command::new("pgrep")
+    let listed = crate::procfs::children_of(parent).unwrap_or_else(|| {
+        let found = Command::new("pgrep")
             .args(["-P", &parent.to_string()])
-            .output()
-            .map(|found| found.stdout)
-            .unwrap_or_default(),
-    };
+            .output();
+        found.map(|found| found.stdout).unwrap_or_default()
+    });
     String::from_utf8_lossy(&listed)
         .split_whitespace()
         .filter_map(parse_pid)

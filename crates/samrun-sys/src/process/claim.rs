@@ -1,6 +1,7 @@
 //! Lets a later samrun find and end a command that outlived a `kill -9`.
 
-use super::group::{Group, MARKER, Member, SCOPE, Scope, describe, marked, marker_of, parse_pid};
+use super::group::{Group, MARKER, SCOPE, Scope, describe, marked, marker_of};
+use crate::procfs::{Member, parse_pid};
 use rustix::process::{Pid, getpgid};
 use samrun_core::{Error, Result};
 use std::fs::{self, File};
@@ -80,8 +81,7 @@ impl Claim<'_> {
     }
 
     fn input_is_held(&self) -> bool {
-        File::open(self.0.join("stdin"))
-            .is_ok_and(|input| matches!(input.try_lock(), Err(fs::TryLockError::WouldBlock)))
+        crate::durable::Lock::is_held(&self.0.join("stdin"))
     }
 
     fn knows_a_member(&self, group: &Group, marker: Option<&Path>) -> bool {

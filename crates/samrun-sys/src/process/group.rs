@@ -7,11 +7,10 @@ pub use adopted::{adopt_orphans, reap_adopted, without_adopting};
 pub(super) use scope::SCOPE;
 pub use scope::{Ended, Scope};
 
+use crate::procfs::{Member, Stat, all_pids, descriptor_of, parse_pid, variable_of};
 use rustix::process::{
     Pid, Signal, getpgid, kill_process, kill_process_group, test_kill_process_group,
 };
-use std::fs;
-use std::os::unix::fs::DirEntryExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -29,23 +28,6 @@ pub(super) struct Group {
     leader: Pid,
     /// The command's output, as `/proc` names it.
     pipe: Option<PathBuf>,
-}
-
-/// A live process.
-#[derive(Clone, PartialEq)]
-pub(super) struct Member {
-    pub pid: Pid,
-    name: String,
-    /// When it started, where the system says; this tells it from a later process of the same id.
-    started: Option<u64>,
-}
-
-impl Member {
-    /// Names this process and no other, ever.
-    pub fn fingerprint(&self) -> Option<String> {
-        let name = self.name.escape_debug();
-        Some(format!("{} {} {name}", self.pid, self.started?))
-    }
 }
 
 pub(super) fn describe(members: &[Member]) -> String {
@@ -96,9 +78,9 @@ impl Group {
 
     fn is_written_by(&self, pid: Pid) -> bool {
         let Some(pipe) = &self.pipe else { return false };
-        [1, 2].iter().any(|descriptor| {
-            fs::read_link(format!("/proc/{pid}/fd/{descriptor}")).is_ok_and(|file| file == *pipe)
-        })
+        [1, 2]
+            .iter()
+            .any(|descriptor| descriptor_of(pid, *descriptor).as_ref() == Some(pipe))
     }
 
     fn ask_ps(&self) -> Vec<Member> {
@@ -156,17 +138,6 @@ pub(super) fn marker_of(pid: Pid) -> Option<PathBuf> {
     variable_of(pid, MARKER)
 }
 
-/// A variable of the environment that the process was started with.
-fn variable_of(pid: Pid, name: &str) -> Option<PathBuf> {
-    use std::os::unix::ffi::OsStrExt;
-
-    let environment = fs::read(format!("/proc/{pid}/environ")).ok()?;
-    let value = environment
-        .split(|byte| *byte == 0)
-        .find_map(|entry| entry.strip_prefix(name.as_bytes())?.strip_prefix(b"="))?;
-    Some(std::ffi::OsStr::from_bytes(value).into())
-}
-
 fn end_all(
     leader: Option<Pid>,
     find: impl Fn() -> Vec<Member>,
@@ -203,75 +174,4 @@ fn end_all(
         }
     }
     members
-}
-
-pub(super) fn parse_pid(text: &str) -> Option<Pid> {
-    Pid::from_raw(text.parse().ok()?)
-}
-
-/// `None` where there is no `/proc` of Linux's kind.
-fn all_pids() -> Option<impl Iterator<Item = Pid>> {
-    Some(all_listed()?.map(|listed| listed.pid))
-}
-
-/// A process as `/proc` lists it. A later process of the same id has a folder with another inode.
-#[derive(PartialEq, Eq, Hash)]
-struct Listed {
-    pid: Pid,
-    inode: u64,
-}
-
-fn all_listed() -> Option<impl Iterator<Item = Listed>> {
-    if !cfg!(target_os = "linux") {
-        return None;
-    }
-
-    let entries = fs::read_dir("/proc").ok()?.flatten();
-    Some(entries.filter_map(|entry| {
-        Some(Listed {
-            pid: parse_pid(entry.file_name().to_str()?)?,
-            inode: entry.ino(),
-        })
-    }))
-}
-
-/// What `/proc/PID/stat` says.
-struct Stat {
-    member: Member,
-    parent: i32,
-    group: i32,
-    session: i32,
-    has_terminal: bool,
-    /// It has ended, and its parent has not collected it yet.
-    is_dead: bool,
-}
-
-impl Stat {
-    /// `None` for a process that is dead, even if nothing has collected it yet.
-    fn of(pid: Pid) -> Option<Self> {
-        Self::read(pid).filter(|stat| !stat.is_dead)
-    }
-
-    fn read(pid: Pid) -> Option<Self> {
-        let bytes = fs::read(format!("/proc/{pid}/stat")).ok()?;
-        let text = String::from_utf8_lossy(&bytes);
-        let (name, fields) = text.split_once('(')?.1.rsplit_once(") ")?;
-        let fields: Vec<_> = fields.split(' ').collect();
-        let [state, parent, group, session, terminal, ..] = fields[..] else {
-            return None;
-        };
-
-        Some(Self {
-            member: Member {
-                pid,
-                name: name.to_owned(),
-                started: fields.get(19).and_then(|ticks| ticks.parse().ok()),
-            },
-            parent: parent.parse().ok()?,
-            group: group.parse().ok()?,
-            session: session.parse().ok()?,
-            has_terminal: terminal != "0",
-            is_dead: matches!(state, "Z" | "X"),
-        })
-    }
 }

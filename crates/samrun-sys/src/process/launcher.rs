@@ -1,10 +1,11 @@
 //! Runs one command to its end, and makes sure that nothing of it is left.
 
 use super::claim::Claim;
-use super::group::{Group, Member, POLL, describe};
+use super::group::{Group, POLL, describe};
 use super::output::{Output, Stream};
 use super::signals::{self, StopRequest};
 use super::{IdleLimit, Log, Spawn};
+use crate::procfs::Member;
 use rustix::process::Pid;
 use samrun_core::Result;
 use samrun_core::error::Cannot;

@@ -28,4 +28,4 @@ pub use launcher::{End, Launcher, Ran};
 pub use log::{Echo, Log, Secrets, both_ends};
 pub use sandbox::confine_work;
 pub use sandbox::{Confinement, Sandbox, Starter, can_confine};
-pub use spawn::Spawn;
+pub use spawn::{Spawn, start};

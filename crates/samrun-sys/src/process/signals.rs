@@ -91,9 +91,5 @@ fn cannot_watch(cause: io::Error) -> Error {
 
 /// Whether samrun was started under `nohup`. Only Linux says.
 fn ignores_hangup() -> bool {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let ignored = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
-    ignored
-        .and_then(|mask| u128::from_str_radix(mask.trim(), 16).ok())
-        .is_some_and(|mask| mask & 1 == 1)
+    crate::procfs::is_ignored(signal_hook::consts::SIGHUP)
 }

@@ -2,9 +2,31 @@
 
 use super::Starter;
 use super::{Console, IdleLimit, Sandbox};
+use samrun_core::text::shell_quote;
 use std::ffi::OsStr;
 use std::io::{self, Write};
-use std::process::{Command, ExitStatus, Output, Stdio};
+use std::process::{Child, Command, ExitStatus, Output, Stdio};
+
+/// Starts a process that no scenario can influence.
+pub fn start(command: &mut Command) -> io::Result<Child> {
+    trace(command);
+    command.spawn()
+}
+
+/// Names no variable's value, since any could be a secret.
+fn trace(command: &Command) {
+    if !tracing::enabled!(tracing::Level::DEBUG) {
+        return;
+    }
+    let words = std::iter::once(command.get_program()).chain(command.get_args());
+    let words: Vec<_> = words
+        .map(|word| shell_quote(&word.to_string_lossy()))
+        .collect();
+    match command.get_current_dir() {
+        Some(dir) => tracing::debug!("start `{}` in {}", words.join(" "), dir.display()),
+        None => tracing::debug!("start `{}`", words.join(" ")),
+    }
+}
 
 /// A command and the sandbox that it must start in. The command cannot be taken out and started
 /// otherwise.
@@ -104,6 +126,7 @@ impl Spawn {
 
     /// Starts it for the event loop that is running on this thread.
     pub(super) fn start(self) -> io::Result<tokio::process::Child> {
+        trace(&self.command);
         let runtime = tokio::runtime::Handle::current();
         self.sandbox.enter(move || {
             let _entered = runtime.enter();

@@ -17,14 +17,12 @@ use crate::root::BUILD;
 use samrun_core::identity::{hash_value, short};
 use samrun_core::{Error, Result};
 use samrun_recovery::{Git, Repo};
+use samrun_sys::durable::locked;
 use scan::Scanner;
 use std::collections::HashMap;
-use std::fs::Permissions;
-use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 /// A work tree, and what is known of its files.
 #[derive(Debug)]
@@ -157,22 +155,4 @@ fn find(dir: &Path) -> Result<Repo> {
         return Err(Error::input(message).hint("leave the git directory"));
     }
     Ok(repo)
-}
-
-/// A panic in another thread ends the run anyway, so poison says nothing here.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Replaces a file at once, for data that is checked when it is read and costs only time if lost.
-pub fn write_unsynced(file: &Path, bytes: &[u8]) -> io::Result<()> {
-    let folder = file.with_file_name("");
-    std::fs::create_dir_all(&folder)?;
-
-    let mut draft = tempfile::Builder::new()
-        .permissions(Permissions::from_mode(0o666))
-        .tempfile_in(folder)?;
-    draft.write_all(bytes)?;
-    draft.persist(file)?;
-    Ok(())
 }

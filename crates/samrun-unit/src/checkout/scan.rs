@@ -3,25 +3,20 @@
 use super::file_list::{Hash, Kind, Listed};
 use super::{locked, paths, stat_cache};
 use rayon::prelude::*;
-use rustix::fs::{AtFlags, CWD, FileType, Mode, OFlags, Stat};
+use rustix::fs::{AtFlags, CWD, FileType, Mode, OFlags};
 use rustix::io::Errno;
 use samrun_core::Result;
 use samrun_recovery::Repo;
 use samrun_store::as_path;
+use samrun_sys::stat::{Clock, Facts, Stamp};
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
-use std::time::{SystemTime, UNIX_EPOCH};
 
-const SECOND: i64 = 1_000_000_000;
 /// The least number of files that is worth another thread.
 const FILES_PER_THREAD: usize = 256;
 const BUFFER: usize = 64 << 10;
-
-/// A file's size, times and inode. No program can write a file or change its mode and keep these:
-/// the change time cannot be set back.
-pub(super) type Stamp = [i64; 4];
 
 /// One file, as it was read.
 #[derive(Debug)]
@@ -130,7 +125,7 @@ impl<'a> Pass<'a> {
             .map_init(
                 || Reader::new(&repo.top),
                 |reader, entry| {
-                    let now = reader.stat(&entry.path).map(|stat| stamp(&stat));
+                    let now = reader.stat(&entry.path).map(|stat| stat.stamp());
                     entry.stamp.is_some() && entry.stamp == now.ok()
                 },
             )
@@ -198,7 +193,7 @@ impl<'a> Pass<'a> {
         let read = reader.stat(&path).and_then(|stat| {
             let clock = self.clock.get_or_init(|| Clock::read(&self.repo.git_dir));
             let (kind, hash) = reader.contents(&path, &stat)?;
-            Ok((kind, hash, clock.has_passed(&stat).then(|| stamp(&stat))))
+            Ok((kind, hash, clock.has_passed(&stat).then(|| stat.stamp())))
         });
         let (kind, hash, stamp) = match read {
             Ok(read) => read,
@@ -252,14 +247,14 @@ impl<'a> Reader<'a> {
         Ok((&self.folder.insert(folder).1, name))
     }
 
-    fn stat(&mut self, path: &[u8]) -> rustix::io::Result<Stat> {
+    fn stat(&mut self, path: &[u8]) -> rustix::io::Result<Facts> {
         let (folder, name) = self.locate(path)?;
-        rustix::fs::statat(folder, name, AtFlags::SYMLINK_NOFOLLOW)
+        rustix::fs::statat(folder, name, AtFlags::SYMLINK_NOFOLLOW).map(Facts::from)
     }
 
-    fn contents(&mut self, path: &[u8], stat: &Stat) -> rustix::io::Result<(Kind, Hash)> {
+    fn contents(&mut self, path: &[u8], stat: &Facts) -> rustix::io::Result<(Kind, Hash)> {
         let (folder, name) = self.locate(path)?;
-        match FileType::from_raw_mode(stat.st_mode) {
+        match stat.file_type {
             FileType::Directory => Err(Errno::ISDIR),
             FileType::Symlink => {
                 let target = rustix::fs::readlinkat(folder, name, Vec::new())?;
@@ -269,12 +264,12 @@ impl<'a> Reader<'a> {
                 // If a link or a pipe has just taken the file's place, this neither follows nor waits.
                 let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
                 let file = rustix::fs::openat(folder, name, flags, Mode::empty())?;
-                let kind = if stat.st_mode & 0o100 == 0 {
+                let kind = if stat.mode & 0o100 == 0 {
                     Kind::File
                 } else {
                     Kind::Executable
                 };
-                Ok((kind, self.hash(&file, stat.st_size as u64)?))
+                Ok((kind, self.hash(&file, stat.size)?))
             }
             _ => Ok((Kind::Special, Hash::default())),
         }
@@ -297,55 +292,4 @@ impl<'a> Reader<'a> {
 
 fn shortened(hash: blake3::Hash) -> Hash {
     *hash.as_bytes().first_chunk().expect("it has 32 bytes")
-}
-
-#[allow(clippy::unnecessary_cast, reason = "the types differ between systems")]
-fn stamp(stat: &Stat) -> Stamp {
-    let modified = nanos(stat.st_mtime as i64, stat.st_mtime_nsec as i64);
-    [
-        stat.st_size as i64,
-        modified,
-        change_time(stat),
-        stat.st_ino as i64,
-    ]
-}
-
-#[allow(clippy::unnecessary_cast, reason = "the types differ between systems")]
-fn change_time(stat: &Stat) -> i64 {
-    nanos(stat.st_ctime as i64, stat.st_ctime_nsec as i64)
-}
-
-fn nanos(seconds: i64, nanos: i64) -> i64 {
-    seconds.saturating_mul(SECOND).saturating_add(nanos)
-}
-
-/// The time before any file is read, by the file system's own clock, which ticks coarsely and may be
-/// another machine's.
-struct Clock {
-    now: i64,
-    /// A file that was made to read the clock.
-    sample: Option<Stat>,
-}
-
-impl Clock {
-    fn read(dir: &Path) -> Self {
-        let sample = tempfile::tempfile_in(dir).ok();
-        let sample = sample.and_then(|file| rustix::fs::fstat(file).ok());
-        let own = SystemTime::now().duration_since(UNIX_EPOCH);
-        let own = own.unwrap_or_default().as_nanos() as i64;
-        Self {
-            now: sample.as_ref().map_or(own, change_time),
-            sample,
-        }
-    }
-
-    /// Whether any change to the file from now on must give it a later change time.
-    fn has_passed(&self, stat: &Stat) -> bool {
-        // Another file system may round times down by as much as two seconds.
-        let rounding = match &self.sample {
-            Some(sample) if sample.st_dev == stat.st_dev => 0,
-            _ => 2 * SECOND,
-        };
-        change_time(stat) < self.now - rounding
-    }
 }

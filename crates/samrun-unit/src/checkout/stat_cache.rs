@@ -1,9 +1,9 @@
 //! The stamps and hashes of a checkout's files, kept between runs.
 //!
 //! ```text
-//! samrun stat cache 1\n
+//! samrun stat cache 2\n
 //! CLONE \0              the work tree's device, inode and path
-//! STAMP FILE            for each file: 32 bytes, then as in a file list
+//! STAMP FILE            for each file: its stamp, then as in a file list
 //! CHECKSUM              of all the above
 //! ```
 //!
@@ -11,14 +11,14 @@
 //! a cache from another clone is passed over, as is one that is damaged or of another version.
 
 use super::file_list::Listed;
-use super::scan::{Entry, Stamp};
+use super::scan::Entry;
 use std::fs;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-const HEADER: &str = "samrun stat cache 1\n";
+const HEADER: &str = "samrun stat cache 2\n";
 const USUAL_SIZE: usize = 96;
 
 pub(super) fn path(build: &Path, name: &str) -> PathBuf {
@@ -48,12 +48,8 @@ fn parse(bytes: &[u8], top: &Path) -> Option<Vec<Entry>> {
 
     let mut entries = Vec::with_capacity(rest.len() / USUAL_SIZE);
     while !rest.is_empty() {
-        let mut stamp = Stamp::default();
-        for number in &mut stamp {
-            let (bytes, after) = rest.split_first_chunk()?;
-            *number = i64::from_le_bytes(*bytes);
-            rest = after;
-        }
+        let (&stamp, after) = rest.split_first_chunk()?;
+        rest = after;
 
         let Listed { path, kind, hash } = Listed::read(&mut rest)?;
         entries.push(Entry {
@@ -72,13 +68,11 @@ pub(super) fn write(file: &Path, top: &Path, entries: &[Entry]) -> io::Result<()
     bytes.reserve(entries.len() * USUAL_SIZE);
     for entry in entries {
         let Some(stamp) = entry.stamp else { continue };
-        for number in stamp {
-            bytes.extend_from_slice(&number.to_le_bytes());
-        }
+        bytes.extend_from_slice(&stamp);
         entry.listed().write(&mut bytes);
     }
     let checksum = blake3::hash(&bytes);
     bytes.extend_from_slice(checksum.as_bytes());
 
-    super::write_unsynced(file, &bytes)
+    samrun_sys::durable::write_unsynced(file, &bytes).map_err(io::Error::other)
 }

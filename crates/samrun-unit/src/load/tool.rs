@@ -10,10 +10,10 @@ use samrun_core::identity::{Listing, short};
 use samrun_core::text::MIB;
 use samrun_core::validate::stays_inside;
 use samrun_core::{Error, Result};
+use samrun_sys::stat::{Facts, Stamp};
 use samrun_sys::tree::{Kind, Node, Tree, walk};
 use std::fs::{self, File};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -32,7 +32,7 @@ pub struct Tool {
     pub listing: Listing,
     /// What the tool's name on PATH leads to, unless the user's own PATH finds it.
     link_target: Option<PathBuf>,
-    stamp: Option<[i64; 4]>,
+    stamp: Option<Stamp>,
 }
 
 impl Tool {
@@ -160,12 +160,6 @@ fn neighbours(root: &Root, folder: &Path) -> Result<Tree> {
     Tree::read(&root.dir, files.into_iter().map(Ok))
 }
 
-fn stamp(path: &Path) -> Option<[i64; 4]> {
-    let metadata = path.metadata().ok()?;
-    Some([
-        metadata.ino().cast_signed(),
-        metadata.size().cast_signed(),
-        metadata.ctime(),
-        metadata.ctime_nsec(),
-    ])
+fn stamp(path: &Path) -> Option<Stamp> {
+    Some(Facts::from(rustix::fs::stat(path).ok()?).stamp())
 }

@@ -42,10 +42,9 @@ pub fn find_bash() -> Result<PathBuf> {
 const BASH_HINT: &str = "install bash 3.2 or newer, and put it on PATH";
 
 fn bash_version(bash: &Path) -> Result<String> {
-    let said = Command::new(bash)
-        .env_clear()
-        .args(["-c", "echo $BASH_VERSION"])
-        .output();
+    let mut ask = Command::new(bash);
+    ask.env_clear().args(["-c", "echo $BASH_VERSION"]);
+    let said = samrun_sys::process::Spawn::from(ask).output();
     let version = said
         .map(|said| String::from_utf8_lossy(&said.stdout).trim().to_owned())
         .unwrap_or_default();

@@ -12,6 +12,7 @@ mod first_minute;
 mod hook;
 mod interface;
 mod limits;
+mod logging;
 mod pipelines;
 mod readme;
 mod recovery;

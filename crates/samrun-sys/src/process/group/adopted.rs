@@ -4,7 +4,7 @@
 //! An orphan does not say which command started it, so this is only for a samrun that runs one
 //! command at a time.
 
-use super::{Member, Stat, all_pids};
+use crate::procfs::{Member, Stat, all_pids};
 use rustix::process::{Pid, WaitOptions, getpgrp, getpid, waitpid};
 use std::sync::atomic::{AtomicBool, Ordering};
 use tokio::signal::unix::{SignalKind, signal};

@@ -4,9 +4,9 @@
 //! the next task to use, but must be gone before the work that started it is undone.
 
 use super::adopted::{adopted, is_adopted, reap, with_descendants};
-use super::{Listed, Member, Stat, all_listed, describe, end_all, variable_of};
+use super::{describe, end_all};
+use crate::procfs::{Listed, Member, Stat, all_listed, current_dir_of, variable_of};
 use std::collections::HashSet;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -115,6 +115,6 @@ impl Scope {
         };
         scope.is_none()
             && !stat.has_terminal
-            && fs::read_link(format!("/proc/{pid}/cwd")).is_ok_and(|dir| dir.starts_with(private))
+            && current_dir_of(pid).is_some_and(|dir| dir.starts_with(private))
     }
 }

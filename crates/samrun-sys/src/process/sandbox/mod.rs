@@ -91,7 +91,7 @@ pub trait Starter: std::fmt::Debug + Send + Sync {
 
 impl Starter for Sandbox {
     fn start(&self, mut command: Command) -> io::Result<Child> {
-        self.enter(move || command.spawn())
+        self.enter(move || super::start(&mut command))
     }
 }
 

@@ -11,8 +11,8 @@ use samrun_core::event::{Event, Start, Summary, UnitReport};
 use samrun_core::validate::path_set;
 use samrun_core::{Error, Result};
 use samrun_engine::suite::EVENTS_VERSION;
-use samrun_sys::durable::Lock;
-use samrun_unit::checkout::{Checkout, FileList, write_unsynced};
+use samrun_sys::durable::{Lock, write_unsynced};
+use samrun_unit::checkout::{Checkout, FileList};
 use samrun_unit::load::CommandLine;
 use samrun_unit::root::BUILD;
 use serde::{Deserialize, Serialize};
@@ -178,7 +178,7 @@ impl<'a> Results<'a> {
             entries,
         };
         let json = serde_json::to_vec(&stored).cannot("write", &path)?;
-        write_unsynced(&path, &json).cannot("write", &path)?;
+        write_unsynced(&path, &json)?;
 
         self.write_reports(&stored.entries)
     }

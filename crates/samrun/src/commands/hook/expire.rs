@@ -72,7 +72,9 @@ pub(super) fn start_if_due(home: &WorkTree, keys: &config::Hook, context: &Conte
     // The agent waits for the hook's pipes to close, and may then end its process group.
     command.stdin(Stdio::null()).stdout(Stdio::null());
     command.stderr(Stdio::null()).process_group(0);
-    command.spawn().map(drop).cannot("start", &program)
+    samrun_sys::process::start(&mut command)
+        .map(drop)
+        .cannot("start", &program)
 }
 
 impl Expire {
