@@ -5,6 +5,7 @@
 pub mod durable;
 pub mod process;
 pub mod procfs;
+pub mod secrets;
 pub mod stat;
 pub mod tree;
 

@@ -31,6 +31,9 @@ pub struct Secrets {
 
 impl Secrets {
     pub fn new(variables: &[(String, OsString)]) -> Self {
+        for (name, value) in variables {
+            crate::secrets::declare(name, value);
+        }
         let values = variables
             .iter()
             .map(|(_, value)| value.as_encoded_bytes().trim_ascii().to_vec());
