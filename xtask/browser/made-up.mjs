@@ -58,9 +58,36 @@ async function linksLeadToUnitsAndBack(page) {
   assert.match(await focused(page), /undo::untracked git 2\.39/, "a link beats the filter");
   await backTo(page, COMMANDS);
   assert.match(await focused(page), /git clean -fd/);
+  assert.equal(await count(page, UNITS), 2, "the linked unit is filtered out again");
 
   await press(page, "Escape");
   await page.check("#units input[value='']");
+}
+
+/** @param {Page} page */
+async function filterMatchesItsControlsAfterBack(page) {
+  await page.check("#units input[value=restored]");
+  await page.fill("#units input[type=search]", "undo::clean");
+  await page.goto("about:blank");
+  await page.goBack();
+
+  await page.locator("#units output", { hasText: "2 of 10" }).waitFor({ timeout: 20_000 });
+  assert.ok(await page.isChecked("#units input[value=restored]"));
+  assert.equal(await page.inputValue("#units input[type=search]"), "undo::clean");
+  assert.equal(await count(page, UNITS), 2);
+
+  await page.locator("#units input[type=search]").press("Escape");
+}
+
+/** @param {Page} page */
+async function manyWarningsAreFolded(page) {
+  const top = await page.locator("#broken li").evaluate((row) => row.getBoundingClientRect().top);
+  assert.ok(top < 600, `the broken command is ${top} px down`);
+  assert.equal(await text(page, "#warnings"), "200 warnings");
+
+  await page.click("#warnings summary");
+  assert.equal(await count(page, "#warnings li:visible"), 200);
+  await page.click("#warnings summary");
 }
 
 /** @param {Page} page */
@@ -94,7 +121,7 @@ export const madeUp = {
     assert.match(await text(page, "#excepted"), /submodule.*out of scope/);
     assert.match(await text(page, ".differences tbody tr"), /draft\.md\s+destroyed/);
     assert.equal(await count(page, ".graph circle"), 5);
-    assert.equal(await count(page, ".graph circle.apart"), 3);
+    assert.equal(await count(page, ".graph circle.changed"), 3);
     assert.match(await text(page, ".document thead"), /git 2\.39\.5\s+git 2\.47\.3/);
     for (const place of [".unit:last-child", "[aria-label=Log]", ".differences", ".prose"]) {
       assert.ok((await text(page, place)).includes(HOSTILE), `${place} shows the text as typed`);
@@ -106,6 +133,7 @@ export const madeUp = {
     await filtersByKeyboard(page);
     await filterFindsEveryWordOfARow(page);
     await linksLeadToUnitsAndBack(page);
+    await filterMatchesItsControlsAfterBack(page);
     await themes(page);
     await fitsAPhone(page);
   },
@@ -120,6 +148,12 @@ export const madeUp = {
     assert.match(await text(page, ".command.runs"), /ran as git switch topic.*since git 2\.39\.5/s);
     assert.ok((await text(page, ".prose")).includes(HOSTILE));
     assert.doesNotMatch(await page.content(), /proven/);
+
+    await manyWarningsAreFolded(page);
+
+    await page.fill("#documents input[type=search]", "is not a git command");
+    assert.match((await texts(page, COMMANDS)).join(), /^8\s+git comit/);
+    await press(page, "Escape");
 
     await page.check("#documents input[value=destroys]");
     assert.equal(await count(page, COMMANDS), 1);

@@ -80,7 +80,7 @@ function brokenWords() {
 
 /** Runs in the page: the statuses that reach past the window's edge. */
 function cutStatuses() {
-  const statuses = [...document.querySelectorAll(".badge, .alarm, small.apart, .status .tag")];
+  const statuses = [...document.querySelectorAll(".badge, .alarm, small.changed, .status .tag")];
   const isCut = (/** @type {Element} */ status) => status.getBoundingClientRect().right > innerWidth;
   return statuses.filter(isCut).map((status) => status.textContent);
 }

@@ -31,14 +31,14 @@ function listedInTerminal(page, label) {
 /** @param {Page} page */
 async function graphsFollowTheRefs(page) {
   const reset = await open(page, "reset");
-  const undone = await texts(page, `${reset} figure:first-child li:has(small.apart)`);
+  const undone = await texts(page, `${reset} figure:first-child li:has(small.changed)`);
   assert.equal(undone.length, 1, "a reset of one commit undoes one, whatever other branches hold");
   assert.match(undone[0], /HEAD\s+main\s+the mistake\s+undone/);
   assert.match(await text(page, `${reset} figure:last-child li`), /HEAD\s+main\s+the work/);
-  assert.equal(await count(page, `${reset} figure:last-child .apart`), 0);
+  assert.equal(await count(page, `${reset} figure:last-child .changed`), 0);
 
   assert.equal(await count(page, `${await open(page, "no-rollback")} .graph`), 0);
-  assert.ok((await count(page, `${await open(page, "pipeline")} circle.apart`)) > 0);
+  assert.ok((await count(page, `${await open(page, "pipeline")} circle.changed`)) > 0);
 }
 
 /** @param {Page} page */
@@ -50,6 +50,20 @@ async function logsOpenAtTheirEnd(page) {
   }, log);
 
   assert.match(await text(page, log), /^<b>the cause<\/b>$/m, "with no colour code around it");
+}
+
+/** @param {Page} page */
+async function filterSearchesOutput(page) {
+  await page.fill("#units input[type=search]", "298 299 300 cause");
+  assert.deepEqual(await texts(page, `${UNITS} .name > code`), ["long-log"]);
+  await page.fill("#units input[type=search]", "");
+}
+
+/** @param {Page} page */
+async function subjectsStayReadable(page) {
+  const subjects = page.locator(`${await open(page, "long-branch")} .graph li:has(.refs) .subject`);
+  const widths = await subjects.evaluateAll((all) => all.map((subject) => subject.clientWidth));
+  assert.ok(widths.length > 0 && Math.min(...widths) >= 150, `subjects are ${widths} px wide`);
 }
 
 /** @type {import("./page.mjs").Suites} */
@@ -81,17 +95,20 @@ export const real = {
   },
 
   async failures(page) {
-    assert.equal(await text(page, "h1"), "4 units failed");
+    assert.equal(await text(page, "h1"), "5 units failed");
+    await filterSearchesOutput(page);
+    await subjectsStayReadable(page);
     await graphsFollowTheRefs(page);
     await logsOpenAtTheirEnd(page);
 
     const timeline = `${await open(page, "reset")} .timeline`;
     assert.equal(await count(page, `${timeline} .passed`), 0, "an unmet expectation is not green");
     assert.equal(await text(page, `${timeline} li:last-child .badge.failed`), "expect.failed");
-    assert.match(await text(page, ".unit[open] .replay"), /samrun replay \S+\.tar\.gz$/m);
+    assert.match(await text(page, ".unit[open] .copyable"), /samrun replay \S+\.tar\.gz$/m);
 
     await shoot(page, "light");
     await fitsAPhone(page);
+    await subjectsStayReadable(page);
   },
 
   async proof(page) {
@@ -115,8 +132,25 @@ export const real = {
 
     const unit = await open(page, "flaky");
     assert.match(await text(page, `${unit} .timeline`), /step\.failed.*\bok\b/s);
-    assert.match(await text(page, `${unit} .replay pre`), /^samrun replay \S+ --recorded$/);
+    assert.match(await text(page, `${unit} .copyable pre`), /^samrun replay \S+ --recorded$/);
     await shoot(page, "light");
+  },
+
+  async "resumed-flaky"(page) {
+    await shoot(page, "light");
+    assert.equal(await text(page, "h1.failed"), "1 unit flaky under --fail-flaky");
+    assert.equal(await text(page, "[aria-label='Units counted'] .flaky dd"), "1");
+
+    await page.check("#units input[value=flaky]");
+    assert.deepEqual(await texts(page, `${UNITS} .name`), ["flaky resumed"]);
+    assert.match(await text(page, `${await open(page, "flaky")} .notice`), /needed a retry/);
+    await page.check("#units input[value=resumed]");
+    assert.equal(await count(page, UNITS), 2);
+  },
+
+  async "nothing-checked"(page) {
+    await shoot(page, "light");
+    assert.equal(await text(page, "h1.not-run"), "Nothing was checked: 0 of 1 command ran");
   },
 
   async filtered(page) {

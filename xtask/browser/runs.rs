@@ -28,6 +28,13 @@ echo mine > documentation/architecture/decisions/checkpoint_format.md
 step = [{ snapshot = "start" }, { run = "git reset --hard HEAD~1; git clean -fd" }]
 expect.same-as = "start"
 "#;
+const LONG_BRANCH: &str = r#"setup = """
+git checkout -qb feature/PROJ-1234-move-the-checkpoint-format-to-version-two-and-migrate-old-files
+git commit -q --allow-empty -m 'Migrate the checkpoints that version one wrote'
+for n in $(seq 8); do git tag "release-candidate-$n"; done
+"""
+step = [{ run = "git reset -q --hard HEAD~1; false" }]
+"#;
 const NO_ROLLBACK: &str = r#"step = [
   { run = "git checkout -qb topic; git commit -q --allow-empty -m topic" },
   { run = "git checkout -q main; false" },
@@ -61,6 +68,7 @@ pub fn report(samrun: &Path, out: &Path) -> Result<()> {
 
     let root = Root::new(samrun, out)?;
     root.write("scenarios/reset.toml", RESET)?;
+    root.write("scenarios/long-branch.toml", LONG_BRANCH)?;
     root.write("scenarios/no-rollback.toml", NO_ROLLBACK)?;
     root.write("scenarios/long-log.toml", LONG_LOG)?;
     root.write("scenarios/pipeline.toml", PIPELINE)?;
@@ -73,22 +81,16 @@ pub fn report(samrun: &Path, out: &Path) -> Result<()> {
     root.report("proof", &["prove", "MISLEADING.md"], 1)?;
 
     root.write("RUNBOOK.md", RUNBOOK)?;
-    let page = out.join("real-check.html");
-    root.run(
-        &[
-            "check",
-            "--unconfined",
-            ".",
-            "--report",
-            &page.to_string_lossy(),
-        ],
-        1,
-    )?;
+    root.check("real-check", ".", 1)?;
+    root.write("MAIL.md", "```sh\ngit send-email HEAD~1\n```\n")?;
+    root.check("nothing-checked", "MAIL.md", 0)?;
 
     let root = Root::new(samrun, out)?;
     root.write("scenarios/steady.toml", STEADY)?;
     root.write("scenarios/flaky.toml", FLAKY)?;
     root.report("fail-flaky", &["run", "--fail-flaky"], 1)?;
+    root.run(&["run"], 0)?;
+    root.report("resumed-flaky", &["run", "--fail-flaky"], 1)?;
     root.write("a-file", "")?;
     root.report("unfinished", &["run", "--junit", "a-file/junit.xml"], 4)?;
     root.report("filtered", &["run", "steady"], 0)?;
@@ -122,6 +124,13 @@ impl<'a> Root<'a> {
             "{samrun:?} should exit {status}: {ran:?}"
         );
         Ok(ran.stdout)
+    }
+
+    fn check(&self, suite: &str, path: &str, status: i32) -> Result<()> {
+        let page = self.out.join(format!("{suite}.html"));
+        let page = page.to_string_lossy();
+        self.run(&["check", "--unconfined", path, "--report", &page], status)?;
+        Ok(())
     }
 
     fn report(&self, suite: &str, arguments: &[&str], status: i32) -> Result<()> {

@@ -121,7 +121,7 @@ pub fn large() -> Vec<Event> {
     events
 }
 
-/// A check with a command of each status, under `--deny destroys`.
+/// A check with a command of each status, under `--deny destroys`, and 200 warnings.
 pub fn check() -> Vec<CheckEvent> {
     let doc = || "documentation/getting_started/everyday_commands.md".to_owned();
     let text = format!(
@@ -164,6 +164,9 @@ pub fn check() -> Vec<CheckEvent> {
         ..CheckSummary::default()
     };
     let mut events = vec![CheckEvent::Document(DocumentText { doc: doc(), text })];
+    events.extend((1..=200).map(|number| CheckEvent::Warning {
+        message: format!("notes/{number}.md: a code block is never closed"),
+    }));
     for command in commands {
         summary.add(&command);
         events.push(CheckEvent::Command(Box::new(command)));

@@ -10,7 +10,7 @@ use samrun_core::text::one_line;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-/// The suite of what belongs to no file.
+/// The suite for cases that belong to no file.
 const WHOLE_RUN: &str = "samrun";
 
 /// The run as JUnit XML. Only a unit that ran and passed is a success. The file holds a failure or an
@@ -37,11 +37,11 @@ pub fn junit(events: &[Event]) -> String {
 
     let of_documents = documents.iter().flat_map(|(_, cases)| cases);
     let mut cases = suites.values().flatten().chain(of_documents);
-    let has_red = cases.any(|case| matches!(case.status, TestCaseStatus::NonSuccess { .. }));
+    let has_failure = cases.any(|case| matches!(case.status, TestCaseStatus::NonSuccess { .. }));
     suites
         .entry(WHOLE_RUN)
         .or_default()
-        .extend(run_cases(&run, has_red));
+        .extend(run_cases(&run, has_failure));
 
     let mut report = Report::new("samrun");
     report.timestamp = run.start.and_then(|start| start.time.parse().ok());
@@ -57,10 +57,14 @@ pub fn junit(events: &[Event]) -> String {
         if let Some(selection) = run.summary.and_then(|summary| summary.selection.as_ref()) {
             suite.add_property(("selection".to_owned(), attribute(selection)));
         }
-        for left in run.excepted.iter().filter(|left| left.scenario == name) {
+        for excepted in run
+            .excepted
+            .iter()
+            .filter(|excepted| excepted.scenario == name)
+        {
             suite.add_property((
-                attribute(&format!("left out: {}", left.hazard)),
-                attribute(&left.reason),
+                attribute(&format!("left out: {}", excepted.hazard)),
+                attribute(&excepted.reason),
             ));
         }
 
@@ -76,16 +80,16 @@ pub fn junit(events: &[Event]) -> String {
         .expect("writing text to memory cannot fail")
 }
 
-/// What the summary holds against the run, beyond the failures of units and documents.
-fn run_cases(run: &Run, has_red: bool) -> Vec<TestCase> {
+/// The failures of the run as a whole, which no unit or document shows.
+fn run_cases(run: &Run, has_failure: bool) -> Vec<TestCase> {
     let mut cases = Vec::new();
     if let Some(summary) = run.summary {
         if summary.fail_flaky && summary.flaky + summary.resumed_flaky > 0 {
             let status = failure("flaky", "a unit is flaky, and --fail-flaky was given", "");
             cases.push(TestCase::new("no unit is flaky", status));
-        } else if summary.exit_status() == 1 && !has_red {
+        } else if summary.exit_status() == 1 && !has_failure {
             let status = failure("run.failed", &summary.headline(), "");
-            cases.push(TestCase::new("the run held", status));
+            cases.push(TestCase::new("the run passed", status));
         }
     }
 
@@ -224,7 +228,7 @@ fn explain(report: &UnitReport) -> String {
     lines.join("\n")
 }
 
-/// What fails a run although every unit passed.
+/// The commands and mutants that fail a run even if every unit passed.
 fn document_cases(document: &Document) -> Vec<TestCase> {
     let mut cases = Vec::new();
     for command in &document.commands {

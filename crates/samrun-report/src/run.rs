@@ -19,7 +19,7 @@ pub struct Run<'a> {
     pub documents: BTreeMap<&'a str, Document<'a>>,
     pub excepted: Vec<&'a Excepted>,
     pub warnings: Vec<&'a str>,
-    /// Whether a name alone is too little to tell units apart.
+    /// Whether units need their version of git to be told apart.
     pub several_gits: bool,
 }
 
@@ -38,7 +38,7 @@ pub struct Document<'a> {
     pub mutants: Vec<&'a MutantReport>,
 }
 
-/// What has been heard of the units of one name that have no verdict yet.
+/// The units of one name that have started and have no verdict yet, and their attempts.
 #[derive(Default)]
 struct Pending<'a> {
     running: usize,
@@ -178,7 +178,7 @@ impl<'a> Unit<'a> {
         }
     }
 
-    /// Its name, with what tells it from the other units of that name under the same git.
+    /// Its name, and its folder if it has one, since `exec` can run one command in several.
     pub fn title(&self) -> String {
         match &self.report.folder {
             Some(folder) => format!("{} (in {folder})", self.report.label()),

@@ -1,4 +1,4 @@
-//! Wording that the reports share, and users' text made fit to show.
+//! Wording that the reports share, and escaping of users' text.
 
 use samrun_core::event::{Excerpt, ShownDifference};
 use samrun_core::text::count;
@@ -14,13 +14,13 @@ pub const SURVIVED: &str = "No unit noticed when this command did nothing.";
 /// the text around them. Newlines and tabs stay.
 pub fn visible(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
-    for letter in text.chars() {
-        let reorders = matches!(letter, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
-        let control = letter.is_control() && !matches!(letter, '\n' | '\t');
-        if control || reorders || matches!(letter, '\u{FFFE}' | '\u{FFFF}') {
-            shown.extend(letter.escape_default());
+    for ch in text.chars() {
+        let reorders = matches!(ch, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
+        let control = ch.is_control() && !matches!(ch, '\n' | '\t');
+        if control || reorders || matches!(ch, '\u{FFFE}' | '\u{FFFF}') {
+            shown.extend(ch.escape_default());
         } else {
-            shown.push(letter);
+            shown.push(ch);
         }
     }
     shown
@@ -68,6 +68,10 @@ pub fn changed_lines(difference: &ShownDifference) -> Vec<ChangedLine> {
         text: change.value().to_owned(),
     });
     lines.collect()
+}
+
+pub fn short_id(id: &str) -> &str {
+    id.get(..7).unwrap_or(id)
 }
 
 pub fn duration(ms: u64) -> String {

@@ -235,7 +235,7 @@ fn a_failed_proof_is_red_although_every_unit_passed() {
 }
 
 #[test]
-fn junit_is_red_for_an_objection_that_no_unit_shows() {
+fn junit_fails_when_the_run_fails_and_no_unit_does() {
     let summary = Summary {
         not_run: 1,
         ..Summary::default()
@@ -244,7 +244,7 @@ fn junit_is_red_for_an_objection_that_no_unit_shows() {
 
     assert_eq!(
         cases(&events),
-        ["a: skipped()", "the run held: failure(run.failed)"]
+        ["a: skipped()", "the run passed: failure(run.failed)"]
     );
 }
 

@@ -94,20 +94,24 @@ impl<'a> Check<'a> {
         };
         if summary.holds() {
             let commands = count(summary.commands, "command");
-            return format!("Nothing is broken: {} of {commands} ran", summary.runs);
+            return match (summary.commands, summary.runs) {
+                (0, _) => "Nothing was checked: no command was found".to_owned(),
+                (_, 0) => format!("Nothing was checked: 0 of {commands} ran"),
+                (_, runs) => format!("Nothing is broken: {runs} of {commands} ran"),
+            };
         }
 
-        let mut objections = Vec::new();
+        let mut failures = Vec::new();
         if summary.broken > 0 {
-            objections.push(format!("{} broken", count(summary.broken, "command")));
+            failures.push(format!("{} broken", count(summary.broken, "command")));
         }
         if summary.denied > 0 {
-            objections.push(format!(
+            failures.push(format!(
                 "{} with a denied note",
                 count(summary.denied, "command")
             ));
         }
-        objections.join(", ")
+        failures.join(", ")
     }
 
     fn status_counts(&self) -> [(&str, usize); 4] {
@@ -139,10 +143,14 @@ impl<'a> Check<'a> {
             facts.extend([start.time.clone(), format!("samrun {}", start.samrun)]);
             facts.extend(start.gits.iter().map(|git| format!("git {git}")));
         }
-        let holds = self.summary.is_some_and(CheckSummary::holds);
+        let class = match self.summary.filter(|summary| summary.holds()) {
+            Some(summary) if summary.runs == 0 => "not-run",
+            Some(_) => "passed",
+            None => "failed",
+        };
 
         html! {
-            h1 class=(if holds { "passed" } else { "failed" }) { (self.headline()) }
+            h1 class=(class) { (self.headline()) }
             (byline(&facts))
             @if let Some(cause) = self.stopped() { p .notice .failed role="alert" { (cause) } }
             div .counts { (card("Commands", &self.status_counts())) (card("Notes", &self.note_counts())) }
@@ -211,10 +219,11 @@ impl<'a> Check<'a> {
 
 fn row(index: usize, command: &CheckedCommand, source: Markup) -> Markup {
     let word = command.status.word();
-    let place = format!("{}:{} {}", command.doc, command.line, command.text);
+    let said = plain_output(command.said.as_deref().unwrap_or_default());
+    let search_text = format!("{}:{} {} {said}", command.doc, command.line, command.text);
 
     html! {
-        tr class={ "command " (word) } #{ "c" (index) } tabindex="-1" data-find=(one_line(&place))
+        tr class={ "command " (word) } #{ "c" (index) } tabindex="-1" data-find=(one_line(&search_text))
             data-status={ (word) @for note in &command.notes { " " (note.word()) } } {
             th scope="row" { (command.line) }
             td .source {

@@ -12,8 +12,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 /// The most links under one command, or the page would grow with commands times units.
 const LINKS: usize = 200;
 
-/// The places in the page of the units of each name.
-type Places<'a> = HashMap<&'a str, Vec<usize>>;
+/// For each name, the positions of its units in the page.
+type Positions<'a> = HashMap<&'a str, Vec<usize>>;
 
 pub fn tables(run: &Run) -> Markup {
     let proofs = [
@@ -27,20 +27,26 @@ pub fn tables(run: &Run) -> Markup {
     let mut statuses = Vec::from(proofs.map(|proof| (proof.word(), run.commands(proof))));
     statuses.push(("survived", run.mutants(Fate::Survived)));
 
-    let mut places = Places::new();
+    let mut positions = Positions::new();
     for (index, unit) in run.units.iter().enumerate() {
-        places.entry(&unit.report.name).or_default().push(index);
+        positions.entry(&unit.report.name).or_default().push(index);
     }
 
     html! {
         (filters("commands", &statuses))
         @for (number, (name, document)) in run.documents.iter().enumerate() {
-            (table(number, name, document, run, &places))
+            (table(number, name, document, run, &positions))
         }
     }
 }
 
-fn table(number: usize, name: &str, document: &Document, run: &Run, places: &Places) -> Markup {
+fn table(
+    number: usize,
+    name: &str,
+    document: &Document,
+    run: &Run,
+    positions: &Positions,
+) -> Markup {
     let commands = document.commands.iter();
     let mut gits: BTreeSet<_> = commands.flat_map(|command| command.gits.keys()).collect();
     if gits.len() == 1 {
@@ -72,7 +78,7 @@ fn table(number: usize, name: &str, document: &Document, run: &Run, places: &Pla
                             (source)
                             @if !command.units.is_empty() { " " small { (count(command.units.len(), "unit")) } }
                         }
-                        (evidence(command, mutants, run, places))
+                        (evidence(command, mutants, run, positions))
                     }
                     @if let Some(ran) = &command.ran { (labelled("ran as", ran)) }
                     @if let Some(reason) = &command.reason { small .message { (reason) } }
@@ -114,15 +120,15 @@ fn evidence(
     command: &CommandReport,
     mutants: &[&MutantReport],
     run: &Run,
-    places: &Places,
+    positions: &Positions,
 ) -> Markup {
     let names = command.units.iter().map(String::as_str);
-    let (known, unknown): (Vec<_>, Vec<_>) = names.partition(|name| places.contains_key(name));
+    let (known, unknown): (Vec<_>, Vec<_>) = names.partition(|name| positions.contains_key(name));
 
     // The page lists failures first, so the limit never hides them behind passes.
     let linked: BTreeSet<usize> = known
         .iter()
-        .flat_map(|name| &places[name])
+        .flat_map(|name| &positions[name])
         .copied()
         .collect();
     let hidden = linked.len().saturating_sub(LINKS) + unknown.len().saturating_sub(LINKS);

@@ -1,11 +1,12 @@
 //! A commit graph: lanes drawn in SVG, beside a list that holds the words.
 
+use crate::text::short_id;
 use maud::{Markup, html};
 use samrun_core::event::{Commit, History};
 use samrun_core::text::{count, one_line};
 use std::collections::HashMap;
 
-/// Pixels; `.graph li` in the style sheet is as high as a row.
+/// In pixels. The style sheet stretches the drawing to the height of the list beside it.
 const ROW: usize = 28;
 const LANE: usize = 16;
 
@@ -28,13 +29,13 @@ struct Edge {
 fn layout(commits: &[Commit]) -> Layout {
     let rows: HashMap<&str, usize> = commits.iter().map(|commit| &*commit.id).zip(0..).collect();
     // The commit that each lane leads to.
-    let mut awaited: Vec<Option<&str>> = Vec::new();
+    let mut next_in_lane: Vec<Option<&str>> = Vec::new();
     let mut layout = Layout::default();
 
     for (row, commit) in commits.iter().enumerate() {
         let own = Some(commit.id.as_str());
-        let lane = lane_of(&awaited, own).unwrap_or_else(|| free_lane(&mut awaited));
-        for id in awaited.iter_mut().filter(|id| **id == own) {
+        let lane = lane_of(&next_in_lane, own).unwrap_or_else(|| free_lane(&mut next_in_lane));
+        for id in next_in_lane.iter_mut().filter(|id| **id == own) {
             *id = None;
         }
         layout.lanes.push(lane);
@@ -42,9 +43,10 @@ fn layout(commits: &[Commit]) -> Layout {
         for (index, parent) in commit.parents.iter().enumerate() {
             let via = match index {
                 0 => lane,
-                _ => lane_of(&awaited, Some(parent)).unwrap_or_else(|| free_lane(&mut awaited)),
+                _ => lane_of(&next_in_lane, Some(parent))
+                    .unwrap_or_else(|| free_lane(&mut next_in_lane)),
             };
-            awaited[via] = Some(parent);
+            next_in_lane[via] = Some(parent);
             let parent = rows
                 .get(parent.as_str())
                 .copied()
@@ -59,14 +61,14 @@ fn layout(commits: &[Commit]) -> Layout {
     layout
 }
 
-fn lane_of(awaited: &[Option<&str>], id: Option<&str>) -> Option<usize> {
-    awaited.iter().position(|&other| other == id)
+fn lane_of(next_in_lane: &[Option<&str>], id: Option<&str>) -> Option<usize> {
+    next_in_lane.iter().position(|&other| other == id)
 }
 
-fn free_lane(awaited: &mut Vec<Option<&str>>) -> usize {
-    lane_of(awaited, None).unwrap_or_else(|| {
-        awaited.push(None);
-        awaited.len() - 1
+fn free_lane(next_in_lane: &mut Vec<Option<&str>>) -> usize {
+    lane_of(next_in_lane, None).unwrap_or_else(|| {
+        next_in_lane.push(None);
+        next_in_lane.len() - 1
     })
 }
 
@@ -118,24 +120,31 @@ fn figure(title: &str, commits: &[Commit]) -> Markup {
             figcaption { (title) }
             @if commits.is_empty() { p .quiet { "No commits." } }
             div .graph {
-                svg width=(width) height=(commits.len() * ROW) aria-hidden="true" {
+                svg width=(width) viewBox={ "0 0 " (width) " " (commits.len() * ROW) }
+                    preserveAspectRatio="none" style={ "--rows:" (commits.len()) } aria-hidden="true" {
                     @for edge in &layout.edges { path .cut[edge.parent.is_none()] d=(layout.path(edge)) {} }
                     @for (row, commit) in commits.iter().enumerate() {
-                        circle .apart[commit.undone || commit.new] cx=(x(layout.lanes[row])) cy=(y(row)) r="4.5" {}
+                        circle .changed[commit.undone || commit.new] cx=(x(layout.lanes[row])) cy=(y(row)) r="4.5" {}
                     }
                 }
-                ol {
-                    @for commit in commits {
-                        li {
-                            code .quiet { (commit.id.chars().take(7).collect::<String>()) }
-                            @for name in &commit.refs { small .tag { (one_line(name)) } }
-                            span title=(commit.subject) { (one_line(&commit.subject)) }
-                            @if commit.undone { small .apart { "undone" } }
-                            @if commit.new { small .apart { "new" } }
-                        }
-                    }
+                ol { @for commit in commits { (row(commit)) } }
+            }
+        }
+    }
+}
+
+fn row(commit: &Commit) -> Markup {
+    html! {
+        li {
+            code .quiet { (short_id(&commit.id)) }
+            @if !commit.refs.is_empty() {
+                span .refs title=(commit.refs.join(", ")) {
+                    @for name in &commit.refs { small .tag { (one_line(name)) } " " }
                 }
             }
+            span .subject title=(commit.subject) { (one_line(&commit.subject)) }
+            @if commit.undone { small .changed { "undone" } }
+            @if commit.new { small .changed { "new" } }
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The units that lost work, which come before all else: by how it was lost, then by hazard.
+//! The first section of a page: the units that lost work, grouped by how it was lost.
 
 use super::widgets::path;
 use crate::run::Run;

@@ -30,7 +30,7 @@ const POLICY: &str =
 /// called only for failed and flaky units.
 pub fn html(events: &[Event], log: &dyn Fn(&str) -> Option<Excerpt>) -> String {
     let mut run = Run::new(events);
-    run.units.sort_by_key(|unit| units::urgency(&unit.report));
+    run.units.sort_by_key(|unit| units::sort_key(&unit.report));
 
     let mut sections = Vec::new();
     if run.count(|unit| unit.loss().is_some()) > 0 {

@@ -1,6 +1,6 @@
-//! The top of a run's page: the verdict, the counts, and all that qualifies them.
+//! The top of a run's page: the verdict, the counts, and any warnings.
 
-use super::units::STATUSES;
+use super::units::{STATUSES, has_status};
 use super::widgets::{byline, card, path, warnings};
 use crate::run::Run;
 use crate::text::duration;
@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 
 pub fn header(run: &Run) -> Markup {
     html! {
-        h1 class=(tone(run)) { (run.headline()) }
+        h1 class=(headline_class(run)) { (run.headline()) }
         (byline(&facts(run)))
         (stopped(run))
         @if let Some(selection) = run.summary.and_then(|summary| summary.selection.as_ref()) {
@@ -23,12 +23,12 @@ pub fn header(run: &Run) -> Markup {
     }
 }
 
-fn tone(run: &Run) -> &'static str {
+fn headline_class(run: &Run) -> &'static str {
     match run.summary {
         Some(summary) if summary.exit_status() == 0 => {
             if summary.flaky + summary.resumed_flaky > 0 {
                 "flaky"
-            } else if run.units.is_empty() && run.documents.is_empty() {
+            } else if summary.passed + summary.resumed + summary.proven + summary.checked == 0 {
                 "not-run"
             } else {
                 "passed"
@@ -58,7 +58,7 @@ fn stopped(run: &Run) -> Markup {
     let Some((stopped, cause)) = run.stopped() else {
         return html! {};
     };
-    let judged = run.count(|unit| unit.status != Status::NotRun);
+    let finished = run.count(|unit| unit.status != Status::NotRun);
 
     html! {
         p .notice .failed role="alert" {
@@ -69,7 +69,7 @@ fn stopped(run: &Run) -> Markup {
             }
             "\n"
             @match run.start {
-                Some(start) => { "Units with a verdict: " (judged) " of " (start.units) "." }
+                Some(start) => { "Units with a verdict: " (finished) " of " (start.units) "." }
                 None => { "No unit ran." }
             }
         }
@@ -93,19 +93,19 @@ fn lost_work(run: &Run) -> Markup {
 }
 
 fn cards(run: &Run) -> Markup {
-    let units = STATUSES.map(|status| (status.word(), run.count(|unit| unit.status == status)));
+    let units = STATUSES.map(|status| (status.word(), run.count(|unit| has_status(unit, status))));
 
     let failed_hazards = |lost: bool| {
         run.count(|unit| {
             unit.hazard.is_some() && unit.status == Status::Failed && unit.loss().is_some() == lost
         })
     };
-    let met = |recovery| run.count(|unit| unit.recovery == Some(recovery));
+    let recovered = |recovery| run.count(|unit| unit.recovery == Some(recovery));
     let hazards = [
         ("lost work", failed_hazards(true)),
         ("failed otherwise", failed_hazards(false)),
-        ("restored", met(Recovery::Restored)),
-        ("refused", met(Recovery::Refused)),
+        ("restored", recovered(Recovery::Restored)),
+        ("refused", recovered(Recovery::Refused)),
         ("left out", run.excepted.len()),
     ];
 

@@ -1,7 +1,7 @@
 // Filtering, paging and keys for a page that is complete without them.
 
 /**
- * The element that the page is known to hold.
+ * Finds an element that must exist.
  * @template {Element} T
  * @param {ParentNode} parent
  * @param {string} selector
@@ -37,11 +37,21 @@ function shownText(node) {
 }
 
 /**
+ * All that the filter finds a row by, in lower case.
+ * @param {HTMLElement} row
+ * @returns {string}
+ */
+function searchText(row) {
+  const output = all(row, ".body :is(pre, .timeline .message)").map((element) => element.textContent);
+  return [shownText(row), row.dataset.find, ...output].join(" ").toLowerCase();
+}
+
+/**
  * The element of a row that takes the focus.
  * @param {HTMLElement} row
  * @returns {HTMLElement}
  */
-function handle(row) {
+function focusTarget(row) {
   const first = row.querySelector("summary, a");
   return first instanceof HTMLElement ? first : row;
 }
@@ -57,17 +67,17 @@ class List {
     this.limit = this.page;
     this.rows = all(section, "[data-find]").map((element) => ({
       element,
-      text: `${shownText(element)} ${element.dataset.find}`.toLowerCase(),
+      text: searchText(element),
       statuses: (element.dataset.status ?? "").split(" "),
     }));
-    /** Rows that a link led to, which show whatever the filter and the limit. @type {Set<Element>} */
+    /** Rows that a link led to, which show whatever the filter and the limit. @type {Set<HTMLElement>} */
     this.pinned = new Set();
 
     section.addEventListener("input", () => this.restart());
     this.more?.addEventListener("click", () => {
       const next = this.matches()[this.limit];
       this.show(next);
-      handle(next).focus();
+      focusTarget(next).focus();
     });
     this.draw();
   }
@@ -114,14 +124,19 @@ class List {
     this.section.classList.toggle("filtered", matches.length < this.rows.length);
     if (this.more) this.more.hidden = shown.size === matches.length;
     const paged = shown.size < matches.length ? `, first ${shown.size} shown` : "";
+    const linked = [...this.pinned].some((row) => !shown.has(row)) ? ", and the linked row" : "";
     const output = one(this.section, "output", HTMLOutputElement);
-    output.value = `${matches.length} of ${this.rows.length}${paged}`;
+    output.value = `${matches.length} of ${this.rows.length}${paged}${linked}`;
+  }
+
+  unpin() {
+    this.pinned.clear();
+    this.draw();
   }
 
   restart() {
     this.limit = this.page;
-    this.pinned.clear();
-    this.draw();
+    this.unpin();
   }
 
   clear() {
@@ -150,7 +165,7 @@ function reveal() {
   listOf(row)?.show(row);
   if (row instanceof HTMLDetailsElement) row.open = true;
   row.scrollIntoView();
-  handle(row).focus();
+  focusTarget(row).focus();
 }
 
 /**
@@ -163,10 +178,10 @@ function step(forward) {
   const side = forward ? Node.DOCUMENT_POSITION_FOLLOWING : Node.DOCUMENT_POSITION_PRECEDING;
   const here = document.activeElement ?? document.body;
 
-  const next = rows.find((row) => here.compareDocumentPosition(handle(row)) & side);
+  const next = rows.find((row) => here.compareDocumentPosition(focusTarget(row)) & side);
   if (!next) return;
   listOf(next)?.show(next);
-  handle(next).focus();
+  focusTarget(next).focus();
 }
 
 /**
@@ -227,5 +242,10 @@ document.addEventListener(
 );
 all(document, ".unit[open]").forEach(scrollOutputToEnd);
 
-addEventListener("hashchange", reveal);
+// Back and Forward restore the filter's controls without an input event.
+addEventListener("pageshow", () => lists.forEach((list) => list.draw()));
+addEventListener("hashchange", () => {
+  for (const list of lists) list.unpin();
+  reveal();
+});
 reveal();

@@ -105,13 +105,16 @@ fn marked(source: &str, command: &str) -> Markup {
 
 /// Where a command stands in its source, which may continue it over several lines.
 fn find(source: &str, command: &str) -> Option<Range<usize>> {
-    let gap = |letter: char| letter.is_whitespace() || letter == '\\';
-    let words: Vec<&str> = command.split(gap).filter(|word| !word.is_empty()).collect();
+    let is_gap = |ch: char| ch.is_whitespace() || ch == '\\';
+    let words: Vec<&str> = command
+        .split(is_gap)
+        .filter(|word| !word.is_empty())
+        .collect();
 
     source.match_indices(words.first()?).find_map(|(start, _)| {
         let mut rest = &source[start..];
         for word in &words {
-            rest = rest.trim_start_matches(gap).strip_prefix(word)?;
+            rest = rest.trim_start_matches(is_gap).strip_prefix(word)?;
         }
         Some(start..source.len() - rest.len())
     })

@@ -20,19 +20,19 @@ pub fn attempts(unit: &Unit) -> Markup {
 
     // In a unit that failed nothing is green: a task may exit 0 and still leave the wrong state.
     let failed = unit.report.status == Status::Failed;
-    let (sound_class, sound_word) = if failed {
+    let (success_class, success_word) = if failed {
         ("not-run", "exited 0")
     } else {
         ("passed", "ok")
     };
-    let blames_unit = |attempt: &&Attempt| attempt.code == unit.report.code;
-    let failed_afterwards = failed && !unit.attempts.last().is_some_and(blames_unit);
+    let caused_the_failure = |attempt: &&Attempt| attempt.code == unit.report.code;
+    let failed_afterwards = failed && !unit.attempts.last().is_some_and(caused_the_failure);
 
     html! {
         h3 { "Attempts" }
         ol .timeline {
             @for attempt in &unit.attempts {
-                @let class = if attempt.code.is_some() { "failed" } else { sound_class };
+                @let class = if attempt.code.is_some() { "failed" } else { success_class };
                 li {
                     span { (path(attempt.task.as_deref().unwrap_or("attempt"))) " #" (attempt.number) }
                     span .track {
@@ -40,7 +40,7 @@ pub fn attempts(unit: &Unit) -> Markup {
                         @if attempt.wait_ms > 0 { (bar("wait", end(attempt) - first, attempt.wait_ms, total)) }
                     }
                     span {
-                        span class={ "badge " (class) } { (attempt.code.as_deref().unwrap_or(sound_word)) }
+                        span class={ "badge " (class) } { (attempt.code.as_deref().unwrap_or(success_word)) }
                         " " small {
                             (duration(attempt.duration_ms))
                             @if attempt.retry { ", retried after " (duration(attempt.wait_ms)) }

@@ -1,6 +1,6 @@
-//! The list of units, each with its place in the run and all that is known of its failure.
+//! The list of units, each with its timing and the details of its failure.
 
-use super::widgets::{badge, bar, filters, listing, output, path, slug};
+use super::widgets::{badge, bar, copyable, filters, output, path, slug};
 use super::{failure, timeline};
 use crate::run::{Run, Unit};
 use crate::text::{SAME_FAILURE, duration, joined};
@@ -23,10 +23,15 @@ const PAGE: usize = 200;
 const LOG_BUDGET: usize = 32 << 20;
 
 /// Sorts lost work first, then by status.
-pub fn urgency(unit: &UnitReport) -> impl Ord + use<> {
+pub fn sort_key(unit: &UnitReport) -> impl Ord + use<> {
     let loss = unit.loss();
-    let status = STATUSES.iter().position(|&other| other == unit.status);
+    let status = STATUSES.iter().position(|&status| has_status(unit, status));
     (loss.is_none(), loss, status)
+}
+
+/// A unit that was resumed from a flaky pass is both flaky and resumed.
+pub fn has_status(unit: &UnitReport, status: Status) -> bool {
+    unit.status == status || (unit.was_flaky && status == Status::Flaky)
 }
 
 pub fn list(run: &Run, log: &dyn Fn(&str) -> Option<Excerpt>) -> Markup {
@@ -48,7 +53,7 @@ pub fn list(run: &Run, log: &dyn Fn(&str) -> Option<Excerpt>) -> Markup {
     let total = run.units.iter().map(end).max().unwrap_or_default();
     let mut logs = Logs {
         read: log,
-        left: LOG_BUDGET,
+        bytes_left: LOG_BUDGET,
     };
 
     html! {
@@ -71,7 +76,10 @@ pub fn list(run: &Run, log: &dyn Fn(&str) -> Option<Excerpt>) -> Markup {
 
 /// The choices of the filter that select the unit.
 fn statuses(report: &UnitReport) -> Vec<&'static str> {
-    let mut words = vec![report.status.word()];
+    let own = STATUSES
+        .into_iter()
+        .filter(|&status| has_status(report, status));
+    let mut words: Vec<_> = own.map(Status::word).collect();
     words.extend(report.recovery.map(Recovery::word));
     if let Some(loss) = report.loss() {
         words.extend([LOST_WORK, loss.word()]);
@@ -79,7 +87,7 @@ fn statuses(report: &UnitReport) -> Vec<&'static str> {
     words
 }
 
-/// What the filter finds a unit by, besides the words of its row.
+/// What the filter finds a unit by, besides its row and the output in its body.
 fn search_text(unit: &Unit) -> String {
     let report = &unit.report;
     let mut words = vec![report.name.as_str(), &report.git, &report.scenario];
@@ -91,24 +99,34 @@ fn search_text(unit: &Unit) -> String {
     if let Some(failure) = &report.failure {
         words.push(&failure.message);
         words.extend(report.hazard_description.as_deref());
-        words.extend(report.lost_work().map(|(_, lost)| lost.path.as_str()));
+        words.extend(
+            failure
+                .differences
+                .iter()
+                .map(|difference| difference.path.as_str()),
+        );
     }
     one_line(&words.join(" "))
 }
 
 fn summary(unit: &Unit, several_gits: bool, total: u64) -> Markup {
     let report = &*unit.report;
+    let status = if report.was_flaky {
+        Status::Flaky
+    } else {
+        report.status
+    };
     let ran = !matches!(report.status, Status::Resumed | Status::NotRun);
 
     html! {
         summary {
-            (badge(report.status.word()))
+            (badge(status.word()))
             span .name {
                 (path(&unit.title()))
                 @if several_gits && !report.git.is_empty() { " " small { "git " (report.git) } }
                 @if let Some(code) = &report.code { " " small .tag { (one_line(code)) } }
                 @if let Some(recovery) = report.recovery { " " small .tag { (recovery.word()) } }
-                @if report.was_flaky { " " small .tag { "was flaky" } }
+                @if report.was_flaky { " " small .tag { "resumed" } }
                 @if unit.unfinished { " " small .tag { "interrupted" } }
                 @if let Some(loss) = report.loss() { " " small .alarm { "work " (loss.word()) } }
             }
@@ -122,7 +140,7 @@ fn summary(unit: &Unit, several_gits: bool, total: u64) -> Markup {
 
 fn body(unit: &Unit, logs: &mut Logs) -> Markup {
     let report = &*unit.report;
-    let troubled = matches!(report.status, Status::Failed | Status::Flaky);
+    let shows_log = matches!(report.status, Status::Failed | Status::Flaky);
     let facts = [
         (
             "Scenario",
@@ -135,6 +153,11 @@ fn body(unit: &Unit, logs: &mut Logs) -> Markup {
 
     html! {
         @if let Some(failure) = &report.failure { (failure::cause(failure, report.status)) }
+        @if report.was_flaky {
+            p .notice .flaky {
+                "It did not run this time. Its saved pass needed a retry; " code { "--fresh" } " runs it again."
+            }
+        }
         @if let Some(hazard) = &report.hazard {
             h3 { "Hazard" }
             p { (path(hazard)) @if let Some(text) = &report.hazard_description { ": " (text) } }
@@ -143,13 +166,10 @@ fn body(unit: &Unit, logs: &mut Logs) -> Markup {
         @if let Some(failure) = &report.failure { (failure::evidence(failure)) }
         @if let Some(replay) = report.replay_command() {
             h3 { "Replay" }
-            div .replay {
-                (listing("Replay command", &replay))
-                button .copy .scripted type="button" aria-live="polite" { "Copy" }
-            }
+            (copyable("Replay command", &replay))
         }
         (timeline::attempts(unit))
-        @if troubled && let Some(file) = &report.log { h3 { "Log" } (logs.embed(file)) }
+        @if shows_log && let Some(file) = &report.log { h3 { "Log" } (logs.embed(file)) }
         dl .facts {
             @for (label, value) in facts {
                 @if let Some(value) = value && !value.is_empty() { dt { (label) } dd { (path(value)) } }
@@ -159,22 +179,22 @@ fn body(unit: &Unit, logs: &mut Logs) -> Markup {
     }
 }
 
-/// The logs of failed units, for as long as the page has room.
+/// The logs of failed units, until `LOG_BUDGET` is spent.
 struct Logs<'a> {
     read: &'a dyn Fn(&str) -> Option<Excerpt>,
-    left: usize,
+    bytes_left: usize,
 }
 
 impl Logs<'_> {
     fn embed(&mut self, file: &str) -> Markup {
-        if self.left == 0 {
-            return html! { p .quiet { "This page holds no more logs. Open the file named below." } };
+        if self.bytes_left == 0 {
+            return html! { p .quiet { "The page is too large for more logs. Open the file named below." } };
         }
         let Some(text) = (self.read)(file).as_ref().map(joined) else {
             return html! { p .quiet { "The log has been pruned." } };
         };
 
-        self.left = self.left.saturating_sub(text.len());
+        self.bytes_left = self.bytes_left.saturating_sub(text.len());
         output("Log", &text)
     }
 }

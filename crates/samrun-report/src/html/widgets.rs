@@ -6,6 +6,7 @@ use samrun_core::text::one_line;
 
 /// Characters of code that fit a line of the narrowest screen.
 const NARROW_LINE: usize = 24;
+const MAX_UNFOLDED_WARNINGS: usize = 3;
 
 /// The class and filter value of a status word.
 pub fn slug(word: &str) -> String {
@@ -67,8 +68,18 @@ pub fn byline(facts: &[String]) -> Markup {
     html! { p .byline .quiet { @for fact in facts { span { (fact) } " " } } }
 }
 
+/// More than a few are folded, so that they do not push the failures out of view.
 pub fn warnings(messages: &[&str]) -> Markup {
-    html! { @for message in messages { p .notice .warning { b { "Warning " } (message) } } }
+    html! {
+        @if messages.len() > MAX_UNFOLDED_WARNINGS {
+            details #warnings .notice .warning {
+                summary { b { (messages.len()) " warnings" } }
+                ul tabindex="0" aria-label="Warnings" { @for message in messages { li { (message) } } }
+            }
+        } @else {
+            @for message in messages { p .notice .warning { b { "Warning " } (message) } }
+        }
+    }
 }
 
 /// The search box and the choice of status above a list. Statuses that nothing has are left out.
@@ -76,7 +87,7 @@ pub fn filters(noun: &str, statuses: &[(&str, usize)]) -> Markup {
     html! {
         div .filters .scripted role="search" aria-label=(noun) {
             input type="search" aria-label={ "Filter " (noun) } placeholder={ "Filter " (noun) }
-                autocomplete="off" spellcheck="false";
+                spellcheck="false";
             div .choices role="radiogroup" aria-label={ "Status of " (noun) } {
                 label { input type="radio" name=(noun) value="" checked; "all" }
                 @for (word, number) in statuses.iter().filter(|(_, number)| *number > 0) {
@@ -97,12 +108,22 @@ pub fn listing(label: &str, text: &str) -> Markup {
     html! { pre tabindex="0" role="group" aria-label=(label) { "\n" (text.trim_end()) } }
 }
 
+/// A command, with a button that copies it.
+pub fn copyable(label: &str, command: &str) -> Markup {
+    html! {
+        div .copyable {
+            (listing(label, command))
+            button .copy .scripted type="button" aria-live="polite" { "Copy" }
+        }
+    }
+}
+
 /// A program's output, which the script opens at its end, where the cause of a failure is.
 pub fn output(label: &str, text: &str) -> Markup {
     html! { pre .output tabindex="0" role="group" aria-label=(label) { "\n" (text.trim_end()) } }
 }
 
-/// A stretch of a track that is `total` long.
+/// A bar on a time line that is `total` long.
 pub fn bar(class: &str, start: u64, length: u64, total: u64) -> Markup {
     let percent = |part: u64| {
         format!(
