@@ -1,7 +1,7 @@
 //! The JUnit file: a suite per scenario, and one per document that holds a failure.
 
 use crate::run::{Document, Run, Unit};
-use crate::text::{SAME_FAILURE, SURVIVED, changed_lines, joined, plain_output, visible};
+use crate::text::{OUTDATED, SAME_FAILURE, SURVIVED, changed_lines, joined, plain_output, visible};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestRerun, TestSuite};
 use samrun_core::event::{
     Attempt, Event, Fate, Loss, Proof, Recovery, Status, Stopped, UnitReport,
@@ -134,7 +134,12 @@ fn unit_case(unit: &Unit, several_gits: bool) -> TestCase {
                 .as_ref()
                 .map_or("failed", |failure| &failure.message);
             let code = report.code.as_deref().unwrap_or("failed");
-            let mut status = failure(code, message, &explain(report));
+            let suffix = if report.outdated {
+                " (outdated by an edit)"
+            } else {
+                ""
+            };
+            let mut status = failure(code, &format!("{message}{suffix}"), &explain(report));
             // The attempt that was not retried is the failure itself.
             let retried = failed_attempts.filter(|attempt| attempt.retry);
             status.add_reruns(retried.map(|attempt| rerun(attempt)));
@@ -218,6 +223,9 @@ fn explain(report: &UnitReport) -> String {
         lines.extend(failure.hint.iter().map(|hint| format!("Hint: {hint}")));
     }
 
+    if report.outdated {
+        lines.push(OUTDATED.to_owned());
+    }
     if report.same_failure {
         lines.push(SAME_FAILURE.to_owned());
     }

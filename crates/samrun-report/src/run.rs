@@ -2,8 +2,8 @@
 
 use crate::text::NO_SUMMARY;
 use samrun_core::event::{
-    Attempt, CommandReport, Event, Excepted, Fate, MutantReport, Proof, Start, Status, Stopped,
-    Summary, UnitReport,
+    Attempt, CommandReport, Event, Excepted, Fate, MutantReport, PipelineRun, Proof, Start, Status,
+    Stopped, Summary, UnitReport,
 };
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -16,6 +16,8 @@ pub struct Run<'a> {
     pub summary: Option<&'a Summary>,
     /// By name, then version of git, whatever order the workers finished in.
     pub units: Vec<Unit<'a>>,
+    /// The phases and tasks of an `apply`, whose pipeline is also the one unit.
+    pub pipeline: Option<PipelineRun<'a>>,
     pub documents: BTreeMap<&'a str, Document<'a>>,
     pub excepted: Vec<&'a Excepted>,
     pub warnings: Vec<&'a str>,
@@ -62,7 +64,10 @@ impl<'a> Run<'a> {
     }
 
     pub fn new(events: &'a [Event]) -> Self {
-        let mut run = Self::default();
+        let mut run = Self {
+            pipeline: PipelineRun::of(events),
+            ..Self::default()
+        };
         let mut pending: BTreeMap<&str, Pending> = BTreeMap::new();
 
         for event in events {

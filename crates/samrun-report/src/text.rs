@@ -8,6 +8,8 @@ pub const NO_SUMMARY: &str =
     "samrun was killed, or is still running, so this report is incomplete.";
 pub const SAME_FAILURE: &str =
     "Every attempt failed in the same way, which points to a mistake and not to bad luck.";
+pub const OUTDATED: &str =
+    "Files have changed since this command failed. It counts as failed until it runs again.";
 pub const SURVIVED: &str = "No unit noticed when this command did nothing.";
 
 /// Writes as escapes the characters that XML forbids, that no reader would see, or that reorder

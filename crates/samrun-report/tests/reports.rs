@@ -2,6 +2,7 @@
 
 use roxmltree::{Document, Node};
 use samrun_core::event::*;
+use samrun_core::scenario::Outcome;
 use samrun_report::{check_html, html, junit};
 use std::cell::RefCell;
 
@@ -132,7 +133,34 @@ fn hostile() -> Vec<Event> {
             undone: Some(1),
         }),
     };
+    let plan = PipelinePlan {
+        name: text(),
+        phases: vec![PlannedPhase {
+            id: text(),
+            tasks: vec![text()],
+        }],
+    };
+    let ending = PipelineEnding {
+        outcome: Outcome::RolledBack,
+        undone: vec![],
+        commits: vec![DroppedCommit {
+            id: text(),
+            subject: text(),
+        }],
+        files: vec![UndoneFile {
+            path: text(),
+            removed: true,
+        }],
+        other_changes: vec![text()],
+        left_alone: vec![text()],
+        history: None,
+        bring_back: Some(text()),
+        problems: vec![text()],
+        advice: Some(text()),
+    };
     finished([
+        Event::Pipeline(plan),
+        Event::Ending(Box::new(ending)),
         Event::Warning { message: text() },
         Event::Excepted(Excepted {
             scenario: text(),
@@ -246,6 +274,19 @@ fn junit_fails_when_the_run_fails_and_no_unit_does() {
         cases(&events),
         ["a: skipped()", "the run passed: failure(run.failed)"]
     );
+}
+
+#[test]
+fn an_outdated_failure_stays_a_failure_and_is_marked() {
+    let outdated = UnitReport {
+        outdated: true,
+        ..report("a", "2.47", Status::Failed)
+    };
+    let events = finished([Event::Unit(Box::new(outdated))]);
+
+    assert_eq!(cases(&events), ["a: failure(failed)"]);
+    assert!(junit(&events).contains(r#"message="failed (outdated by an edit)""#));
+    assert!(html(&events, &|_| None).contains(">outdated<"));
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod failure;
 mod graph;
 mod losses;
 mod overview;
+mod pipeline;
 mod source;
 mod timeline;
 mod units;
@@ -35,6 +36,19 @@ pub fn html(events: &[Event], log: &dyn Fn(&str) -> Option<Excerpt>) -> String {
     let mut sections = Vec::new();
     if run.count(|unit| unit.loss().is_some()) > 0 {
         sections.push(Section::new("lost-work", "Lost work", losses::list(&run)));
+    }
+    if let Some(pipeline) = &run.pipeline {
+        if let Some(ending) = pipeline
+            .ending
+            .filter(|ending| pipeline::has_rollback(ending))
+        {
+            sections.push(Section::new(
+                "rollback",
+                "Rollback",
+                pipeline::rollback(ending),
+            ));
+        }
+        sections.push(Section::new("tasks", "Tasks", pipeline::tasks(pipeline)));
     }
     if !run.units.is_empty() {
         sections.push(Section::new("units", "Units", units::list(&run, log)));

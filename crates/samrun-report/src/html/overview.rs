@@ -1,11 +1,13 @@
 //! The top of a run's page: the verdict, the counts, and any warnings.
 
+use super::pipeline;
 use super::units::{STATUSES, has_status};
 use super::widgets::{byline, card, path, warnings};
 use crate::run::Run;
 use crate::text::duration;
 use maud::{Markup, html};
 use samrun_core::event::{Fate, Proof, Recovery, Status, Stopped, UnitReport};
+use samrun_core::scenario::Outcome;
 use samrun_core::text::count;
 use std::collections::BTreeSet;
 
@@ -13,7 +15,7 @@ pub fn header(run: &Run) -> Markup {
     html! {
         h1 class=(headline_class(run)) { (run.headline()) }
         (byline(&facts(run)))
-        (stopped(run))
+        (ending(run))
         @if let Some(selection) = run.summary.and_then(|summary| summary.selection.as_ref()) {
             p #selection .notice .warning { b { "Not a full run. " } "It covers only " (selection) "." }
         }
@@ -54,6 +56,29 @@ fn facts(run: &Run) -> Vec<String> {
     facts
 }
 
+/// How the run's pipeline ended, and why the run stopped early.
+fn ending(run: &Run) -> Markup {
+    let Some(ending) = run.pipeline.as_ref().and_then(|pipeline| pipeline.ending) else {
+        return stopped(run);
+    };
+    let failure = run
+        .units
+        .first()
+        .and_then(|unit| unit.report.failure.as_ref());
+    let outcome_explains_stop = matches!(
+        (ending.outcome, run.stopped()),
+        (
+            Outcome::Paused | Outcome::ManualReview,
+            Some((Stopped::NeedsPerson, _))
+        ) | (Outcome::Incomplete, Some((Stopped::SystemFault, _)))
+    );
+
+    html! {
+        (pipeline::outcome(ending, failure))
+        @if !outcome_explains_stop { (stopped(run)) }
+    }
+}
+
 fn stopped(run: &Run) -> Markup {
     let Some((stopped, cause)) = run.stopped() else {
         return html! {};
@@ -67,10 +92,14 @@ fn stopped(run: &Run) -> Markup {
             } @else {
                 (cause)
             }
-            "\n"
-            @match run.start {
-                Some(start) => { "Units with a verdict: " (finished) " of " (start.units) "." }
-                None => { "No unit ran." }
+            @if run.pipeline.is_some() {
+                @if matches!(stopped, Stopped::Interrupted | Stopped::Killed) {
+                    "\nTo continue, run " code { "samrun apply" } " again, without " code { "--fresh" } "."
+                }
+            } @else if let Some(start) = run.start {
+                "\nUnits with a verdict: " (finished) " of " (start.units) "."
+            } @else {
+                "\nNo unit ran."
             }
         }
     }
@@ -93,6 +122,10 @@ fn lost_work(run: &Run) -> Markup {
 }
 
 fn cards(run: &Run) -> Markup {
+    if let Some(pipeline) = &run.pipeline {
+        return pipeline::task_counts(pipeline);
+    }
+
     let units = STATUSES.map(|status| (status.word(), run.count(|unit| has_status(unit, status))));
 
     let failed_hazards = |lost: bool| {

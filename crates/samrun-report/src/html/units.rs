@@ -3,7 +3,7 @@
 use super::widgets::{badge, bar, copyable, filters, output, path, slug};
 use super::{failure, timeline};
 use crate::run::{Run, Unit};
-use crate::text::{SAME_FAILURE, duration, joined};
+use crate::text::{OUTDATED, SAME_FAILURE, duration, joined};
 use maud::{Markup, html};
 use samrun_core::event::{Excerpt, Loss, Recovery, Status, UnitReport};
 use samrun_core::text::one_line;
@@ -127,6 +127,7 @@ fn summary(unit: &Unit, several_gits: bool, total: u64) -> Markup {
                 @if let Some(code) = &report.code { " " small .tag { (one_line(code)) } }
                 @if let Some(recovery) = report.recovery { " " small .tag { (recovery.word()) } }
                 @if report.was_flaky { " " small .tag { "resumed" } }
+                @if report.outdated { " " small .tag { "outdated" } }
                 @if unit.unfinished { " " small .tag { "interrupted" } }
                 @if let Some(loss) = report.loss() { " " small .alarm { "work " (loss.word()) } }
             }
@@ -152,6 +153,7 @@ fn body(unit: &Unit, logs: &mut Logs) -> Markup {
     ];
 
     html! {
+        @if report.outdated { p .notice .warning { b { "Outdated. " } (OUTDATED) } }
         @if let Some(failure) = &report.failure { (failure::cause(failure, report.status)) }
         @if report.was_flaky {
             p .notice .flaky {
