@@ -213,7 +213,7 @@ fn a_stored_receipt_opens_and_a_newer_one_is_refused() {
 
     receipt(3);
     assert_snapshot!(uninstall(&repo, "claude").exits(2).transcript(), @r"
-    error: [OUTSIDE]/my prøject/.git/samrun/installed/claude.json: a newer samrun wrote this
+    error: [OUTSIDE]/my prøject/.git/samrun/installed/claude.json: a newer samrun wrote this (format version 3, and this one reads 2)
     hint: upgrade samrun
     ");
 
