@@ -8,7 +8,7 @@ use crate::{Options, guard};
 use samrun_core::error::Cannot;
 use samrun_core::text::shell_quote;
 use samrun_core::{Error, ErrorKind, Result};
-use samrun_sys::process::{Confinement, End, Log, Secrets, Spawn};
+use samrun_sys::process::{Confinement, End, Log, Spawn};
 use samrun_sys::tree::{Node, Tree};
 use samrun_unit::load::Toolchain;
 use samrun_unit::load::toolchain::find_program;
@@ -79,7 +79,7 @@ impl Workspace {
     fn worker<'a>(&'a self, slot: &'a Slot<'a>) -> Result<Worker<'a>> {
         Ok(Worker {
             workspace: self,
-            log: Log::create(&slot.dir.join("log"), Secrets::default(), None)?,
+            log: Log::create(&slot.dir.join("log"), None)?,
             slot,
         })
     }

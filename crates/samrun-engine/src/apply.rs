@@ -11,7 +11,7 @@ use samrun_pipeline::gate::GateCommand;
 use samrun_pipeline::pipeline::{self, Moment, Options, Pipeline};
 use samrun_pipeline::service::{self, Ending, Service};
 use samrun_recovery::{Folder, Repo};
-use samrun_sys::process::{Echo, End, Launcher, Log, Secrets, signals, unkillable};
+use samrun_sys::process::{Echo, End, Launcher, Log, signals, unkillable};
 use samrun_unit::load::toolchain::find_bash;
 use samrun_unit::load::{Loader, Spec};
 use samrun_unit::root::Root;
@@ -95,7 +95,6 @@ pub fn apply(root: &Root, repo: Repo, request: Request, emit: Emit) -> Result<Ap
     let shared = Shared::new(emit, None);
     let output = Log::create(
         &log.clone().unwrap_or_else(|| area.dir.join("log")),
-        Secrets::new(&spec.secrets),
         request.echo,
     )?;
     let mut runner = Runner::new(&shared, &name, &spec, &launcher, shell, output);
@@ -175,7 +174,7 @@ pub fn gate_command(
     let script = gated.script;
     let mut command = Shell::users_own(find_bash()?, &area.dir).script(script, gated.folder)?;
     command.envs(gated.env);
-    let mut log = Log::create(&area.dir.join("log"), Secrets::default(), Some(echo))?;
+    let mut log = Log::create(&area.dir.join("log"), Some(echo))?;
     let ran = slot
         .launcher
         .run(command, limit.unwrap_or(TASK_TIME), &mut log)?;

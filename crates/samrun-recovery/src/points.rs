@@ -259,9 +259,10 @@ impl Points<'_> {
             return self.read(listed);
         }
 
+        let masked = samrun_sys::secrets::mask_text(name);
         let mut known = Vec::new();
         for point in self.newest_first()? {
-            if point.about.label.as_deref() == Some(name) {
+            if [Some(name), Some(&masked)].contains(&point.about.label.as_deref()) {
                 return Ok(point);
             }
             known.extend(point.about.label);

@@ -224,7 +224,10 @@ impl WorkTree {
             number: listed.number,
             id: listed.id,
             time,
-            about,
+            about: About {
+                label: about.label.as_deref().map(samrun_sys::secrets::mask_text),
+                ..about
+            },
             head: state.details.git.refs.commit().map(str::to_owned),
             isolated: self.is_isolated(),
             added: saved.added,

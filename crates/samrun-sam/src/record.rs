@@ -2,6 +2,7 @@
 
 use pulldown_cmark::{Event, Parser, Tag};
 use samrun_core::text;
+use samrun_sys::secrets::mask_text;
 use serde::{Deserialize, Serialize};
 use std::time::SystemTime;
 
@@ -21,6 +22,17 @@ pub struct Record {
 }
 
 impl Record {
+    pub fn masked(self) -> Self {
+        Self {
+            phase: mask_text(&self.phase),
+            task: self.task.as_deref().map(mask_text),
+            artifacts: self.artifacts.iter().map(|path| mask_text(path)).collect(),
+            reason: mask_text(&self.reason),
+            action: mask_text(&self.action),
+            ..self
+        }
+    }
+
     /// A Markdown section with one line for each label, whatever the values hold.
     pub fn render(&self) -> String {
         let items = [

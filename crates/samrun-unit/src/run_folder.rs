@@ -6,6 +6,7 @@ use samrun_core::Result;
 use samrun_core::error::Cannot;
 use samrun_core::identity::hash_value;
 use samrun_sys::durable::Lock;
+use samrun_sys::secrets;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -147,7 +148,7 @@ fn suffix(unit: &Unit) -> String {
 
 /// A file name that any file system takes, and that no other unit has.
 fn stem(name: &str) -> String {
-    let plain = name.replace("::", ".").replace(
+    let plain = secrets::mask_text(name).replace("::", ".").replace(
         |letter: char| !letter.is_ascii_alphanumeric() && !"._-".contains(letter),
         "_",
     );

@@ -9,6 +9,7 @@ use samrun_core::event::{Emit, warn};
 use samrun_core::policy::{self, Decision, Situation};
 use samrun_sys::durable::read_limited;
 use samrun_sys::process::{Launcher, Log, Ran, Spawn};
+use samrun_sys::secrets;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
@@ -97,7 +98,7 @@ impl<'a> Runner<'a> {
 
     /// Masks the secrets in the parts of a failure that did not come through the log.
     pub fn masked(&self, mut failure: Failure) -> Failure {
-        let mask = |text: &mut String| *text = self.log.secrets.mask_text(text);
+        let mask = |text: &mut String| *text = secrets::mask_text(text);
 
         mask(&mut failure.message);
         for fault in &mut failure.faults {
@@ -143,7 +144,7 @@ impl<'a> Runner<'a> {
         if named.trim_ascii().is_empty() {
             return Ok(None);
         }
-        let text = samrun_core::text::decode(&self.log.secrets.mask(&named)).unwrap_or_default();
+        let text = samrun_core::text::decode(&secrets::mask(&named)).unwrap_or_default();
         self.log
             .note(&format!("the command's error file says: {}", text.trim()))?;
 
@@ -196,7 +197,7 @@ impl<'a> Runner<'a> {
             number,
             code: failure.map(|failure| failure.code.clone()),
             retry: wait.is_some(),
-            message: failure.map(|failure| self.log.secrets.mask_text(&failure.message)),
+            message: failure.map(|failure| secrets::mask_text(&failure.message)),
             git: self.git_version.map(str::to_owned),
             start_ms,
             duration_ms: self.shared.now_ms() - start_ms,

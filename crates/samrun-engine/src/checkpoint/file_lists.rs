@@ -4,6 +4,7 @@
 //! own, named by its hash. No verdict rests on them, and they are written under the checkpoint's lock.
 
 use samrun_sys::durable::write_unsynced;
+use samrun_sys::secrets;
 use samrun_unit::checkout::FileList;
 use std::collections::HashSet;
 use std::fs;
@@ -27,7 +28,8 @@ impl FileLists {
 
     pub fn put(&self, list: &FileList) {
         let file = self.0.join(&list.hash);
-        if !file.exists() {
+        // Masked, a list would no longer have its hash.
+        if !file.exists() && !secrets::found_in(list.as_bytes()) {
             let _ = write_unsynced(&file, list.as_bytes());
         }
     }

@@ -13,6 +13,7 @@ pub use why::{Change, Why};
 use crate::execute::Evidence;
 use samrun_core::event::{Recovery, Status, UnitReport};
 use samrun_core::identity::Listing;
+use samrun_sys::secrets;
 use samrun_unit::load::{CommandLine, FILES, Unit};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -207,13 +208,19 @@ impl Checkpoint {
         let unlisted = identity
             .groups
             .iter()
+            .filter(|group| {
+                !group
+                    .listing
+                    .keys()
+                    .any(|name| secrets::found_in(name.as_bytes()))
+            })
             .filter(|group| listed.insert(group.hash.clone()));
         entry.listings = unlisted
             .map(|group| (group.hash.clone(), group.listing.clone()))
             .collect();
         let command_line = unit.spec.command_line();
         entry.units.push(Pass {
-            name: unit.name.clone(),
+            name: secrets::mask_text(&unit.name),
             identity: unit.identity.clone(),
             time,
             git: report.git.clone(),

@@ -41,7 +41,8 @@ impl Checkpoint {
             return Why::Failed;
         }
 
-        let earlier = self.passes.values().filter(|pass| pass.name == unit.name);
+        let name = samrun_sys::secrets::mask_text(&unit.name);
+        let earlier = self.passes.values().filter(|pass| pass.name == name);
         let is_alike = |pass: &Pass| match (&pass.command_line, unit.spec.command_line()) {
             (Some(then), Some(now)) => then.folder == now.folder,
             _ => unit.files.is_some() || pass.git == unit.toolchain.git_version,

@@ -4,7 +4,7 @@
 //! could have failed held. The one other way is to fail just as its step expects.
 
 use samrun_core::text::shell_quote;
-use samrun_sys::process::Secrets;
+use samrun_sys::secrets;
 use samrun_unit::load::paste::Site;
 use samrun_unit::shim::Call;
 use serde::{Deserialize, Serialize};
@@ -105,7 +105,6 @@ impl ObservedCall {
         site: &Site,
         call: &Call,
         failed_as_expected: bool,
-        secrets: &Secrets,
     ) -> Self {
         let command = site.command();
         let replaced = missing_word(&command.words, command.verb.as_deref(), &call.args);
@@ -115,7 +114,7 @@ impl ObservedCall {
             Some(Caveat::Replaced(word))
         } else if call.rejected {
             let said = call.stderr.lines().next().unwrap_or_default();
-            Some(Caveat::Rejected(secrets.mask_text(said)))
+            Some(Caveat::Rejected(secrets::mask_text(said)))
         } else if call.succeeded() {
             None
         } else if failed_as_expected {
@@ -129,7 +128,7 @@ impl ObservedCall {
             let args = call
                 .args
                 .iter()
-                .map(|arg| shell_quote(&secrets.mask_text(arg)));
+                .map(|arg| shell_quote(&secrets::mask_text(arg)));
             args.fold("git".to_owned(), |line, arg| line + " " + &arg)
         });
         Self {

@@ -6,7 +6,7 @@
 
 use samrun_core::event::{Commit, History};
 use samrun_recovery::{Git, Repo};
-use samrun_sys::process::Secrets;
+use samrun_sys::secrets;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 
@@ -36,7 +36,7 @@ impl RefLog {
     }
 
     /// The graphs on each side of the last rollback, or else of the last command.
-    pub fn rollback(&self, git: &Git, top: &Path, secrets: &Secrets) -> Option<History> {
+    pub fn rollback(&self, git: &Git, top: &Path) -> Option<History> {
         if self.0.is_empty() {
             return None;
         }
@@ -49,7 +49,7 @@ impl RefLog {
 
         for commit in history.before.iter_mut().chain(&mut history.after) {
             for text in commit.refs.iter_mut().chain([&mut commit.subject]) {
-                *text = secrets.mask_text(text);
+                *text = secrets::mask_text(text);
             }
         }
         Some(history)

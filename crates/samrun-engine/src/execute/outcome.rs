@@ -142,7 +142,7 @@ fn explain(
 
     if job.mode.explains_failures() {
         let git = runner.shell.git();
-        failure.history = seen.ref_log.rollback(&git, &seen.top, &runner.log.secrets);
+        failure.history = seen.ref_log.rollback(&git, &seen.top);
 
         let is_recorded = runner
             .failures

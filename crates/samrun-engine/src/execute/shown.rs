@@ -81,7 +81,7 @@ pub(super) fn compare(
         );
     }
     let as_read = |text: &str| with_urls(text, runner, &seen.top);
-    let output = as_read(&String::from_utf8_lossy(&runner.log.bytes(span)?));
+    let output = as_read(&String::from_utf8_lossy(&runner.log.original_bytes(span)?));
     let parts: Vec<&str> = output.split(SEPARATOR).skip(1).collect();
 
     let stderr = executed.calls.iter().map(|(_, call)| as_read(&call.stderr));

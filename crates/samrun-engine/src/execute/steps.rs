@@ -148,7 +148,7 @@ impl<'a> Pass<'a> {
         let complaint = executed.complaint(command, &runner.log)?;
 
         let first_call = seen.calls.len();
-        self.observe(command, &executed, complaint.is_none(), runner, seen);
+        self.observe(command, &executed, complaint.is_none(), seen);
         let Some(mut complaint) = complaint else {
             shown::compare(self.job, self.step, &executed, runner, seen)?;
             if command.interrupt {
@@ -227,7 +227,6 @@ impl<'a> Pass<'a> {
         command: &CommandStep,
         executed: &Executed,
         held: bool,
-        runner: &Runner,
         seen: &mut Observations,
     ) {
         let sites = command.paste.as_ref().map_or(&[][..], |paste| &paste.sites);
@@ -242,14 +241,12 @@ impl<'a> Pass<'a> {
                 seen.assertions.push(Assertion { covers });
             }
 
-            let secrets = &runner.log.secrets;
             let position = (self.step, *site);
             seen.calls.push(ObservedCall::new(
                 position,
                 &sites[*site],
                 call,
                 as_expected,
-                secrets,
             ));
         }
 

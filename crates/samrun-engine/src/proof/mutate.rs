@@ -9,7 +9,7 @@ use crate::suite::Run;
 use samrun_core::event::Emit;
 use samrun_core::event::{Event, Failure, Fate, MutantReport, Status};
 use samrun_core::{Error, Result};
-use samrun_sys::process::{Log, Secrets};
+use samrun_sys::process::Log;
 use samrun_unit::load::{CommandId, Doc, Unit};
 use samrun_unit::pool::WorkerPool;
 use samrun_unit::runner::Shared;
@@ -142,11 +142,7 @@ impl<'a> Search<'a> {
 
     fn failure(&self, unit: &Unit, mode: Mode, slot: &Slot) -> Result<Option<Failure>> {
         let shared = Shared::new(&|_| (), None);
-        let log = Log::create(
-            &slot.dir.join("log"),
-            Secrets::new(&unit.spec.secrets),
-            None,
-        )?;
+        let log = Log::create(&slot.dir.join("log"), None)?;
         let place = PrivateCopy {
             root: self.run.root,
             slot,

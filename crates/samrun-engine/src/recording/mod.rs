@@ -72,14 +72,11 @@ impl Recording {
             }
         }
 
-        let secrets = &runner.log.secrets;
-        if !secrets.is_empty() {
-            for store in scrub::objects(&mut tree, work, runner, &|bytes| secrets.found_in(bytes)) {
-                omitted.push(format!(
-                    "{}: the objects that hold a secret",
-                    store.display()
-                ));
-            }
+        for store in scrub::objects(&mut tree, work, runner, &samrun_sys::secrets::found_in) {
+            omitted.push(format!(
+                "{}: the objects that hold a secret",
+                store.display()
+            ));
         }
 
         let top = top.strip_prefix(work).unwrap_or(top).to_owned();

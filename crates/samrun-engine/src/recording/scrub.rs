@@ -3,36 +3,24 @@
 
 use samrun_core::Result;
 use samrun_core::error::Cannot;
-use samrun_sys::process::Secrets;
+use samrun_sys::secrets;
 use samrun_sys::tree::{Kind, Node, Tree};
 use samrun_unit::runner::Runner;
-use serde_json::Value;
 use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
-pub(crate) fn strings(value: &mut Value, secrets: &Secrets) {
-    match value {
-        Value::String(text) => *text = secrets.mask_text(text),
-        Value::Array(items) => items.iter_mut().for_each(|item| strings(item, secrets)),
-        Value::Object(fields) => fields
-            .values_mut()
-            .for_each(|field| strings(field, secrets)),
-        _ => {}
-    }
-}
-
 /// Masks a node's name and its bytes.
-pub(crate) fn node(mut node: Node, secrets: &Secrets) -> Node {
-    if holds_secret(&node, secrets) {
-        node.path = OsString::from_vec(secrets.mask(node.path.as_os_str().as_bytes())).into();
-        node.bytes = secrets.mask(&node.bytes).into();
+pub(crate) fn node(mut node: Node) -> Node {
+    if holds_secret(&node) {
+        node.path = OsString::from_vec(secrets::mask(node.path.as_os_str().as_bytes())).into();
+        node.bytes = secrets::mask(&node.bytes).into();
     }
     node
 }
 
-pub(crate) fn holds_secret(node: &Node, secrets: &Secrets) -> bool {
-    secrets.found_in(node.path.as_os_str().as_bytes()) || secrets.found_in(&node.bytes)
+pub(crate) fn holds_secret(node: &Node) -> bool {
+    secrets::found_in(node.path.as_os_str().as_bytes()) || secrets::found_in(&node.bytes)
 }
 
 /// Whether these bytes must stay out of a bundle.

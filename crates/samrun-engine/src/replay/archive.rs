@@ -9,7 +9,7 @@ use flate2::write::GzEncoder;
 use samrun_core::error::Cannot;
 use samrun_core::text::MIB;
 use samrun_core::{Error, Result};
-use samrun_sys::process::{Log, Secrets};
+use samrun_sys::process::Log;
 use samrun_sys::tree::{Kind, Node, Tree};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -38,15 +38,11 @@ pub(super) struct Archive {
 
 impl Archive {
     /// Masks the secrets in the manifest, and in the names and the bytes of the nodes.
-    pub fn new(
-        manifest: &impl Serialize,
-        nodes: impl IntoIterator<Item = Node>,
-        secrets: &Secrets,
-    ) -> Result<Self> {
+    pub fn new(manifest: &impl Serialize, nodes: impl IntoIterator<Item = Node>) -> Result<Self> {
         let mut manifest = serde_json::to_value(manifest).cannot("write", MANIFEST)?;
-        scrub::strings(&mut manifest, secrets);
+        samrun_sys::secrets::mask_json(&mut manifest);
 
-        let masked = nodes.into_iter().map(|node| scrub::node(node, secrets));
+        let masked = nodes.into_iter().map(scrub::node);
         Ok(Self {
             manifest,
             tree: Tree::of(masked),

@@ -149,7 +149,6 @@ pub(crate) fn write(
         manifest.withheld = project.withheld;
     }
 
-    let secrets = &runner.log.secrets;
     if let Some((in_checkout, files)) = unit.spec.checkout.as_ref().zip(unit.files.as_ref()) {
         let uncommitted = Uncommitted::read(&in_checkout.checkout, &runner.shell.scratch)?;
         nodes.extend(uncommitted.nodes);
@@ -161,12 +160,12 @@ pub(crate) fn write(
         manifest.kind = Some(CHECKOUT.into());
         manifest.checkout = Some(CheckoutFacts {
             commit: uncommitted.commit,
-            command_line: unit.spec.command_line().map(|line| line.masked(secrets)),
+            command_line: unit.spec.command_line().map(CommandLine::without_secrets),
             omitted: uncommitted.omitted,
         });
     }
 
-    Archive::new(&manifest, nodes, secrets)?.write(path, Some(&mut runner.log))
+    Archive::new(&manifest, nodes)?.write(path, Some(&mut runner.log))
 }
 
 /// The text of each document that the unit pastes from, by the path that the scenario writes.

@@ -6,7 +6,7 @@ use super::{Replay, Replayed};
 use crate::execute::{Mode, Outcome, Place, PrivateCopy, execute};
 use samrun_core::text::suggest;
 use samrun_core::{Error, Result};
-use samrun_sys::process::{Confinement, Log, Secrets};
+use samrun_sys::process::{Confinement, Log};
 use samrun_unit::load::{Loader, Plan, Unit};
 use samrun_unit::root::Root;
 use samrun_unit::runner::{Runner, Shared};
@@ -111,8 +111,7 @@ pub(super) fn run<'a>(
     }
 
     let request = replay.request;
-    let secrets = Secrets::new(&unit.spec.secrets);
-    let log = Log::create(&replay.slot.dir.join("log"), secrets, Some(request.echo))?;
+    let log = Log::create(&replay.slot.dir.join("log"), Some(request.echo))?;
     let mode = request.until.map_or(Mode::Normal, |id| Mode::Until(id));
     execute(unit, place, mode, shared, log)
 }

@@ -12,7 +12,7 @@ use samrun_core::event::{Event, Status, UnitReport};
 use samrun_core::text::shell_quote;
 use samrun_pipeline::pipeline::task_folder_base;
 use samrun_sys::durable::Lock;
-use samrun_sys::process::{Console, Log, Secrets};
+use samrun_sys::process::{Console, Log};
 use samrun_unit::load::{InCheckout, Toolchain, Unit};
 use samrun_unit::pool::WorkerPool;
 use samrun_unit::root::Root;
@@ -120,7 +120,7 @@ impl<'a> Executor<'a> {
         });
 
         let log_path = self.folder.log(unit);
-        let log = Log::create(&log_path, Secrets::new(&unit.spec.secrets), None)?;
+        let log = Log::create(&log_path, None)?;
         let place: &dyn Place = match unit.spec.checkout {
             Some(_) => &OwnCheckout::new(slot, unit, self.console.clone()),
             None => &PrivateCopy {

@@ -15,6 +15,7 @@ use samrun_core::{ErrorKind, Result};
 use samrun_recovery::Done;
 use samrun_sam::gate::Finding;
 use samrun_sys::process::{End, Ran, signals, unkillable, without_adopting};
+use samrun_sys::secrets;
 
 impl Pipeline<'_, '_> {
     pub(super) fn commit(
@@ -116,7 +117,7 @@ impl Pipeline<'_, '_> {
     fn warn_of(&mut self, findings: &[Finding]) -> Result<()> {
         let runner = &mut self.runner;
         for finding in findings {
-            let message = runner.log.secrets.mask_text(&with_its_fix(finding));
+            let message = secrets::mask_text(&with_its_fix(finding));
             runner.log.note(&message)?;
             warn(runner.shared.emit, format!("{}: {message}", runner.name));
         }

@@ -3,6 +3,7 @@
 use super::Pipeline;
 use samrun_core::Result;
 use samrun_sys::durable::read_text;
+use samrun_sys::secrets;
 use samrun_unit::workspace::Shell;
 use std::path::PathBuf;
 
@@ -31,7 +32,7 @@ impl Pipeline<'_, '_> {
         let fault = match read_text(&file, MESSAGE_LIMIT) {
             Ok(text) if text.trim().is_empty() => return Ok(None),
             Ok(text) if text.contains('\0') => "it holds a NUL".to_owned(),
-            Ok(text) => return Ok(Some(self.runner.log.secrets.mask_text(&text))),
+            Ok(text) => return Ok(Some(secrets::mask_text(&text))),
             Err(error) => error.message,
         };
         self.tell([format!("$SAMRUN_MESSAGE_FILE is not used: {fault}")])?;

@@ -26,6 +26,7 @@ use samrun_core::{Error, ErrorKind, Result};
 use samrun_recovery::{END_OR_ROLL_BACK, Git, Repo, Status, WorkTree};
 use samrun_sys::process::Ran;
 use samrun_sys::process::{Scope, adopt_orphans, unkillable};
+use samrun_sys::secrets;
 use samrun_unit::runner::Runner;
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -256,7 +257,7 @@ impl<'a, 'r> Pipeline<'a, 'r> {
     /// Logs each sentence, and on a real repository shows it too.
     fn tell(&mut self, sentences: impl IntoIterator<Item = String>) -> Result<()> {
         for sentence in sentences {
-            let sentence = self.runner.log.secrets.mask_text(&sentence);
+            let sentence = secrets::mask_text(&sentence);
             if self.real {
                 self.runner.log.note_quietly(&sentence)?;
                 samrun_core::event::warn(self.runner.shared.emit, sentence);

@@ -9,6 +9,7 @@ use samrun_core::scenario::{Outcome, Phase, Stage};
 use samrun_core::text::count;
 use samrun_sam::record::{self, Record};
 use samrun_sam::stage::{ArtifactKind, Verdict};
+use samrun_sys::secrets;
 use std::collections::{HashMap, HashSet};
 
 const NEEDS_WORK_LIMIT: u32 = 3;
@@ -155,7 +156,7 @@ impl Pipeline<'_, '_> {
         reason: &str,
         advice: &str,
     ) -> Result<Halt> {
-        let reason = self.runner.log.secrets.mask_text(reason);
+        let reason = secrets::mask_text(reason);
         let mut record = None;
         if !self.options.dry_run {
             record = Some(self.recovery.record(Record {

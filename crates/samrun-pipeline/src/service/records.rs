@@ -24,6 +24,7 @@ impl Service {
 
     /// Appends a record, once however often it is given, and returns the file that holds it.
     pub fn record(&self, record: Record) -> Result<PathBuf> {
+        let record = record.masked();
         self.home.ledger().append(&record)?;
         self.append(&[record])
     }

@@ -128,6 +128,10 @@ impl Log {
     pub fn save(mut self) -> Result<()> {
         self.document["updatedAt"] = now().into();
         self.write_both_sets();
+        // Earlier attempts are stored already, and may be another tool's.
+        if let Some(last) = self.attempts.len().checked_sub(1) {
+            samrun_sys::secrets::mask_json(&mut self.document["attempts"][last]);
+        }
 
         let content = format!("{:#}\n", self.document);
         if content.len() as u64 > DOCUMENT_LIMIT {

@@ -211,7 +211,7 @@ fn commit_ref(commit: &str) -> String {
 
 /// A name as one short word that is safe to publish.
 fn name(text: &str) -> String {
-    if privacy::leak(text).is_some() {
+    if privacy::leak(text).is_some() || samrun_sys::secrets::found_in(text.as_bytes()) {
         return REDACTED.to_owned();
     }
 

@@ -5,7 +5,7 @@ use rustix::fs::FileType;
 use std::fmt;
 use std::sync::Arc;
 
-/// Takes a command's output as it comes, with secrets masked.
+/// Takes a command's output as it comes, with only the values of `secret-env` masked.
 pub type Sink = Arc<dyn Fn(&[u8]) + Send + Sync>;
 
 /// Where a command's output is passed on to. Such a command also reads samrun's standard input.

@@ -1,20 +1,21 @@
 //! A unit's complete output. It streams to a file with secrets masked, so memory stays flat.
 
+mod original;
 mod search;
 
-use regex::bytes::Regex;
+use crate::secrets::{self, Piece, Splitter};
+use original::Original;
 use samrun_core::Result;
 use samrun_core::agent::Transcript;
 use samrun_core::error::Cannot;
 use samrun_core::event::Excerpt;
-use std::ffi::OsString;
 use std::fs::File;
 use std::io::Write;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-const MASK: &[u8] = b"***";
+const BLOCK: u64 = 64 << 10;
 /// More of an agent's output than this is excerpted as it came.
 const TRANSCRIPT_LIMIT: u64 = 32 << 20;
 const END_BYTES: u64 = 4096;
@@ -22,89 +23,19 @@ const END_LINES: usize = 20;
 /// Starts each line of samrun's own.
 const NOTE: &str = "[samrun] ";
 
-/// The values of `secret-env`.
-#[derive(Clone, Debug, Default)]
-pub struct Secrets {
-    values: Vec<Vec<u8>>,
-    any: Option<Regex>,
-}
-
-impl Secrets {
-    pub fn new(variables: &[(String, OsString)]) -> Self {
-        for (name, value) in variables {
-            crate::secrets::declare(name, value);
-        }
-        let values = variables
-            .iter()
-            .map(|(_, value)| value.as_encoded_bytes().trim_ascii().to_vec());
-        let mut values: Vec<_> = values.filter(|value| !value.is_empty()).collect();
-        // Of two that start alike, the longer must win.
-        values.sort_by_key(|value| std::cmp::Reverse(value.len()));
-        let literals: Vec<String> = values
-            .iter()
-            .map(|value| value.iter().map(|byte| format!("\\x{byte:02x}")).collect())
-            .collect();
-        let build = || {
-            regex::bytes::RegexBuilder::new(&literals.join("|"))
-                .unicode(false)
-                .size_limit(usize::MAX)
-                .build()
-        };
-        Self {
-            any: (!values.is_empty()).then(|| build().expect("escaped bytes are a regex")),
-            values,
-        }
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.values.is_empty()
-    }
-
-    pub fn found_in(&self, bytes: &[u8]) -> bool {
-        self.any.as_ref().is_some_and(|any| any.is_match(bytes))
-    }
-
-    pub fn mask(&self, bytes: &[u8]) -> Vec<u8> {
-        self.any
-            .as_ref()
-            .map_or(bytes.into(), |any| any.replace_all(bytes, MASK))
-            .into_owned()
-    }
-
-    pub fn mask_text(&self, text: &str) -> String {
-        String::from_utf8_lossy(&self.mask(text.as_bytes())).into_owned()
-    }
-
-    /// How many leading bytes can be masked now, whatever comes after `bytes`.
-    pub(super) fn settled(&self, bytes: &[u8]) -> usize {
-        let longest = self.values.first().map_or(0, Vec::len);
-        let is_open = |at: &usize| {
-            self.values
-                .iter()
-                .any(|value| value.len() > bytes.len() - at && value.starts_with(&bytes[*at..]))
-        };
-        let open = (bytes.len().saturating_sub(longest)..bytes.len())
-            .find(is_open)
-            .unwrap_or(bytes.len());
-        let across = self
-            .any
-            .iter()
-            .flat_map(|any| any.find_iter(bytes))
-            .find(|found| found.range().contains(&open));
-        across.map_or(open, |found| found.start())
-    }
-}
-
 /// Shows output as it comes.
 pub type Echo<'a> = &'a (dyn Fn(&[u8]) + Sync);
 
 pub struct Log<'a> {
     file: File,
     pub path: PathBuf,
-    pub secrets: Secrets,
     len: u64,
-    /// What may be the first half of a secret.
-    held: Vec<u8>,
+    /// Where the part that is being written starts.
+    part_start: u64,
+    splitter: Splitter,
+    original: Option<Original>,
+    /// Before this place the log may hold a value that was announced only later.
+    stale_before: u64,
     at_line_start: bool,
     echo: Option<Echo<'a>>,
     /// While an agent runs: what `echo` is shown in place of its structured output.
@@ -112,7 +43,7 @@ pub struct Log<'a> {
 }
 
 impl<'a> Log<'a> {
-    pub fn create(path: &Path, secrets: Secrets, echo: Option<Echo<'a>>) -> Result<Self> {
+    pub fn create(path: &Path, echo: Option<Echo<'a>>) -> Result<Self> {
         let create = || {
             File::options()
                 .read(true)
@@ -130,9 +61,11 @@ impl<'a> Log<'a> {
         Ok(Self {
             file,
             path: path.to_owned(),
-            secrets,
             len: 0,
-            held: Vec::new(),
+            part_start: 0,
+            splitter: Splitter::default(),
+            original: None,
+            stale_before: 0,
             at_line_start: true,
             echo,
             transcript: None,
@@ -140,15 +73,56 @@ impl<'a> Log<'a> {
     }
 
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        if self.secrets.is_empty() {
-            return self.put(bytes);
+        let piece = self.splitter.feed(bytes);
+        self.append(&piece)
+    }
+
+    pub(super) fn append(&mut self, piece: &Piece) -> Result<()> {
+        if !piece.announced.is_empty() {
+            self.stale_before = self.len;
+            self.pass_to_github(&piece.announced);
         }
-        self.held.extend_from_slice(bytes);
-        let settled: Vec<_> = self
-            .held
-            .drain(..self.secrets.settled(&self.held))
-            .collect();
-        self.put(&self.secrets.mask(&settled))
+
+        let masked = secrets::mask_borrowed(&piece.bytes);
+        if self.original.is_some() || *masked != piece.bytes {
+            let judged = secrets::mask_declared(&piece.bytes);
+            self.keep_original(&judged).cannot("write", &self.path)?;
+        }
+        self.put(&masked)
+    }
+
+    fn keep_original(&mut self, bytes: &[u8]) -> std::io::Result<()> {
+        let original = match self.original.take() {
+            Some(original) => original,
+            None => Original::new(&self.file, &self.path, self.part_start..self.len)?,
+        };
+        self.original.insert(original).append(bytes)
+    }
+
+    /// The echo has the value masked, but GitHub must learn it, to mask it in the job's later steps.
+    fn pass_to_github(&self, values: &[Vec<u8>]) {
+        let is_on_github = std::env::var_os("GITHUB_ACTIONS").is_some_and(|it| it == "true");
+        let Some(echo) = self.echo.filter(|_| is_on_github) else {
+            return;
+        };
+
+        for value in values {
+            echo(&[b"\n", secrets::ADD_MASK.as_bytes(), value, b"\n"].concat());
+        }
+    }
+
+    /// Overwrites a value that was printed before it was announced, as under `set -x`.
+    fn mask_again(&self, part: Range<u64>) -> std::io::Result<()> {
+        for block in blocks(part) {
+            // With the next block, for a value that lies across the two.
+            let bytes = read(&self.file, block.start..self.len.min(block.end + BLOCK))?;
+            for found in secrets::find(&bytes) {
+                let stars = vec![b'*'; found.range.len()];
+                let at = block.start + found.range.start as u64;
+                self.file.write_all_at(&stars, at)?;
+            }
+        }
+        Ok(())
     }
 
     fn put(&mut self, bytes: &[u8]) -> Result<()> {
@@ -176,8 +150,16 @@ impl<'a> Log<'a> {
 
     /// Where the log ends, once all that is held back is written.
     pub fn end(&mut self) -> Result<u64> {
-        let held = std::mem::take(&mut self.held);
-        self.put(&self.secrets.mask(&held))?;
+        let held = self.splitter.flush();
+        self.append(&held)?;
+
+        let stale = 0..std::mem::take(&mut self.stale_before);
+        self.mask_again(stale).cannot("write", &self.path)?;
+
+        self.part_start = self.len;
+        if let Some(original) = &mut self.original {
+            original.align(self.len);
+        }
         Ok(self.len)
     }
 
@@ -188,7 +170,10 @@ impl<'a> Log<'a> {
             "{}{NOTE}{text}\n",
             if self.at_line_start { "" } else { "\n" }
         );
-        self.put(&self.secrets.mask(line.as_bytes()))
+        self.append(&Piece {
+            bytes: line.into_bytes(),
+            announced: Vec::new(),
+        })
     }
 
     /// A line of samrun's own that is not echoed, since the user is told in another way.
@@ -203,6 +188,18 @@ impl<'a> Log<'a> {
     /// The bytes of a part, which must be small enough to hold.
     pub fn bytes(&self, span: &Range<u64>) -> Result<Vec<u8>> {
         read(&self.file, span.clone()).cannot("read", &self.path)
+    }
+
+    /// The same as the command printed it, but for `secret-env`. It is for a verdict, and not to be stored.
+    pub fn original_bytes(&self, span: &Range<u64>) -> Result<Vec<u8>> {
+        let (file, span) = self.original(span);
+        read(file, span).cannot("read", &self.path)
+    }
+
+    fn original(&self, span: &Range<u64>) -> (&File, Range<u64>) {
+        let original = self.original.as_ref();
+        let part = original.and_then(|it| Some((&it.file, it.part(span)?)));
+        part.unwrap_or((&self.file, span.clone()))
     }
 
     pub fn excerpt(&self, span: &Range<u64>) -> Excerpt {
@@ -228,6 +225,12 @@ impl<'a> Log<'a> {
     pub fn file(&self) -> &File {
         &self.file
     }
+}
+
+fn blocks(span: Range<u64>) -> impl Iterator<Item = Range<u64>> {
+    let end = span.end;
+    let starts = span.step_by(BLOCK as usize);
+    starts.map(move |start| start..end.min(start + BLOCK))
 }
 
 fn read(file: &File, span: Range<u64>) -> std::io::Result<Vec<u8>> {
@@ -275,31 +278,50 @@ fn ends_of(
 mod tests {
     use super::*;
 
-    fn log(dir: &Path, secrets: &[&str]) -> Log<'static> {
-        let secrets: Vec<_> = secrets
-            .iter()
-            .map(|value| (String::new(), value.into()))
-            .collect();
-        Log::create(&dir.join("log"), Secrets::new(&secrets), None).unwrap()
+    /// The log's text and the original, after the output came in pieces of this size.
+    fn logged(output: &str, size: usize) -> [String; 2] {
+        let dir = tempfile::tempdir().unwrap();
+        let mut log = Log::create(&dir.path().join("log"), None).unwrap();
+        log.note("first").unwrap();
+
+        let start = log.end().unwrap();
+        for chunk in output.as_bytes().chunks(size) {
+            log.write(chunk).unwrap();
+        }
+        let span = start..log.end().unwrap();
+        [log.bytes(&span), log.original_bytes(&span)]
+            .map(|it| String::from_utf8(it.unwrap()).unwrap())
     }
 
     #[test]
     fn a_secret_is_masked_wherever_the_output_is_cut() {
-        let (dir, output) = (
-            tempfile::tempdir().unwrap(),
-            b"a abab-long abab ab abababab.",
-        );
+        secrets::declare("A", "abab".as_ref());
+        secrets::declare("B", "abab-long".as_ref());
+
+        let output = "a abab-long abab ab abababab. x://u:pw@h?token=abcdefg x://u:aba@h";
         for size in 1..output.len() {
-            let mut log = log(dir.path(), &["abab", "abab-long"]);
-            output
-                .chunks(size)
-                .for_each(|chunk| log.write(chunk).unwrap());
-            log.end().unwrap();
+            let [masked, original] = logged(output, size);
             assert_eq!(
-                std::fs::read_to_string(&log.path).unwrap(),
-                "a *** *** ab ******.",
-                "{size}"
+                masked,
+                "a *** *** ab ******. x://u:***@h?token=*** x://u:***@h"
             );
+            assert_eq!(
+                original,
+                "a *** *** ab ******. x://u:pw@h?token=abcdefg x://u:aba@h"
+            );
+        }
+    }
+
+    #[test]
+    fn an_announced_value_is_masked_before_and_after_its_announcement() {
+        for size in 1..60 {
+            let value = format!("value-{size:02}");
+            let output = format!("+ t={value}\n::add-mask::{value}\ngot {value}");
+            let [masked, original] = logged(&output, size);
+
+            let masked = masked.replace("********", "***");
+            assert_eq!(masked, "+ t=***\n::add-mask::***\ngot ***", "{size}");
+            assert_eq!(original, output);
         }
     }
 }

@@ -25,7 +25,7 @@ pub use denial::explain_denial;
 pub use group::*;
 pub use idle::IdleLimit;
 pub use launcher::{End, Launcher, Ran};
-pub use log::{Echo, Log, Secrets, both_ends};
+pub use log::{Echo, Log, both_ends};
 pub use sandbox::confine_work;
 pub use sandbox::{Confinement, Sandbox, Starter, can_confine};
 pub use spawn::{Spawn, start};

@@ -2,6 +2,7 @@
 
 use super::Log;
 use super::console::Sink;
+use crate::secrets::{self, Splitter};
 use samrun_core::Result;
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe::Receiver;
@@ -17,8 +18,9 @@ pub(super) struct Stream {
     reader: Option<Receiver>,
     sink: Option<Sink>,
     buffer: Vec<u8>,
-    /// What may be the first half of a secret. The log cannot hold it back for two streams at once.
-    held: Vec<u8>,
+    /// The log cannot hold back half a secret for two streams at once.
+    for_log: Splitter,
+    for_sink: Splitter,
 }
 
 impl Stream {
@@ -27,7 +29,7 @@ impl Stream {
             reader: Some(reader),
             sink,
             buffer: Vec::with_capacity(BUFFER),
-            held: Vec::new(),
+            ..Self::default()
         }
     }
 
@@ -50,25 +52,19 @@ impl Stream {
     }
 
     fn pass_on(&mut self, log: &mut Log) -> Result<()> {
-        let Some(sink) = &self.sink else {
-            return log.write(&self.buffer);
-        };
-        if log.secrets.is_empty() {
-            sink(&self.buffer);
-            return log.write(&self.buffer);
+        if let Some(sink) = &self.sink {
+            let settled = self.for_sink.feed_declared(&self.buffer);
+            sink(&secrets::mask_declared(&settled));
         }
-
-        self.held.extend_from_slice(&self.buffer);
-        self.release(log.secrets.settled(&self.held), log)
+        log.append(&self.for_log.feed(&self.buffer))
     }
 
-    /// Passes on the first bytes of what is held back.
-    fn release(&mut self, length: usize, log: &mut Log) -> Result<()> {
-        let masked = log.secrets.mask(self.held.drain(..length).as_slice());
+    /// Passes on what is held back.
+    fn flush(&mut self, log: &mut Log) -> Result<()> {
         if let Some(sink) = &self.sink {
-            sink(&masked);
+            sink(&secrets::mask_declared(&self.for_sink.flush_declared()));
         }
-        log.write(&masked)
+        log.append(&self.for_log.flush())
     }
 }
 
@@ -123,7 +119,7 @@ impl<'a, 'b> Output<'a, 'b> {
     pub fn end(mut self) -> Result<u64> {
         self.logged?;
         for stream in &mut self.streams {
-            stream.release(stream.held.len(), self.log)?;
+            stream.flush(self.log)?;
         }
         self.log.end()
     }

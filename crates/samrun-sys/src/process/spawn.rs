@@ -2,6 +2,7 @@
 
 use super::Starter;
 use super::{Console, IdleLimit, Sandbox};
+use crate::secrets;
 use samrun_core::text::shell_quote;
 use std::ffi::OsStr;
 use std::io::{self, Write};
@@ -20,7 +21,7 @@ fn trace(command: &Command) {
     }
     let words = std::iter::once(command.get_program()).chain(command.get_args());
     let words: Vec<_> = words
-        .map(|word| shell_quote(&word.to_string_lossy()))
+        .map(|word| shell_quote(&secrets::mask_text(&word.to_string_lossy())))
         .collect();
     match command.get_current_dir() {
         Some(dir) => tracing::debug!("start `{}` in {}", words.join(" "), dir.display()),

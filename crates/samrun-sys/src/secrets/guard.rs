@@ -1,9 +1,9 @@
 //! A set of secret values, and the search for them.
 
+use super::remembered::Remembered;
 use super::{Found, replace, url, variable};
 use aho_corasick::{AhoCorasick, MatchKind};
 use std::borrow::Cow;
-use std::ffi::OsString;
 use std::sync::OnceLock;
 
 #[derive(Clone, Debug)]
@@ -15,30 +15,67 @@ struct Secret {
 #[derive(Clone, Debug, Default)]
 pub struct Guard {
     secrets: Vec<Secret>,
+    remembered: Remembered,
+    reads_urls: bool,
     /// Built on first use, and again after a secret is added.
     searcher: OnceLock<AhoCorasick>,
 }
 
 impl Guard {
-    pub fn of_environment(variables: impl Iterator<Item = (OsString, OsString)>) -> Self {
-        let mut guard = Self::default();
-        for (name, value) in variables {
+    /// Knows what this process was started with.
+    pub fn of_process() -> Self {
+        let mut guard = Self {
+            remembered: Remembered::load(),
+            ..Self::for_urls()
+        };
+
+        for (name, value) in std::env::vars_os() {
             let (name, value) = (name.to_string_lossy(), value.as_encoded_bytes());
             if variable::is_secret(&name, value) {
                 guard.declare(Some(&name), value);
             }
+            guard.add_credentials(value);
+        }
+
+        for argument in std::env::args_os() {
+            let argument = argument.as_encoded_bytes();
+            if let Some(value) = variable::secret_assigned_by(argument) {
+                guard.declare(None, value);
+            }
+            guard.add_credentials(argument);
         }
         guard
     }
 
+    pub fn for_urls() -> Self {
+        Self {
+            reads_urls: true,
+            ..Self::default()
+        }
+    }
+
+    /// A program may print a URL's password by itself. A word such as `postgres` is masked only in the URL.
+    fn add_credentials(&mut self, text: &[u8]) {
+        for credential in url::credentials(text).into_iter().map(|range| &text[range]) {
+            let is_word = credential.iter().all(u8::is_ascii_lowercase) && credential.len() < 12;
+            if credential.len() >= 8 && !is_word {
+                self.declare(None, credential);
+            }
+        }
+    }
+
+    /// Adds a value of `::add-mask::`, also as it was written. False if it was known.
+    pub fn announce(&mut self, written: &[u8], value: &[u8]) -> bool {
+        let known = self.secrets.len();
+        self.declare(None, value);
+        self.add(None, written);
+        self.secrets.len() > known
+    }
+
     /// Adds a value, each of its lines, and the forms that they take in JSON and in a shell's quotes.
     pub fn declare(&mut self, variable: Option<&str>, value: &[u8]) {
-        let value = value.trim_ascii();
-        let lines = value.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii);
-        let lines = lines.filter(|line| line.len() >= variable::SHORTEST);
-
-        self.add(variable, value);
-        for part in lines.chain([value]) {
+        self.add(variable, value.trim_ascii());
+        for part in parts(value) {
             self.add(None, part);
             if let Ok(text) = str::from_utf8(part) {
                 let json = serde_json::Value::from(text).to_string();
@@ -65,12 +102,16 @@ impl Guard {
     }
 
     pub fn find(&self, bytes: &[u8]) -> Vec<Found> {
-        let in_urls = url::credentials(bytes).into_iter().map(|range| Found {
+        let mut unnamed = self.remembered.find(bytes);
+        if self.reads_urls {
+            unnamed.extend(url::credentials(bytes));
+        }
+
+        let mut found = self.find_values(bytes);
+        found.extend(unnamed.into_iter().map(|range| Found {
             range,
             variable: None,
-        });
-        let mut found = self.find_values(bytes);
-        found.extend(in_urls);
+        }));
         merge(found)
     }
 
@@ -95,6 +136,39 @@ impl Guard {
     pub fn mask<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
         replace(bytes, &self.find(bytes))
     }
+
+    /// How many leading bytes can be masked now, whatever comes after `bytes`.
+    pub fn settled(&self, bytes: &[u8], at_most: usize) -> usize {
+        let values = self.secrets.iter().map(|secret| &secret.bytes);
+        let open = values.map(|value| open_start(bytes, value));
+        let mut cut = open.fold(at_most.min(self.remembered.open_start(bytes)), usize::min);
+        if self.reads_urls {
+            cut = url::open_start(&bytes[..cut]);
+        }
+        if cut == bytes.len() {
+            return cut;
+        }
+
+        let mut found = self.find(bytes).into_iter().map(|found| found.range);
+        let across = found.find(|range| range.contains(&cut));
+        across.map_or(cut, |range| range.start)
+    }
+}
+
+/// A value and each of its lines, but for those such as `}`, which say nothing.
+pub fn parts(value: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let value = value.trim_ascii();
+    let lines = value.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii);
+    let telling = move |line: &&[u8]| (variable::SHORTEST..value.len()).contains(&line.len());
+    lines.filter(telling).chain([value])
+}
+
+/// Where the bytes end in the beginning of `value`, or else their length.
+pub fn open_start(bytes: &[u8], value: &[u8]) -> usize {
+    let from = bytes.len().saturating_sub(value.len() - 1);
+    let mut starts = memchr::memchr_iter(value[0], &bytes[from..]).map(|at| from + at);
+    let open = starts.find(|at| value.starts_with(&bytes[*at..]));
+    open.unwrap_or(bytes.len())
 }
 
 /// Sorts what was found, and makes one of any that overlap.
@@ -116,7 +190,9 @@ mod tests {
     use super::*;
 
     fn guard(value: &str) -> Guard {
-        Guard::of_environment([("TOKEN".into(), value.into())].into_iter())
+        let mut guard = Guard::for_urls();
+        guard.declare(Some("TOKEN"), value.as_bytes());
+        guard
     }
 
     #[test]

@@ -7,9 +7,15 @@
 //! Mask text before it is quoted, escaped, cut short or made into a file name: each hides a secret from
 //! the search. Masking twice does no harm.
 
+mod announced;
 mod guard;
+mod remembered;
+mod stream;
 mod url;
 mod variable;
+
+pub(crate) use announced::COMMAND as ADD_MASK;
+pub(crate) use stream::{Piece, Splitter};
 
 use guard::Guard;
 use serde_json::Value;
@@ -21,8 +27,27 @@ use std::sync::{Arc, LazyLock, PoisonError, RwLock};
 /// What stands in a secret's place.
 pub const MASK: &str = "***";
 
-static GUARD: LazyLock<RwLock<Arc<Guard>>> =
-    LazyLock::new(|| RwLock::new(Arc::new(Guard::of_environment(std::env::vars_os()))));
+static GUARD: LazyLock<Shared> = LazyLock::new(|| Shared::new(Guard::of_process()));
+/// Knows the values of `secret-env` alone.
+static DECLARED: LazyLock<Shared> = LazyLock::new(|| Shared::new(Guard::default()));
+
+/// A search works on the guard as it was, and so holds no lock.
+struct Shared(RwLock<Arc<Guard>>);
+
+impl Shared {
+    fn new(guard: Guard) -> Self {
+        Self(RwLock::new(Arc::new(guard)))
+    }
+
+    fn current(&self) -> Arc<Guard> {
+        Arc::clone(&self.0.read().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    fn change<T>(&self, edit: impl FnOnce(&mut Guard) -> T) -> T {
+        let mut guard = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        edit(Arc::make_mut(&mut guard))
+    }
+}
 
 /// A secret in some bytes.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,23 +57,24 @@ pub struct Found {
     pub variable: Option<String>,
 }
 
-fn current() -> Arc<Guard> {
-    Arc::clone(&GUARD.read().unwrap_or_else(PoisonError::into_inner))
+/// Adds the variables of `secret-env`. Their values are masked from now on, whatever they look like.
+pub fn declare_variables<'a>(names: impl IntoIterator<Item = &'a String>) {
+    for name in names {
+        if let Some(value) = std::env::var_os(name) {
+            declare(name, &value);
+        }
+    }
 }
 
-fn change(edit: impl FnOnce(&mut Guard)) {
-    let mut guard = GUARD.write().unwrap_or_else(PoisonError::into_inner);
-    edit(Arc::make_mut(&mut guard));
-}
-
-/// Adds a variable of `secret-env`. Its value is masked from now on, whatever it looks like.
 pub fn declare(name: &str, value: &OsStr) {
-    change(|guard| guard.declare(Some(name), value.as_encoded_bytes()));
+    for shared in [&GUARD, &DECLARED] {
+        shared.change(|guard| guard.declare(Some(name), value.as_encoded_bytes()));
+    }
 }
 
 /// Each secret in the bytes, in order. No two overlap.
 pub fn find(bytes: &[u8]) -> Vec<Found> {
-    current().find(bytes)
+    GUARD.current().find(bytes)
 }
 
 pub fn found_in(bytes: &[u8]) -> bool {
@@ -56,11 +82,34 @@ pub fn found_in(bytes: &[u8]) -> bool {
 }
 
 pub fn mask(bytes: &[u8]) -> Vec<u8> {
-    current().mask(bytes).into_owned()
+    mask_borrowed(bytes).into_owned()
+}
+
+/// Copies nothing where there is no secret.
+pub(crate) fn mask_borrowed(bytes: &[u8]) -> Cow<'_, [u8]> {
+    GUARD.current().mask(bytes)
+}
+
+/// Masks a part of the bytes, also where it has only half of a secret.
+pub(crate) fn mask_part(bytes: &[u8], part: Range<usize>) -> Vec<u8> {
+    let within = |at: usize| at.clamp(part.start, part.end) - part.start;
+    let mut found = find(bytes);
+    for Found { range, .. } in &mut found {
+        *range = within(range.start)..within(range.end);
+    }
+
+    found.retain(|found| !found.range.is_empty());
+    replace(&bytes[part], &found).into_owned()
 }
 
 pub fn mask_text(text: &str) -> String {
-    String::from_utf8_lossy(&current().mask(text.as_bytes())).into_owned()
+    String::from_utf8_lossy(&mask_borrowed(text.as_bytes())).into_owned()
+}
+
+/// Masks the values of `secret-env` alone. It is for what a guess at a secret must not change: the output
+/// that `exec` passes through, the output that a pattern judges, and a command's identity.
+pub fn mask_declared(bytes: &[u8]) -> Cow<'_, [u8]> {
+    DECLARED.current().mask(bytes)
 }
 
 /// Masks every string value. Serialized JSON cannot be masked: a mask could take a quote with it.

@@ -8,10 +8,25 @@ use std::sync::LazyLock;
 /// A user's name of this length is taken for a token.
 const TOKEN_LENGTH: usize = 16;
 
+/// The end of a longer URL is not waited for.
+const LONGEST: usize = 8 << 10;
+
 static SEPARATOR: LazyLock<Finder> = LazyLock::new(|| Finder::new("://"));
 
-pub fn ends_url(byte: &u8) -> bool {
+fn ends_url(byte: &u8) -> bool {
     *byte <= b' ' || b"\"<>`\\".contains(byte)
+}
+
+/// Where the `://` is of a URL that may go on after the bytes, or else their length.
+pub fn open_start(bytes: &[u8]) -> usize {
+    let recent = bytes.len().saturating_sub(LONGEST);
+    let word = bytes[recent..].iter().rposition(ends_url);
+    let word = word.map_or(recent, |at| recent + at + 1);
+
+    match SEPARATOR.find(&bytes[word..]) {
+        Some(at) => word + at,
+        None => super::guard::open_start(bytes, b"://"),
+    }
 }
 
 pub fn credentials(bytes: &[u8]) -> Vec<Range<usize>> {
@@ -71,7 +86,7 @@ fn in_parameters(bytes: &[u8], url: Range<usize>, found: &mut Vec<Range<usize>>)
 }
 
 /// Nothing, the mask, or what a script or a template fills in: `$TOKEN`, `${token}`, `{token}`, `%s`.
-fn is_placeholder(text: &[u8]) -> bool {
+pub fn is_placeholder(text: &[u8]) -> bool {
     let is_name = |name: &[u8]| {
         let is_part = |byte: &u8| byte.is_ascii_alphabetic() || *byte == b'_';
         name.iter().all(is_part)
@@ -88,7 +103,7 @@ mod tests {
     use super::super::guard::Guard;
 
     fn mask(text: &str) -> String {
-        String::from_utf8_lossy(&Guard::default().mask(text.as_bytes())).into_owned()
+        String::from_utf8_lossy(&Guard::for_urls().mask(text.as_bytes())).into_owned()
     }
 
     #[test]

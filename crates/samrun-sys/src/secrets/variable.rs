@@ -24,6 +24,21 @@ pub fn is_secret(name: &str, value: &[u8]) -> bool {
     marks_a_secret(name) && could_be_secret(name, value.trim_ascii())
 }
 
+/// The secret in an argument such as `API_TOKEN=value`, which `env` and `make` take.
+pub fn secret_assigned_by(argument: &[u8]) -> Option<&[u8]> {
+    let equals = memchr::memchr(b'=', argument)?;
+    let (name, value) = (
+        str::from_utf8(&argument[..equals]).ok()?,
+        &argument[equals + 1..],
+    );
+    let is_name = name
+        .chars()
+        .all(|ch| ch.is_ascii_alphanumeric() || ch == '_');
+    // With a space, it is the start of a script.
+    let is_value = !value.contains(&b' ') && !super::url::is_placeholder(value);
+    (is_name && is_value && is_secret(name, value)).then_some(value)
+}
+
 fn is_among(list: &str, word: &str) -> bool {
     list.split(' ').any(|item| item.eq_ignore_ascii_case(word))
 }

@@ -16,7 +16,7 @@ use samrun_core::text::{one_line, shell_quote};
 use samrun_core::value::{At, Pattern, Period};
 use samrun_core::{Error, Result, validate};
 use samrun_recovery::Git;
-use samrun_sys::process::Secrets;
+use samrun_sys::secrets;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
@@ -92,26 +92,24 @@ impl CommandLine {
     }
 
     /// The same with no secret in it, to be shown or stored.
-    pub fn masked(&self, secrets: &Secrets) -> Self {
-        let mask = |word: &Word| {
-            let masked = secrets.mask(word.as_os_str().as_bytes());
-            Word::new(OsStr::from_bytes(&masked))
-        };
+    pub fn without_secrets(&self) -> Self {
         Self {
-            name: self.name.as_ref().map(|name| secrets.mask_text(name)),
-            words: self.words.iter().map(mask).collect(),
+            words: self.masked_words(secrets::mask),
+            name: self.name.as_deref().map(secrets::mask_text),
             ..self.clone()
         }
     }
 
-    /// [`Self::masked`] by the values that its own secrets have here.
-    pub fn without_secrets(&self) -> Self {
-        let values: Vec<_> = self
-            .secret_env
+    /// Declares its `secret_env` first, since it may be shown before it is loaded.
+    fn masked_words(&self, mask: fn(&[u8]) -> Vec<u8>) -> Vec<Word> {
+        secrets::declare_variables(&self.secret_env);
+        let masked = self
+            .words
             .iter()
-            .filter_map(|name| Some((name.clone(), std::env::var_os(name)?)))
-            .collect();
-        self.masked(&Secrets::new(&values))
+            .map(|word| mask(word.as_os_str().as_bytes()));
+        masked
+            .map(|word| Word::new(OsStr::from_bytes(&word)))
+            .collect()
     }
 
     pub fn unit_name(&self) -> String {
@@ -189,7 +187,9 @@ impl CommandLine {
     /// How often and how long a command may try does not bear on a pass that it has reached.
     fn replace_scenario_in(&self, identity: &mut Identity) {
         identity.parts.remove("scenario");
-        identity.add("command", hash_value(&self.without_secrets().words));
+        // A command with another password in its URL is another command.
+        let words = self.masked_words(|word| secrets::mask_declared(word).into_owned());
+        identity.add("command", hash_value(&words));
         identity.add("folder", hash_value(&self.folder));
         if !self.unaffected_by.is_empty() {
             identity.add("unaffected-by", hash_value(&self.unaffected_by));

@@ -126,6 +126,7 @@ impl<'a> Loader<'a> {
             fixture = self.fixture(&scenario, &source)?;
             confinement = self.confinement(&own, &source, &mut warnings)?;
         }
+        samrun_sys::secrets::declare_variables(scenario.secret_env.iter().map(|name| &name.value));
         let inputs = self.inputs(&scenario, &source)?;
         let tools = self.tools(&scenario, &source)?;
 

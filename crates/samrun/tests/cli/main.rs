@@ -17,4 +17,5 @@ mod pipelines;
 mod readme;
 mod recovery;
 mod runner;
+mod secrets;
 mod variants;

@@ -15,7 +15,6 @@ use samrun_core::text::one_line;
 use samrun_core::{Error, Result};
 use samrun_recovery::WorkTree;
 use samrun_recovery::export::{Export, files_at};
-use samrun_sys::process::Secrets;
 use samrun_sys::tree::{Node, Tree};
 use samrun_unit::run_folder;
 use serde::{Deserialize, Serialize};
@@ -61,22 +60,19 @@ pub(super) fn save(
     export: &Export,
     manifest: &Manifest,
     mut nodes: Vec<Node>,
-    secrets: &Secrets,
     saved: Option<&str>,
 ) -> Result<String> {
     let all: HashSet<&[u8]> = export.start_paths.iter().map(Vec::as_slice).collect();
     let mut stored = all.clone();
-    if !secrets.is_empty() {
-        files_at(home, export.start, &all, |file| {
-            let path = file.path.clone();
-            let node = node_in(TREE, file);
-            if scrub::holds_secret(&node, secrets) {
-                stored.remove(path.as_slice());
-                nodes.push(node);
-            }
-            Ok(())
-        })?;
-    }
+    files_at(home, export.start, &all, |file| {
+        let path = file.path.clone();
+        let node = node_in(TREE, file);
+        if scrub::holds_secret(&node) {
+            stored.remove(path.as_slice());
+            nodes.push(node);
+        }
+        Ok(())
+    })?;
     nodes.push(path_list(STORED, stored));
 
     let newest = home.points().list()?.pop();
@@ -90,7 +86,7 @@ pub(super) fn save(
     run_folder::keep_newest(&home.folder.make(FOLDER)?, KEPT - 1);
     let name = format!("{FOLDER}/{}", run_folder::new_name());
     let file = home.folder.make(&name)?.join(ATTEMPTS);
-    Archive::new(manifest, nodes, secrets)?.write(&file, None)?;
+    Archive::new(manifest, nodes)?.write(&file, None)?;
     home.folder
         .write_json(&format!("{name}/{POINTS}"), &points)?;
     Ok(points.named)
@@ -125,7 +121,7 @@ pub fn export(home: &WorkTree, point: Option<&str>, out: &Path) -> Result<Conten
         Ok(())
     })?;
 
-    let archive = Archive::new(&manifest, nodes, &Secrets::default())?;
+    let archive = Archive::new(&manifest, nodes)?;
     let contents = Contents::of(Bundle::of(&archive)?);
     archive.write(out, None)?;
     Ok(contents)

@@ -128,9 +128,8 @@ impl Recorder {
             omitted: visit.export.omitted.clone(),
         };
 
-        let secrets = &runner.log.secrets;
         let saved = ending.applied.saved.as_deref();
-        failures::save(&visit.home, &visit.export, &manifest, nodes, secrets, saved).map(Some)
+        failures::save(&visit.home, &visit.export, &manifest, nodes, saved).map(Some)
     }
 }
 

@@ -1,61 +1,23 @@
 //! Searches a log a part at a time, so that output of any size takes little memory.
 
-use super::{END_BYTES, Log, NOTE, read};
+use super::{BLOCK, END_BYTES, Log, NOTE, read};
+use crate::secrets;
 use regex::bytes::Regex;
 use samrun_core::Result;
 use samrun_core::classify::Printed;
 use samrun_core::error::Cannot;
 use samrun_core::value::Pattern;
+use std::fs::File;
+use std::io;
 use std::ops::Range;
 
 /// A regex sees this much at a time, and each view overlaps the last by a quarter.
 const WINDOW: u64 = 4 << 20;
-const BLOCK: u64 = 64 << 10;
 const QUOTE_BYTES: usize = 300;
 
 impl Log<'_> {
     pub fn matches(&self, span: &Range<u64>, pattern: &Pattern) -> Result<bool> {
-        Ok(self.matching_lines(span, pattern)?.is_some())
-    }
-
-    /// The whole lines that hold the first match in this part.
-    pub fn matching_lines(&self, span: &Range<u64>, pattern: &Pattern) -> Result<Option<String>> {
-        let mut start = span.start;
-        loop {
-            let end = span.end.min(start + WINDOW);
-            let view = read(&self.file, start..end).cannot("read", &self.path)?;
-            // A view's edges are not the output's: search from one byte in, and trust no match that
-            // reaches a cut. The next view sees that place whole.
-            let found = pattern.0.find_at(&view, usize::from(start != span.start));
-            if let Some(found) = found
-                && (end == span.end || found.end() < view.len() || found.len() as u64 > WINDOW / 4)
-            {
-                return Ok(Some(lines_around(&view, found.range())));
-            }
-            if end == span.end {
-                return Ok(None);
-            }
-            start = end - WINDOW / 4 - 1;
-        }
-    }
-
-    /// The place of this part's last lines, as `tail` counts them.
-    pub fn last_lines(&self, span: &Range<u64>, lines: u32) -> Result<Range<u64>> {
-        let mut left = lines;
-        // The last byte belongs to the last line, also where it is a line end.
-        let mut end = span.end.saturating_sub(1);
-
-        while end > span.start {
-            let start = span.start.max(end.saturating_sub(BLOCK));
-            for at in memchr::memrchr_iter(b'\n', &self.bytes(&(start..end))?) {
-                if left <= 1 {
-                    return Ok(start + at as u64 + 1..span.end);
-                }
-                left -= 1;
-            }
-            end = start;
-        }
-        Ok(span.clone())
+        Ok(self.printed(span).matching_lines(pattern, None)?.is_some())
     }
 
     /// The last line of this part that holds a match, looking no further back than one view.
@@ -81,15 +43,16 @@ struct Part<'a, 'b> {
 
 impl Printed for Part<'_, '_> {
     fn matching_lines(&self, pattern: &Pattern, tail: Option<u32>) -> Result<Option<String>> {
-        let span = match tail {
-            Some(lines) => self.log.last_lines(self.span, lines)?,
-            None => self.span.clone(),
-        };
-        self.log.matching_lines(&span, pattern)
+        let (file, mut span) = self.log.original(self.span);
+        if let Some(lines) = tail {
+            span = last_lines(file, &span, lines).cannot("read", &self.log.path)?;
+        }
+        matching_lines(file, &span, pattern).cannot("read", &self.log.path)
     }
 
     fn last_lines(&self, lines: u32) -> Result<String> {
-        let Range { start, end } = self.log.last_lines(self.span, lines)?;
+        let Range { start, end } =
+            last_lines(&self.log.file, self.span, lines).cannot("read", &self.log.path)?;
         let bytes = self
             .log
             .bytes(&(start.max(end.saturating_sub(WINDOW))..end))?;
@@ -97,7 +60,47 @@ impl Printed for Part<'_, '_> {
     }
 }
 
-/// Widens a match to whole lines. Of a long line it takes only what is near the match.
+/// The whole lines that hold the first match in this part.
+fn matching_lines(file: &File, span: &Range<u64>, pattern: &Pattern) -> io::Result<Option<String>> {
+    let mut start = span.start;
+    loop {
+        let end = span.end.min(start + WINDOW);
+        let view = read(file, start..end)?;
+        // A view's edges are not the output's: search from one byte in, and trust no match that
+        // reaches a cut. The next view sees that place whole.
+        let found = pattern.0.find_at(&view, usize::from(start != span.start));
+        if let Some(found) = found
+            && (end == span.end || found.end() < view.len() || found.len() as u64 > WINDOW / 4)
+        {
+            return Ok(Some(lines_around(&view, found.range())));
+        }
+        if end == span.end {
+            return Ok(None);
+        }
+        start = end - WINDOW / 4 - 1;
+    }
+}
+
+/// The place of this part's last lines, as `tail` counts them.
+fn last_lines(file: &File, span: &Range<u64>, lines: u32) -> io::Result<Range<u64>> {
+    let mut left = lines;
+    // The last byte belongs to the last line, also where it is a line end.
+    let mut end = span.end.saturating_sub(1);
+
+    while end > span.start {
+        let start = span.start.max(end.saturating_sub(BLOCK));
+        for at in memchr::memrchr_iter(b'\n', &read(file, start..end)?) {
+            if left <= 1 {
+                return Ok(start + at as u64 + 1..span.end);
+            }
+            left -= 1;
+        }
+        end = start;
+    }
+    Ok(span.clone())
+}
+
+/// Widens a match to whole lines. Of a long line it takes only what is near the match, and masks that.
 fn lines_around(text: &[u8], found: Range<usize>) -> String {
     let line_start = memchr::memrchr(b'\n', &text[..found.start]).map_or(0, |at| at + 1);
     let last = found.end.saturating_sub(1).max(found.start);
@@ -105,7 +108,11 @@ fn lines_around(text: &[u8], found: Range<usize>) -> String {
 
     let start = line_start.max(found.start.saturating_sub(QUOTE_BYTES / 2));
     let end = line_end.min(found.start + END_BYTES as usize);
-    String::from_utf8_lossy(&text[start..end]).trim().to_owned()
+    let near = secrets::mask_part(
+        &text[line_start..line_end],
+        start - line_start..end - line_start,
+    );
+    String::from_utf8_lossy(&near).trim().to_owned()
 }
 
 #[cfg(test)]
@@ -115,7 +122,7 @@ mod tests {
     #[test]
     fn a_regex_matches_across_a_view_and_not_at_its_edge() {
         let dir = tempfile::tempdir().unwrap();
-        let mut log = Log::create(&dir.path().join("log"), Default::default(), None).unwrap();
+        let mut log = Log::create(&dir.path().join("log"), None).unwrap();
         log.write(&vec![b'.'; WINDOW as usize - 5]).unwrap();
         log.write(b"reset by peer\n").unwrap();
         let span = 0..log.end().unwrap();

@@ -118,8 +118,9 @@ fn titled(title: &str, text: Option<&str>) -> String {
     }
 }
 
-/// The beginning of a text, on one line.
+/// The beginning of a text, on one line and with no secret.
 fn shortened(text: &str) -> String {
+    let text = samrun_sys::secrets::mask_text(text);
     let words: Vec<_> = text.split_whitespace().take(LONGEST_LABEL).collect();
     let line = words.join(" ");
     if line.chars().nth(LONGEST_LABEL).is_none() {

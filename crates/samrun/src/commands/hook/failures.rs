@@ -33,7 +33,8 @@ fn open_locked(repo: &Repo, create: bool) -> io::Result<File> {
 /// If this fails too, standard error is all that is left.
 pub(super) fn note(repo: &Repo, message: &str) {
     let time = humantime::format_rfc3339_seconds(SystemTime::now());
-    let line = format!("{time} {}\n", one_line(message));
+    let message = samrun_sys::secrets::mask_text(message);
+    let line = format!("{time} {}\n", one_line(&message));
 
     if let Ok(mut log) = open_locked(repo, true)
         && log.metadata().is_ok_and(|facts| facts.len() < LONGEST)

@@ -1,0 +1,3 @@
+//! The guard: no secret is in anything that samrun writes or says.
+
+mod output;
