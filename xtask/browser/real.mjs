@@ -154,7 +154,7 @@ export const real = {
   },
 
   async filtered(page) {
-    assert.equal(await text(page, "h1"), "The selected units held");
+    assert.equal(await text(page, "h1"), "The selected units passed");
     assert.match(await text(page, "#selection"), /Not a full run.*`steady`/);
     await shoot(page, "light");
   },

@@ -1,9 +1,11 @@
 //! `apply`: a scenario's phases on a real repository, in the user's own environment.
 
+mod verdict;
+
+use crate::execute::graph::RefLog;
 use crate::replay::phase::Recorder;
 use samrun_core::error::Cannot;
-use samrun_core::event::Failure;
-use samrun_core::event::{Emit, warn};
+use samrun_core::event::{Attempt, Emit, Event, Failure, PipelinePlan, PlannedPhase, warn};
 use samrun_core::policy::TASK_TIME;
 use samrun_core::text::suggest;
 use samrun_core::{Error, Result};
@@ -35,6 +37,7 @@ pub struct Applied {
     /// The name of the pipeline's file, without its ending.
     pub name: String,
     pub ending: Ending,
+    pub attempts: Vec<Attempt>,
     /// The failure that ended it, if one did.
     pub failure: Option<Failure>,
     pub log: Option<PathBuf>,
@@ -68,6 +71,7 @@ pub fn apply(root: &Root, repo: Repo, request: Request, emit: Emit) -> Result<Ap
         ..pipeline::recovery_options(&spec.scenario)
     };
 
+    let (git, top) = (repo.git.clone(), repo.top.clone());
     let area = Area::new(Some(&pipeline::task_folder_base()))?;
     let (recovery, log) = if request.dry_run {
         (Service::open_read_only(repo, settings)?, None)
@@ -106,15 +110,28 @@ pub fn apply(root: &Root, repo: Repo, request: Request, emit: Emit) -> Result<Ap
         dry_run: request.dry_run,
     };
 
+    emit(Event::Pipeline(plan(&name, &spec)));
+
+    let mut ref_log = RefLog::default();
     let mut recorder = Recorder::default();
     let mut did_work = false;
     let mut watch = |moment: Moment, runner: &Runner| {
         did_work |= matches!(moment, Moment::TaskRan { .. });
+        if let Moment::AttemptFailed(repo) = moment {
+            ref_log.clear();
+            ref_log.note(&repo.git, &repo.top);
+        }
         recorder.watch(moment, runner);
     };
     let ending = Pipeline::apply(&mut runner, recovery, options, &key, &mut watch)
         .map_err(|error| signals::check().err().unwrap_or(error))?
         .expect("only `until` ends a pipeline early");
+
+    let mut history = None;
+    if ending.applied.saved.is_some() {
+        history = ref_log.rollback(&git, &top, &runner.log.secrets);
+    }
+    emit(Event::Ending(Box::new(verdict::describe(&ending, history))));
 
     let mut failure = None;
     if runner.attempts.last().is_some_and(|it| it.code.is_some()) {
@@ -129,11 +146,27 @@ pub fn apply(root: &Root, repo: Repo, request: Request, emit: Emit) -> Result<Ap
     Ok(Applied {
         name: name.to_string(),
         ending,
+        attempts: runner.attempts,
         failure,
         log,
         did_work,
         failed_at,
     })
+}
+
+fn plan(name: &str, spec: &Spec) -> PipelinePlan {
+    let phases = spec.scenario.phase.iter().map(|phase| PlannedPhase {
+        id: phase.id.value.clone(),
+        tasks: phase
+            .task
+            .iter()
+            .map(|task| task.id.value.clone())
+            .collect(),
+    });
+    PipelinePlan {
+        name: name.to_owned(),
+        phases: phases.collect(),
+    }
 }
 
 /// Refuses a scenario that is no pipeline, and an approval that is of none of its phases.

@@ -147,11 +147,12 @@ fn parse() -> Result<(Cli, ArgMatches), clap::Error> {
 pub fn main() -> ExitCode {
     let (cli, matches) = parse().unwrap_or_else(|error| {
         if commands::hook::forgives(&error) {
-            let _ = error.print();
+            commands::usage::print(&error);
             std::process::exit(0);
         }
-        commands::run::results::void_after_usage_error(&error);
-        error.exit()
+        commands::usage::record(&error, command());
+        commands::usage::print(&error);
+        std::process::exit(error.exit_code())
     });
     let context = Context {
         root: cli.root,

@@ -13,7 +13,7 @@
 //! }
 //! ```
 
-use crate::output::{Color, Format, Output, failure, to_stderr};
+use crate::output::{Color, Format, Output, failure, guard, to_stderr};
 use libtest_mimic::{Arguments, Trial};
 use samrun_core::event::{Event, Status};
 use samrun_core::{Error, Result};
@@ -42,7 +42,7 @@ pub fn main() -> ExitCode {
 
 fn show_warnings(event: Event) {
     if let Event::Warning { message } = event {
-        to_stderr(format!("warning: {message}\n").as_bytes());
+        to_stderr(&format!("warning: {message}\n"));
     }
 }
 
@@ -144,6 +144,6 @@ fn test(executor: &Executor, unit: &Unit) -> Result<(), libtest_mimic::Failed> {
             });
             Ok(())
         }
-        _ => Err(console::strip_ansi_codes(&failure::of_unit(&report)).into()),
+        _ => Err(guard::text(&console::strip_ansi_codes(&failure::of_unit(&report))).into()),
     }
 }

@@ -44,7 +44,7 @@ fn by_program_name() -> Option<ExitCode> {
         _ => return None,
     };
     Some(acted.unwrap_or_else(|error| {
-        output::to_stderr(format!("samrun: {error}\n").as_bytes());
+        output::to_stderr(&format!("samrun: {error}\n"));
         ExitCode::from(126)
     }))
 }

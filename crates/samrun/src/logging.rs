@@ -62,7 +62,7 @@ struct Stderr;
 impl Write for Stderr {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
         let text = printable(String::from_utf8_lossy(line).trim()).replace('\n', "\\n");
-        crate::output::to_stderr(format!("samrun: {text}\n").as_bytes());
+        crate::output::to_stderr(&format!("samrun: {text}\n"));
         Ok(line.len())
     }
 

@@ -125,12 +125,13 @@ pub struct CheckSummary {
     /// What kept samrun from finishing: a signal, bad input, or a fault of the system.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stopped: Option<String>,
-    #[serde(skip)]
+    /// Only the page shows it.
+    #[serde(default, skip_serializing_if = "is_zero")]
     pub duration_ms: u64,
 }
 
-fn is_zero(count: &usize) -> bool {
-    *count == 0
+fn is_zero<T: Default + PartialEq>(number: &T) -> bool {
+    *number == T::default()
 }
 
 impl CheckSummary {

@@ -1,6 +1,7 @@
 //! How a run ended. The exit status, the terminal, JUnit and the HTML page all take their verdict
 //! from here, so that they cannot disagree.
 
+use super::Status;
 use crate::text::count;
 use crate::{Error, ErrorKind};
 use serde::{Deserialize, Serialize};
@@ -98,6 +99,17 @@ pub fn exit_status_of(error: &Error) -> u8 {
 }
 
 impl Summary {
+    /// Counts one more unit.
+    pub fn count(&mut self, status: Status) {
+        match status {
+            Status::Passed => self.passed += 1,
+            Status::Flaky => self.flaky += 1,
+            Status::Failed => self.failed += 1,
+            Status::Resumed => self.resumed += 1,
+            Status::NotRun => self.not_run += 1,
+        }
+    }
+
     /// Records what kept the run from finishing.
     pub fn stop(&mut self, error: &Error) {
         self.stopped = Some(error.to_string());
@@ -163,9 +175,9 @@ impl Summary {
         } else if self.passed + self.resumed + self.commands == 0 {
             "No unit was selected".to_owned()
         } else if self.selection.is_some() {
-            "The selected units held".to_owned()
+            "The selected units passed".to_owned()
         } else {
-            "Everything held".to_owned()
+            "All passed".to_owned()
         }
     }
 }

@@ -9,7 +9,7 @@ mod calls;
 mod command;
 mod evidence;
 mod expect;
-mod graph;
+pub(crate) mod graph;
 mod hazard;
 mod outcome;
 mod paste;

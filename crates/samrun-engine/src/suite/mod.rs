@@ -212,13 +212,7 @@ fn tally_repetitions(units: &[Unit], settled: &[Settled]) -> Vec<Repeated> {
 fn summarise(settled: &[Settled]) -> Summary {
     let mut summary = Summary::default();
     for unit in settled {
-        match unit.status {
-            Status::Passed => summary.passed += 1,
-            Status::Flaky => summary.flaky += 1,
-            Status::Failed => summary.failed += 1,
-            Status::Resumed => summary.resumed += 1,
-            Status::NotRun => summary.not_run += 1,
-        }
+        summary.count(unit.status);
         match unit.recovery {
             Some(Recovery::Restored) => summary.restored += 1,
             Some(Recovery::Refused) => summary.refused += 1,

@@ -100,6 +100,7 @@ impl<'r> Pipeline<'_, 'r> {
                 Some(job) if work.index > 0 => job.artifacts.as_slice(),
                 _ => &[],
             };
+            self.announce(work, TaskStatus::Running, None);
             let job = self.task(work, earlier, &mut budget, &scope)?;
             jobs.push(job);
         }

@@ -28,6 +28,8 @@ pub struct Ending {
     pub bring_back: Option<String>,
     /// The other points that the rollback made.
     pub warnings: Vec<String>,
+    /// The finished tasks that the rollback undid.
+    pub undone: Vec<Done>,
     /// The last task that a partial rollback kept.
     pub kept_task: Option<String>,
     pub packet: Option<PathBuf>,
@@ -46,6 +48,7 @@ impl Ending {
             applied: Applied::default(),
             bring_back: None,
             warnings: Vec::new(),
+            undone: Vec::new(),
             kept_task: None,
             packet: None,
             record: None,
@@ -133,6 +136,9 @@ impl Service {
 
         self.keep_records(&mut rolled_back.applied)?;
         let mut ending = self.rolled_back(rolled_back.applied.clone(), to);
+        let done = &rolled_back.phase.done;
+        let last_kept = done.iter().rposition(|done| Some(done.task.as_str()) == to);
+        ending.undone = done[last_kept.map_or(0, |last| last + 1)..].to_vec();
         if !rolled_back.applied.is_finished() {
             let again = rolled_back.phase.command_to_finish_rollback();
             ending.advice = again.map(|command| format!("mend the cause, then run `{command}`"));

@@ -1,8 +1,9 @@
 //! `samrun checkpoint`
 
-use super::run::results::{root_folder, state_folder};
-use super::{Context, exec, here};
+use super::folders::{root_folder, state_folder};
+use super::{Context, here};
 use crate::cli::Exit;
+use crate::output::record::job;
 use samrun_core::text::{count, one_line, suggest};
 use samrun_core::{Error, Result};
 use samrun_engine::checkpoint::{Pass, Store, Why};
@@ -82,7 +83,7 @@ impl Checkpoint {
             }
             Self::Merge { files } => (store.merge(&files, &warn)?, "checkpointed after the merge"),
             Self::Clear => {
-                exec::results::forget(&root.dir)?;
+                job::forget(&root.dir)?;
                 (store.clear(&warn)?, "forgotten")
             }
         };
@@ -119,7 +120,7 @@ fn find(name: &str, root: &Root, has_root: bool, context: &Context) -> Result<(S
     let mut lines: Vec<_> = named
         .filter_map(|pass| pass.command_line.as_deref().cloned())
         .collect();
-    lines.extend(exec::results::commands_named(&top.dir, name)?);
+    lines.extend(job::commands_named(&top.dir, name)?);
     let Some(line) = lines.iter().max_by_key(|line| line.dir(&top.dir) == start) else {
         let mut names: Vec<_> = passes.iter().map(|pass| pass.name.as_str()).collect();
         names.dedup();

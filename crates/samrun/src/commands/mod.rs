@@ -6,6 +6,7 @@ pub mod check;
 pub mod checkpoint;
 mod ending;
 pub mod exec;
+mod folders;
 pub mod gate;
 pub mod hook;
 pub mod init;
@@ -17,6 +18,7 @@ pub mod replay;
 pub mod report;
 pub mod run;
 pub mod schema;
+pub mod usage;
 
 use crate::output::Output;
 use clap::builder::{PossibleValuesParser, TypedValueParser};

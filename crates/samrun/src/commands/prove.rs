@@ -1,12 +1,10 @@
 //! `samrun prove`
 
-use super::run::results::{self, Ended};
-use super::run::{Batch, Common};
+use super::run::{Batch, Common, Ended, run_and_record};
 use super::{Context, check, here, init};
 use crate::cli::Exit;
-use crate::output::Reporter;
 use samrun_core::error::Cannot;
-use samrun_core::event::{Proof, Summary};
+use samrun_core::event::{Emit, Proof, Summary};
 use samrun_core::text::{count, one_line};
 use samrun_core::{Error, Result};
 use samrun_engine::proof;
@@ -42,7 +40,7 @@ pub struct Prove {
 impl Prove {
     pub fn run(self, context: &Context) -> Result<Exit> {
         if !self.list && !self.scaffold {
-            return results::keep(context, None, |reporter| self.prove(context, reporter));
+            return run_and_record(context, None, |emit| self.prove(context, emit));
         }
         if let Some(dir) = context.root.as_ref().filter(|_| self.scaffold) {
             std::fs::create_dir_all(dir).cannot("create", dir)?;
@@ -62,14 +60,14 @@ impl Prove {
         }
     }
 
-    fn prove(&self, context: &Context, reporter: &Reporter) -> Result<Ended> {
+    fn prove(&self, context: &Context, emit: Emit) -> Result<Ended> {
         let root = context.root()?;
         if self.update {
             update(&self.batch(&root, context)?.0, context)?;
         }
 
         let (batch, is_partial) = self.batch(&root, context)?;
-        let mut ended = batch.run(reporter)?;
+        let mut ended = batch.run(emit)?;
         if is_partial {
             ended.summary.selection = Some("the units that paste from these documents".to_owned());
         }

@@ -1,9 +1,9 @@
 //! `samrun replay`
 
-use super::run::results::state_folder;
+use super::folders::state_folder;
 use super::{Context, here};
 use crate::cli::Exit;
-use crate::output::{Format, Output, Reporter, failure, to_stderr};
+use crate::output::{Format, Output, Reporter, echo_to, failure, pass_to_stderr};
 use samrun_core::Result;
 use samrun_core::error::Cannot;
 use samrun_core::event::{Event, Status, Summary};
@@ -70,14 +70,14 @@ struct ScenarioSummary<'a> {
 
 impl Replay {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        let echo = |bytes: &[u8]| {
+        let echo = echo_to(|bytes| {
             if context.out.format == Format::Json {
-                to_stderr(bytes);
+                pass_to_stderr(bytes);
             } else {
                 // A reader that has gone is noticed at samrun's own next line.
                 let _ = std::io::stdout().write_all(bytes);
             }
-        };
+        });
         let request = Request {
             until: self.until.as_ref(),
             recorded: self.recorded,

@@ -1,11 +1,12 @@
 //! `samrun report`
 
-use super::run::results::state_folder;
-use super::{Context, exec, repository};
+use super::folders::state_folder;
+use super::{Context, repository};
 use crate::cli::Exit;
-use crate::output::{LastRun, write_named};
+use crate::output::guard;
+use crate::output::record::{LastRun, ReportFile, ReportKind, job};
 use samrun_core::Result;
-use samrun_recovery::Folder;
+use samrun_engine::apply::last_run_file;
 use samrun_sys::process::both_ends;
 use samrun_unit::checkout::Checkout;
 use std::fs::File;
@@ -24,20 +25,21 @@ pub struct Report {
 impl Report {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let (root, last_run) = self.last_run(context)?;
-        let events = last_run.read()?;
+        let events = guard::masked(&last_run.read()?)?;
 
         let log = |path: &str| {
             let log = File::open(root.join(path)).ok()?;
-            both_ends(&log, 0..log.metadata().ok()?.len()).ok()
+            guard::masked(&both_ends(&log, 0..log.metadata().ok()?.len()).ok()?).ok()
         };
         let file = self.out.unwrap_or_else(|| last_run.default_report());
+        let page = ReportFile::new(&file, ReportKind::Page)?;
         if let Ok(checkout) = Checkout::holding(&root)
             && checkout.top == root
-            && exec::results::file(&root).exists()
+            && job::file(&root).exists()
         {
             checkout.leave_out_report(&file)?;
         }
-        write_named(&file, &samrun_report::html(&events, &log))?;
+        page.write(&samrun_report::html(&events, &log))?;
 
         context.out.say(format!("wrote {}", file.display()));
         context.out.event(
@@ -50,7 +52,7 @@ impl Report {
     /// The later of the last run and the last `apply`, and the folder that its paths start from.
     fn last_run(&self, context: &Context) -> Result<(PathBuf, LastRun)> {
         let applied = repository(self.repo.as_deref()).map(|repo| {
-            let file = Folder::of(&repo, true).dir.join("last-run.jsonl");
+            let file = last_run_file(&repo);
             (repo.top, LastRun::at(file))
         });
         if self.repo.is_some() {

@@ -1,12 +1,12 @@
 //! `samrun run`, and what `prove` shares with it.
 
-pub mod results;
-
+use super::folders::root_folder;
 use super::{Context, check};
 use crate::cli::Exit;
 use crate::output::Reporter;
-use results::Ended;
+use crate::output::record::{LastRun, Record, replay_from_top};
 use samrun_core::config::Unproven;
+use samrun_core::event::{Emit, Event, Summary};
 use samrun_core::{Error, ErrorKind, Result};
 use samrun_engine::proof::{self, Subject};
 use samrun_engine::suite::{self, Options};
@@ -14,8 +14,9 @@ use samrun_unit::load::{Loader, Plan, Toolchain};
 use samrun_unit::root::Root;
 use std::collections::HashMap;
 use std::num::{NonZeroU32, NonZeroUsize};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Instant;
 
 #[derive(clap::Args)]
 pub struct Run {
@@ -96,15 +97,15 @@ impl Common {
 
 impl Run {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        results::keep(context, self.junit.as_deref(), |reporter| {
-            let mut ended = self.run_units(context, reporter)?;
+        run_and_record(context, self.junit.as_deref(), |emit| {
+            let mut ended = self.run_units(context, emit)?;
             ended.summary.fail_flaky = self.fail_flaky;
             ended.summary.selection = self.selection();
             Ok(ended)
         })
     }
 
-    fn run_units(&self, context: &Context, reporter: &Reporter) -> Result<Ended> {
+    fn run_units(&self, context: &Context, emit: Emit) -> Result<Ended> {
         let root = context.root()?;
         let loader = Loader::new(&root).writing(self.junit.as_deref());
         let toolchains = self.common.toolchains(context)?;
@@ -139,7 +140,7 @@ impl Run {
             },
             mutate: false,
         };
-        batch.run(reporter)
+        batch.run(emit)
     }
 
     /// Which units were asked for, in words, unless it was all of them.
@@ -160,6 +161,46 @@ impl Run {
     }
 }
 
+/// A run that got as far as its units.
+pub struct Ended {
+    pub summary: Summary,
+    /// What kept samrun from finishing.
+    pub error: Option<Error>,
+}
+
+/// Does `work`, which emits every event but the summary, and shows and records it however it ends.
+pub fn run_and_record(
+    context: &Context,
+    junit: Option<&Path>,
+    work: impl FnOnce(Emit) -> Result<Ended>,
+) -> Result<Exit> {
+    let started = Instant::now();
+    let out = &context.out;
+    let root = root_folder(context.root.as_deref());
+    let record = Record::begin(root.as_deref().map(LastRun::of), junit)?;
+    let reporter = Reporter::new(out, root.as_deref());
+
+    let emit = |event: Event| {
+        record.add(match &root {
+            Some(root) => replay_from_top(event.clone(), root),
+            None => event.clone(),
+        });
+        reporter.emit(event);
+    };
+    let Ended { mut summary, error } = work(&emit).map_err(|error| record.stop(error))?;
+    summary.duration_ms = started.elapsed().as_millis() as u64;
+
+    // Output that was lost must not pass for success, even if it is only the last line.
+    let ended = record.end(&mut summary, out.finish().err().or(error));
+    reporter.emit(Event::Summary(summary.clone()));
+    if let Err(lost) = out.finish()
+        && summary.stopped != Some(lost.to_string())
+    {
+        record.end(&mut summary, Some(lost))?;
+    }
+    ended.map(|()| summary.holds().into())
+}
+
 /// The units to run and the documents to prove with them.
 pub struct Batch<'a> {
     pub root: &'a Root,
@@ -171,15 +212,8 @@ pub struct Batch<'a> {
 }
 
 impl Batch<'_> {
-    pub fn run(self, reporter: &Reporter) -> Result<Ended> {
-        let emit = |event| reporter.emit(event);
-        let mut run = suite::run(
-            self.root,
-            &self.plan,
-            &self.toolchains,
-            &self.options,
-            &emit,
-        )?;
+    pub fn run(self, emit: Emit) -> Result<Ended> {
+        let mut run = suite::run(self.root, &self.plan, &self.toolchains, &self.options, emit)?;
 
         // After an interruption a proof would only blame the document for what never ran.
         let stopped_by = run.error.as_ref().map(|error| error.kind);
@@ -191,13 +225,13 @@ impl Batch<'_> {
                     let unreached = run.unreached(subject);
                     checked = check::unproven(self.root, &subject.doc, unreached, &options)?;
                 }
-                run.prove(subject, &checked, &emit);
+                run.prove(subject, &checked, emit);
             }
         }
         if self.mutate && run.error.is_none() {
             let mut subjects = self.subjects.iter();
             run.error = subjects
-                .try_for_each(|subject| run.mutate(subject, &emit))
+                .try_for_each(|subject| run.mutate(subject, emit))
                 .err();
         }
 

@@ -1,9 +1,8 @@
 //! Under GitHub Actions, what went wrong is shown on the line that it is about.
 
 use super::human::SURVIVOR_ADVICE;
-use super::{Format, Output, to_stderr};
+use super::{Format, Output, pass_to_stderr, shown};
 use samrun_core::event::{Event, Fate, Proof, Status};
-use samrun_core::text::printable;
 use std::path::{Path, PathBuf};
 
 pub struct Annotations {
@@ -21,9 +20,13 @@ pub struct Annotation<'a> {
     pub message: String,
 }
 
+pub fn is_github_actions() -> bool {
+    std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true")
+}
+
 impl Annotations {
     pub fn detect(folder: &Path) -> Option<Self> {
-        if std::env::var_os("GITHUB_ACTIONS")? != "true" {
+        if !is_github_actions() {
             return None;
         }
 
@@ -50,13 +53,13 @@ impl Annotations {
     pub fn print(&self, annotation: &Annotation, out: &Output) {
         let command = self.command(annotation);
         match out.format {
-            Format::Human => out.raw(&command),
-            Format::Json => to_stderr(format!("{command}\n").as_bytes()),
+            Format::Human => out.write_line(&command),
+            Format::Json => pass_to_stderr(format!("{command}\n").as_bytes()),
         }
     }
 
     fn command(&self, annotation: &Annotation) -> String {
-        let data = |text: &str| printable(text).replace('%', "%25").replace('\n', "%0A");
+        let data = |text: &str| shown(text).replace('%', "%25").replace('\n', "%0A");
         let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
 
         let mut place = String::new();

@@ -1,28 +1,30 @@
-//! Everything that samrun prints.
+//! Everything that samrun prints, and the record that it keeps of a run.
+//!
+//! samrun's own words leave through [`Output`], [`to_stderr`] or a record, and so pass [`guard`].
 
-mod annotations;
-pub mod check;
+pub mod annotations;
 pub mod failure;
+pub mod guard;
 mod human;
-mod last_run;
-mod named;
 mod progress;
+pub mod record;
 mod reporter;
 
 pub use annotations::Annotations;
 pub use human::seconds;
-pub use last_run::LastRun;
-pub use named::{holds_other_work, void_named, write_named};
+pub use progress::Progress;
 pub use reporter::Reporter;
 
 use console::style;
 use samrun_core::event::Event;
 use samrun_core::text::printable;
 use samrun_core::{Error, ErrorKind, Result};
+use samrun_sys::durable::locked;
 use samrun_sys::process::signals;
+use samrun_sys::secrets::mask_text;
 use serde::Serialize;
 use std::io::{BufWriter, Stdout, Write};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 
 const SIGPIPE: i32 = 13;
 
@@ -49,13 +51,21 @@ pub struct Output {
     lost: OnceLock<Error>,
 }
 
-pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+/// samrun's own words, with their line ends.
+pub fn to_stderr(text: &str) {
+    pass_to_stderr(guard::text(text).as_bytes());
 }
 
-/// Where standard error is closed there is nobody left to tell.
-pub fn to_stderr(bytes: &[u8]) {
+/// A command's output, on its way through. Where standard error is closed there is nobody left to tell.
+pub fn pass_to_stderr(bytes: &[u8]) {
     let _ = std::io::stderr().write_all(bytes);
+}
+
+/// Shows what a task or a replayed unit prints, which its log has masked. It may come from an agent or
+/// from someone else's bundle, so it commands no runner.
+pub fn echo_to(write: impl Fn(&[u8]) + Sync) -> impl Fn(&[u8]) + Sync {
+    let escaper = Mutex::new(guard::Escaper::default());
+    move |bytes| write(&locked(&escaper).escape(bytes))
 }
 
 /// Stops the work in order, and gives the error to end with. With nobody reading, that is a quiet one.
@@ -65,6 +75,11 @@ pub fn lose_stdout(cause: &std::io::Error) -> Error {
         std::io::ErrorKind::BrokenPipe => Error::interrupted(SIGPIPE),
         _ => Error::system(format!("cannot write to standard output: {cause}")),
     }
+}
+
+/// Masks first, since an escape would hide a secret.
+fn shown(text: &str) -> String {
+    printable(&mask_text(text))
 }
 
 impl Output {
@@ -87,22 +102,35 @@ impl Output {
         }
     }
 
-    /// A line in either format.
+    fn write_line(&self, guarded: &str) {
+        self.check(writeln!(locked(&self.stdout), "{guarded}"));
+    }
+
+    /// A line in either format, which may have colour.
     pub fn raw(&self, line: &str) {
-        self.check(writeln!(locked(&self.stdout), "{line}"));
+        self.write_line(&guard::text(line));
+    }
+
+    /// Lines for `git apply`. They are escaped only where a runner would obey them.
+    pub fn patch(&self, lines: &str) {
+        if annotations::is_github_actions() {
+            self.raw(lines);
+        } else {
+            self.write_line(&mask_text(lines));
+        }
     }
 
     /// A line for people, which may hold any text.
     pub fn say(&self, line: impl AsRef<str>) {
         if self.format == Format::Human {
-            self.raw(&printable(line.as_ref()));
+            self.raw(&shown(line.as_ref()));
         }
     }
 
     /// A line for programs.
     pub fn json(&self, value: &impl Serialize) {
         if self.format == Format::Json {
-            self.raw(&serde_json::to_string(value).expect("output has text keys"));
+            self.write_line(&guard::json(value));
         }
     }
 
@@ -131,7 +159,7 @@ impl Output {
         self.flush();
 
         let label = style("warning:").yellow().bold().for_stderr();
-        to_stderr(format!("{label} {}\n", printable(&message)).as_bytes());
+        to_stderr(&format!("{label} {}\n", shown(&message)));
         self.json(&Event::Warning { message });
     }
 
@@ -158,14 +186,10 @@ impl Output {
         };
 
         let label = style(label).red().bold().for_stderr();
-        let mut text = format!("{label} {}\n", printable(&error.to_string()));
+        let mut text = format!("{label} {}\n", shown(&error.to_string()));
         if let Some(hint) = hint {
-            text += &format!(
-                "{} {}\n",
-                style("hint:").cyan().for_stderr(),
-                printable(hint)
-            );
+            text += &format!("{} {}\n", style("hint:").cyan().for_stderr(), shown(hint));
         }
-        to_stderr(text.as_bytes());
+        to_stderr(&text);
     }
 }

@@ -1,6 +1,6 @@
 //! The progress bar. There is none without a terminal, where plain lines serve.
 
-use super::{Format, Output};
+use super::{Format, Output, guard};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use std::io::IsTerminal;
 use std::time::Duration;
@@ -51,7 +51,7 @@ impl Progress {
 
     pub fn set_message(&self, message: impl FnOnce() -> String) {
         if let Some(bar) = &self.bar {
-            bar.set_message(samrun_core::text::one_line(&message()));
+            bar.set_message(samrun_core::text::one_line(&guard::text(&message())));
         }
     }
 

@@ -1,12 +1,11 @@
-//! Sends the event stream to the terminal, and keeps it for JUnit and `samrun report`.
+//! Shows a run's events on the terminal.
 
 use super::annotations::Annotations;
 use super::human::Human;
 use super::progress::Progress;
-use super::{Format, LastRun, Output, locked};
+use super::{Format, Output};
 use samrun_core::event::{Event, Status};
-use std::fs::File;
-use std::io::Write;
+use samrun_sys::durable::locked;
 use std::path::Path;
 use std::sync::Mutex;
 
@@ -14,7 +13,6 @@ use std::sync::Mutex;
 pub struct Reporter<'a> {
     out: &'a Output,
     annotations: Option<Annotations>,
-    last_run: Option<LastRun>,
     state: Mutex<State>,
 }
 
@@ -22,27 +20,18 @@ struct State {
     human: Human,
     progress: Progress,
     running: Vec<String>,
-    /// Every event so far, as JSON lines.
-    stream: Vec<u8>,
-    /// The stored last run, and how much of `stream` it has.
-    journal: Option<File>,
-    journaled: usize,
 }
 
 impl<'a> Reporter<'a> {
-    /// With the folder of a root, the events are also stored there as they come.
+    /// With the folder of a root, failures are also annotations on its files.
     pub fn new(out: &'a Output, root: Option<&Path>) -> Self {
         Self {
             out,
             annotations: root.and_then(Annotations::detect),
-            last_run: root.map(LastRun::of),
             state: Mutex::new(State {
                 human: Human::default(),
                 progress: Progress::new(out),
                 running: Vec::new(),
-                stream: Vec::new(),
-                journal: None,
-                journaled: 0,
             }),
         }
     }
@@ -51,66 +40,34 @@ impl<'a> Reporter<'a> {
         let state = &mut *locked(&self.state);
         state.advance(&event);
 
-        let json = serde_json::to_string(&event).expect("events have text keys");
-        state.stream.extend_from_slice(json.as_bytes());
-        state.stream.push(b'\n');
-        self.journal(state, &event);
-
-        if let Event::Warning { message } = &event {
-            return state.progress.suspend(|| self.out.warn(message));
-        }
-        let line = match (self.out.format, &event) {
-            (Format::Json, _) => event.is_printed().then_some(json),
-            (Format::Human, _) => state.human.describe(&event),
-        };
-        if let Some(line) = line {
-            state.progress.suspend(|| self.print(&line, &event));
+        match (&event, self.out.format) {
+            (Event::Warning { message }, _) => state.progress.suspend(|| self.out.warn(message)),
+            (_, Format::Json) if event.is_printed() => {
+                self.out.json(&event);
+                self.annotate_and_flush(&event);
+            }
+            (_, Format::Json) => {}
+            (_, Format::Human) => {
+                if let Some(line) = state.human.describe(&event) {
+                    state.progress.suspend(|| {
+                        self.out.raw(&line);
+                        self.annotate_and_flush(&event);
+                    });
+                }
+            }
         }
     }
 
-    fn print(&self, line: &str, event: &Event) {
-        self.out.raw(line);
+    fn annotate_and_flush(&self, event: &Event) {
         if let Some(annotations) = &self.annotations {
             annotations.print_for(event, self.out);
         }
 
         // Resumed units come by the thousand, and at once.
-        if !is_resumed(event) {
+        if !matches!(event, Event::Unit(unit) if unit.status == Status::Resumed) {
             self.out.flush();
         }
     }
-
-    /// Stores the events so far whenever something slow may follow. The whole run is saved at its end,
-    /// and a fault is reported then.
-    fn journal(&self, state: &mut State, event: &Event) {
-        match event {
-            Event::Start(_) => {
-                state.journal = self.last_run.as_ref().and_then(|run| run.begin().ok());
-            }
-            Event::Running { .. } | Event::Attempt(_) | Event::Mutant(_) => {}
-            Event::Unit(_) if !is_resumed(event) => {}
-            _ => return,
-        }
-
-        if let Some(file) = &mut state.journal
-            && file.write_all(&state.stream[state.journaled..]).is_err()
-        {
-            state.journal = None;
-        }
-        state.journaled = state.stream.len();
-    }
-
-    /// Hands over every event so far, as JSON lines, once nothing more is to be stored as it comes.
-    pub fn take_stream(&self) -> Vec<u8> {
-        let state = &mut *locked(&self.state);
-        state.journal = None;
-        state.journaled = 0;
-        std::mem::take(&mut state.stream)
-    }
-}
-
-fn is_resumed(event: &Event) -> bool {
-    matches!(event, Event::Unit(unit) if unit.status == Status::Resumed)
 }
 
 impl State {

@@ -1,20 +1,22 @@
 //! `samrun apply`
 
-mod results;
-
 use super::{Context, ending, here, repository};
 use crate::cli::Exit;
-use crate::output::{Format, Reporter, failure, to_stderr};
-use results::Results;
+use crate::output::record::{LastRun, Record};
+use crate::output::{Format, Reporter, echo_to, failure, pass_to_stderr};
 use samrun_core::error::Cannot;
+use samrun_core::event::{Emit, Event, Start, Summary, UnitReport};
 use samrun_core::scenario::Outcome;
 use samrun_core::text::shell_quote;
 use samrun_core::{Error, Result};
-use samrun_engine::apply::{self, Applied, Request};
+use samrun_engine::apply::{self, Applied, Request, last_run_file};
+use samrun_engine::suite::EVENTS_VERSION;
 use samrun_recovery::{Git, Repo};
 use samrun_unit::root::Root;
 use serde::Serialize;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::time::Instant;
 
 #[derive(clap::Args)]
 pub struct Apply {
@@ -48,15 +50,11 @@ impl Apply {
         let out = &context.out;
         let repo = repository(self.repo.as_deref())?;
         let reporter = Reporter::new(out, None);
-        let results = (!self.dry_run).then(|| Results::begin(&repo, &self.pipeline));
-
-        let applied = self.apply(repo.clone(), &reporter, context);
-        if let Some(results) = &results
-            && let Err(error) = results.save(&reporter.take_stream(), &applied)
-        {
-            out.warn(format!("`samrun report` cannot show this run: {error}"));
-        }
-        let applied = applied?;
+        let applied = if self.dry_run {
+            self.apply(repo.clone(), &|event| reporter.emit(event), context)?
+        } else {
+            self.apply_and_record(&repo, &reporter, context)?
+        };
 
         if let Some(failure) = &applied.failure {
             match out.format {
@@ -75,7 +73,9 @@ impl Apply {
         }
 
         // In JSON the summary is the last line.
-        let bundle = applied.failed_at.map(|id| bundle_command(&id, &repo.top));
+        let bundle = applied
+            .bundle_command()
+            .map(|command| from_here(command, &repo.top));
         if let Some(command) = &bundle {
             out.event("bundle", &CommandLine { command });
         }
@@ -93,7 +93,62 @@ impl Apply {
         Ok(exit)
     }
 
-    fn apply(&self, repo: Repo, reporter: &Reporter, context: &Context) -> Result<Applied> {
+    /// Applies the pipeline and records it however it ends, as a run of one unit.
+    fn apply_and_record(
+        &self,
+        repo: &Repo,
+        reporter: &Reporter,
+        context: &Context,
+    ) -> Result<Applied> {
+        let started = Instant::now();
+        let record = Record::begin(Some(LastRun::at(last_run_file(repo))), None)?;
+        let name = OnceLock::new();
+        let emit = |event: Event| {
+            if let Event::Pipeline(plan) = &event {
+                let unit = name.get_or_init(|| plan.name.clone()).clone();
+                record.add(Event::Start(start(repo)));
+                record.add(Event::Running { unit });
+            }
+            record.add(event.clone());
+            reporter.emit(event);
+        };
+        let applied = self.apply(repo.clone(), &emit, context);
+
+        let file = self.pipeline.to_string_lossy();
+        let (unit, stopped) = match &applied {
+            Ok(applied) => (Some(applied.unit(&file)), applied.stopped()),
+            Err(error) => {
+                let unfinished = name.get().map(|name| UnitReport {
+                    name: name.clone(),
+                    scenario: file.into_owned(),
+                    ..UnitReport::default()
+                });
+                (unfinished, Some(error.clone()))
+            }
+        };
+
+        let mut summary = Summary {
+            duration_ms: started.elapsed().as_millis() as u64,
+            ..Summary::default()
+        };
+        if let Some(mut unit) = unit {
+            unit.duration_ms = summary.duration_ms;
+            summary.count(unit.status);
+            record.add(Event::Unit(Box::new(unit)));
+        }
+        if let Some(error) = &stopped {
+            summary.stop(error);
+        }
+
+        // The exit status must say what became of the repository, even without a record.
+        if let Err(error) = record.end(&mut summary, None) {
+            let warning = format!("`samrun report` cannot show this run: {error}");
+            context.out.warn(warning);
+        }
+        applied
+    }
+
+    fn apply(&self, repo: Repo, emit: Emit, context: &Context) -> Result<Applied> {
         let file = self
             .pipeline
             .canonicalize()
@@ -104,15 +159,16 @@ impl Apply {
             .root_near(folder)?
             .unwrap_or_else(|| Root::bare(folder.to_owned()));
 
+        let echo = echo_to(pass_to_stderr);
         let request = Request {
             file: &file,
             approvals: self.approve.clone(),
             fresh: self.fresh,
             reuse: self.reuse,
             dry_run: self.dry_run,
-            echo: (context.out.format == Format::Human).then_some(&to_stderr as _),
+            echo: (context.out.format == Format::Human).then_some(&echo as _),
         };
-        apply::apply(&root, repo, request, &|event| reporter.emit(event))
+        apply::apply(&root, repo, request, emit)
     }
 
     fn fresh_command(&self, context: &Context) -> String {
@@ -126,9 +182,18 @@ impl Apply {
     }
 }
 
-/// The command that writes the bundle of the failure at this point, from the current folder.
-fn bundle_command(point: &str, top: &Path) -> String {
-    let mut command = format!("samrun phase bundle {point} --out failure-{point}.samrun.tar.gz");
+fn start(repo: &Repo) -> Start {
+    Start {
+        version: EVENTS_VERSION,
+        samrun: samrun_core::VERSION.into(),
+        time: samrun_sam::record::now(),
+        units: 1,
+        gits: Vec::from_iter(repo.git.version().ok()),
+    }
+}
+
+/// Makes a command for the repository at `top` work from the current folder.
+fn from_here(mut command: String, top: &Path) -> String {
     let repo_here = here().and_then(|here| Repo::discover(&here, Git::default()));
     if !repo_here.is_ok_and(|repo| repo.top == top) {
         command += &format!(" --repo {}", quoted(top));

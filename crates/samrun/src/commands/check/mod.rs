@@ -1,10 +1,12 @@
 //! `samrun check`
 
+mod annotations;
 mod terminal;
 
 use super::{Context, here};
 use crate::cli::Exit;
-use crate::output;
+use crate::output::Progress;
+use crate::output::record::Record;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use samrun_check::{Options, Subject};
 use samrun_core::event::{
@@ -21,7 +23,7 @@ use std::collections::{HashMap, HashSet};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Instant, SystemTime};
 
 #[derive(clap::Args)]
 pub struct Check {
@@ -60,46 +62,69 @@ fn note_parser() -> impl TypedValueParser<Value = Note> {
 
 impl Check {
     pub fn run(self, context: &Context) -> Result<Exit> {
+        let started = Instant::now();
         let out = &context.out;
+        let record = Record::begin_unstored(self.report.as_deref())?;
+
         let mut commands = Vec::new();
-        let mut oldest_git = String::new();
+        let checked = self.check(context, &record, &mut commands);
+        annotations::print(out, &commands, &self.deny);
+        let oldest_git = checked.map_err(|error| record.stop(error))?;
 
-        let summary = output::check::report(out, self.report.as_deref(), |emit| {
-            let warn = |message: String| {
-                out.warn(&message);
-                emit(&CheckEvent::Warning { message });
-            };
-            let docs = self.read_documents(warn)?;
-            let options = self.options(warn)?;
-            let subjects = subjects(&docs, context, warn)?;
-            oldest_git.clone_from(&options.toolchains[0].git_version);
-
-            emit(&CheckEvent::Start(start(&docs, &options)));
-            for doc in &docs {
-                emit(&CheckEvent::Document(DocumentText {
-                    doc: doc.name.clone(),
-                    text: doc.text.clone(),
-                }));
-            }
-
-            let mut summary = CheckSummary {
-                deny: self.deny.clone(),
-                ..CheckSummary::default()
-            };
-            samrun_check::check(&subjects, &options, |command| {
-                summary.add(&command);
-                let event = CheckEvent::Command(Box::new(command.clone()));
-                emit(&event);
-                out.json(&event);
-                commands.push(command);
-            })?;
-            Ok(summary)
-        })?;
+        let mut summary = CheckSummary {
+            deny: self.deny.clone(),
+            ..CheckSummary::default()
+        };
+        commands.iter().for_each(|command| summary.add(command));
+        let mut timed = CheckSummary {
+            duration_ms: started.elapsed().as_millis() as u64,
+            ..summary.clone()
+        };
+        record.end(&mut timed, out.finish().err())?;
 
         terminal::print(out, &commands, &summary, &oldest_git, self.verbose);
         let holds = summary.holds();
         out.json(&CheckEvent::Summary(summary));
         Ok(holds.into())
+    }
+
+    /// Adds each command to `commands` as it is judged. Returns the version of the oldest git.
+    fn check(
+        &self,
+        context: &Context,
+        record: &Record<CheckEvent>,
+        commands: &mut Vec<CheckedCommand>,
+    ) -> Result<String> {
+        let out = &context.out;
+        let warn = |message: String| {
+            out.warn(&message);
+            record.add(CheckEvent::Warning { message });
+        };
+        let docs = self.read_documents(warn)?;
+        let options = self.options(warn)?;
+        let subjects = subjects(&docs, context, warn)?;
+
+        let start = start(&docs, &options);
+        let mut progress = Progress::new(out);
+        progress.start(start.commands);
+        record.add(CheckEvent::Start(start));
+        for doc in &docs {
+            record.add(CheckEvent::Document(DocumentText {
+                doc: doc.name.clone(),
+                text: doc.text.clone(),
+            }));
+        }
+
+        samrun_check::check(&subjects, &options, |command| {
+            progress.set_message(|| format!("{}:{}", command.doc, command.line));
+            progress.advance();
+
+            let event = CheckEvent::Command(Box::new(command.clone()));
+            out.json(&event);
+            record.add(event);
+            commands.push(command);
+        })?;
+        Ok(options.toolchains[0].git_version.clone())
     }
 
     /// The documents that have git commands, each once.

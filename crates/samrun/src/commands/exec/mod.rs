@@ -1,13 +1,11 @@
 //! `samrun exec`: one command in the checkout, as a unit.
 
-pub mod results;
 mod terminal;
 
-use super::run::results::ResultFiles;
 use super::{Context, here};
 use crate::cli::Exit;
-use crate::output::locked;
-use results::Results;
+use crate::output::record::job::{self, Job};
+use crate::output::record::{LastRun, Record, ReportFile, ReportKind, replay_from_top};
 use samrun_core::event::{Event, Summary};
 use samrun_core::policy::EXTRA_ATTEMPTS_LIMIT;
 use samrun_core::{Error, Result};
@@ -16,8 +14,8 @@ use samrun_unit::checkout::Checkout;
 use samrun_unit::load::{CommandLine, Loader, Plan, Word};
 use samrun_unit::root::Root;
 use std::ffi::OsString;
-use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Instant;
 use terminal::Terminal;
 
@@ -87,16 +85,15 @@ impl Exec {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let started = Instant::now();
         let junit = self.junit.as_deref();
-        let (checkout, line) = self.locate().inspect_err(|error| {
-            ResultFiles::void(None, junit).write_stopped_early(&[], error);
-        })?;
-        ResultFiles::void(Some(&checkout.top), junit);
+        let (checkout, folder) =
+            locate(junit).map_err(|error| stop_outside_checkout(junit, error))?;
+        let line = self.command_line(folder);
+        let record = Record::begin(Some(Job::new(checkout.clone(), &line, junit)), junit)?;
 
         let terminal = Terminal::new(&context.out, &checkout.top);
-        let results = Mutex::new(Results::new(&checkout, &line, junit));
         let emit = |event: Event| {
             terminal.show(&event);
-            locked(&results).add(event);
+            record.add(replay_from_top(event, &checkout.top));
         };
 
         let mut summary = Summary::default();
@@ -104,40 +101,18 @@ impl Exec {
         summary.duration_ms = started.elapsed().as_millis() as u64;
 
         // Output that was lost is why the command was stopped, and must not pass for success.
-        let mut error = terminal.finish().and(ran).err();
-        if let Some(error) = &error {
-            summary.stop(error);
-        }
-        if let Err(unwritten) = locked(&results).finish(&summary)
-            && error.is_none()
-        {
-            summary.stop(&unwritten);
-            error = Some(unwritten);
-        }
-
+        let ended = record.end(&mut summary, terminal.finish().and(ran).err());
         if terminal.has_started() {
             terminal.show(&Event::Summary(summary.clone()));
         }
-        error.map_or(Ok(summary.holds().into()), Err)
+        ended.map(|()| summary.holds().into())
     }
 
-    /// Finds the checkout, and makes it ready for what samrun writes there.
-    fn locate(&self) -> Result<(Arc<Checkout>, CommandLine)> {
-        let here = here()?;
-        let checkout = Checkout::holding(&here)?;
-        results::check_version(&checkout.top)?;
-        checkout.prepare_build_folder()?;
-        if let Some(junit) = &self.junit {
-            checkout.leave_out_report(junit)?;
-        }
-
-        let folder = here
-            .strip_prefix(&checkout.top)
-            .map_err(|_| Error::input(format!("{} is not in a git work tree", here.display())))?;
-        let line = CommandLine {
+    fn command_line(&self, folder: Word) -> CommandLine {
+        CommandLine {
             name: self.name.clone(),
             words: self.command.iter().map(Word::new).collect(),
-            folder: Word::new(folder),
+            folder,
             retry_on: self.retry_on.clone(),
             retry_exit: self.retry_exit.clone(),
             presets: self.preset.clone(),
@@ -149,8 +124,7 @@ impl Exec {
             tools: self.tool.clone(),
             unaffected_by: self.unaffected_by.clone(),
             outputs: self.outputs.clone(),
-        };
-        Ok((checkout, line))
+        }
     }
 
     /// Emits every event but the summary, which it fills in.
@@ -182,5 +156,46 @@ impl Exec {
         let run = suite::run(&root, &plan, &toolchains, &options, emit)?;
         *summary = run.summary;
         run.error.map_or(Ok(()), Err)
+    }
+}
+
+/// Records a command line that could not be parsed, of which `line` is what could be made out.
+pub fn record_mistake(line: CommandLine, junit: Option<&Path>, error: Error) -> Result<Error> {
+    let (checkout, folder) =
+        locate(junit).map_err(|_| stop_outside_checkout(junit, error.clone()))?;
+
+    // No later command could take the place of an entry without a name.
+    let record: Record<Event> = if line.name.is_none() && line.words.is_empty() {
+        Record::begin(Some(LastRun::of(&checkout.top)), junit)?
+    } else {
+        let line = CommandLine { folder, ..line };
+        Record::begin(Some(Job::new(checkout, &line, junit)), junit)?
+    };
+    Ok(record.stop(error))
+}
+
+/// Finds the checkout and the current folder in it, and makes it ready for what samrun writes there.
+fn locate(junit: Option<&Path>) -> Result<(Arc<Checkout>, Word)> {
+    let here = here()?;
+    let checkout = Checkout::holding(&here)?;
+    job::check_version(&checkout.top)?;
+    checkout.prepare_build_folder()?;
+
+    // Someone else's file stays in the identity, and the record refuses it.
+    if let Some(junit) = junit.filter(|file| ReportFile::new(file, ReportKind::Junit).is_ok()) {
+        checkout.leave_out_report(junit)?;
+    }
+
+    let folder = here
+        .strip_prefix(&checkout.top)
+        .map_err(|_| Error::input(format!("{} is not in a git work tree", here.display())))?;
+    Ok((checkout, Word::new(folder)))
+}
+
+/// Where there is no checkout to record it in, the JUnit file alone says what stopped the command.
+fn stop_outside_checkout(junit: Option<&Path>, error: Error) -> Error {
+    match Record::<Event>::begin_unstored(junit) {
+        Ok(record) => record.stop(error),
+        Err(_) => error,
     }
 }

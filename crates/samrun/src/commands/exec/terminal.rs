@@ -1,7 +1,7 @@
 //! What `samrun exec` prints. Standard output is the command's alone, or under `--format json` the
 //! events' alone; samrun's own lines go to standard error, and a plain pass has none.
 
-use crate::output::{Annotations, Format, Output, failure, seconds, to_stderr};
+use crate::output::{Annotations, Format, Output, failure, pass_to_stderr, seconds, to_stderr};
 use console::style;
 use samrun_core::event::{Attempt, Event, Excerpt, Status, UnitReport};
 use samrun_core::text::{count, one_line};
@@ -67,7 +67,7 @@ impl<'a> Terminal<'a> {
         };
         let stderr = sink(|passing, bytes| {
             passing.note_end(bytes);
-            to_stderr(bytes);
+            pass_to_stderr(bytes);
         });
 
         let (stdout, stderr) = if self.out.format == Format::Json {
@@ -115,7 +115,7 @@ impl<'a> Terminal<'a> {
         let annotations = self.annotations.as_ref();
         if let Some(command) = annotations.and_then(|found| found.command_for(event)) {
             self.end_line();
-            to_stderr(format!("{command}\n").as_bytes());
+            pass_to_stderr(format!("{command}\n").as_bytes());
         }
     }
 
@@ -172,12 +172,12 @@ impl<'a> Terminal<'a> {
 
     fn say(&self, text: &str) {
         self.end_line();
-        to_stderr(format!("{} {text}\n", style("samrun:").dim()).as_bytes());
+        to_stderr(&format!("{} {text}\n", style("samrun:").dim()));
     }
 
     fn end_line(&self) {
         if self.passing.is_in_a_line.swap(false, Ordering::Relaxed) {
-            to_stderr(b"\n");
+            to_stderr("\n");
         }
     }
 }

@@ -56,7 +56,7 @@ pub(super) fn run(dir: Option<&Path>, context: &Context) {
 fn receive(dir: Option<&Path>, context: &Context) {
     if std::io::stdin().is_terminal() {
         let hint = "samrun hook: an agent runs this, with an event on standard input; set that up with `samrun hook install AGENT`\n";
-        return to_stderr(hint.as_bytes());
+        return to_stderr(hint);
     }
 
     let event = read_event();
@@ -87,7 +87,7 @@ fn read_event() -> Result<Event> {
 }
 
 fn complain(home: Option<&Repo>, message: &str) {
-    to_stderr(format!("samrun hook: {}\n", one_line(message)).as_bytes());
+    to_stderr(&format!("samrun hook: {}\n", one_line(message)));
     if let Some(home) = home {
         failures::note(home, message);
     }

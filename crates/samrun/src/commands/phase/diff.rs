@@ -121,8 +121,7 @@ impl Diff {
                 out.say(one_line(&stat_line(&file)));
                 file.patch.clear();
             } else if out.format == Format::Human {
-                // Unescaped, so that `git apply` can read it.
-                out.raw(file.patch.strip_suffix('\n').unwrap_or(&file.patch));
+                out.patch(file.patch.strip_suffix('\n').unwrap_or(&file.patch));
             }
             out.event("file", &file);
         }

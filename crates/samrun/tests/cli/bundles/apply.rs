@@ -91,7 +91,7 @@ fn report_shows_the_last_apply_and_the_work_tree_stays_clean() {
     }
 
     sandbox.write("../go", "").run(&APPLY).exits(0);
-    assert!(page().contains("Everything held"));
+    assert!(page().contains("All passed"));
     sandbox.run(&["apply", "../missing.toml"]).exits(2);
     assert!(page().contains("stopped on bad input"));
 

@@ -80,7 +80,10 @@ fn no_result_from_other_files_or_another_clone_passes_for_a_current_one() {
 
     repo.sh("rm left-over; echo edited > README.md");
     step(&repo, "test", "true");
-    assert_eq!(cases(&repo, "junit.xml"), ["code passed", "test passed"]);
+    assert_eq!(
+        cases(&repo, "junit.xml"),
+        ["code passed", "messy failure", "test passed"]
+    );
 
     repo.sh(
         "git commit -qam edited; git clone -q . ../clone; cp -R _build ../clone; cd ../clone
@@ -111,7 +114,54 @@ fn a_kill_or_bad_input_leaves_no_earlier_pass_standing() {
 
     step(&repo, "test", "true");
     exec(&repo, &[&flags[..], &["--no-such-flag"]].concat(), "true").exits(2);
-    assert_eq!(cases(&repo, "junit.xml"), ["the run finished error"]);
+    assert_eq!(cases(&repo, "junit.xml"), unfinished);
+}
+
+#[test]
+fn a_failure_outlasts_an_edit_until_its_command_passes() {
+    for failure in [
+        "-- false",
+        "-- no-such-program",
+        "--no-such-flag -- true",
+        "-- sh -c 'kill -9 $PPID'",
+    ] {
+        let repo = Sandbox::repo();
+        let is_green = || {
+            repo.run(&["report", "--out", "../page.html"]).exits(0);
+            let junit = repo.read("junit.xml");
+            let is_red = junit.contains("<failure") || junit.contains("<error");
+            assert_eq!(repo.read("../page.html").contains("All passed"), !is_red);
+            !is_red
+        };
+
+        repo.try_sh(&format!(
+            "samrun exec --name lint --junit junit.xml {failure}"
+        ));
+        repo.write("stray", "");
+        step(&repo, "test", "true");
+        assert!(!is_green(), "{failure}");
+        if !failure.contains("kill") {
+            assert!(
+                repo.read("_build/samrun/last-run.jsonl")
+                    .contains(r#""outdated":true"#)
+            );
+        }
+
+        step(&repo, "lint", "true");
+        assert!(is_green(), "{failure}");
+    }
+}
+
+#[test]
+fn a_junit_file_that_the_command_wrote_is_not_replaced() {
+    let repo = Sandbox::repo();
+    let theirs = r#"<?xml version="1.0"?><testsuites name="pytest"/>"#;
+    let script = format!("printf '{theirs}' > junit.xml");
+
+    exec(&repo, &["--junit", "junit.xml"], &script)
+        .exits(2)
+        .says("would replace");
+    assert_eq!(repo.read("junit.xml"), theirs);
 }
 
 #[test]
@@ -189,7 +239,7 @@ fn stored_files_of_version_1_open_and_newer_results_are_refused() {
     let newer = r#"{"version": 2}"#;
     repo.write("_build/samrun/exec-results.json", newer);
     assert_snapshot!(exec(&repo, &[], "touch ran").exits(2).transcript(), @r"
-    error: [OUTSIDE]/my prøject/_build/samrun/exec-results.json: a newer samrun wrote these results
+    error: [OUTSIDE]/my prøject/_build/samrun/exec-results.json: a newer samrun wrote these results (format version 2, and this one reads 1)
     hint: upgrade samrun, or remove the file
     ");
 

@@ -10,6 +10,7 @@ mod isolation;
 mod messages;
 mod pauses;
 mod processes;
+mod record;
 mod reports;
 mod resume;
 mod rollback;

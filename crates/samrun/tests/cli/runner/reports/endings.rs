@@ -14,7 +14,7 @@ fn after_a_pass() -> Sandbox {
         .sh(&format!("{RUN}; samrun report"));
     assert_eq!(
         headline(&root.read("_build/samrun/report.html")),
-        "Everything held"
+        "All passed"
     );
     root
 }
@@ -65,10 +65,10 @@ fn all_agree(root: &Sandbox, ran: Ran, status: i32, expected: &str) -> String {
 fn a_verdict_reads_the_same_everywhere() {
     let flaky = format!("{RETRIES}[[step]]\nrun = 'test $SAMRUN_ATTEMPT = 2'");
     for (scenario, flags, status, expected) in [
-        (PASSES, "", 0, "Everything held"),
+        (PASSES, "", 0, "All passed"),
         (FAILS, "", 1, "1 unit failed"),
-        (FAILS, "good", 0, "The selected units held"),
-        (PASSES, "--partition 1/1", 0, "The selected units held"),
+        (FAILS, "good", 0, "The selected units passed"),
+        (PASSES, "--partition 1/1", 0, "The selected units passed"),
         (
             FAILS,
             "--fresh -j1 --fail-fast",
@@ -151,7 +151,7 @@ fn a_mistake_on_the_command_line_leaves_no_earlier_pass() {
     root.sh(&format!("{RUN} --help"));
     assert_eq!(
         headline(&root.read("_build/samrun/report.html")),
-        "Everything held"
+        "All passed"
     );
 }
 

@@ -2,6 +2,7 @@
 
 mod endings;
 mod graphs;
+mod guarded;
 
 use super::support::{PASSES, RETRIES};
 use crate::common::Sandbox;

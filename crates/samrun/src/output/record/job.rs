@@ -1,15 +1,16 @@
-//! The results of the commands of one gate, which make one JUnit file and one report.
+//! The results of a job's commands, which make one JUnit file and one page.
 //!
 //! Each `samrun exec` is a process of its own, so each adds its result to a file under a lock, and
-//! writes the reports anew from all that are there. A result stays for as long as the files change
-//! only while commands run. An edit between two commands begins a new gate, and so does another clone:
-//! only the results that the change cannot affect are then kept.
+//! writes the reports anew from all that are there. An edit between two commands drops the passes that
+//! it could affect. A failure stays until its command runs again, marked as outdated. Nothing is taken
+//! over from another clone.
 
-use crate::output::{LastRun, void_named, write_named};
-use samrun_core::error::Cannot;
-use samrun_core::event::{Event, Start, Summary, UnitReport};
+use super::{LastRun, Shared, Store};
+use crate::output::guard;
+use samrun_core::Result;
+use samrun_core::error::{Cannot, refuse_newer};
+use samrun_core::event::{Event, Start, Status, Summary, UnitReport};
 use samrun_core::validate::path_set;
-use samrun_core::{Error, Result};
 use samrun_engine::suite::EVENTS_VERSION;
 use samrun_sys::durable::{Lock, write_unsynced};
 use samrun_unit::checkout::{Checkout, FileList};
@@ -50,11 +51,12 @@ struct Entry {
     summary: Option<Summary>,
 }
 
-/// One command's hand in the results.
-pub struct Results<'a> {
-    checkout: &'a Checkout,
-    junit: Option<&'a Path>,
+/// Records this command in exec-results.json.
+pub struct Job {
+    checkout: Arc<Checkout>,
+    last_run: LastRun,
     own: Entry,
+    /// Whether `own` has been stored yet.
     has_begun: bool,
 }
 
@@ -90,8 +92,8 @@ fn lock(path: &Path) -> Result<Lock> {
     Lock::wait(&path.with_extension("lock"))
 }
 
-impl<'a> Results<'a> {
-    pub fn new(checkout: &'a Checkout, line: &CommandLine, junit: Option<&'a Path>) -> Self {
+impl Job {
+    pub fn new(checkout: Arc<Checkout>, line: &CommandLine, junit: Option<&Path>) -> Self {
         let junit_name = |file: &Path| {
             let path = checkout.path_from_top(file);
             let path = path.or_else(|| std::path::absolute(file).ok());
@@ -109,107 +111,127 @@ impl<'a> Results<'a> {
                 events: Vec::new(),
                 summary: None,
             },
+            last_run: LastRun::of(&checkout.top),
             checkout,
-            junit,
             has_begun: false,
         }
     }
 
-    pub fn add(&mut self, event: Event) {
-        let begins = matches!(event, Event::Running { .. });
-        if !matches!(event, Event::Start(_)) {
-            self.own.events.push(event);
-        }
-        if begins {
-            // So that a kill leaves no earlier pass standing. A fault here shows again at the end.
-            let _ = self.save();
-        }
-    }
-
-    pub fn finish(&mut self, summary: &Summary) -> Result<()> {
-        // After a pass, the files have just been looked at. The verdict does not rest on this look.
-        if self.has_begun && summary.exit_status() != 0 {
-            let _ = self.checkout.rescan();
-        }
-
-        let mut summary = summary.clone();
-        if !self
-            .own
-            .events
-            .iter()
-            .any(|event| matches!(event, Event::Unit(_)))
-        {
-            summary.not_run = 1;
-            self.own.events.push(Event::Unit(Box::new(UnitReport {
-                name: self.own.name.clone(),
-                folder: self.own.command.subfolder(),
-                ..UnitReport::default()
-            })));
-        }
-        self.own.summary = Some(summary);
-        self.save()
-    }
-
-    fn save(&mut self) -> Result<()> {
+    /// Puts this command's entry among the others, and returns what its JUnit file is to hold.
+    fn merge(&mut self, events: &[Event]) -> Result<Shared<Event>> {
         let files = self.checkout.latest()?;
         let path = file(&self.checkout.top);
-        let _lock = lock(&path)?;
+        let lock = lock(&path)?;
         let mut stored = read(&path)?;
 
-        let clone = clone_id(self.checkout);
+        let clone = clone_id(&self.checkout);
         if stored.clone != clone {
             stored.entries.clear();
         }
         if !std::mem::replace(&mut self.has_begun, true) {
             self.own.files = files_of(&self.own.command, &files);
             if stored.files != files.hash {
-                let is_unaffected = |entry: &Entry| entry.files == files_of(&entry.command, &files);
-                stored.entries.retain(is_unaffected);
+                stored
+                    .entries
+                    .retain_mut(|entry| entry.outlasts_edit(&files));
             }
         }
 
-        let mut entries = stored.entries;
-        entries.retain(|entry| !entry.is_of_the_same_command(&self.own));
-        entries.push(self.own.clone());
+        // The entry as it was stored last may have had less masked.
+        self.own.set_events(events);
+        let own = guard::masked(&self.own)?;
+        let mut entries = guard::masked(&stored.entries)?;
+        entries.retain(|entry| !entry.is_of_the_same_command(&own));
+        let junit = own.junit.clone();
+        entries.push(own);
+
         let stored = Stored {
             version: VERSION,
             clone,
             files: files.hash.clone(),
             entries,
         };
-        let json = serde_json::to_vec(&stored).cannot("write", &path)?;
-        write_unsynced(&path, &json)?;
+        write_unsynced(&path, &serde_json::to_vec(&stored).cannot("write", &path)?)?;
+        self.last_run.write(&as_one_run(stored.entries.iter()))?;
 
-        self.write_reports(&stored.entries)
-    }
-
-    fn write_reports(&self, entries: &[Entry]) -> Result<()> {
-        LastRun::of(&self.checkout.top).save(&[], &as_one_run(entries.iter()))?;
-
-        let Some(file) = self.junit else {
-            return Ok(());
-        };
         // A command with another file would be counted twice, and one with none that is still running
         // would never correct this one.
         let belongs = |entry: &&Entry| match entry.junit {
-            Some(_) => entry.junit == self.own.junit,
+            Some(_) => entry.junit == junit,
             None => entry.summary.is_some(),
         };
-        let xml = samrun_report::junit(&as_one_run(entries.iter().filter(belongs)));
+        Ok(Shared {
+            events: as_one_run(stored.entries.iter().filter(belongs)),
+            _lock: lock,
+        })
+    }
+}
 
-        // Bad input may be the file's own name, so it is replaced only if it is a JUnit file.
-        let status = self.own.summary.as_ref().map(Summary::exit_status);
-        if matches!(status, None | Some(2)) {
-            void_named(file, &xml);
-            return Ok(());
+impl Store<Event> for Job {
+    fn void(&mut self) {
+        Store::<Event>::void(&mut self.last_run);
+    }
+
+    fn save_progress(&mut self, events: &[Event]) -> Option<Shared<Event>> {
+        // Once is enough for a kill to leave no earlier pass standing.
+        match events.last() {
+            Some(Event::Running { .. }) => self.merge(events).ok(),
+            _ => None,
         }
-        write_named(file, &xml)
+    }
+
+    fn save(&mut self, events: &[Event]) -> Result<Option<Shared<Event>>> {
+        // What a failed command wrote is no edit. After a pass, the files have just been scanned.
+        if self.has_begun
+            && !matches!(events.last(), Some(Event::Summary(it)) if it.exit_status() == 0)
+        {
+            let _ = self.checkout.rescan();
+        }
+        self.merge(events).map(Some)
     }
 }
 
 impl Entry {
     fn is_of_the_same_command(&self, other: &Self) -> bool {
         self.name == other.name && self.command.folder == other.command.folder
+    }
+
+    fn set_events(&mut self, events: &[Event]) {
+        self.events.clear();
+        for event in events {
+            match event {
+                Event::Start(_) => {}
+                Event::Summary(summary) => self.summary = Some(summary.clone()),
+                _ => self.events.push(event.clone()),
+            }
+        }
+
+        let has_verdict = self.events.iter().any(|it| matches!(it, Event::Unit(_)));
+        if let Some(summary) = self.summary.as_mut().filter(|_| !has_verdict) {
+            summary.count(Status::NotRun);
+            self.events.push(Event::Unit(Box::new(UnitReport {
+                name: self.name.clone(),
+                folder: self.command.subfolder(),
+                ..UnitReport::default()
+            })));
+        }
+    }
+
+    /// Whether the result stays now that the checkout has these files. One that is no pass always
+    /// does, and is marked as outdated if the edit could affect it.
+    fn outlasts_edit(&mut self, files: &Arc<FileList>) -> bool {
+        let is_outdated = self.files != files_of(&self.command, files);
+        for event in &mut self.events {
+            if let Event::Unit(unit) = event {
+                unit.outdated = is_outdated;
+            }
+        }
+
+        let has_passed = self
+            .summary
+            .as_ref()
+            .is_some_and(|it| it.exit_status() == 0);
+        !(is_outdated && has_passed)
     }
 }
 
@@ -222,9 +244,11 @@ fn read(path: &Path) -> Result<Stored> {
 
     let bytes = std::fs::read(path).unwrap_or_default();
     let bytes = bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&bytes);
-    if serde_json::from_slice(bytes).is_ok_and(|Header { version }| version > VERSION) {
-        let error = Error::input("a newer samrun wrote these results").in_file(path.display());
-        return Err(error.hint("upgrade samrun, or remove the file"));
+    if let Ok(Header { version }) = serde_json::from_slice(bytes) {
+        refuse_newer("these results", version, VERSION).map_err(|error| {
+            let error = error.in_file(path.display());
+            error.hint("upgrade samrun, or remove the file")
+        })?;
     }
     Ok(serde_json::from_slice(bytes).unwrap_or_default())
 }
