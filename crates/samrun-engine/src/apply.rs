@@ -129,7 +129,7 @@ pub fn apply(root: &Root, repo: Repo, request: Request, emit: Emit) -> Result<Ap
 
     let mut history = None;
     if ending.applied.saved.is_some() {
-        history = ref_log.rollback(&git, &top, &runner.log.secrets);
+        history = ref_log.rollback(&git, &top);
     }
     emit(Event::Ending(Box::new(verdict::describe(&ending, history))));
 
