@@ -2,9 +2,9 @@
 
 use super::files::{Content, Item, Kind};
 use super::{Oracle, State, changed};
-use globset::GlobSet;
 use samrun_core::event::Difference;
 use samrun_core::scenario::Aspect;
+use samrun_core::validate::PathSet;
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
@@ -87,7 +87,7 @@ impl Oracle {
         &self,
         then: &State,
         now: &State,
-        except: &GlobSet,
+        except: &PathSet,
         aspects: Option<&[Aspect]>,
     ) -> Vec<Difference> {
         self.compare_after(then, None, now, except, aspects)
@@ -99,7 +99,7 @@ impl Oracle {
         then: &State,
         began: Option<&State>,
         now: &State,
-        except: &GlobSet,
+        except: &PathSet,
         aspects: Option<&[Aspect]>,
     ) -> Vec<Difference> {
         let findings = self.findings(then, now, except, aspects);
@@ -110,7 +110,7 @@ impl Oracle {
         &self,
         then: &State,
         now: &State,
-        except: &GlobSet,
+        except: &PathSet,
         aspects: Option<&[Aspect]>,
     ) -> Vec<Finding> {
         let wants = |aspect| aspects.is_none_or(|aspects| aspects.contains(&aspect));
@@ -140,7 +140,7 @@ impl Oracle {
         found
     }
 
-    fn index(&self, then: &State, now: &State, except: &GlobSet) -> Vec<Finding> {
+    fn index(&self, then: &State, now: &State, except: &PathSet) -> Vec<Finding> {
         let old = self.index_entries(&then.git_dir, &then.index);
         let new = self.index_entries(&now.git_dir, &now.index);
 
@@ -168,18 +168,20 @@ pub(super) fn object_ids(facts: &str) -> impl Iterator<Item = &str> {
 pub(super) fn changed_items<'a>(
     old: &'a BTreeMap<PathBuf, Item>,
     new: &'a BTreeMap<PathBuf, Item>,
-    except: &'a GlobSet,
+    except: &'a PathSet,
 ) -> impl Iterator<Item = (&'a PathBuf, Option<&'a Item>, Option<&'a Item>)> {
+    let is_excepted = |path: &Path, item: &Item| except.contains(path, item.kind == Kind::Folder);
     let holders: HashSet<&Path> = old
-        .keys()
-        .chain(new.keys())
-        .filter(|path| except.is_match(path))
-        .flat_map(|path| path.ancestors())
+        .iter()
+        .chain(new)
+        .filter(|(path, item)| is_excepted(path, item))
+        .flat_map(|(path, _)| path.ancestors())
         .collect();
 
     changed(old, new).filter(move |(path, was, is)| {
         let came_or_went = was.is_none() || is.is_none();
-        !(except.is_match(path) || came_or_went && holders.contains(path.as_path()))
+        let both_excepted = was.iter().chain(is).all(|item| is_excepted(path, item));
+        !(both_excepted || came_or_went && holders.contains(path.as_path()))
     })
 }
 

@@ -6,8 +6,8 @@ use super::compare::{Finding, changed_items};
 use super::files::Item;
 use super::git_dir::{GitDir, Refs, is_lock, is_per_work_tree, object_format};
 use super::{Oracle, State, changed};
-use globset::GlobSet;
 use samrun_core::event::Difference;
+use samrun_core::validate::PathSet;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
@@ -142,7 +142,7 @@ impl Oracle {
     }
 
     /// All that differs now from `then`, outside the paths that `except` matches.
-    pub fn changes_since(&self, then: &WorkspaceState, except: &GlobSet) -> Vec<Difference> {
+    pub fn changes_since(&self, then: &WorkspaceState, except: &PathSet) -> Vec<Difference> {
         let now = self.observe_workspace(&then.work);
         let mut found = self.findings(&then.repository, &now.repository, except, None);
 
@@ -208,7 +208,7 @@ impl Oracle {
 }
 
 /// A new file outside every repository is no change, any more than one in `$TMPDIR` is.
-fn file_changes(then: &WorkspaceState, now: &WorkspaceState, except: &GlobSet) -> Vec<Finding> {
+fn file_changes(then: &WorkspaceState, now: &WorkspaceState, except: &PathSet) -> Vec<Finding> {
     let mut found = Vec::new();
     for (path, was, is) in changed_items(&then.files, &now.files, except) {
         if was.is_some() || !now.loose.contains(path) {
@@ -222,7 +222,7 @@ fn file_changes(then: &WorkspaceState, now: &WorkspaceState, except: &GlobSet) -
 }
 
 /// One finding for each store, however many files it has lost.
-fn shrunken_stores(then: &WorkspaceState, now: &WorkspaceState, except: &GlobSet) -> Vec<Finding> {
+fn shrunken_stores(then: &WorkspaceState, now: &WorkspaceState, except: &PathSet) -> Vec<Finding> {
     let mut losses = BTreeMap::<&Path, usize>::new();
     for gone in then.stored.difference(&now.stored) {
         let is_store = |dir: &&Path| {

@@ -81,6 +81,21 @@ impl SavedRules<'_> {
     /// Those of `paths` that are ignored and not tracked. Each says whether it is a folder.
     /// Where git cannot answer, as with a broken configuration, none is.
     pub fn ignored(&self, paths: &[(&[u8], bool)]) -> Result<HashSet<Vec<u8>>> {
+        let mut ignored = self.matching(paths)?;
+        if !ignored.is_empty() {
+            let tracked = self.repo.call(&["ls-files", "-z"]).output()?;
+            for path in fields(&tracked.stdout) {
+                ignored.remove(path);
+            }
+        }
+        Ok(ignored)
+    }
+
+    /// The same, tracked or not.
+    pub fn matching(&self, paths: &[(&[u8], bool)]) -> Result<HashSet<Vec<u8>>> {
+        if paths.is_empty() {
+            return Ok(HashSet::new());
+        }
         self.lay_out(paths)?;
         // `./` keeps a leading colon from being read as pathspec magic.
         let asked = paths.iter().map(|&(path, is_folder)| {
@@ -94,17 +109,10 @@ impl SavedRules<'_> {
             .input(joined(asked))
             .output()?;
 
-        let mut ignored: HashSet<_> = fields(&answer.stdout)
+        Ok(fields(&answer.stdout)
             .filter_map(|path| path.strip_prefix(b"./"))
             .map(|path| path.strip_suffix(b"/").unwrap_or(path).to_vec())
-            .collect();
-        if !ignored.is_empty() {
-            let tracked = self.repo.call(&["ls-files", "-z"]).output()?;
-            for path in fields(&tracked.stdout) {
-                ignored.remove(path);
-            }
-        }
-        Ok(ignored)
+            .collect())
     }
 
     /// Writes the rule files that bear on `paths` into the scratch folder.

@@ -111,7 +111,7 @@ fn open_phase(tree: &WorkTree, new: NewPhase, isolated: Option<Origin>) -> Resul
         ..error
     };
     let settings = &tree.settings;
-    let reach = Reach::afresh(settings.exclude.clone());
+    let reach = Reach::afresh(tree.exclusions(&[])?);
     let about = About {
         label: Some(new.name.to_owned()),
         phase: Some(new.name.to_owned()),
@@ -136,7 +136,7 @@ fn open_phase(tree: &WorkTree, new: NewPhase, isolated: Option<Origin>) -> Resul
             .clone()
             .or_else(|| history::committer_email(&tree.repo)),
         agent_emails: settings.agent_emails.clone(),
-        exclude: reach.exclude,
+        exclude: settings.exclude.clone(),
         baseline: baseline.number,
         resumed_at: None,
         pending: None,

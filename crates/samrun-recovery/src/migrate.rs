@@ -4,7 +4,7 @@
 //! snapshots by that id, read as they are. Every step can be repeated, and the old files go last.
 
 use crate::folder::Document;
-use crate::isolation::Origin;
+use crate::isolation::{Origin, version_1};
 use crate::lifecycle::local_changes;
 use crate::phase::{self, Phase};
 use crate::points::{About, Cause, Point};
@@ -59,13 +59,20 @@ pub fn open(home: Repo, settings: Settings) -> Result<WorkTree> {
         let _turn = home.points().lock()?;
         if is_due(&home)? {
             let _lock = home.folder.lock()?;
-            migrate(&home)?;
+            if has_old_points(&home)? {
+                migrate(&home)?;
+            }
+            version_1::convert(&home.home, &home.folder)?;
         }
     }
     Ok(home)
 }
 
 fn is_due(home: &WorkTree) -> Result<bool> {
+    Ok(has_old_points(home)? || version_1::git_dir(&home.home, &home.folder.dir).is_some())
+}
+
+fn has_old_points(home: &WorkTree) -> Result<bool> {
     Ok(!v1::ids(&home.folder.dir).is_empty() || !home.folder.list(SAVED)?.is_empty())
 }
 
@@ -174,7 +181,7 @@ impl Migration<'_> {
         let mut place = self.home.place();
         if isolated {
             place = Place {
-                top: dir.join("stage"),
+                top: dir.join(version_1::WORKTREE),
                 git_dir: place.common_dir.join("worktrees/stage"),
                 ..place
             };

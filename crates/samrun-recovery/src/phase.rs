@@ -15,7 +15,7 @@ pub(crate) const FILE: &str = "phase.json";
 /// The two ways to close a phase that is in the way.
 pub const END_OR_ROLL_BACK: &str = "keep its work with `samrun phase end`, or undo it with `samrun phase rollback --reason abandoned`";
 /// In the git directory and not in the store, so that a lost store is told from no phase at all.
-const MARKER: &str = "samrun-phase";
+pub(crate) const MARKER: &str = "samrun-phase";
 
 /// Points are named here by their numbers.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -1,5 +1,6 @@
 //! The whole state of a work tree at one moment: its files, git's own files, and the refs.
 
+use crate::exclusions::Exclusions;
 use crate::refs::{GitState, RefChanges};
 use samrun_core::Result;
 use samrun_core::error::Cannot;
@@ -16,8 +17,9 @@ pub(crate) struct State {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Details {
     pub git: GitState,
-    /// The globs that were excluded. A path that came later and fits one is not this state's to remove.
-    pub exclude: Vec<String>,
+    /// What was excluded. A path that came later and fits it is not this state's to remove.
+    #[serde(deserialize_with = "crate::exclusions::read_stored")]
+    pub exclude: Exclusions,
     /// The names of the other worktrees; `None` in a state of version 1.
     pub worktrees: Option<Vec<String>>,
     /// What samrun then did to the refs. Restoring this state undoes that, and no later change.

@@ -252,10 +252,11 @@ impl Survey<'_> {
         Ok(Replay { changes, merged })
     }
 
-    /// An isolated worktree of version 1 has no git directory of its own, and nor have its points.
+    /// A point of a version 1 isolated worktree holds the user's own git directory, in which the
+    /// main work tree, with no name, was its sibling.
     fn is_of_version_1(&self) -> bool {
-        self.tree.repo.common_dir == self.tree.home.common_dir
-            || self.target.details.worktrees.is_none()
+        let siblings = self.target.details.worktrees.as_ref();
+        siblings.is_none_or(|names| names.iter().any(String::is_empty))
     }
 
     fn facts(&self, differences: Vec<Change>, scope: &Scope) -> Result<Facts> {

@@ -1,7 +1,7 @@
 //! A task of the open phase: what it changed since the last one, and its commit.
 
 use crate::candidate::Candidate;
-use crate::commit::{self, Changed, Coverage, Outcome, Overlap, StartFile, TaskStart};
+use crate::commit::{self, Changed, Coverage, NoCommit, Outcome, Overlap, StartFile, TaskStart};
 use crate::folder::Lock;
 use crate::history;
 use crate::obstacle::Obstacle;
@@ -15,8 +15,9 @@ use crate::state::State;
 use crate::survey;
 use crate::work_tree::{Reach, WorkTree};
 use samrun_core::Result;
-use samrun_core::validate::path_set;
+use samrun_core::validate::{PathSet, path_set};
 use samrun_store::{Area, Change, Why};
+use std::collections::HashSet;
 use std::io::Write;
 use std::path::Path;
 use std::process::{Command, ExitStatus};
@@ -32,19 +33,6 @@ pub struct Request<'a> {
     pub gate: &'a mut dyn FnMut(&Candidate) -> Result<bool>,
     /// Runs `git commit`; `None` means that it was stopped.
     pub attend: &'a dyn Fn(Command) -> Result<Option<ExitStatus>>,
-}
-
-pub enum Committed {
-    Done(Box<Commit>),
-    /// Nothing to commit; this many ignored files changed.
-    Empty {
-        ignored: usize,
-        notes: Vec<String>,
-    },
-    GateRefused,
-    HookRefused(String),
-    /// The task left something that cannot be committed.
-    Broken(String),
 }
 
 pub struct Commit {
@@ -184,7 +172,7 @@ pub fn uncommitted(home: &WorkTree) -> Result<Uncommitted> {
 }
 
 /// Gates and commits what changed since the last task. A refusal (the error) needs a person.
-pub fn commit(home: &WorkTree, _: &Lock, request: Request) -> Result<Committed> {
+pub fn commit(home: &WorkTree, _: &Lock, request: Request) -> Result<Outcome<Commit>> {
     let mut work = Work::read(home)?;
     check_none_pending(&work.phase)?;
     let (repo, refs) = (&work.tree.repo, &work.now.details.git.refs);
@@ -196,9 +184,8 @@ pub fn commit(home: &WorkTree, _: &Lock, request: Request) -> Result<Committed> 
         .store
         .return_objects(&work.tree.place(), &work.start.files)?;
     if let Some(operation) = repo.unfinished_operation(refs) {
-        return Ok(Committed::Broken(format!(
-            "the task left a {operation} unfinished"
-        )));
+        let why = format!("the task left a {operation} unfinished");
+        return Ok(Err(NoCommit::Broken(why)));
     }
 
     let changes = work.tree.changed_files(&work.start, &work.now)?;
@@ -208,10 +195,17 @@ pub fn commit(home: &WorkTree, _: &Lock, request: Request) -> Result<Committed> 
     });
     let last = work.phase.done.last().cloned();
     let scratch = work.tree.folder.scratch()?;
+    let excluded = work.start.details.exclude.iter();
     let task = commit::Task {
         start: &Start {
             work: &work,
-            excluded: path_set(work.start.details.exclude.iter().map(String::as_str))?,
+            excluded: excluded.map(path_set).collect::<Result<_>>()?,
+            ignored_copies: commit::copies::of_ignored(
+                &work.tree,
+                &work.phase,
+                &work.now,
+                &changes,
+            )?,
         },
         start_refs,
         refs,
@@ -243,21 +237,14 @@ pub fn commit(home: &WorkTree, _: &Lock, request: Request) -> Result<Committed> 
     )?;
 
     let (done, notes, unrecorded) = match (outcome, repeated) {
-        (
-            Outcome::Done {
-                commit,
-                index_is_head,
-                notes,
-            },
-            _,
-        ) => {
+        (Ok(head), _) => {
             let after = work.tree.capture(&Reach::of(&work.start))?;
             let done = Done {
                 task: request.task.to_owned(),
-                commit,
+                commit: head.commit,
                 before: work.phase.boundary(),
                 after: work.make_point(&after, Cause::Task, request.task)?.number,
-                index_is_head,
+                index_is_head: head.index_is_head,
             };
             work.phase.done.push(done.clone());
             work.phase.resumed_at = None;
@@ -268,28 +255,24 @@ pub fn commit(home: &WorkTree, _: &Lock, request: Request) -> Result<Committed> 
                 true => Unrecorded::default(),
                 false => work.unrecorded(&work.tree.changed_files(&work.start, &after)?, &after)?,
             };
-            (done, notes, unrecorded)
+            (done, head.notes, unrecorded)
         }
-        (Outcome::Empty { notes, .. }, Some(done)) => (done, notes, Unrecorded::default()),
-        (Outcome::Empty { ignored, notes }, None) => {
-            return Ok(Committed::Empty { ignored, notes });
-        }
-        (Outcome::GateRefused, _) => return Ok(Committed::GateRefused),
-        (Outcome::HookRefused(said), _) => return Ok(Committed::HookRefused(said)),
-        (Outcome::Broken(why), _) => return Ok(Committed::Broken(why)),
+        (Err(NoCommit::Empty { notes, .. }), Some(done)) => (done, notes, Unrecorded::default()),
+        (Err(why), _) => return Ok(Err(why)),
     };
-    Ok(Committed::Done(Box::new(Commit {
+    Ok(Ok(Commit {
         done,
         notes,
         folded,
         unrecorded,
-    })))
+    }))
 }
 
 /// The point at the task's start, as the commit reads it.
 struct Start<'a> {
     work: &'a Work,
-    excluded: globset::GlobSet,
+    excluded: Vec<PathSet>,
+    ignored_copies: HashSet<Vec<u8>>,
 }
 
 impl TaskStart for Start<'_> {
@@ -327,9 +310,10 @@ impl TaskStart for Start<'_> {
 
     fn coverage(&self, path: &[u8]) -> Coverage {
         let (start, now) = (&self.work.start.files, &self.work.now.files);
-        let is_excluded = as_path(path)
-            .ancestors()
-            .any(|part| self.excluded.is_match(part))
+        let is_excluded = self
+            .excluded
+            .iter()
+            .any(|list| list.is_match(as_path(path)))
             || now
                 .left_out
                 .iter()
@@ -337,7 +321,9 @@ impl TaskStart for Start<'_> {
         let never_commits = self.work.tree.settings.never_commits.as_ref();
         let is_agents_own = never_commits.is_some_and(|names| names(as_path(path)));
 
-        if is_excluded || is_agents_own || self.work.tree.keeps(path) {
+        if self.ignored_copies.contains(path) {
+            Coverage::IgnoredCopy
+        } else if is_excluded || is_agents_own || self.work.tree.keeps(path) {
             Coverage::Excluded
         } else if start.covers(Area::Work, path) && now.covers(Area::Work, path) {
             Coverage::Saved

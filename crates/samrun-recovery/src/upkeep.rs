@@ -5,6 +5,7 @@ use crate::phase::{Phase, Status};
 use crate::points::{Cause, Listed, Point};
 use crate::state::State;
 use crate::work_tree::WorkTree;
+use crate::{candidate, leftovers};
 use samrun_core::{Error, Result};
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
@@ -165,6 +166,11 @@ pub fn prune(home: &WorkTree, _: &Lock, selection: Selection) -> Result<Vec<Stri
         let points = read_whole(home, &home.points().list()?)?;
         Ok(points.iter().map(|point| point.snapshot).collect())
     })?;
+
+    candidate::remove_abandoned(&home.home)?;
+    if matches!(selection, Selection::Older { keep: 0, age: None }) {
+        leftovers::remove(home, open.is_some())?;
+    }
     Ok(pruned)
 }
 

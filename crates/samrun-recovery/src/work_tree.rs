@@ -1,5 +1,6 @@
 //! A work tree together with the store that keeps its points.
 
+use crate::exclusions::{self, Exclusions};
 use crate::folder::Folder;
 use crate::ledger::Ledger;
 use crate::phase::{Phase, PhaseFile, Status};
@@ -47,7 +48,7 @@ pub struct WorkTree {
 /// What a capture covers.
 pub(crate) struct Reach<'a> {
     pub large: Large<'a>,
-    pub exclude: Vec<String>,
+    pub exclude: Exclusions,
     /// Opens for a moment what a phase has shut with `chmod`.
     pub force: bool,
     /// Worktrees to save as plain files, since they go or come back with the rest.
@@ -56,7 +57,7 @@ pub(crate) struct Reach<'a> {
 
 impl<'a> Reach<'a> {
     /// All but what is large and ignored now. The state is the user's, so no mode is touched to read it.
-    pub fn afresh(exclude: Vec<String>) -> Self {
+    pub fn afresh(exclude: Exclusions) -> Self {
         Self {
             large: Large::ByRules,
             exclude,
@@ -167,18 +168,19 @@ impl WorkTree {
         keeps.is_some_and(|keeps| keeps(as_path(path)))
     }
 
-    /// The globs of the settings, of the open phase, and `more`.
-    pub(crate) fn exclusions(&self, more: &[String]) -> Result<Vec<String>> {
-        let mut globs = [&self.settings.exclude, more].concat();
-        globs.extend(
-            self.phase()?
-                .open()
-                .into_iter()
-                .flat_map(|phase| phase.exclude),
-        );
-        globs.sort();
-        globs.dedup();
-        Ok(globs)
+    /// Those of the settings, of `samrun.toml` now or before a checkout, of the open phase, and `more`.
+    pub(crate) fn exclusions(&self, more: &[Vec<String>]) -> Result<Exclusions> {
+        let mut lists = more.to_vec();
+        lists.push(self.settings.exclude.clone());
+        lists.extend(self.phase()?.open().map(|phase| phase.exclude));
+        if !self.settings.rehearsal {
+            lists.extend(exclusions::standing(&self.home, &self.folder)?);
+        }
+
+        lists.retain(|list| !list.is_empty());
+        lists.sort();
+        lists.dedup();
+        Ok(lists)
     }
 
     /// The state now. Nothing is written until it is made a point.

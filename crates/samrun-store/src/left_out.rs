@@ -47,7 +47,7 @@ impl fmt::Display for Why {
 pub struct LeftOut {
     pub path: Vec<u8>,
     pub why: Why,
-    /// Of a large path, so that it is known again after a move.
+    /// Of a large or excluded path, so that it is known again after a move.
     pub(crate) identity: Option<Identity>,
     /// It is a folder with nothing in it.
     pub(crate) is_empty: bool,

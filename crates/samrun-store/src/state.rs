@@ -54,7 +54,8 @@ impl Snapshot {
     pub fn moves_to(&self, target: &Self) -> Vec<Move> {
         let mut moves = Vec::new();
         for then in &target.left_out {
-            if then.identity.is_none() || self.left_out_at(&then.path).is_some() {
+            let is_large = then.why == Why::Large && then.identity.is_some();
+            if !is_large || self.left_out_at(&then.path).is_some() {
                 continue;
             }
             let moved = self

@@ -9,7 +9,9 @@ mod tasks;
 #[cfg(test)]
 mod tests;
 
-pub use paths::{glob, path_set, stays_inside};
+pub use paths::{
+    PathSet, check_globs, fixed_start, from_top, is_anchored, is_negated, path_set, stays_inside,
+};
 
 use crate::Result;
 use crate::config::Config;
@@ -149,13 +151,8 @@ impl Check<'_> {
         Ok(())
     }
 
-    fn globs<'a>(&self, globs: impl IntoIterator<Item = &'a At<String>>) -> Result<()> {
-        for pattern in globs {
-            if let Err(error) = glob(pattern) {
-                let hint = "write a glob such as `dir/**`";
-                return self.fail(pattern.offset, &error.message, hint);
-            }
-        }
-        Ok(())
+    fn globs(&self, globs: &[At<String>]) -> Result<()> {
+        let texts: Vec<_> = globs.iter().map(|glob| glob.as_str()).collect();
+        check_globs(&texts).map_err(|(at, error)| self.0.blame(globs[at].offset)(error))
     }
 }

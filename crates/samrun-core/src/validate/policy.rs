@@ -12,7 +12,10 @@ impl Check<'_> {
         for rule in rules {
             self.rule(rule)?;
         }
-        self.globs(gate.rule.iter().map(|rule| &rule.glob))
+        for rule in &gate.rule {
+            self.globs(std::slice::from_ref(&rule.glob))?;
+        }
+        Ok(())
     }
 
     pub(super) fn presets(&self, names: &[At<String>]) -> Result<()> {

@@ -151,7 +151,7 @@ fn wrong_outcome(ending: &Ending, expected: Outcome, runner: &Runner) -> Failure
 fn verify_rollback(oracle: &Oracle, before: &State, ending: &Ending, spec: &Spec) -> Flow {
     let expect = &spec.scenario.expect;
     let record = ending.record.as_deref().unwrap_or(Path::new("STATE.md"));
-    let record = globset::escape(&record.to_string_lossy());
+    let record = format!("/{}", globset::escape(&record.to_string_lossy()));
     let mut except: Vec<_> = expect.except.iter().map(|glob| glob.as_str()).collect();
     except.push(&record);
     if spec.scenario.story.is_some() {

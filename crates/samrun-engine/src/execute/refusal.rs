@@ -1,11 +1,11 @@
 //! Whether a step's failure is a refusal: the procedure under test saying no, with nothing changed.
 
 use super::command::Executed;
-use globset::GlobSet;
 use regex::bytes::Regex;
 use samrun_core::Result;
 use samrun_core::event::Difference;
 use samrun_core::text::count;
+use samrun_core::validate::PathSet;
 use samrun_core::value::{Exit, Pattern};
 use samrun_oracle::{Oracle, State, WorkspaceState};
 use samrun_unit::load::step::{CommandStep, Role};
@@ -57,7 +57,7 @@ impl RefusalWatch {
 
     /// Call it before a hazard step, whose changes are not the procedure's. A first half, such as one
     /// that records a baseline, may change things; a later refusal does not excuse what it lost.
-    pub fn pause(&mut self, oracle: &Oracle, except: &GlobSet) {
+    pub fn pause(&mut self, oracle: &Oracle, except: &PathSet) {
         if let Some(start) = self.start.take() {
             let changes = oracle.compare(start.repository(), &oracle.observe(), except, None);
             self.earlier_losses

@@ -7,17 +7,14 @@ mod staged;
 
 pub use paths::Paths;
 
-use globset::GlobSet;
 use samrun_core::error::Cannot;
-use samrun_core::validate::path_set;
+use samrun_core::validate::{PathSet, path_set};
 use samrun_core::value::At;
 use samrun_core::{Result, config};
-use samrun_recovery::candidate::{Blobs, Candidate, Checkout};
-use samrun_recovery::{Git, remove_tree};
+use samrun_recovery::candidate::{Blobs, Candidate, Checkout, in_scratch};
 use samrun_sam::gate::{Finding, Rules, Severity};
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashSet;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 /// One of the gate's commands, ready to run.
@@ -35,7 +32,7 @@ pub struct Gate<'a> {
     rules: Rules,
     /// Each must succeed in a checkout of the commit.
     pub commands: Vec<String>,
-    exclude: GlobSet,
+    exclude: PathSet,
     run: RunCommand<'a>,
 }
 
@@ -75,10 +72,8 @@ impl<'a> Gate<'a> {
             .iter()
             .map(|rule| (rule.glob.value.clone(), rule.required.clone()))
             .collect();
-        let mut rules = Rules::new(config.strict.unwrap_or(false), &extra)?;
-        for glob in &config.ignore {
-            rules.ignore(glob)?;
-        }
+        let ignored = path_set(config.ignore.iter().map(|glob| glob.as_str()))?;
+        let rules = Rules::new(config.strict.unwrap_or(false), &extra)?.ignoring(ignored);
 
         Ok(Self {
             rules,
@@ -92,7 +87,7 @@ impl<'a> Gate<'a> {
     pub fn judge(&mut self, candidate: &Candidate) -> Result<Verdict> {
         let mut verdict = Verdict::of(self.apply_rules(candidate)?);
         if self.runs_commands(&verdict) {
-            in_scratch(&candidate.repo().git, |scratch| {
+            in_scratch(Some(candidate.repo()), |scratch| {
                 let (folder, checkout) = self.check_out(candidate, scratch)?;
                 self.run_commands(&folder, Some(checkout), &mut verdict)
             })?;
@@ -201,22 +196,4 @@ fn run_in_checkout(
 
     checkout.show_staged()?;
     run(GateCommand::new(script, folder))
-}
-
-/// Lends a folder that only its owner can enter, in the temporary folder of git's environment.
-fn in_scratch(git: &Git, work: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
-    let parent = git.temp_dir();
-    let scratch = tempfile::Builder::new()
-        .prefix("samrun-gate-")
-        .permissions(PermissionsExt::from_mode(0o700))
-        .tempdir_in(&parent)
-        .cannot("create a folder in", &parent)?;
-    let folder = scratch
-        .path()
-        .canonicalize()
-        .cannot("open", scratch.path())?;
-
-    let worked = work(&folder);
-    let removed = remove_tree(&folder).cannot("remove", &folder);
-    worked.and(removed)
 }

@@ -1,11 +1,11 @@
 //! The gate for files and folders that are named: the verdict that they would get if they were
 //! staged as they are on disk.
 
-use super::{Gate, Verdict, batches, in_scratch};
+use super::{Gate, Verdict, batches};
 use samrun_core::error::Cannot;
 use samrun_core::{Error, Result};
-use samrun_recovery::candidate::{Blobs, Candidate};
-use samrun_recovery::{Git, Repo};
+use samrun_recovery::Repo;
+use samrun_recovery::candidate::{Blobs, Candidate, in_scratch};
 use samrun_sam::gate::Finding;
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
@@ -51,7 +51,7 @@ impl Gate<'_> {
             return Ok(verdict);
         }
 
-        in_scratch(&Git::default(), |scratch| {
+        in_scratch(request.repo, |scratch| {
             let Some(staged) = &staged else {
                 copy_files(top, named.files.iter(), scratch)?;
                 return self.run_commands(scratch, None, &mut verdict);

@@ -5,7 +5,7 @@ use super::failure::Tried;
 use super::journal::Job;
 use super::{Moment, Pipeline};
 use crate::gate::{Gate, GateCommand};
-use crate::service::{Committed, TaskCommit};
+use crate::service::TaskCommit;
 use samrun_core::classify::Classified;
 use samrun_core::event::Excerpt;
 use samrun_core::event::warn;
@@ -13,6 +13,7 @@ use samrun_core::policy::{EMPTY_GENERATION, GATE_FAILED, TASK_FAILED};
 use samrun_core::text::count;
 use samrun_core::{ErrorKind, Result};
 use samrun_recovery::Done;
+use samrun_recovery::commit::NoCommit;
 use samrun_sam::gate::Finding;
 use samrun_sys::process::{End, Ran, signals, unkillable, without_adopting};
 use samrun_sys::secrets;
@@ -68,18 +69,18 @@ impl Pipeline<'_, '_> {
         };
         let committed = self.recovery.commit(&request, &mut gate);
         drop(gate);
-        if !matches!(committed, Ok(Committed::Done(..))) {
+        if !matches!(committed, Ok((Ok(_), _))) {
             signals::check()?;
         }
 
         let (code, what, hold) = match committed {
-            Ok(Committed::Done(commit, verdict)) => {
+            Ok((Ok(commit), verdict)) => {
                 self.warn_of(&verdict.findings)?;
                 self.tell(verdict.warnings)?;
                 self.tell(self.recovery.commit_warnings(&commit))?;
                 return Ok(Ok(commit.done));
             }
-            Ok(Committed::Empty { ignored, notes }) => {
+            Ok((Err(NoCommit::Empty { ignored, notes }), _)) => {
                 self.tell(notes)?;
                 let what = match ignored {
                     0 => "exited 0 and changed nothing".to_owned(),
@@ -88,7 +89,7 @@ impl Pipeline<'_, '_> {
                 let code = self.classify_empty(ran, EMPTY_GENERATION)?;
                 return Ok(Err(self.attempt_failure(work, code, &what, &output)));
             }
-            Ok(Committed::Refused(verdict)) => {
+            Ok((Err(NoCommit::Refused(_)), verdict)) => {
                 if let Some(said) = &verdict.refusal {
                     (self.watch)(Moment::HookRefused(said), self.runner);
                 }
@@ -97,7 +98,7 @@ impl Pipeline<'_, '_> {
                 let what = format!("failed the gate: {}", causes.join("\n"));
                 (GATE_FAILED, what, None)
             }
-            Ok(Committed::Broken(why)) => {
+            Ok((Err(NoCommit::Broken(why)), _)) => {
                 (TASK_FAILED, format!("cannot be committed: {why}"), None)
             }
             Err(error) if error.kind == ErrorKind::Refused => (

@@ -5,7 +5,7 @@ use crate::gate::{Gate, Verdict};
 use samrun_core::Result;
 use samrun_core::text::one_line;
 use samrun_recovery::candidate::Candidate;
-use samrun_recovery::commit::{Changed, Overlap};
+use samrun_recovery::commit::{Changed, NoCommit, Outcome, Overlap};
 use samrun_recovery::task::{self, Commit};
 use samrun_sam::stage::ARTIFACT_DIRS;
 use std::ffi::OsStr;
@@ -24,20 +24,14 @@ pub struct TaskCommit<'a> {
     pub attend: &'a dyn Fn(Command) -> Result<Option<ExitStatus>>,
 }
 
-pub enum Committed {
-    /// The commit, and the gate's warnings.
-    Done(Box<Commit>, Verdict),
-    /// Nothing to commit; this many ignored files changed.
-    Empty { ignored: usize, notes: Vec<String> },
-    /// The gate, or one of the user's hooks, refused.
-    Refused(Verdict),
-    /// The task left something that cannot be committed.
-    Broken(String),
-}
-
 impl Service {
-    /// Gates and commits what changed since the last task. A refusal (the error) needs a person.
-    pub fn commit(&self, request: &TaskCommit, gate: &mut Gate) -> Result<Committed> {
+    /// Gates and commits what changed since the last task. The verdict has the gate's findings, or
+    /// the words of a hook that refused. An error of the kind "refused" needs a person.
+    pub fn commit(
+        &self,
+        request: &TaskCommit,
+        gate: &mut Gate,
+    ) -> Result<(Outcome<Commit>, Verdict)> {
         let phase = one_line(&self.home.phase()?.required()?.name);
         let task = one_line(request.task);
         let subject = request
@@ -58,16 +52,14 @@ impl Service {
             attend: request.attend,
         };
 
-        Ok(match task::commit(&self.home, self.lock()?, commit)? {
-            task::Committed::Done(commit) => Committed::Done(commit, verdict),
-            task::Committed::Empty { ignored, notes } => Committed::Empty { ignored, notes },
-            task::Committed::GateRefused => Committed::Refused(verdict),
-            task::Committed::HookRefused(said) => Committed::Refused(Verdict {
-                refusal: Some(said),
+        let outcome = task::commit(&self.home, self.lock()?, commit)?;
+        if let Err(NoCommit::Refused(Some(said))) = &outcome {
+            verdict = Verdict {
+                refusal: Some(said.clone()),
                 ..Verdict::default()
-            }),
-            task::Committed::Broken(why) => Committed::Broken(why),
-        })
+            };
+        }
+        Ok((outcome, verdict))
     }
 
     /// SAM's artifacts are the pipeline's, even after a person edits them at a gate. The state file

@@ -7,7 +7,7 @@ mod escalation;
 mod records;
 mod report;
 
-pub use commit::{Committed, TaskCommit};
+pub use commit::TaskCommit;
 pub use ending::{Ending, Failed};
 pub use report::{describe_uncovered, store_notice};
 

@@ -4,9 +4,9 @@ use super::ignored::IgnoredCopy;
 use crate::index::list_tree;
 use crate::private_repo;
 use crate::repo::Repo;
-use globset::GlobSet;
 use samrun_core::Result;
 use samrun_core::error::Cannot;
+use samrun_core::validate::PathSet;
 use std::fs;
 use std::path::Path;
 
@@ -25,7 +25,7 @@ impl Checkout {
         tree: &str,
         parent: Option<&str>,
         folder: &Path,
-        exclude: &GlobSet,
+        exclude: &[PathSet],
     ) -> Result<Self> {
         let mut ignored = IgnoredCopy::new(&original.top, folder, exclude);
         let repo = populate(original, tree, folder, &mut ignored)?;

@@ -2,11 +2,11 @@
 //! dependencies there. Whatever pointed into the user's work tree points into the checkout.
 
 use crate::repo::Repo;
-use globset::GlobSet;
 use rayon::prelude::*;
 use samrun_core::Result;
 use samrun_core::error::Cannot;
 use samrun_core::text::MIB;
+use samrun_core::validate::PathSet;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::symlink;
@@ -24,14 +24,14 @@ pub(super) struct IgnoredCopy<'a> {
     /// The top of the user's work tree, and that of the checkout.
     top: &'a Path,
     checkout: &'a Path,
-    exclude: &'a GlobSet,
+    exclude: &'a [PathSet],
     /// No copy is newer than this, so that a build takes none for newer than the sources.
     latest: SystemTime,
     pub warnings: Vec<String>,
 }
 
 impl<'a> IgnoredCopy<'a> {
-    pub fn new(top: &'a Path, checkout: &'a Path, exclude: &'a GlobSet) -> Self {
+    pub fn new(top: &'a Path, checkout: &'a Path, exclude: &'a [PathSet]) -> Self {
         Self {
             top,
             checkout,
@@ -74,7 +74,9 @@ impl<'a> IgnoredCopy<'a> {
         // A `.git` file leads to one of the user's git directories.
         let is_worktree = entry.file_type().is_dir() && path.join(".git").is_file();
         let is_git_dir = path == repo.git_dir || path == repo.common_dir;
-        !(is_worktree || is_git_dir || path == self.checkout || self.exclude.is_match(name))
+        let mut lists = self.exclude.iter();
+        let is_excluded = lists.any(|list| list.contains(name, entry.file_type().is_dir()));
+        !(is_worktree || is_git_dir || path == self.checkout || is_excluded)
     }
 
     fn copy_path(&mut self, repo: &Repo, path: &Path) -> Result<()> {

@@ -3,16 +3,21 @@
 mod blobs;
 mod checkout;
 mod ignored;
+mod scratch;
 
 pub use blobs::Blobs;
 pub use checkout::Checkout;
+pub use scratch::in_scratch;
+pub(crate) use scratch::remove_abandoned;
 
+use crate::exclusions;
+use crate::folder::Folder;
 use crate::git::{fields, joined};
 use crate::index::{Index, Version, list_tree};
 use crate::repo::{Repo, as_path};
-use globset::GlobSet;
 use samrun_core::Result;
 use samrun_core::error::Cannot;
+use samrun_core::validate::{PathSet, path_set};
 use std::collections::HashMap;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -110,8 +115,12 @@ impl<'a> Candidate<'a> {
     }
 
     /// Checks it out in a new folder, with copies of the ignored files that `exclude` does not name.
-    pub fn check_out(&self, folder: &Path, scratch: &Path, exclude: &GlobSet) -> Result<Checkout> {
+    pub fn check_out(&self, folder: &Path, scratch: &Path, exclude: &PathSet) -> Result<Checkout> {
         let tree = self.tree(scratch)?;
-        Checkout::make(self.repo(), &tree, self.parent.as_deref(), folder, exclude)
+
+        let standing = exclusions::standing(self.repo(), &Folder::of(self.repo(), true))?;
+        let mut lists = standing.iter().map(path_set).collect::<Result<Vec<_>>>()?;
+        lists.push(exclude.clone());
+        Checkout::make(self.repo(), &tree, self.parent.as_deref(), folder, &lists)
     }
 }

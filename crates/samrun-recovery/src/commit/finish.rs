@@ -7,7 +7,7 @@
 use super::notes;
 use super::select::Selection;
 use super::separate::Before;
-use super::task::{Outcome, Request, Task};
+use super::task::{NewHead, NoCommit, Outcome, Request, Task};
 use crate::candidate::Candidate;
 use crate::hooks::Hooks;
 use crate::index::{Index, IndexLock};
@@ -32,7 +32,7 @@ const SPARE_SETTINGS: [&str; 3] = [
 
 /// Why no commit is made.
 enum Stop {
-    Outcome(Outcome),
+    NoCommit(NoCommit),
     Error(Error),
 }
 
@@ -92,7 +92,7 @@ impl<'a, 'r> Finish<'a, 'r> {
         })
     }
 
-    pub fn run(mut self, lock: IndexLock) -> Result<Outcome> {
+    pub fn run(mut self, lock: IndexLock) -> Result<Outcome<NewHead>> {
         let task = self.task;
         let folds = task.refs.commit() != task.parent();
         if folds || !self.selection.unstaged.is_empty() {
@@ -129,18 +129,18 @@ impl<'a, 'r> Finish<'a, 'r> {
         }
 
         self.notes.extend(notes::of(&self.selection));
-        Ok(Outcome::Done {
+        Ok(Ok(NewHead {
             commit,
             index_is_head,
             notes: self.notes,
-        })
+        }))
     }
 
     /// Gives the task its own commits back, if they were taken off HEAD for the hooks.
-    fn give_up(&mut self, stop: Stop) -> Result<Outcome> {
+    fn give_up(&mut self, stop: Stop) -> Result<Outcome<NewHead>> {
         let returned = self.move_head(self.task.refs.commit());
         match stop {
-            Stop::Outcome(outcome) => returned.map(|()| outcome),
+            Stop::NoCommit(why) => returned.map(|()| Err(why)),
             Stop::Error(error) => Err(error),
         }
     }
@@ -214,7 +214,7 @@ impl<'a, 'r> Finish<'a, 'r> {
             let base = self.task.start_refs.commit();
             let candidate = Candidate::new(self.spare.clone(), base, self.task.parent());
             if !(self.request.gate)(&candidate)? {
-                return Err(Stop::Outcome(Outcome::GateRefused));
+                return Err(Stop::NoCommit(NoCommit::Refused(None)));
             }
         }
 
@@ -224,7 +224,7 @@ impl<'a, 'r> Finish<'a, 'r> {
 
     fn run_each_early_hook(&self, message_file: &Path) -> Result<(), Stop> {
         let ident = self.repo.call(&["var", "GIT_AUTHOR_IDENT"]).text();
-        let ident = ident.map_err(|error| Stop::Outcome(Outcome::Broken(error.message)))?;
+        let ident = ident.map_err(|error| Stop::NoCommit(NoCommit::Broken(error.message)))?;
         let (name, rest) = ident.split_once(" <").unwrap_or_default();
         let (email, date) = rest.split_once("> ").unwrap_or_default();
 
@@ -268,7 +268,7 @@ impl<'a, 'r> Finish<'a, 'r> {
     fn write_commit(&self, message: &[u8]) -> Result<String, Stop> {
         if message.is_empty() {
             let refusal = "a git hook emptied the commit's message".to_owned();
-            return Err(Stop::Outcome(Outcome::HookRefused(refusal)));
+            return Err(Stop::NoCommit(NoCommit::Refused(Some(refusal))));
         }
         let file = self.task.scratch.join("message");
         fs::write(&file, message).cannot("write", &file)?;
@@ -288,7 +288,7 @@ impl<'a, 'r> Finish<'a, 'r> {
             Ok(id) => Ok(id),
             Err(said) => {
                 let why = format!("git commit failed: {said}");
-                Err(Stop::Outcome(Outcome::Broken(why)))
+                Err(Stop::NoCommit(NoCommit::Broken(why)))
             }
         }
     }
@@ -298,7 +298,7 @@ impl<'a, 'r> Finish<'a, 'r> {
             Ok(_) => Ok(()),
             Err(said) => {
                 let refusal = format!("a git hook refused the commit: {said}");
-                Err(Stop::Outcome(Outcome::HookRefused(refusal)))
+                Err(Stop::NoCommit(NoCommit::Refused(Some(refusal))))
             }
         }
     }
@@ -322,7 +322,7 @@ impl<'a, 'r> Finish<'a, 'r> {
         let said = shown([output, errors].concat().trim_ascii_end());
         if status.is_none() {
             let why = format!("{what} did not end in time: {said}");
-            return Err(Stop::Outcome(Outcome::Broken(why)));
+            return Err(Stop::NoCommit(NoCommit::Broken(why)));
         }
         Ok(Err(said))
     }

@@ -5,13 +5,16 @@
 //! If samrun is killed between those two, the next try finds a commit that the task seems to have
 //! made, and folds it like any other.
 
+pub(crate) mod copies;
 mod finish;
 mod notes;
 mod select;
 mod separate;
 mod task;
 
-pub use task::{Changed, Coverage, Outcome, Overlap, Request, StartFile, Task, TaskStart};
+pub use task::{
+    Changed, Coverage, NewHead, NoCommit, Outcome, Overlap, Request, StartFile, Task, TaskStart,
+};
 
 use crate::candidate::Candidate;
 use crate::index::{Index, Listing};
@@ -24,11 +27,11 @@ use separate::Before;
 use std::fs;
 
 /// Gates and commits a task's changes. A refusal (the error) needs a person.
-pub fn commit_task(repo: &Repo, task: &Task, mut request: Request) -> Result<Outcome> {
+pub fn commit_task(repo: &Repo, task: &Task, mut request: Request) -> Result<Outcome<NewHead>> {
     if let Some(branch) = strayed(task) {
-        return Ok(Outcome::Broken(format!(
+        return Ok(Err(NoCommit::Broken(format!(
             "the task switched to {branch}, which does not continue the phase"
-        )));
+        ))));
     }
 
     let before = Before::read(repo, task)?;
@@ -45,10 +48,10 @@ pub fn commit_task(repo: &Repo, task: &Task, mut request: Request) -> Result<Out
     };
     let selection = Selection::of(&before, staged_by_task, request.overlap)?;
     if selection.is_empty() && !task.published && !request.allow_empty {
-        return Ok(Outcome::Empty {
+        return Ok(Err(NoCommit::Empty {
             ignored: selection.ignored,
-            notes: notes::left_in_repositories(&selection),
-        });
+            notes: notes::of_empty(&selection),
+        }));
     }
 
     let spare = before.index.copy_to(&task.scratch.join("index"))?;
@@ -56,10 +59,10 @@ pub fn commit_task(repo: &Repo, task: &Task, mut request: Request) -> Result<Out
         spare.reset(task.parent())?;
     }
     if let Err(error) = selection.stage(&before, &spare) {
-        return Ok(Outcome::Broken(error.message));
+        return Ok(Err(NoCommit::Broken(error.message)));
     }
     if !(request.gate)(&candidate(task, &spare))? {
-        return Ok(Outcome::GateRefused);
+        return Ok(Err(NoCommit::Refused(None)));
     }
     if task.published {
         check_published_is_own(&before, &selection)?;
@@ -119,7 +122,9 @@ fn check_published_is_own(before: &Before, selection: &Selection) -> Result<()> 
         let is_own = match selection.separated.get(&entry.path) {
             Some(separated) => entry.new.as_ref() == Some(&separated.commit),
             None => {
-                selection.holds(&entry.path) || task.start.coverage(&entry.path) != Coverage::Saved
+                let coverage = task.start.coverage(&entry.path);
+                selection.holds(&entry.path)
+                    || matches!(coverage, Coverage::LeftAlone | Coverage::Excluded)
             }
         };
         if !is_own {

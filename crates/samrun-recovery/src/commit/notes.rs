@@ -23,13 +23,19 @@ pub(super) fn naming(
     Some(format!("{lead}: {}{more}", named.join(", ")))
 }
 
-pub(super) fn left_in_repositories(selection: &Selection) -> Vec<String> {
+/// What explains a task with nothing to commit.
+pub(super) fn of_empty(selection: &Selection) -> Vec<String> {
     let lead = "left out, being changes inside a submodule or a nested repository";
-    Vec::from_iter(naming(lead, &selection.repositories))
+    let mut notes = Vec::from_iter(naming(lead, &selection.repositories));
+    notes.extend(naming(
+        "left out, being your ignored files, moved or copied",
+        &selection.ignored_copies,
+    ));
+    notes
 }
 
 pub(super) fn of(selection: &Selection) -> Vec<String> {
-    let mut notes = left_in_repositories(selection);
+    let mut notes = of_empty(selection);
     notes.extend(naming(
         "left out, being the agent's own state",
         &selection.excluded,

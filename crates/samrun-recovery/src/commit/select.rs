@@ -26,6 +26,8 @@ pub(super) struct Selection {
     pub repositories: BTreeSet<Vec<u8>>,
     /// Untracked files that changed, and that no commit may hold.
     pub excluded: BTreeSet<Vec<u8>>,
+    /// Changed files that now hold one of the user's ignored files.
+    pub ignored_copies: BTreeSet<Vec<u8>>,
     /// Staged during the task, and not among its changes.
     pub unstaged: BTreeSet<Vec<u8>>,
     /// Committed whole or left out, though they hold both the task's work and the user's.
@@ -73,11 +75,17 @@ impl Selection {
         let mut selection = Self::default();
         let mut overlaps = Vec::new();
 
-        let (tracked, others): (Vec<_>, Vec<_>) = before
-            .task
-            .changed
-            .iter()
-            .partition(|change| before.tracks(&change.path));
+        let (mut tracked, mut others) = (Vec::new(), Vec::new());
+        for change in before.task.changed {
+            if before.task.start.coverage(&change.path) == Coverage::IgnoredCopy {
+                selection.ignored_copies.insert(change.path.clone());
+            } else if before.tracks(&change.path) {
+                tracked.push(change);
+            } else {
+                others.push(change);
+            }
+        }
+
         for change in tracked {
             match before.share(change)? {
                 Share::AllTheTasks => selection.take(change),
@@ -331,7 +339,7 @@ fn is_only_the_users(before: &Before, entry: &Staged) -> Result<bool> {
     let Some(new) = &entry.new else {
         return Ok(before.task.start.file(&entry.path)?.is_none());
     };
-    if new.is_submodule() {
+    if new.is_submodule() || before.task.start.coverage(&entry.path) == Coverage::IgnoredCopy {
         return Ok(true);
     }
 

@@ -36,6 +36,8 @@ pub enum Coverage {
     LeftAlone,
     /// Never committed.
     Excluded,
+    /// It now holds one of the user's ignored files, moved or copied, and so is never committed.
+    IgnoredCopy,
 }
 
 /// A file or link whose bytes or mode differ from the task's start.
@@ -93,22 +95,24 @@ pub struct Request<'a> {
     pub before_replacing: &'a mut dyn FnMut() -> Result<()>,
 }
 
-/// In each, `notes` are sentences that name what was folded or left out.
+/// A commit, or why there is none.
+pub type Outcome<T> = Result<T, NoCommit>;
+
 #[derive(Debug)]
-pub enum Outcome {
-    Done {
-        commit: String,
-        /// Nothing of the user's is staged.
-        index_is_head: bool,
-        notes: Vec<String>,
-    },
-    /// Nothing to commit, though this many ignored files changed.
-    Empty {
-        ignored: usize,
-        notes: Vec<String>,
-    },
-    GateRefused,
-    HookRefused(String),
+pub enum NoCommit {
+    /// Nothing to commit, though this many ignored files changed. `notes` name what was left out.
+    Empty { ignored: usize, notes: Vec<String> },
+    /// By the gate, or with these words by one of the user's hooks.
+    Refused(Option<String>),
     /// The task left something that cannot be committed.
     Broken(String),
+}
+
+/// A commit that is now HEAD.
+pub struct NewHead {
+    pub commit: String,
+    /// Nothing of the user's is staged.
+    pub index_is_head: bool,
+    /// Sentences that name what was folded or left out.
+    pub notes: Vec<String>,
 }

@@ -63,7 +63,7 @@ pub fn record(tree: &WorkTree, report: Report, patience: Duration) -> Result<Opt
 /// The globs that the newest point excluded; `None` if there is no point.
 pub fn last_exclusions(tree: &WorkTree) -> Result<Option<Vec<String>>> {
     match tree.points().newest_first()?.next() {
-        Some(point) => Ok(Some(tree.load(&point)?.details.exclude)),
+        Some(point) => Ok(Some(tree.load(&point)?.details.exclude.concat())),
         None => Ok(None),
     }
 }

@@ -8,6 +8,7 @@
 mod objects;
 mod promote;
 mod relocate;
+pub(crate) mod version_1;
 
 pub use promote::{Origin, promote};
 
@@ -29,9 +30,6 @@ use std::path::{Path, PathBuf};
 const GIT_DIR: &str = "isolated.git";
 const RECORD: &str = "isolated.json";
 const RECORD_VERSION: u64 = 1;
-
-/// Where version 1 of the store kept an ordinary linked worktree.
-const VERSION_1_WORKTREE: &str = "stage";
 
 #[derive(Serialize, Deserialize)]
 struct Record {
@@ -69,11 +67,6 @@ pub fn create(home: &Repo, store: &Path, rehearsal: bool) -> Result<Repo> {
 /// The isolated worktree, if there is one. It follows a repository that was moved, and a copied
 /// repository gets a copy of it.
 pub fn find(home: &Repo, store: &Path) -> Result<Option<Repo>> {
-    let version_1 = store.join(VERSION_1_WORKTREE);
-    if let Some(repo) = relocate::version_1(home, &version_1)? {
-        return Ok(Some(repo));
-    }
-
     let git_dir = store.join(GIT_DIR);
     let Some(mut top) = read_record(store)? else {
         return Ok(None);
@@ -88,7 +81,7 @@ pub fn find(home: &Repo, store: &Path) -> Result<Option<Repo>> {
             top = copy_worktree(home, store, &top)?;
         }
         private_repo::borrow_objects(home, &git_dir)?;
-        relocate::link_submodules(home, &top, &git_dir)?;
+        relocate::link_submodules(home, &top, &git_dir, &git_dir)?;
         relocate::link(&top, &git_dir)?;
     }
     Repo::at(&top, home.git.clone()).map(Some)
@@ -101,8 +94,7 @@ pub fn remove(home: &Repo, store: &Path) -> Result<()> {
     objects::hand_over(&git_dir, home)?;
 
     let found = find(home, store)?;
-    let top = read_record(store)?.unwrap_or_else(|| store.join(VERSION_1_WORKTREE));
-    let listing = home.git_dir_listing(&top);
+    let listing = read_record(store)?.and_then(|top| home.git_dir_listing(&top));
 
     let worktree = found.map(|repo| repo.top);
     for folder in worktree.iter().chain(&listing).chain([&git_dir]) {

@@ -28,14 +28,20 @@ fn write_line(file: &Path, prefix: &str, path: &Path) -> Result<()> {
 }
 
 /// What a `.git` file names, be it there or not.
-fn named_git_dir(dot_git: &Path) -> Option<PathBuf> {
+pub(super) fn named_git_dir(dot_git: &Path) -> Option<PathBuf> {
     let line = fs::read(dot_git).ok()?;
     Some(as_path(line.strip_prefix(b"gitdir: ")?.trim_ascii_end()).to_owned())
 }
 
-/// Ties each submodule under `top` to its own git directory inside `git_dir`.
-pub(super) fn link_submodules(home: &Repo, top: &Path, git_dir: &Path) -> Result<()> {
-    let marker = git_dir.file_name().unwrap_or_default();
+/// Ties each submodule under `top` to its own git directory inside `git_dir`, which was in a folder
+/// named like `former`.
+pub(super) fn link_submodules(
+    home: &Repo,
+    top: &Path,
+    former: &Path,
+    git_dir: &Path,
+) -> Result<()> {
+    let marker = former.file_name().unwrap_or_default();
     let entries = WalkDir::new(top).min_depth(2).into_iter().flatten();
 
     for entry in entries.filter(|entry| entry.file_name() == ".git") {
@@ -58,20 +64,4 @@ pub(super) fn link_submodules(home: &Repo, top: &Path, git_dir: &Path) -> Result
         set.arg("core.worktree").arg(&folder).run()?;
     }
     Ok(())
-}
-
-/// The linked worktree that version 1 of the store kept inside itself, and that moved along with it.
-pub(super) fn version_1(home: &Repo, top: &Path) -> Result<Option<Repo>> {
-    let named = named_git_dir(&top.join(".git")).unwrap_or_default();
-    let Some(name) = named.file_name() else {
-        return Ok(None);
-    };
-    let git_dir = home.common_dir.join("worktrees").join(name);
-    if !git_dir.is_dir() {
-        return Ok(None);
-    }
-
-    link(top, &git_dir)?;
-    list_at(&git_dir, top)?;
-    Repo::at(top, home.git.clone()).map(Some)
 }

@@ -4,8 +4,9 @@ use super::Report;
 use std::collections::HashMap;
 
 const MOST_FINDINGS: usize = 20;
-const OPENER: &str = "<<<<<<<";
-const CLOSER: &str = ">>>>>>>";
+/// Git writes longer markers for a renamed file and a nested conflict, and any that
+/// `conflict-marker-size` asks for.
+const USUAL_SIZE: usize = 7;
 
 /// The first marker of a conflict, whole or half resolved.
 #[derive(Clone)]
@@ -16,52 +17,65 @@ pub struct Conflict {
 
 /// Finds the conflicts in a text that it is given line by line.
 ///
-/// `=======` alone underlines a heading, and arrows without a label may be decoration, so those
-/// count only as parts of a whole conflict.
+/// `=======` alone underlines a heading, arrows without a label may be decoration, and `>>> x` is
+/// Python's prompt, so those count only as parts of a whole conflict.
 #[derive(Default)]
 pub struct Scanner {
     pub found: Vec<Conflict>,
     lines: usize,
-    open: Option<Conflict>,
-    divided: bool,
+    /// By the size of their markers.
+    open: HashMap<usize, Open>,
 }
 
-impl Conflict {
-    fn is_labelled(&self) -> bool {
-        self.marker.len() > OPENER.len()
-    }
+struct Open {
+    opener: Conflict,
+    is_reported: bool,
+    is_divided: bool,
 }
 
 impl Scanner {
     pub fn line(&mut self, line: &str) {
         self.lines += 1;
-        let line = line.trim_end();
-        let is = |marker| {
-            line.strip_prefix(marker)
-                .is_some_and(|label| label.is_empty() || label.starts_with(' '))
+        let Some(sign @ ('<' | '=' | '>')) = line.chars().next() else {
+            return;
         };
+        let line = line.trim_end();
+        let label = line.trim_start_matches(sign);
+        if !label.is_empty() && !label.starts_with(' ') {
+            return;
+        }
+
+        let size = line.len() - label.len();
+        let is_banner = size > USUAL_SIZE && (label.ends_with("<<") || label.ends_with(">>"));
+        let counts_alone = size >= USUAL_SIZE && !label.is_empty() && !is_banner;
         let here = || Conflict {
             line: self.lines,
             marker: line.to_owned(),
         };
 
-        if is(OPENER) {
-            let opener = here();
-            if opener.is_labelled() {
-                self.found.push(opener.clone());
+        match sign {
+            '<' => {
+                let open = Open {
+                    opener: here(),
+                    is_reported: counts_alone,
+                    is_divided: false,
+                };
+                if counts_alone {
+                    self.found.push(open.opener.clone());
+                }
+                self.open.insert(size, open);
             }
-            self.open = Some(opener);
-            self.divided = false;
-        } else if line == "=======" {
-            self.divided = true;
-        } else if is(CLOSER) {
-            let closer = here();
-            match self.open.take() {
-                Some(opener) if opener.is_labelled() => {}
-                Some(opener) if self.divided => self.found.push(opener),
-                _ if closer.is_labelled() => self.found.push(closer),
+            '=' => {
+                if let Some(open) = self.open.get_mut(&size) {
+                    open.is_divided |= label.is_empty();
+                }
+            }
+            _ => match self.open.remove(&size) {
+                Some(open) if open.is_reported => {}
+                Some(open) if open.is_divided => self.found.push(open.opener),
+                _ if counts_alone => self.found.push(here()),
                 _ => {}
-            }
+            },
         }
     }
 }

@@ -11,9 +11,9 @@ mod specification;
 mod yaml;
 
 use content::Content;
-use globset::{GlobBuilder, GlobMatcher};
+use samrun_core::Result;
 use samrun_core::text::{self, DOCUMENT_LIMIT};
-use samrun_core::{Error, Result};
+use samrun_core::validate::{PathSet, path_set};
 use samrun_sys::durable::size;
 use serde::Serialize;
 use std::cell::OnceCell;
@@ -47,8 +47,8 @@ const MARKER_FILES: [&str; 18] = [
 pub struct Rules {
     strict: bool,
     /// Globs, each with the fields that its files must have.
-    extra: Vec<(GlobMatcher, Vec<String>)>,
-    ignored: Vec<GlobMatcher>,
+    extra: Vec<(PathSet, Vec<String>)>,
+    ignored: PathSet,
 }
 
 /// Opens what a file held before the change; `None` if it was not there.
@@ -119,21 +119,18 @@ impl Rules {
             ..Rules::default()
         };
         for (glob, required) in extra {
-            rules.extra.push((matcher(glob, "")?, required.clone()));
+            rules.extra.push((path_set([glob])?, required.clone()));
         }
         Ok(rules)
     }
 
-    /// Passes over the files that the glob names, and all that is in the folders that it names.
-    pub fn ignore(&mut self, glob: &str) -> Result<()> {
-        let glob = glob.trim_end_matches('/');
-        self.ignored
-            .extend([matcher(glob, "")?, matcher(glob, "/**")?]);
-        Ok(())
+    /// The same rules, passing over these files.
+    pub fn ignoring(self, ignored: PathSet) -> Self {
+        Self { ignored, ..self }
     }
 
     pub fn ignores(&self, path: &str) -> bool {
-        self.ignored.iter().any(|glob| glob.is_match(path))
+        self.ignored.is_match(path)
     }
 
     /// Judges one file. `exists` says whether a path from the repository's top is there.
@@ -222,24 +219,6 @@ impl Rules {
             strict: self.strict,
         };
         fields::check(report, &demands, text, &|| old()?.text.clone());
-    }
-}
-
-/// A glob without a slash matches at any depth, as in `.gitignore`.
-fn matcher(glob: &str, suffix: &str) -> Result<GlobMatcher> {
-    let anchored = if glob.contains('/') {
-        let from_top = glob.trim_start_matches("./").trim_start_matches('/');
-        format!("{from_top}{suffix}")
-    } else {
-        format!("**/{glob}{suffix}")
-    };
-
-    match GlobBuilder::new(&anchored).literal_separator(true).build() {
-        Ok(built) => Ok(built.compile_matcher()),
-        Err(error) => Err(Error::input(format!(
-            "bad glob `{glob}` in a gate rule: {}",
-            error.kind()
-        ))),
     }
 }
 

@@ -196,6 +196,24 @@ fn a_change_may_not_remove_frontmatter_or_a_required_field() {
 }
 
 #[test]
+fn conflict_markers_of_any_size_are_refused() {
+    for size in [1, 3, 8, 32, 2000] {
+        let [open, divide, close] = ["<", "=", ">"].map(|sign| sign.repeat(size));
+        let whole = format!("{open} HEAD:a\nb\n{divide}\nc\n{close} side:a\n");
+        assert_eq!(judge("a.txt", &whole), "conflict-marker:1", "{size}");
+
+        let half = if size > 7 { "conflict-marker:2" } else { "" };
+        assert_eq!(
+            judge("a.txt", &format!("c\n{close} side\n")),
+            half,
+            "{size}"
+        );
+    }
+    assert_eq!(judge("a.txt", ">>>>>>>>>> Results <<<<<<<<<<\n"), "");
+    assert_eq!(judge("a.txt", "< old\n---\n> new\n===\n>>> 1 + 1\n"), "");
+}
+
+#[test]
 fn rules_add_required_fields() {
     let rule = |glob: &str, field: &str| (glob.to_owned(), vec![field.to_owned()]);
     let rules = Rules::new(

@@ -165,7 +165,7 @@ impl<'a> Attempt<'a> {
         let Capture {
             place, coverage, ..
         } = self.capture;
-        let mut stamp = format!("{:?}", [coverage.exclude, coverage.protect]).into_bytes();
+        let mut stamp = format!("{:?}", (coverage.exclude, coverage.protect)).into_bytes();
 
         let files = [
             place.git_dir.join("index"),

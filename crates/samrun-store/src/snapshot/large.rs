@@ -2,10 +2,9 @@
 
 use crate::disk::{as_bytes, as_path};
 use crate::left_out::family;
-use globset::GlobSet;
 use samrun_core::Result;
 use samrun_core::text::MIB;
-use samrun_core::validate::path_set;
+use samrun_core::validate::{PathSet, fixed_start, is_anchored, is_negated, path_set};
 use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -77,7 +76,7 @@ impl Ignored {
     pub fn large(&self, top: &Path, protect: &[String]) -> Result<Vec<Vec<u8>>> {
         let protection = Protection {
             top,
-            set: path_set(protect.iter().map(String::as_str))?,
+            set: path_set(protect)?,
             globs: protect,
         };
 
@@ -134,28 +133,28 @@ fn large_in_group(top: &Path, group: &[PathBuf]) -> Vec<PathBuf> {
 
 struct Protection<'a> {
     top: &'a Path,
-    set: GlobSet,
+    set: PathSet,
     globs: &'a [String],
 }
 
 impl Protection<'_> {
     fn could_match_below(&self, path: &Path) -> bool {
         self.globs.iter().any(|glob| {
-            let fixed = glob
-                .split('/')
-                .take_while(|part| !part.contains(['*', '?', '[', '{']));
-            let fixed: PathBuf = fixed.filter(|part| *part != ".").collect();
-            fixed.starts_with(path) || path.starts_with(&fixed)
+            let fixed = fixed_start(glob.trim_start_matches('!'));
+            !is_anchored(glob) || fixed.starts_with(path) || path.starts_with(&fixed)
         })
     }
 
     /// What is left of `path` when everything protected is taken out of it.
     fn subtract(&self, path: PathBuf) -> Vec<PathBuf> {
-        if self.set.is_match(&path) {
+        let full = self.top.join(&path);
+        let is_folder = full.symlink_metadata().is_ok_and(|facts| facts.is_dir());
+        let is_protected = self.set.contains(&path, is_folder);
+        let may_be_taken_back = is_folder && self.globs.iter().any(|glob| is_negated(glob));
+        if is_protected && !may_be_taken_back {
             return Vec::new();
         }
-        let full = self.top.join(&path);
-        if !self.could_match_below(&path) || full.is_symlink() || !full.is_dir() {
+        if !is_folder || !(is_protected || self.could_match_below(&path)) {
             return vec![path];
         }
 

@@ -32,8 +32,8 @@ const PAUSE: Duration = Duration::from_millis(20);
 /// What a snapshot is to cover.
 #[derive(Clone, Copy)]
 pub struct Coverage<'a> {
-    /// Globs of paths that are never read.
-    pub exclude: &'a [String],
+    /// Lists of globs. A path that any list names is never read.
+    pub exclude: &'a [Vec<String>],
     /// Globs of large ignored paths to cover after all.
     pub protect: &'a [String],
     /// The top folders of the other work trees. Those inside this one are left out.

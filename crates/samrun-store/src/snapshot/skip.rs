@@ -5,9 +5,8 @@ use super::large::is_large;
 use crate::disk::{Facts, as_bytes, as_path};
 use crate::left_out::Identity;
 use crate::{Area, LeftOut, Place, Why};
-use globset::GlobSet;
 use samrun_core::Result;
-use samrun_core::validate::path_set;
+use samrun_core::validate::{PathSet, path_set};
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsString;
 
@@ -15,10 +14,10 @@ pub(super) struct Skip<'a> {
     place: &'a Place,
     own_worktrees: &'a [OsString],
     git_dirs: Vec<&'a [u8]>,
-    exclude: GlobSet,
+    exclude: Vec<PathSet>,
     by_path: BTreeMap<&'a [u8], Why>,
-    /// The large paths of an earlier snapshot by inode, to know them wherever they are now.
-    by_inode: HashMap<u64, Identity>,
+    /// The large and excluded paths of an earlier snapshot by inode, to know them wherever they are now.
+    by_inode: HashMap<u64, (Identity, Why)>,
 }
 
 impl<'a> Skip<'a> {
@@ -30,7 +29,7 @@ impl<'a> Skip<'a> {
             // A file that was changing then may hold still now.
             if left.why != Why::Changing {
                 by_path.insert(left.path.as_slice(), left.why);
-                by_inode.extend(left.identity.map(|identity| (identity.inode, identity)));
+                by_inode.extend(left.identity.map(|it| (it.inode, (it, left.why))));
             }
         }
         by_path.extend(large.iter().map(|path| (path.as_slice(), Why::Large)));
@@ -43,7 +42,11 @@ impl<'a> Skip<'a> {
             place,
             own_worktrees: coverage.own_worktrees,
             git_dirs: place.git_dirs_inside().collect(),
-            exclude: path_set(coverage.exclude.iter().map(String::as_str))?,
+            exclude: coverage
+                .exclude
+                .iter()
+                .map(path_set)
+                .collect::<Result<_>>()?,
             by_path,
             by_inode,
         })
@@ -64,21 +67,19 @@ impl<'a> Skip<'a> {
         facts: &Facts,
         is_mount_point: impl FnOnce() -> bool,
     ) -> Option<LeftOut> {
-        let why = if self.is_excluded(path) {
+        let why = if self.is_excluded(path, facts) {
             Why::Excluded
         } else if let Some(why) = self.by_path.get(path) {
             *why
         } else if is_mount_point() {
             Why::OtherFileSystem
-        } else if self.was_moved_here(path, facts) {
-            Why::Large
         } else {
-            return None;
+            self.moved_here(path, facts)?
         };
 
         let mut left = LeftOut::new(path, why);
         let full = self.place.top.join(as_path(path));
-        if why == Why::Large {
+        if matches!(why, Why::Large | Why::Excluded) {
             left.identity = Identity::of(&full);
         }
         if matches!(why, Why::Large | Why::OtherWorktree) && facts.is_dir() {
@@ -87,15 +88,16 @@ impl<'a> Skip<'a> {
         Some(left)
     }
 
-    fn is_excluded(&self, path: &[u8]) -> bool {
-        !self.exclude.is_empty() && self.exclude.is_match(as_path(path))
+    fn is_excluded(&self, path: &[u8], facts: &Facts) -> bool {
+        let mut lists = self.exclude.iter();
+        lists.any(|list| list.contains(as_path(path), facts.is_dir()))
     }
 
-    fn was_moved_here(&self, path: &[u8], facts: &Facts) -> bool {
-        let Some(known) = self.by_inode.get(&facts.inode) else {
-            return false;
-        };
+    /// Why this file was left out under another name, if it was.
+    fn moved_here(&self, path: &[u8], facts: &Facts) -> Option<Why> {
+        let (known, why) = *self.by_inode.get(&facts.inode)?;
         let full = self.place.top.join(as_path(path));
-        Identity::of(&full) == Some(*known) && (known.born != 0 || is_large(&full))
+        let is_same = Identity::of(&full) == Some(known) && (known.born != 0 || is_large(&full));
+        is_same.then_some(why)
     }
 }

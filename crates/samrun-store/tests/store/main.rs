@@ -72,7 +72,7 @@ impl Tree {
             Ok(self.ignored.clone())
         };
         let coverage = Coverage {
-            exclude: &self.exclude,
+            exclude: std::slice::from_ref(&self.exclude),
             protect: &[],
             other_worktrees: &[],
             own_worktrees: &[],

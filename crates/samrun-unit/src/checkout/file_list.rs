@@ -5,8 +5,8 @@
 //! KIND HASH PATH \0     for each file, by path: 1 byte, 16 bytes, and the path from the top
 //! ```
 
-use globset::GlobSet;
 use samrun_core::identity::short;
+use samrun_core::validate::PathSet;
 use samrun_store::as_path;
 use std::cmp::Ordering;
 use std::fmt;
@@ -123,7 +123,7 @@ impl FileList {
     }
 
     /// The list without the files that match.
-    pub fn without(self: &Arc<Self>, globs: &GlobSet) -> Arc<Self> {
+    pub fn without(self: &Arc<Self>, globs: &PathSet) -> Arc<Self> {
         if globs.is_empty() {
             return self.clone();
         }

@@ -11,7 +11,6 @@ mod stat_cache;
 mod watch;
 
 pub use file_list::{FileList, Kind, Listed};
-pub(crate) use paths::fixed_start;
 
 use crate::root::BUILD;
 use samrun_core::identity::{hash_value, short};

@@ -1,12 +1,12 @@
 //! Which paths of a checkout count. Each is in bytes, from the work tree's top.
 
 use samrun_core::error::Cannot;
-use samrun_core::validate::path_set;
+use samrun_core::validate::{self, fixed_start, is_negated, path_set};
 use samrun_core::{Error, Result};
 use samrun_recovery::{Git, Repo};
 use samrun_store::as_path;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use walkdir::WalkDir;
 
 /// What git tracks or does not ignore. A submodule or a nested repository is one path, and a tracked
@@ -52,9 +52,9 @@ pub(super) fn inside(top: &Path, git: &Git, folder: &[u8]) -> Vec<Vec<u8>> {
 
 /// The files and links that the globs name, and those in the folders that they name.
 pub(super) fn matching(top: &Path, globs: &[&str]) -> Result<Vec<Vec<u8>>> {
+    let set = path_set(globs.iter().map(|glob| validate::from_top(glob)))?;
     let mut paths = Vec::new();
-    for glob in globs {
-        let set = path_set([*glob])?;
+    for glob in globs.iter().filter(|glob| !is_negated(glob)) {
         let start = top.join(fixed_start(glob));
         if start.symlink_metadata().is_err() {
             continue;
@@ -70,14 +70,6 @@ pub(super) fn matching(top: &Path, globs: &[&str]) -> Result<Vec<Vec<u8>>> {
         }
     }
     Ok(paths)
-}
-
-/// The folders of a glob before its first wildcard: all that it matches lies there.
-pub(crate) fn fixed_start(glob: &str) -> PathBuf {
-    glob.split('/')
-        .take_while(|part| !part.contains(['*', '?', '[', '{', '\\']))
-        .filter(|part| !matches!(*part, "." | ""))
-        .collect()
 }
 
 fn files_under(top: &Path, start: &Path) -> impl Iterator<Item = walkdir::Result<Vec<u8>>> {

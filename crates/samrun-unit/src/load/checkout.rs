@@ -2,12 +2,11 @@
 
 use super::CommandLine;
 use crate::checkout::{Checkout, FileList, Kind};
-use globset::GlobSet;
 use samrun_core::Error;
 use samrun_core::Result;
 use samrun_core::scenario::Scenario;
 use samrun_core::source::Source;
-use samrun_core::validate::{path_set, stays_inside};
+use samrun_core::validate::{PathSet, check_globs, from_top, is_negated, path_set, stays_inside};
 use samrun_core::value::{At, Confine};
 use samrun_store::as_path;
 use std::path::{Component, Path};
@@ -18,7 +17,7 @@ use std::sync::Arc;
 pub struct InCheckout {
     pub checkout: Arc<Checkout>,
     /// What `unaffected-by` and `outputs` name.
-    pub left_out: GlobSet,
+    pub left_out: PathSet,
     /// For `samrun exec`.
     pub command_line: Option<CommandLine>,
     pub is_parallel: bool,
@@ -36,11 +35,12 @@ pub(super) struct Contents {
 
 impl InCheckout {
     pub(super) fn new(checkout: Arc<Checkout>, scenario: &Scenario) -> Result<Self> {
-        let left_out = scenario.unaffected_by.iter().chain(&scenario.outputs);
         let outputs = scenario.outputs.iter();
+        let unaffected = scenario.unaffected_by.iter().map(|glob| glob.value.clone());
+        let left_out = unaffected.chain(outputs.clone().map(|glob| from_top(glob)));
         let mut new = Self {
             checkout,
-            left_out: path_set(left_out.map(|glob| glob.as_str()))?,
+            left_out: path_set(left_out)?,
             command_line: None,
             is_parallel: is_set(&scenario.parallel),
             output_globs: outputs.map(|glob| glob.value.clone()).collect(),
@@ -66,11 +66,11 @@ impl InCheckout {
     /// The first glob of `outputs` that names none of these files.
     pub fn missing_output(&self, outputs: &FileList) -> Option<&str> {
         let is_there = |glob: &str| {
-            let set = path_set([glob]).unwrap_or_default();
+            let set = path_set([from_top(glob)]).unwrap_or_default();
             outputs.iter().any(|file| set.is_match(as_path(file.path)))
         };
         let mut globs = self.output_globs.iter().map(String::as_str);
-        globs.find(|glob| !is_there(glob))
+        globs.find(|glob| !is_negated(glob) && !is_there(glob))
     }
 }
 
@@ -88,11 +88,8 @@ pub(super) fn is_set(flag: &Option<At<bool>>) -> bool {
 pub(super) fn validate(own: &Scenario, source: &Source) -> Result<()> {
     if is_set(&own.checkout) {
         refuse_conflicts(own, source)?;
-        return own
-            .unaffected_by
-            .iter()
-            .chain(&own.outputs)
-            .try_for_each(|glob| check_glob(glob).map_err(source.blame(glob.offset)));
+        check_list(&own.unaffected_by, source, true)?;
+        return check_list(&own.outputs, source, false);
     }
 
     let needing = [
@@ -109,15 +106,23 @@ pub(super) fn validate(own: &Scenario, source: &Source) -> Result<()> {
     Ok(())
 }
 
-/// A glob of `unaffected-by` or `outputs`.
-fn check_glob(glob: &str) -> Result<()> {
-    let hint = "write a glob from the work tree's top, such as `dir/**`";
-    if !stays_inside(Path::new(glob)) {
-        return Err(
-            Error::input(format!("`{glob}` names nothing inside the work tree")).hint(hint),
-        );
+/// The globs of `unaffected-by` or `outputs`. In a filter, a leading slash stands for the top.
+fn check_list(globs: &[At<String>], source: &Source, is_filter: bool) -> Result<()> {
+    let texts: Vec<_> = globs.iter().map(|glob| glob.as_str()).collect();
+    check_globs(&texts).map_err(|(at, error)| source.blame(globs[at].offset)(error))?;
+
+    for glob in globs {
+        let mut path = glob.trim_start_matches('!');
+        if is_filter {
+            path = path.trim_start_matches('/');
+        }
+        if !stays_inside(Path::new(path)) {
+            let message = format!("`{}` names nothing inside the work tree", glob.value);
+            let hint = "write a glob from the work tree's top, such as `dir/**`";
+            return Err(source.blame(glob.offset)(Error::input(message).hint(hint)));
+        }
     }
-    path_set([glob]).map(drop).map_err(|error| error.hint(hint))
+    Ok(())
 }
 
 fn refuse_conflicts(own: &Scenario, source: &Source) -> Result<()> {

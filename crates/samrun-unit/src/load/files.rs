@@ -1,11 +1,10 @@
 //! The project files that a scenario declares: its fixture and inputs.
 
-use crate::checkout::fixed_start;
 use crate::root::Root;
 use samrun_core::error::Cannot;
 use samrun_core::identity::Group;
 use samrun_core::text::{DATA_LIMIT, suggest};
-use samrun_core::validate::path_set;
+use samrun_core::validate::{fixed_start, from_top, is_negated, path_set};
 use samrun_core::{Error, Result};
 use samrun_sys::tree::{Kind, Node, Tree, walk};
 use std::collections::{BTreeSet, HashSet};
@@ -101,9 +100,11 @@ fn check_fixture_file(root: &Root, dir: &str, node: &Node) -> Result<()> {
     Ok(())
 }
 
-/// The files that one glob names. Links are followed, so a unit gets bytes and no way back.
-fn matching(root: &Root, glob: &str) -> Result<Vec<Node>> {
-    let set = path_set([glob])?;
+/// The files that one glob names and no `later` one takes back. Links are followed, so a unit gets
+/// bytes and no way back.
+fn matching(root: &Root, glob: &str, later: &[&str]) -> Result<Vec<Node>> {
+    let taking_back = later.iter().copied().filter(|glob| is_negated(glob));
+    let set = path_set([glob].into_iter().chain(taking_back).map(from_top))?;
     let start = root.dir.join(fixed_start(glob));
     let wanted = |entry: &walkdir::DirEntry| {
         entry.depth() == 0 || (entry.file_name() != ".git" && entry.path() != root.build())
@@ -129,11 +130,13 @@ fn matching(root: &Root, glob: &str) -> Result<Vec<Node>> {
 }
 
 pub fn inputs(root: &Root, globs: &[&str]) -> Result<Files> {
-    let nodes = globs
-        .iter()
-        .map(|glob| matching(root, glob))
-        .collect::<Result<Vec<_>>>()?;
-    let mut tree = Tree::of(nodes.into_iter().flatten());
+    let mut nodes = Vec::new();
+    for (at, glob) in globs.iter().enumerate() {
+        if !is_negated(glob) {
+            nodes.extend(matching(root, glob, &globs[at + 1..])?);
+        }
+    }
+    let mut tree = Tree::of(nodes);
     keep_links_to_programs(root, &mut tree);
     Ok(Files::new(tree))
 }

@@ -8,10 +8,10 @@ use super::step::{Expectation, Step};
 use super::tool::Tool;
 use super::{CommandLine, InCheckout};
 use crate::workspace::Shell;
-use globset::GlobSet;
 use samrun_core::identity::{Group, Identity, Listing, hash_fields, hash_value, short};
 use samrun_core::scenario::Scenario;
 use samrun_core::source::Source;
+use samrun_core::validate::PathSet;
 use samrun_sys::process::Confinement;
 use samrun_sys::tree::Tree;
 use std::ffi::OsString;
@@ -28,7 +28,7 @@ pub struct Spec {
     pub steps: Vec<Step>,
     pub expectations: Vec<Expectation>,
     /// The paths that comparisons leave out.
-    pub except: GlobSet,
+    pub except: PathSet,
     pub fixture: Option<Arc<Files>>,
     pub inputs: Option<Arc<Files>>,
     pub tools: Vec<Arc<Tool>>,

@@ -8,7 +8,9 @@ use samrun_core::config::Config;
 use samrun_core::policy::{EMPTY_GENERATION, GATE_FAILED, TASK_TIME};
 use samrun_core::source::Source;
 use samrun_core::{Error, Result, validate};
-use samrun_pipeline::service::{Committed, Service, TaskCommit};
+use samrun_pipeline::service::{Service, TaskCommit};
+use samrun_recovery::commit::{NoCommit, Outcome};
+use samrun_recovery::task;
 use samrun_sys::process::{Launcher, signals};
 use samrun_unit::root::{CONFIG, Root};
 use serde::Serialize;
@@ -69,13 +71,14 @@ impl Commit {
             include_overlap: self.include_overlap,
             attend: &|commit| launcher.attend(commit, limit),
         };
-        let committed = gate::with(&config, |mut gate| service.commit(&request, &mut gate))?;
-        if !matches!(committed, Committed::Done(..)) {
+        let (outcome, verdict) =
+            gate::with(&config, |mut gate| service.commit(&request, &mut gate))?;
+        if outcome.is_err() {
             // A gate command that a signal ended has refused nothing.
             signals::check()?;
         }
 
-        let summary = self.summarise(committed, &service, here)?;
+        let summary = self.summarise(outcome, verdict, &service, here)?;
         let out = &here.context.out;
         match summary.code {
             Some(code) => out.say(format!("{code}: {}", summary.message)),
@@ -87,23 +90,24 @@ impl Commit {
 
     fn summarise(
         &self,
-        committed: Committed,
+        outcome: Outcome<task::Commit>,
+        verdict: samrun_pipeline::gate::Verdict,
         service: &Service,
         here: &Here,
     ) -> Result<CommitSummary<'_>> {
-        let (commit, code, message) = match committed {
-            Committed::Done(commit, verdict) => {
+        let (commit, code, message) = match outcome {
+            Ok(commit) => {
                 gate::show(&verdict, here.context);
                 here.warn(service.commit_warnings(&commit));
                 let message = format!("committed {:.12} for `{}`", commit.done.commit, self.task);
                 (Some(commit.done.commit), None, message)
             }
-            Committed::Empty { notes, .. } => {
+            Err(NoCommit::Empty { notes, .. }) => {
                 here.warn(notes);
                 let message = "nothing to commit: the task changed no file that git would track";
                 (None, Some(EMPTY_GENERATION), message.to_owned())
             }
-            Committed::Refused(verdict) => {
+            Err(NoCommit::Refused(_)) => {
                 gate::show(&verdict, here.context);
                 let cause = verdict
                     .refusal
@@ -114,7 +118,7 @@ impl Commit {
                     format!("not committed, since the gate failed{cause}"),
                 )
             }
-            Committed::Broken(why) => {
+            Err(NoCommit::Broken(why)) => {
                 return Err(Error::refused(format!("not committed: {why}"))
                     .hint("mend that and commit again, or run `samrun phase rollback --reason uncommittable`"));
             }

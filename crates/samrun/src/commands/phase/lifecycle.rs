@@ -38,8 +38,8 @@ impl Begin {
     pub(super) fn run(self, here: &Here) -> Result<Exit> {
         let root = here.root()?;
         here.repo.git.version()?;
-        for glob in self.protect.iter().chain(&self.exclude) {
-            samrun_core::validate::glob(glob)?;
+        for globs in [&self.protect, &self.exclude] {
+            samrun_core::validate::check_globs(globs).map_err(|(_, error)| error)?;
         }
         let mut options = options(&root.config);
         options.protect.extend(self.protect);

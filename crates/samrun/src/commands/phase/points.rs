@@ -8,6 +8,7 @@ use indicatif::HumanBytes;
 use samrun_core::Result;
 use samrun_core::text::{count, one_line};
 use samrun_pipeline::service::{Service, store_notice};
+use samrun_recovery::leftovers::{OtherStore, other_stores};
 use samrun_recovery::upkeep::{self, Described, Selection};
 use samrun_recovery::{Cause, Point};
 use serde::Serialize;
@@ -148,12 +149,32 @@ pub(super) fn list(here: &Here) -> Result<Exit> {
         bytes: upkeep::size(&service.home),
     };
     here.warn(store_notice(listed.bytes));
+    let others = other_stores(&service.home)?;
+    here.warn(
+        others
+            .iter()
+            .filter(|it| it.is_abandoned)
+            .map(other_store_notice),
+    );
     let sentence = format!(
         "{}; the store takes {}",
         count(listed.points, "point"),
         HumanBytes(listed.bytes)
     );
     here.conclude(&sentence, &listed)
+}
+
+fn other_store_notice(store: &OtherStore) -> String {
+    let size = HumanBytes(store.bytes);
+    match &store.worktree {
+        Some(name) if store.is_abandoned => format!(
+            "the removed worktree `{name}` has left {size} of points; a bare `samrun phase prune` deletes them"
+        ),
+        Some(name) => {
+            format!("the worktree `{name}` has {size} of its own points; prune them there")
+        }
+        None => format!("the main work tree has {size} of its own points; prune them there"),
+    }
 }
 
 #[derive(clap::Args)]
@@ -189,6 +210,9 @@ impl Prune {
 
         let bytes = upkeep::size(&service.home);
         here.warn(store_notice(bytes));
+        if self.ids.is_empty() {
+            here.warn(other_stores(&service.home)?.iter().map(other_store_notice));
+        }
         let sentence = format!(
             "pruned {}; the store takes {}",
             count(pruned.len(), "saved state"),

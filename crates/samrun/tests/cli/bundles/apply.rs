@@ -54,7 +54,7 @@ fn only_a_failure_can_be_bundled_and_only_a_bundle_is_replaced() {
     }
     assert_eq!(sandbox.read("README.md"), "readme\n");
 
-    sandbox.sh("samrun phase prune --keep 0");
+    sandbox.sh("samrun phase prune --older-than 0s");
     let refused = sandbox.run(&["phase", "bundle", "--out", BUNDLE]);
     assert_snapshot!(refused.exits(2).transcript(), @r"
     error: the start of the phase `work` was pruned

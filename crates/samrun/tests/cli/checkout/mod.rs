@@ -1,6 +1,7 @@
 //! `exec`, `checkout = true` and `run --repeat`.
 
 mod command;
+mod globs;
 mod identity;
 mod property;
 mod repeat;

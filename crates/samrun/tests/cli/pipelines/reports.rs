@@ -103,7 +103,7 @@ fn a_new_quality_command_is_run_on_a_finished_phase() {
 #[test]
 fn prepare_sets_up_an_isolated_worktree_and_its_failure_is_shown() {
     let keys = "isolation = 'worktree'\nprepare = 'cp \"$SAMRUN_REPO/.env\" .'";
-    let repo = one_task(keys, "cp .env seen");
+    let repo = one_task(keys, "tr a-z A-Z < .env > seen");
     repo.write(".git/info/exclude", ".env\n");
     repo.apply(&[])
         .exits(3)
@@ -112,5 +112,5 @@ fn prepare_sets_up_an_isolated_worktree_and_its_failure_is_shown() {
     assert_eq!(repo.calls(), "");
 
     repo.write(".env", "token").apply(&[]).exits(0);
-    assert_eq!(repo.sh("git show HEAD:seen"), "token");
+    assert_eq!(repo.sh("git show HEAD:seen"), "TOKEN");
 }

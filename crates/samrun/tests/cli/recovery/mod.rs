@@ -2,6 +2,7 @@
 
 mod background;
 mod commit;
+mod copies;
 mod coverage;
 mod gate;
 mod history;
@@ -14,6 +15,7 @@ mod refusals;
 mod rollback;
 mod state;
 mod store;
+mod version_1;
 
 #[test]
 fn the_guide_works_as_written() {

@@ -1,0 +1,127 @@
+//! Finds the user's ignored files under new names. A task that renames a folder, or copies `.env`,
+//! takes a secret out from under its ignore rule.
+
+use crate::ignored::SavedRules;
+use crate::index::list_tree;
+use crate::phase::Phase;
+use crate::repo::as_path;
+use crate::state::State;
+use crate::work_tree::WorkTree;
+use samrun_core::Result;
+use samrun_core::text::MIB;
+use samrun_store::{Area, Change, Entry, Id, Kind};
+use std::collections::{HashMap, HashSet};
+
+/// A path, and what is there.
+type File<'a> = (&'a [u8], Entry);
+
+/// The changed files that git would take, and that hold a file which was ignored when the phase
+/// began: its very bytes, or most of its lines if it was moved and then edited.
+pub(crate) fn of_ignored(
+    tree: &WorkTree,
+    phase: &Phase,
+    now: &State,
+    changes: &[Change],
+) -> Result<HashSet<Vec<u8>>> {
+    let written = changes
+        .iter()
+        .filter_map(|change| Some((change.path.as_slice(), change.new?)));
+    let written: Vec<File> = written.filter(|(_, entry)| has_content(entry)).collect();
+    if written.is_empty() {
+        return Ok(HashSet::new());
+    }
+
+    let (_, baseline) = tree.load_numbered(phase.baseline)?;
+    let listed = tree.store.list(&baseline.files, Area::Work, b"")?;
+    let at_baseline = listed.iter().map(|(path, entry)| (path.as_slice(), *entry));
+    let at_baseline: Vec<File> = at_baseline.filter(|(_, it)| has_content(it)).collect();
+
+    let deleted = changes.iter().filter(|change| change.new.is_none());
+    let deleted: HashSet<_> = deleted.map(|change| change.path.as_slice()).collect();
+    let mut moved_by_name: HashMap<_, Vec<File>> = HashMap::new();
+    for file in at_baseline.iter().filter(|file| deleted.contains(file.0)) {
+        moved_by_name.entry(name(file.0)).or_default().push(*file);
+    }
+
+    // Git is asked only about bytes that may have reached a written file, and as a rule none have.
+    let mut suspects: HashSet<Id> = written.iter().map(|(_, entry)| entry.id).collect();
+    let namesakes = |path| moved_by_name.get(&name(path)).into_iter().flatten();
+    let moved = written.iter().flat_map(|(path, _)| namesakes(*path));
+    suspects.extend(moved.map(|(_, entry)| entry.id));
+    let mut sources = at_baseline;
+    sources.retain(|(_, entry)| suspects.contains(&entry.id));
+    if sources.is_empty() {
+        return Ok(HashSet::new());
+    }
+
+    let private = private_contents(tree, &baseline, &sources)?;
+    let mut copies = Vec::new();
+    for &(path, entry) in &written {
+        let mut is_copy = private.contains(&entry.id);
+        for (_, old) in namesakes(path).filter(|(_, old)| private.contains(&old.id)) {
+            is_copy = is_copy || keeps_most_lines(tree, old, &entry)?;
+        }
+        if is_copy {
+            copies.push((path, entry));
+        }
+    }
+
+    let still_ignored = ask(tree, now, &copies, |rules, paths| rules.ignored(paths))?;
+    let paths = copies.iter().map(|(path, _)| path.to_vec());
+    Ok(paths.filter(|path| !still_ignored.contains(path)).collect())
+}
+
+fn has_content(entry: &Entry) -> bool {
+    entry.kind == Kind::File && entry.size > 0
+}
+
+fn name(path: &[u8]) -> &[u8] {
+    path.rsplit(|&byte| byte == b'/').next().unwrap_or(path)
+}
+
+/// The contents that only ignored files had. A `.env` that equals `.env.example` is no secret.
+fn private_contents(tree: &WorkTree, baseline: &State, files: &[File]) -> Result<HashSet<Id>> {
+    let mut ignored = ask(tree, baseline, files, |rules, paths| rules.matching(paths))?;
+    if let Some(commit) = baseline.details.git.refs.commit()
+        && !ignored.is_empty()
+    {
+        let committed = list_tree(&tree.repo, commit)?.into_iter();
+        let committed: HashSet<_> = committed.map(|(path, _)| path).collect();
+        ignored.retain(|path| !committed.contains(as_path(path)));
+    }
+
+    let (private, public): (Vec<&File>, _) = files.iter().partition(|it| ignored.contains(it.0));
+    let ids = |files: Vec<&File>| -> HashSet<Id> { files.iter().map(|(_, it)| it.id).collect() };
+    Ok(&ids(private) - &ids(public))
+}
+
+/// Asks the ignore rules of a state about some files.
+fn ask<'a>(
+    tree: &WorkTree,
+    state: &State,
+    files: &[File<'a>],
+    question: impl Fn(&SavedRules, &[(&'a [u8], bool)]) -> Result<HashSet<Vec<u8>>>,
+) -> Result<HashSet<Vec<u8>>> {
+    let scratch = tree.folder.scratch()?;
+    let rules = SavedRules {
+        repo: &tree.repo,
+        store: &tree.store,
+        files: &state.files,
+        scratch: scratch.path(),
+    };
+    let paths: Vec<_> = files.iter().map(|(path, _)| (*path, false)).collect();
+    question(&rules, &paths)
+}
+
+/// Half is enough, as it is for git to see a rename.
+fn keeps_most_lines(tree: &WorkTree, old: &Entry, new: &Entry) -> Result<bool> {
+    fn lines(bytes: &[u8]) -> HashSet<&[u8]> {
+        let lines = bytes.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
+        lines.filter(|line| !line.is_empty()).collect()
+    }
+
+    let old = tree.store.read_prefix(old, MIB as usize)?;
+    let new = tree.store.read_prefix(new, MIB as usize)?;
+    let (old, new) = (lines(&old), lines(&new));
+    Ok(!old.is_empty() && 2 * old.intersection(&new).count() >= old.len())
+}
