@@ -1,20 +1,12 @@
-//! The files of a phase that may leave the machine in a bundle: those that git does not ignore.
-//!
-//! A point holds ignored files too, and that is where a project keeps its `.env` and its keys. So
-//! this works from what git lists as tracked or untracked, and a path that git does not list stays out.
+//! The files of an open phase, for its bundle. They include the ignored ones: the caller picks.
 
-use crate::git::fields;
-use crate::plan::is_within;
-use crate::repo::{Repo, as_path, shown};
+use crate::repo::Repo;
 use crate::state::State;
 use crate::work_tree::{Reach, WorkTree};
-use samrun_core::text::MIB;
 use samrun_core::{Error, Result};
-use samrun_store::{Area, Entry, Id, Kind};
-use std::collections::{BTreeSet, HashSet};
-
-/// A file shorter than this may equal an ignored one by chance.
-const SHORTEST_COPY: u64 = 8;
+use samrun_store::{Area, Entry, Kind};
+use std::collections::HashSet;
+use std::path::PathBuf;
 
 /// A file or a link, as git would record it.
 pub struct File {
@@ -25,142 +17,84 @@ pub struct File {
     pub bytes: Vec<u8>,
 }
 
-/// What one attempt at a task did to the work tree.
-#[derive(Default)]
+/// The point that the present task started from.
+pub struct Start {
+    /// Where the phase runs.
+    pub repo: Repo,
+    pub point: u64,
+    pub files: Vec<(Vec<u8>, Entry)>,
+    /// The paths that the point lacks, each with the reason.
+    pub unsaved: Vec<(Vec<u8>, String)>,
+}
+
+/// What has changed since the present task began.
 pub struct Changes {
-    pub written: Vec<File>,
+    /// Where the phase runs.
+    pub repo: Repo,
+    pub written: Vec<(Vec<u8>, Entry)>,
     pub removed: Vec<Vec<u8>>,
-    /// Files in the watched folders that have the same bytes as before, and another time.
-    pub touched: Vec<File>,
-    /// Git ignores a file in the watched folders.
-    pub watched_is_ignored: bool,
+    /// Every file in the watched folders.
+    pub watched: Vec<Watched>,
     pub moved_head: bool,
-    /// How many ignored files it changed.
-    pub ignored: usize,
-    /// The other changes that are left out, each with the reason.
-    pub omitted: Vec<String>,
 }
 
-/// Follows an open phase, and knows which of its files git ignores.
-pub struct Export {
-    /// The number of the point that it began at.
-    pub start: u64,
-    /// The files of that point that git does not ignore.
-    pub start_paths: Vec<Vec<u8>>,
-    /// What git does not ignore and the point lacks, each with the reason.
-    pub omitted: Vec<String>,
-    /// The paths that git did not ignore when they appeared. A task that empties `.gitignore` adds none.
-    shared: BTreeSet<Vec<u8>>,
-    /// The contents of the ignored files, which must not get out as a copy either.
-    private: HashSet<Id>,
+pub struct Watched {
+    pub path: Vec<u8>,
+    pub entry: Entry,
+    /// It has the same bytes as before, and another time.
+    pub is_touched: bool,
 }
 
-impl Export {
-    /// Begins between two tasks of the open phase.
-    pub fn begin(home: &WorkTree) -> Result<Self> {
-        let (tree, start, state) = task_start(home)?;
-        let shared = unignored(&tree.repo)?;
+pub fn start(home: &WorkTree) -> Result<Start> {
+    let (tree, point, state) = task_start(home)?;
+    let mut files = tree.store.list(&state.files, Area::Work, b"")?;
+    files.retain(|(_, entry)| entry.has_bytes());
 
-        let mut start_paths = Vec::new();
-        let mut public = HashSet::new();
-        let mut private = HashSet::new();
-        for (path, entry) in tree.store.list(&state.files, Area::Work, b"")? {
-            if entry.has_bytes() && shared.contains(&path) {
-                public.insert(entry.id);
-                start_paths.push(path);
-            } else if entry.kind == Kind::File && entry.size >= SHORTEST_COPY {
-                private.insert(entry.id);
-            }
+    let unsaved = state.files.left_out.iter();
+    let unsaved = unsaved.map(|left| (left.path.clone(), left.why.to_string()));
+    Ok(Start {
+        repo: tree.repo,
+        point,
+        files,
+        unsaved: unsaved.collect(),
+    })
+}
+
+pub fn changes(home: &WorkTree, watched_folders: &[&str]) -> Result<Changes> {
+    let (tree, _, before) = task_start(home)?;
+    let now = tree.capture(&Reach::of(&before))?;
+
+    let (mut written, mut removed) = (Vec::new(), Vec::new());
+    for change in tree.changed_files(&before, &now)? {
+        match change.new {
+            Some(new) => written.push((change.path, new)),
+            None => removed.push(change.path),
         }
-        private.retain(|id| !public.contains(id));
-
-        let mut omitted = Vec::new();
-        for left in &state.files.left_out {
-            if shared.iter().any(|path| is_within(path, &left.path)) {
-                omitted.push(format!("{}: {}", shown(&left.path), left.why));
-            }
-        }
-
-        Ok(Self {
-            start,
-            start_paths,
-            omitted,
-            shared,
-            private,
-        })
     }
 
-    /// What has changed since the present task began, up to `limit` bytes.
-    pub fn changes(&mut self, home: &WorkTree, watched: &[&str], limit: u64) -> Result<Changes> {
-        let (tree, _, before) = task_start(home)?;
-        let now = tree.capture(&Reach::of(&before))?;
-        let changed = tree.changed_files(&before, &now)?;
-
-        if changed.iter().any(|change| change.old.is_none()) {
-            let listed = unignored(&tree.repo)?;
-            for added in changed.iter().filter(|change| change.old.is_none()) {
-                if listed.contains(&added.path) {
-                    self.shared.insert(added.path.clone());
-                } else {
-                    self.shared.remove(&added.path);
-                }
+    let mut watched = Vec::new();
+    for folder in watched_folders {
+        for (path, entry) in tree.store.list(&now.files, Area::Work, folder.as_bytes())? {
+            if entry.kind == Kind::File {
+                let old = tree.store.find(&before.files, Area::Work, &path)?;
+                let is_touched =
+                    old.is_some_and(|old| old.same_as(&entry) && old.modified != entry.modified);
+                watched.push(Watched {
+                    path,
+                    entry,
+                    is_touched,
+                });
             }
         }
-
-        let mut changes = Changes {
-            moved_head: before.details.git.refs.commit() != now.details.git.refs.commit(),
-            ..Changes::default()
-        };
-        for folder in watched {
-            self.watch(&tree, [&before, &now], folder, &mut changes)?;
-        }
-
-        let mut room = limit;
-        for change in changed {
-            let name = shown(&change.path);
-            match change.new {
-                _ if !self.shared.contains(&change.path) => changes.ignored += 1,
-                None => changes.removed.push(change.path),
-                Some(new) if self.private.contains(&new.id) => {
-                    let line = format!("{name}: a copy of an ignored file");
-                    changes.omitted.push(line);
-                }
-                Some(new) if new.size > room => {
-                    let line = format!("{name}: past the limit of {} MiB", limit / MIB);
-                    changes.omitted.push(line);
-                }
-                Some(new) => {
-                    room -= new.size;
-                    changes.written.push(read(&tree, change.path, &new)?);
-                }
-            }
-        }
-        Ok(changes)
     }
 
-    fn watch(
-        &self,
-        tree: &WorkTree,
-        [before, now]: [&State; 2],
-        folder: &str,
-        changes: &mut Changes,
-    ) -> Result<()> {
-        for (path, new) in tree.store.list(&now.files, Area::Work, folder.as_bytes())? {
-            if new.kind != Kind::File {
-                continue;
-            }
-            if !self.shared.contains(&path) {
-                changes.watched_is_ignored = true;
-                continue;
-            }
-
-            let old = tree.store.find(&before.files, Area::Work, &path)?;
-            if old.is_some_and(|old| old.same_as(&new) && old.modified != new.modified) {
-                changes.touched.push(read(tree, path, &new)?);
-            }
-        }
-        Ok(())
-    }
+    Ok(Changes {
+        repo: tree.repo,
+        written,
+        removed,
+        watched,
+        moved_head: before.details.git.refs.commit() != now.details.git.refs.commit(),
+    })
 }
 
 /// Hands over those of `paths` that are in the point with this number, one at a time.
@@ -188,7 +122,7 @@ fn task_start(home: &WorkTree) -> Result<(WorkTree, u64, State)> {
     Ok((tree, point.number, state))
 }
 
-fn read(tree: &WorkTree, path: Vec<u8>, entry: &Entry) -> Result<File> {
+pub fn read(tree: &WorkTree, path: Vec<u8>, entry: &Entry) -> Result<File> {
     Ok(File {
         path,
         is_link: entry.kind == Kind::Link,
@@ -197,36 +131,13 @@ fn read(tree: &WorkTree, path: Vec<u8>, entry: &Entry) -> Result<File> {
     })
 }
 
-/// The paths that git tracks or does not ignore, also those in submodules and nested repositories.
-fn unignored(repo: &Repo) -> Result<BTreeSet<Vec<u8>>> {
-    let tracked = repo.call(&["ls-files", "-z", "--stage"]).run()?;
-    let others = ["ls-files", "-z", "--others", "--exclude-standard"];
-    let others = repo.call(&others).run()?;
+/// The ignored files, and the folders that a rule ignores whole.
+pub fn ignored_paths(repo: &Repo) -> Result<Vec<PathBuf>> {
+    let mut paths = crate::ignored::list_own(repo)?;
+    paths.sort();
 
-    let mut paths = BTreeSet::new();
-    let mut nested = Vec::new();
-    for line in fields(&tracked) {
-        let path = line.splitn(2, |&byte| byte == b'\t').last().unwrap_or(line);
-        if line.starts_with(b"160000") {
-            nested.push(path);
-        } else {
-            paths.insert(path.to_vec());
-        }
-    }
-    for path in fields(&others) {
-        match path.strip_suffix(b"/") {
-            Some(folder) => nested.push(folder),
-            None => drop(paths.insert(path.to_vec())),
-        }
-    }
-
-    for folder in nested {
-        // A submodule that is not checked out has no files.
-        if let Ok(inner) = Repo::at(&repo.top.join(as_path(folder)), repo.git.clone()) {
-            for path in unignored(&inner)? {
-                paths.insert([folder, b"/", &path].concat());
-            }
-        }
-    }
+    // Git also lists a folder that merely holds only ignored files, just before those.
+    paths.reverse();
+    paths.dedup_by(|folder, next| next.starts_with(folder));
     Ok(paths)
 }

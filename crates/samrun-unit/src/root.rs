@@ -57,6 +57,11 @@ impl Root {
         self.dir.join(BUILD)
     }
 
+    /// Creates `_build/`, such that git ignores what samrun writes there.
+    pub fn prepare_build_folder(&self) -> Result<()> {
+        crate::checkout::build_folder::prepare(&self.build())
+    }
+
     pub fn read(&self, file: &str, limit: u64) -> Result<String> {
         read_text(&self.dir.join(file), limit).map_err(|error| error.in_file(file))
     }

@@ -53,7 +53,7 @@ pub(super) fn run(job: Job, runner: &mut Runner, seen: &mut Observations) -> Flo
             retries_left: !has_read_input,
         });
         let wait = (decision == Decision::Retry).then(&mut next_delay);
-        seen.record(job, runner);
+        seen.record(job);
         let step = &spec.steps[pass.step].id;
         runner.attempted(Some(step), number, start_ms, Some(&failure), wait)?;
 
@@ -79,7 +79,7 @@ fn end_last_attempt(
         Err(Halt::Until | Halt::Error(_)) => return ended,
     };
     if failure.is_some() {
-        seen.record(job, runner);
+        seen.record(job);
     }
 
     let retried_step = runner.attempts.last().and_then(|last| last.task.clone());

@@ -122,9 +122,9 @@ struct Output {
 }
 
 impl Observations {
-    fn record(&mut self, job: Job, runner: &Runner) {
+    fn record(&mut self, job: Job) {
         if job.mode.explains_failures() {
-            self.recordings.extend(job.place.record(&self.top, runner));
+            self.recordings.extend(job.place.record(&self.top));
         }
     }
 }

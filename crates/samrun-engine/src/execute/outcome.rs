@@ -149,7 +149,7 @@ fn explain(
             .last()
             .is_some_and(|last| last.code == failure.code);
         if !is_recorded {
-            seen.record(job, runner);
+            seen.record(job);
         }
     }
 

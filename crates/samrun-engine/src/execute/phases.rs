@@ -78,11 +78,11 @@ fn rehearse(
         },
     };
 
-    let mut watch = |moment: Moment, runner: &Runner| match moment {
+    let mut watch = |moment: Moment, _: &Runner| match moment {
         Moment::PhaseBegins => phase_begins(),
         Moment::AttemptFailed(repo) => {
             seen.ref_log.note(&repo.git, &repo.top);
-            seen.record(job, runner);
+            seen.record(job);
         }
         _ => {}
     };

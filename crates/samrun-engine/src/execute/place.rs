@@ -6,7 +6,6 @@ use samrun_core::error::Cannot;
 use samrun_sys::process::{Console, Input, Launcher, Log};
 use samrun_unit::load::Unit;
 use samrun_unit::root::Root;
-use samrun_unit::runner::Runner;
 use samrun_unit::workspace::{Blueprint, BrokenFixture, Fixture, Shell, Slot};
 use std::path::{Path, PathBuf};
 
@@ -42,7 +41,7 @@ pub(crate) trait Place: Sync {
     fn enclose(&self, unit: &Unit, work: &mut (dyn FnMut() -> Result<()> + Send)) -> Result<()>;
 
     /// The copy that a bundle keeps of a failed attempt, if it keeps one.
-    fn record(&self, top: &Path, runner: &Runner) -> Option<Recording>;
+    fn record(&self, top: &Path) -> Option<Recording>;
 
     /// Where the output of `samrun exec`'s command goes, beside the log.
     fn console(&self) -> Option<&Console> {
@@ -119,8 +118,8 @@ impl Place for PrivateCopy<'_> {
         self.slot.enclose(unit.spec.confinement.as_ref(), work)
     }
 
-    fn record(&self, top: &Path, runner: &Runner) -> Option<Recording> {
-        Some(Recording::take(self.slot, top, runner))
+    fn record(&self, top: &Path) -> Option<Recording> {
+        Some(Recording::take(self.slot, top))
     }
 }
 
@@ -196,7 +195,7 @@ impl Place for OwnCheckout<'_> {
         work()
     }
 
-    fn record(&self, _: &Path, _: &Runner) -> Option<Recording> {
+    fn record(&self, _: &Path) -> Option<Recording> {
         None
     }
 

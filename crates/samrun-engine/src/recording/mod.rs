@@ -1,7 +1,8 @@
 //! A copy in memory of what a failed attempt left, for `replay --recorded`.
 
-pub(crate) mod scrub;
+mod objects;
 
+use crate::replay::privacy::Redactor;
 use samrun_core::Result;
 use samrun_core::error::Cannot;
 use samrun_core::text::{MIB, count};
@@ -9,10 +10,8 @@ use samrun_sys::tree::{Kind, Node, Tree, walk};
 use samrun_unit::runner::Runner;
 use samrun_unit::workspace::Slot;
 use serde::{Deserialize, Serialize};
-use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 /// The most that one attempt's recording holds.
 pub(crate) const LIMIT: u64 = 64 * MIB;
@@ -35,11 +34,11 @@ pub(crate) struct Recorded {
 
 impl Recording {
     /// Takes what can be read: a recording that lacks a file must not cost the verdict.
-    pub fn take(slot: &Slot, top: &Path, runner: &Runner) -> Self {
+    pub fn take(slot: &Slot, top: &Path) -> Self {
         let work = &slot.work;
         let mut tree = Tree::default();
         let mut omitted = Vec::new();
-        let mut room = LIMIT;
+        let mut bytes_left = LIMIT;
 
         // Of samrun's own store, only the isolated worktree shows what the attempt did.
         let is_store = |path: &Path| {
@@ -54,7 +53,7 @@ impl Recording {
                 Ok(facts) if facts.is_file() => facts.len(),
                 _ => 0,
             };
-            let node = if size <= room {
+            let node = if size <= bytes_left {
                 Node::read(work, &entry)
             } else {
                 Err(io::Error::other("it is too large"))
@@ -62,7 +61,7 @@ impl Recording {
 
             match node {
                 Ok(node) => {
-                    room -= size;
+                    bytes_left -= size;
                     tree.0.extend(node);
                 }
                 Err(cause) => {
@@ -72,13 +71,6 @@ impl Recording {
             }
         }
 
-        for store in scrub::objects(&mut tree, work, runner, &samrun_sys::secrets::found_in) {
-            omitted.push(format!(
-                "{}: the objects that hold a secret",
-                store.display()
-            ));
-        }
-
         let top = top.strip_prefix(work).unwrap_or(top).to_owned();
         Self {
             tree,
@@ -86,12 +78,9 @@ impl Recording {
         }
     }
 
-    /// The same, but for the files and git objects whose bytes are among `private`.
-    pub fn without(&self, private: &HashSet<Arc<[u8]>>, runner: &Runner) -> Result<Self> {
+    /// The same, but for copies of private files, and git objects that hold anything private.
+    pub fn without_private(&self, redactor: &Redactor, runner: &Runner) -> Result<Self> {
         let mut recording = self.clone();
-        if private.is_empty() {
-            return Ok(recording);
-        }
         let Self { tree, facts } = &mut recording;
 
         // Every git directory has the same HEAD and config, so those are no sign of a copy.
@@ -101,7 +90,7 @@ impl Recording {
         };
         let all = tree.0.len();
         tree.0.retain(|node| {
-            node.kind != Kind::File || is_gits_own(&node.path) || !private.contains(&node.bytes)
+            node.kind != Kind::File || is_gits_own(&node.path) || !redactor.is_copy(&node.bytes)
         });
         if tree.0.len() < all {
             let files = count(all - tree.0.len(), "file");
@@ -114,11 +103,13 @@ impl Recording {
         let scratch = &runner.shell.scratch;
         let copy = tempfile::tempdir_in(scratch).cannot("write in", scratch)?;
         tree.write(copy.path(), None)?;
-        for store in scrub::objects(tree, copy.path(), runner, &|bytes| private.contains(bytes)) {
-            let store = store.display();
-            facts.omitted.push(format!(
-                "{store}: the objects of files that the bundle withholds"
-            ));
+        let is_private = |bytes: &[u8]| redactor.is_copy(bytes) || !redactor.find(bytes).is_empty();
+        for store in objects::remove_private(tree, copy.path(), runner, &is_private) {
+            let line = format!(
+                "{}: the objects that hold something private",
+                store.display()
+            );
+            facts.omitted.push(line);
         }
         Ok(recording)
     }

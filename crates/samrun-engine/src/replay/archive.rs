@@ -2,7 +2,8 @@
 //!
 //! A bundle comes from anywhere, so all of it is read and checked before anything is written.
 
-use crate::recording::scrub;
+use super::masking::{Masked, Masking};
+use super::privacy::Redactor;
 use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
@@ -10,10 +11,12 @@ use samrun_core::error::Cannot;
 use samrun_core::text::MIB;
 use samrun_core::{Error, Result};
 use samrun_sys::process::Log;
+use samrun_sys::secrets;
 use samrun_sys::tree::{Kind, Node, Tree};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use std::cell::Cell;
 use std::ffi::OsStr;
 use std::fmt::Display;
 use std::fs::{File, Permissions};
@@ -27,38 +30,65 @@ use tar::{EntryType, Header};
 pub(super) const VERSION: u64 = 2;
 pub(super) const MANIFEST: &str = "manifest.json";
 const LOG: &str = "log";
+/// The key of every manifest that lists where something is masked.
+const MASKED: &str = "masked";
 /// The most that a bundle may unpack to, apart from its log.
 pub(super) const UNPACKED_LIMIT: u64 = 2048 * MIB;
+/// The most that may stand before one entry: its long names and extended headers.
+const HEADER_LIMIT: u64 = 64 * 1024;
+/// What an entry counts for beside its name and its bytes, so that empty ones are bounded too.
+const ENTRY_SIZE: u64 = 512;
 
 /// A bundle in memory, but for its log. No node of the tree leads out of it.
 pub(super) struct Archive {
     manifest: Value,
     pub tree: Tree,
+    /// The masked log of a bundle that is to be written.
+    log: Option<File>,
 }
 
 impl Archive {
-    /// Masks the secrets in the manifest, and in the names and the bytes of the nodes.
-    pub fn new(manifest: &impl Serialize, nodes: impl IntoIterator<Item = Node>) -> Result<Self> {
-        let mut manifest = serde_json::to_value(manifest).cannot("write", MANIFEST)?;
-        samrun_sys::secrets::mask_json(&mut manifest);
+    /// The one way into a bundle. It masks the manifest, the nodes and the log, and adds to the
+    /// manifest where it did.
+    pub fn new(
+        manifest: &impl Serialize,
+        nodes: impl IntoIterator<Item = Node>,
+        log: Option<&mut Log>,
+        redactor: &Redactor,
+    ) -> Result<Self> {
+        let mut masking = Masking::new(redactor);
+        let tree = Tree::of(nodes.into_iter().map(|node| masking.node(node)));
 
-        let masked = nodes.into_iter().map(scrub::node);
-        Ok(Self {
+        let mut masked_log = None;
+        if let Some(log) = log {
+            let size = log.end()?;
+            let mut file = log.file();
+            let copy = file
+                .rewind()
+                .and_then(|()| masking.log(LOG, file.take(size)));
+            masked_log = Some(copy.cannot("copy", &log.path)?);
+        }
+
+        let mut manifest = serde_json::to_value(manifest).cannot("write", MANIFEST)?;
+        masking.manifest(MANIFEST, &mut manifest, false);
+        let mut archive = Self {
             manifest,
-            tree: Tree::of(masked),
-        })
+            tree,
+            log: masked_log,
+        };
+
+        masking.masked.extend(archive.masked());
+        archive.manifest[MASKED] = serde_json::json!(masking.masked);
+        secrets::mask_json(&mut archive.manifest);
+        Ok(archive)
     }
 
     /// Writes the whole file or none.
-    pub fn write(&self, path: &Path, log: Option<&mut Log>) -> Result<()> {
-        let log = match log {
-            Some(log) => Some((log.end()?, log.file())),
-            None => None,
-        };
-        self.pack(path, log).cannot("write", path)
+    pub fn write(&self, path: &Path) -> Result<()> {
+        self.pack(path).cannot("write", path)
     }
 
-    fn pack(&self, path: &Path, log: Option<(u64, &File)>) -> io::Result<()> {
+    fn pack(&self, path: &Path) -> io::Result<()> {
         let mut draft = tempfile::NamedTempFile::new_in(path.with_file_name(""))?;
         let gzip = GzEncoder::new(BufWriter::new(draft.as_file_mut()), Compression::fast());
         let mut tar = tar::Builder::new(gzip);
@@ -67,7 +97,8 @@ impl Archive {
         for node in [manifest].iter().chain(&self.tree.0) {
             append(&mut tar, node)?;
         }
-        if let Some((size, mut file)) = log {
+        if let Some(mut file) = self.log.as_ref() {
+            let size = file.metadata()?.len();
             file.rewind()?;
             let mut header = header(EntryType::Regular, 0o644, size);
             tar.append_data(&mut header, LOG, file.take(size))?;
@@ -99,12 +130,21 @@ impl Archive {
         samrun_core::error::refuse_newer("this bundle", version, VERSION)?;
 
         tree.0.remove(at);
-        Ok(Self { manifest, tree })
+        Ok(Self {
+            manifest,
+            tree,
+            log: None,
+        })
     }
 
     /// What it is a bundle of.
     pub fn kind(&self) -> Option<&str> {
         self.manifest["kind"].as_str()
+    }
+
+    /// Where it has `***` in place of something private.
+    pub fn masked(&self) -> Vec<Masked> {
+        serde_json::from_value(self.manifest[MASKED].clone()).unwrap_or_default()
     }
 
     pub fn manifest<T: DeserializeOwned>(&self) -> Result<T> {
@@ -184,25 +224,57 @@ fn append(tar: &mut tar::Builder<impl io::Write>, node: &Node) -> io::Result<()>
     }
 }
 
+/// Fails once it has read `bytes_left`. The tar crate reads a header whole, however long it is.
+struct Limited<'a, R> {
+    reader: R,
+    bytes_left: &'a Cell<u64>,
+}
+
+impl<R: Read> Read for Limited<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let bytes_left = self.bytes_left.get();
+        if bytes_left == 0 {
+            let message = "a name or a header is over the limit of 64 KiB";
+            return Err(io::Error::other(message));
+        }
+        let length = self.reader.by_ref().take(bytes_left).read(buffer)?;
+        self.bytes_left.set(bytes_left - length as u64);
+        Ok(length)
+    }
+}
+
 fn unpack(bundle: impl Read, log: &mut impl io::Write) -> io::Result<Vec<Node>> {
-    let mut archive = tar::Archive::new(GzDecoder::new(bundle));
+    let may_read = Cell::new(HEADER_LIMIT);
+    let mut archive = tar::Archive::new(Limited {
+        reader: GzDecoder::new(bundle),
+        bytes_left: &may_read,
+    });
     let mut nodes = Vec::new();
-    let mut room = UNPACKED_LIMIT;
+    let mut unpacked: u64 = 0;
 
     for entry in archive.entries()? {
         let mut entry = entry?;
         let path: PathBuf = entry.path()?.components().collect();
         let mode = entry.header().mode()? & 0o777;
 
+        let is_file = entry.header().entry_type() == EntryType::Regular;
+        let size = if is_file { entry.size() } else { 0 };
+
+        may_read.set(size.saturating_add(HEADER_LIMIT));
+        if is_file && path == Path::new(LOG) {
+            io::copy(&mut entry, log)?;
+            continue;
+        }
+
+        let names = path.as_os_str().len() + entry.link_name_bytes().unwrap_or_default().len();
+        unpacked = size.saturating_add(unpacked + ENTRY_SIZE + names as u64);
+        if unpacked > UNPACKED_LIMIT {
+            let message = "it unpacks to more than the limit of 2 GiB";
+            return Err(io::Error::other(message));
+        }
+
         let (kind, bytes) = match entry.header().entry_type() {
-            EntryType::Regular if path == Path::new(LOG) => {
-                io::copy(&mut entry, log)?;
-                continue;
-            }
             EntryType::Regular => {
-                room = room.checked_sub(entry.size()).ok_or_else(|| {
-                    io::Error::other("it unpacks to more than the limit of 2 GiB")
-                })?;
                 let mut bytes = Vec::new();
                 entry.read_to_end(&mut bytes)?;
                 (Kind::File, bytes)
@@ -229,6 +301,6 @@ fn unpack(bundle: impl Read, log: &mut impl io::Write) -> io::Result<Vec<Node>> 
     }
 
     // The checksum is at the very end, past the last entry.
-    io::copy(&mut archive.into_inner().take(MIB), &mut io::sink())?;
+    io::copy(&mut archive.into_inner().reader.take(MIB), &mut io::sink())?;
     Ok(nodes)
 }

@@ -14,10 +14,12 @@
 //! files               the path and the hash of each file before the first
 //! ```
 
-mod ignored;
 mod project;
 
 use super::archive::{Archive, MANIFEST, VERSION, not_a_bundle};
+use super::arguments::{self, ArgumentMask};
+use super::masking::Masked;
+use super::privacy::Privacy;
 use super::uncommitted::{self, Uncommitted};
 use crate::recording::{Recorded, Recording};
 use project::ProjectFiles;
@@ -57,6 +59,9 @@ pub(crate) struct Manifest {
     /// The project files that were left out, each with the reason.
     #[serde(default)]
     pub withheld: Vec<String>,
+    /// The archive fills this in.
+    #[serde(default)]
+    pub masked: Vec<Masked>,
     pub failure: Option<Failure>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub checkout: Option<CheckoutFacts>,
@@ -69,6 +74,9 @@ pub(crate) struct CheckoutFacts {
     pub commit: Option<String>,
     /// For `samrun exec`.
     pub command_line: Option<CommandLine>,
+    /// The masks in its arguments. The first release did not list them.
+    #[serde(default)]
+    pub masks: Option<Vec<ArgumentMask>>,
     /// The uncommitted files that were left out, each with the reason.
     pub omitted: Vec<String>,
 }
@@ -111,7 +119,7 @@ impl Manifest {
 /// Writes the bundle of a unit that has just run in the folder `work`.
 pub(crate) fn write(
     path: &Path,
-    root: &Root,
+    (root, privacy): (&Root, &Privacy),
     unit: &Unit,
     work: &Path,
     recordings: &[Recording],
@@ -125,34 +133,59 @@ pub(crate) fn write(
         unit: unit.name.clone(),
         samrun: samrun_core::VERSION.into(),
         toolchain: unit.toolchain.identity.listing.clone(),
-        docs: documents(unit),
+        docs: BTreeMap::new(),
         env: passed
             .map(|(name, value)| (name.clone(), value.to_string_lossy().into_owned()))
             .collect(),
         work: work.to_owned(),
         attempts: Vec::new(),
         withheld: Vec::new(),
+        masked: Vec::new(),
         failure: report.failure.clone(),
         checkout: None,
     };
     let mut nodes = Vec::new();
+    let mut redactor = privacy.redactor();
 
     // A command of `exec` has no scenario's file, and no root.
     if unit.spec.command_line().is_none() {
-        let project = ProjectFiles::of(root, unit)?;
+        let project = ProjectFiles::of(root, unit, privacy)?;
+        for node in &project.private {
+            redactor = redactor.with_private(&node.path, &node.bytes);
+        }
+        let documents = project.documents.values().map(String::as_bytes);
+        for bytes in project
+            .kept
+            .0
+            .iter()
+            .map(|node| &*node.bytes)
+            .chain(documents)
+        {
+            redactor = redactor.with_public(bytes);
+        }
+
         nodes.extend(project.kept.nested_in(Path::new("root")));
         for (number, recording) in (1..).zip(recordings) {
-            let Recording { tree, facts } = recording.without(&project.private, runner)?;
+            let Recording { tree, facts } = recording.without_private(&redactor, runner)?;
             nodes.extend(tree.nested_in(Path::new(&format!("attempts/{number}"))));
             manifest.attempts.push(facts);
         }
+        manifest.docs = project.documents;
         manifest.withheld = project.withheld;
     }
 
     if let Some((in_checkout, files)) = unit.spec.checkout.as_ref().zip(unit.files.as_ref()) {
-        let uncommitted = Uncommitted::read(&in_checkout.checkout, &runner.shell.scratch)?;
+        let uncommitted = Uncommitted::read(
+            &in_checkout.checkout,
+            privacy,
+            &redactor,
+            &runner.shell.scratch,
+        )?;
         nodes.extend(uncommitted.nodes);
         nodes.push(Node::file(FILE_LIST, files.as_bytes()));
+
+        let line = unit.spec.command_line();
+        let (command_line, masks) = line.map(|line| arguments::mask(line, &redactor)).unzip();
 
         manifest.version = VERSION;
         // The user's own folder is nobody else's business.
@@ -160,19 +193,11 @@ pub(crate) fn write(
         manifest.kind = Some(CHECKOUT.into());
         manifest.checkout = Some(CheckoutFacts {
             commit: uncommitted.commit,
-            command_line: unit.spec.command_line().map(CommandLine::without_secrets),
+            command_line,
+            masks,
             omitted: uncommitted.omitted,
         });
     }
 
-    Archive::new(&manifest, nodes)?.write(path, Some(&mut runner.log))
-}
-
-/// The text of each document that the unit pastes from, by the path that the scenario writes.
-fn documents(unit: &Unit) -> BTreeMap<String, String> {
-    let mut documents = BTreeMap::new();
-    for (file, doc) in unit.spec.documents() {
-        documents.insert(file.clone(), doc.text.clone());
-    }
-    documents
+    Archive::new(&manifest, nodes, Some(&mut runner.log), &redactor)?.write(path)
 }

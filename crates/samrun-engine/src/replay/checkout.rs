@@ -6,7 +6,7 @@
 use super::bundle::{CheckoutFacts, FILE_LIST};
 use super::destination::{interactive, lasting_folder};
 use super::unpacked::Unpacked;
-use super::{Replay, Replayed, uncommitted, unit};
+use super::{Replay, Replayed, arguments, uncommitted, unit};
 use crate::execute::{OwnCheckout, Place};
 use samrun_core::error::Cannot;
 use samrun_core::validate::stays_inside;
@@ -71,6 +71,7 @@ pub(super) fn replay_bundle(
     }
 
     let unit = load(replay, unpacked, facts, &checkout)?;
+    unpacked.require_unmasked(&unit)?;
     let comparison = compare(replay, unpacked, facts, &unit, in_place);
     if let Some(line) = unit.spec.command_line() {
         // What is missing may be just what was not committed.
@@ -184,7 +185,13 @@ fn load(
         pinned_env: Some(unpacked.manifest.env.clone()),
         ..Root::bare(checkout.top.clone())
     };
-    let unit = line.unit(&root)?;
+    let unit = if replay.request.recorded {
+        line.unit(&root)?
+    } else {
+        let masks = facts.masks.clone();
+        let masks = masks.unwrap_or_else(|| arguments::infer_masks(line));
+        arguments::unmask(line, &masks)?.unit(&root)?
+    };
     unit::check_until(replay, &unit)?;
     Ok(unit)
 }

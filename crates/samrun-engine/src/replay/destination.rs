@@ -10,7 +10,7 @@ use samrun_unit::workspace::Shell;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-pub(super) fn require_room(into: &Path) -> Result<()> {
+pub(super) fn require_free(into: &Path) -> Result<()> {
     let is_file = into.exists() && !into.is_dir();
     if !is_file && into.join("repo").symlink_metadata().is_err() {
         return Ok(());

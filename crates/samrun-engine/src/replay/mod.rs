@@ -2,26 +2,31 @@
 //! checkpoint.
 //!
 //! ```text
-//! archive    the file that a bundle of any kind is
+//! archive    the file format of every kind of bundle
+//! privacy    what may go in; `masking` and `arguments` hide the rest
 //! bundle     what it holds of a unit, which `unpacked` opens and `unit` replays
 //! checkout   the replay of a unit in the user's checkout, whose files are in `uncommitted`
 //! phase      what it holds of a failed `apply`, and how that is played
 //! ```
 
 mod archive;
+mod arguments;
 pub(crate) mod bundle;
 mod checkout;
 mod destination;
 #[cfg(test)]
 mod fuzz;
+mod masking;
 pub mod phase;
+pub(crate) mod privacy;
 mod uncommitted;
 mod unit;
 mod unpacked;
 
 pub use checkout::{Comparison, FileDifference};
+pub use masking::Masked;
 
-use archive::{Archive, not_a_bundle};
+use archive::{Archive, MANIFEST, not_a_bundle};
 use samrun_core::error::Cannot;
 use samrun_core::event::Emit;
 use samrun_core::event::{Failure, UnitReport};
@@ -80,7 +85,7 @@ pub fn replay<T>(
     then: impl FnOnce(Replayed) -> Result<T>,
 ) -> Result<T> {
     if let Some(into) = request.into {
-        destination::require_room(into)?;
+        destination::require_free(into)?;
     }
 
     Replay::with(request, emit, |replay| {
@@ -132,7 +137,8 @@ impl Replay<'_> {
     fn bundle(&self, path: &Path) -> Result<Replayed> {
         let log = self.recorded_log();
         let archive = Archive::open(path, &mut File::create(&log).cannot("write", &log)?)?;
-        let in_bundle = blame(path);
+        let in_bundle = in_bundle_file(path);
+        self.warn_of_masks(&archive);
 
         match archive.kind() {
             None | Some(bundle::CHECKOUT) => {
@@ -146,7 +152,9 @@ impl Replay<'_> {
                 if self.request.recorded {
                     unit::restore(self, &unpacked, unit)
                 } else {
-                    self.run_again(&unpacked.root, unit?)
+                    let unit = unit?;
+                    unpacked.require_unmasked(&unit)?;
+                    self.run_again(&unpacked.root, unit)
                 }
             }
             Some(phase::KIND) => {
@@ -190,13 +198,27 @@ impl Replay<'_> {
         }
     }
 
+    fn warn_of_masks(&self, archive: &Archive) {
+        const NAMED: usize = 10;
+        let masked = archive.masked();
+        for what in masked.iter().take(NAMED) {
+            self.warn(format!("masked in the bundle: {what}"));
+        }
+        if masked.len() > NAMED {
+            let more = masked.len() - NAMED;
+            self.warn(format!(
+                "masked in the bundle: {more} more; see its {MANIFEST}"
+            ));
+        }
+    }
+
     fn warn(&self, message: impl Into<String>) {
         samrun_core::event::warn(self.emit, message);
     }
 }
 
 /// Names the bundle in an error that names no file of its own.
-fn blame(bundle: &Path) -> impl Fn(Error) -> Error {
+fn in_bundle_file(bundle: &Path) -> impl Fn(Error) -> Error {
     move |error| match error.file {
         Some(_) => error,
         None => error.in_file(bundle.display()),

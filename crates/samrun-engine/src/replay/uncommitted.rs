@@ -1,6 +1,7 @@
 //! A checkout as a commit and the changes to it: read for a bundle, and built again from one.
 
 use super::archive::{check_work_tree_paths, listed_paths, not_a_bundle, path_list};
+use super::privacy::{Privacy, Reason, Redactor};
 use crate::recording::LIMIT;
 use samrun_core::Result;
 use samrun_core::error::Cannot;
@@ -18,7 +19,7 @@ use walkdir::WalkDir;
 const CHANGED: &str = "changed";
 const REMOVED: &str = "removed";
 
-/// How a checkout differs from HEAD, in files that git does not ignore.
+/// How a checkout differs from HEAD, in files that a push could carry.
 pub(super) struct Uncommitted {
     /// `None` before the first commit.
     pub commit: Option<String>,
@@ -29,7 +30,12 @@ pub(super) struct Uncommitted {
 }
 
 impl Uncommitted {
-    pub fn read(checkout: &Checkout, scratch: &Path) -> Result<Self> {
+    pub fn read(
+        checkout: &Checkout,
+        privacy: &Privacy,
+        redactor: &Redactor,
+        scratch: &Path,
+    ) -> Result<Self> {
         let head = ["rev-parse", "--verify", "--quiet", "HEAD^{commit}"];
         let commit = checkout.repo.call(&head).text().ok();
         let mut committed = match &commit {
@@ -37,22 +43,33 @@ impl Uncommitted {
             None => BTreeMap::new(),
         };
 
+        let files = checkout.rescan()?;
+        let mut changed = Vec::new();
+        for file in files.iter() {
+            let path = as_path(file.path);
+            if committed.remove(path) != Some(OnDisk::Same) && file.kind != checkout::Kind::Special
+            {
+                changed.push(path);
+            }
+        }
+        let private = privacy.judge(&checkout.repo, &changed)?;
+
         let mut nodes = Vec::new();
         let mut omitted = Vec::new();
-        let mut room = LIMIT;
-        for file in checkout.rescan()?.iter() {
-            let path = as_path(file.path);
-            if committed.remove(path) == Some(OnDisk::Same) || file.kind == checkout::Kind::Special
-            {
+        let mut bytes_left = LIMIT;
+        for path in changed {
+            if let Some(reason) = private.get(path) {
+                omitted.push(reason.of(path));
                 continue;
             }
-            match read_file(&checkout.top, path, room) {
+            match read_file(&checkout.top, path, bytes_left) {
+                Ok(node) if redactor.is_copy(&node.bytes) => omitted.push(Reason::Copy.of(path)),
                 Ok(mut node) => {
-                    room -= node.bytes.len() as u64;
+                    bytes_left -= node.bytes.len() as u64;
                     node.path = Path::new(CHANGED).join(path);
                     nodes.push(node);
                 }
-                Err(cause) => omitted.push(format!("{}: {cause}", file.name())),
+                Err(cause) => omitted.push(format!("{}: {cause}", path.display())),
             }
         }
 
@@ -134,7 +151,7 @@ fn entries(repo: &Repo, commit: &str) -> Result<Vec<Entry>> {
     Ok(entries)
 }
 
-fn read_file(top: &Path, path: &Path, room: u64) -> std::io::Result<Node> {
+fn read_file(top: &Path, path: &Path, bytes_left: u64) -> std::io::Result<Node> {
     let other = std::io::Error::other;
     let full = top.join(path);
     let folder = full.with_file_name("");
@@ -144,7 +161,7 @@ fn read_file(top: &Path, path: &Path, room: u64) -> std::io::Result<Node> {
 
     let mut walk = WalkDir::new(&full).follow_root_links(false).into_iter();
     let entry = walk.next().expect("a walk begins with its root")?;
-    if entry.metadata()?.len() > room {
+    if entry.metadata()?.len() > bytes_left {
         return Err(other(format!("past the limit of {} MiB", LIMIT / MIB)));
     }
     let node = Node::read(top, &entry)?;

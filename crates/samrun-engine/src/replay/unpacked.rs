@@ -1,14 +1,16 @@
 //! A bundle that has been opened: a root to run its unit in, and what it recorded.
 
 use super::Replay;
-use super::archive::Archive;
+use super::archive::{Archive, MANIFEST};
+use super::arguments::secret_value;
 use super::bundle::Manifest;
 use samrun_core::event::{Emit, warn};
 use samrun_core::text::count;
 use samrun_core::validate::stays_inside;
 use samrun_core::{Error, Result};
+use samrun_sys::secrets::MASK;
 use samrun_sys::tree::Tree;
-use samrun_unit::load::Toolchain;
+use samrun_unit::load::{Toolchain, Unit};
 use samrun_unit::root::Root;
 use std::path::{Path, PathBuf};
 
@@ -21,7 +23,15 @@ pub(super) struct Unpacked {
 impl Unpacked {
     /// Warns of whatever may make a replay differ from the recording.
     pub fn open(archive: Archive, replay: &Replay) -> Result<Self> {
-        let manifest = Manifest::of(&archive)?;
+        let mut manifest = Manifest::of(&archive)?;
+        if !replay.request.recorded {
+            for (name, value) in &mut manifest.env {
+                if value.contains(MASK) {
+                    *value = secret_value(name)?;
+                }
+            }
+        }
+
         let root = Root {
             pinned_docs: manifest.docs.clone(),
             pinned_env: Some(manifest.env.clone()),
@@ -38,6 +48,21 @@ impl Unpacked {
         }
         unpacked.warn_of_other_versions(&replay.toolchains[0], replay.emit);
         Ok(unpacked)
+    }
+
+    /// Refuses to run a unit whose scripts have a mask in them.
+    pub fn require_unmasked(&self, unit: &Unit) -> Result<()> {
+        let pastes_a_mask = unit.spec.pastes().any(|paste| paste.script.contains(MASK));
+        for masked in &self.manifest.masked {
+            let holder = match masked.file.strip_prefix("root/") {
+                Some(file) if file.ends_with(".toml") || file.ends_with(".sh") => file,
+                None if masked.file == MANIFEST && pastes_a_mask => "a pasted block",
+                _ => continue,
+            };
+            let error = Error::input(format!("{holder} holds a secret, which the bundle lacks"));
+            return Err(error.hint("replay it by its name in the project, or use `--recorded`"));
+        }
+        Ok(())
     }
 
     fn warn_of_other_versions(&self, toolchain: &Toolchain, emit: Emit) {

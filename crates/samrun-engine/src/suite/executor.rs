@@ -5,6 +5,7 @@ use super::{Options, Settled};
 use crate::checkpoint::{Checkpoint, Store};
 use crate::execute::{Mode, Outcome, OwnCheckout, Place, PrivateCopy, execute};
 use crate::replay::bundle;
+use crate::replay::privacy::Privacy;
 use samrun_core::Result;
 use samrun_core::error::Cannot;
 use samrun_core::event::{Emit, warn};
@@ -30,6 +31,7 @@ pub struct Executor<'a> {
     folder: RunFolder,
     store: Store,
     console: Option<Console>,
+    privacy: Privacy,
 }
 
 impl<'a> Executor<'a> {
@@ -55,11 +57,13 @@ impl<'a> Executor<'a> {
             folder,
             store: Store::of(root),
             console: options.console.clone(),
+            privacy: Privacy::of_folder(&root.dir),
         })
     }
 
     /// For a test harness: it resumes nothing by itself, and never reads a large checkpoint.
     pub fn for_harness(root: &'a Root, toolchains: &[Arc<Toolchain>], emit: Emit) -> Result<Self> {
+        root.prepare_build_folder()?;
         let store = Store::of(root);
         store.open_unread(emit)?;
         Ok(Self {
@@ -68,6 +72,7 @@ impl<'a> Executor<'a> {
             folder: RunFolder::create(root, true)?,
             store,
             console: None,
+            privacy: Privacy::of_folder(&root.dir),
         })
     }
 
@@ -207,7 +212,7 @@ impl<'a> Executor<'a> {
         let path = self.folder.bundle(unit);
         bundle::write(
             &path,
-            self.root,
+            (self.root, &self.privacy),
             unit,
             work,
             &outcome.recordings,

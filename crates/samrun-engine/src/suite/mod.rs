@@ -82,8 +82,9 @@ pub fn run<'a>(
     let units = plan.units.as_slice();
     let checkout = units.iter().find_map(|unit| unit.spec.checkout.as_ref());
     let checkout = checkout.map(|found| &*found.checkout);
-    if let Some(checkout) = checkout {
-        checkout.prepare_build_folder()?;
+    match checkout {
+        Some(checkout) => checkout.prepare_build_folder()?,
+        None => root.prepare_build_folder()?,
     }
 
     let store = Store::of(root);

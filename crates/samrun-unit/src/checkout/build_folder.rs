@@ -19,7 +19,7 @@ fn is_own(name: &[u8]) -> bool {
 }
 
 /// Creates the folder, with a `.gitignore` that also ignores itself. One that is there already stays.
-pub(super) fn prepare(build: &Path) -> Result<()> {
+pub(crate) fn prepare(build: &Path) -> Result<()> {
     let file = build.join(".gitignore");
     if file.symlink_metadata().is_ok() {
         return Ok(());

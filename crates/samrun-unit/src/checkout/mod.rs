@@ -3,7 +3,7 @@
 //! Git is asked only which paths count. What they hold is read from the disk, since index flags,
 //! filters and git's own stat cache can all hide an edit that a command would see.
 
-mod build_folder;
+pub(crate) mod build_folder;
 mod file_list;
 mod paths;
 mod scan;

@@ -59,8 +59,8 @@ impl Checkpoint {
             None => context.root()?,
         };
         let has_root = root_folder(context.root.as_deref()).is_some();
-        if !has_root && matches!(self, Self::Merge { .. } | Self::Clear) {
-            Checkout::holding(&root.dir)?.prepare_build_folder()?;
+        if matches!(self, Self::Merge { .. } | Self::Clear) {
+            root.prepare_build_folder()?;
         }
 
         let store = Store::of(&root);

@@ -144,8 +144,17 @@ impl Replay {
         Ok(passed.into())
     }
 
-    fn finish(&self, replayed: Replayed, reporter: &Reporter, context: &Context) -> Result<Exit> {
+    fn finish(
+        &self,
+        mut replayed: Replayed,
+        reporter: &Reporter,
+        context: &Context,
+    ) -> Result<Exit> {
         let out = &context.out;
+        if out.format == Format::Human {
+            drop_shown_output(&mut replayed);
+        }
+
         let status = replayed.report.as_ref().map(|report| report.status);
         if let Some(report) = replayed.report {
             reporter.emit(Event::Unit(Box::new(report)));
@@ -189,6 +198,18 @@ impl Replay {
             shell.interactive().cannot("start", "bash")?;
         }
         Ok(exit)
+    }
+}
+
+/// A replay has shown all output as it came, so its failure need not repeat it.
+fn drop_shown_output(replayed: &mut Replayed) {
+    let failures = [
+        replayed.report.as_mut().and_then(|it| it.failure.as_mut()),
+        replayed.played.as_mut().and_then(|it| it.failure.as_mut()),
+        replayed.recorded.as_mut(),
+    ];
+    for failure in failures.into_iter().flatten() {
+        failure.output = Default::default();
     }
 }
 

@@ -1,63 +1,81 @@
 //! The project's own files that go into a bundle, where they make a root for the one unit.
 
-use super::ignored;
+use crate::replay::privacy::Privacy;
 use samrun_core::Result;
 use samrun_sys::tree::{Kind, Node, Tree};
 use samrun_unit::load::{Unit, hazards};
 use samrun_unit::root::{CONFIG, Root};
-use std::collections::HashSet;
+use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
-use std::sync::Arc;
 
 /// Files by their paths from the root.
 pub(super) struct ProjectFiles {
     pub kept: Tree,
+    /// The text of each document that the unit pastes from, by the path that the scenario writes.
+    pub documents: BTreeMap<String, String>,
     /// Each file that was left out, with the reason.
     pub withheld: Vec<String>,
-    /// The bytes of those files, which must not get in as a copy either.
-    pub private: HashSet<Arc<[u8]>>,
+    /// Those files, which must not get in as a copy either.
+    pub private: Vec<Node>,
 }
 
 impl ProjectFiles {
-    pub fn of(root: &Root, unit: &Unit) -> Result<Self> {
-        let nodes = all_used(root, unit)?;
-        let named = named_exactly(unit);
-
-        // A built-in hazard has a path too, but is no file of the project.
-        let swept_up: Vec<&Path> = nodes
-            .iter()
-            .filter(|node| node.kind != Kind::Dir && !named.contains(&node.path))
-            .map(|node| node.path.as_path())
-            .filter(|path| root.dir.join(path).symlink_metadata().is_ok())
-            .collect();
-        let (left_out, reason) = match ignored::among(&root.dir, &swept_up) {
-            Ok(ignored) => (
-                ignored,
-                "git ignores it and the scenario does not name it exactly".to_owned(),
-            ),
-            Err(error) => (
-                swept_up.iter().copied().collect(),
-                format!("git could not say whether it is ignored ({error})"),
-            ),
-        };
-
-        let (withheld, kept): (Vec<&Node>, Vec<&Node>) = nodes
-            .iter()
-            .partition(|node| left_out.contains(node.path.as_path()));
-        let mut private: HashSet<_> = withheld.iter().map(|node| node.bytes.clone()).collect();
-        private.remove([].as_slice());
-        for node in &kept {
-            private.remove(&node.bytes);
+    pub fn of(root: &Root, unit: &Unit, privacy: &Privacy) -> Result<Self> {
+        let mut nodes = Tree::of(all_used(root, unit)?).0;
+        let mut documents = BTreeMap::new();
+        for (file, doc) in unit.spec.documents() {
+            documents.insert(file.clone(), doc.text.clone());
         }
 
+        // The scenario is what failed, as a command line is. A built-in hazard is no file of the project.
+        let files = nodes.iter().filter(|node| node.kind != Kind::Dir);
+        let files: Vec<&Path> = files
+            .map(|node| node.path.as_path())
+            .chain(documents.keys().map(Path::new))
+            .filter(|path| **path != *unit.spec.source.file)
+            .filter(|path| root.dir.join(path).symlink_metadata().is_ok())
+            .collect();
+        let reasons = reasons_to_withhold(root, &files, privacy);
+
+        let mut private: Vec<Node> = nodes
+            .extract_if(.., |node| reasons.contains_key(&node.path))
+            .collect();
+        for (file, text) in
+            documents.extract_if(.., |file, _| reasons.contains_key(Path::new(file)))
+        {
+            private.push(Node::file(file, text.as_bytes()));
+        }
+
+        let withheld = reasons.iter();
         Ok(Self {
-            kept: Tree::of(kept.into_iter().cloned()),
-            withheld: left_out
-                .iter()
-                .map(|path| format!("{}, since {reason}", path.display()))
+            kept: Tree(nodes),
+            documents,
+            withheld: withheld
+                .map(|(path, reason)| format!("{}, since {reason}", path.display()))
                 .collect(),
             private,
         })
+    }
+}
+
+/// Where git cannot answer, every file is withheld.
+fn reasons_to_withhold(
+    root: &Root,
+    files: &[&Path],
+    privacy: &Privacy,
+) -> BTreeMap<PathBuf, String> {
+    match privacy.judge_through_links(&root.dir, files) {
+        Ok(private) => private
+            .into_iter()
+            .map(|(path, reason)| (path, reason.to_string()))
+            .collect(),
+        Err(error) => {
+            let reason = format!("git could not say whether it is ignored ({error})");
+            files
+                .iter()
+                .map(|path| (path.into(), reason.clone()))
+                .collect()
+        }
     }
 }
 
@@ -95,38 +113,6 @@ fn all_used(root: &Root, unit: &Unit) -> Result<Vec<Node>> {
         nodes.extend(tool.files.0.iter().cloned());
     }
     Ok(nodes)
-}
-
-/// The files that the unit is made of, and those that its scenario names one by one.
-fn named_exactly(unit: &Unit) -> HashSet<PathBuf> {
-    let scenario = &unit.spec.scenario;
-    let mut named = HashSet::from([
-        PathBuf::from(&unit.spec.source.file),
-        CONFIG.into(),
-        prelude(),
-    ]);
-
-    // As a path, a glob is the name of no file.
-    let prompts = scenario.tasks().flat_map(|task| &task.prompt_file);
-    let paths = scenario.inputs.iter().chain(&scenario.tools).chain(prompts);
-    named.extend(paths.map(|path| from_root(path)));
-
-    if let Some(fixture) = &scenario.fixture {
-        let files = ["bundle", "sh"].map(|ending| format!("fixtures/{}.{ending}", fixture.value));
-        named.extend(files.map(PathBuf::from));
-    }
-
-    let lists = scenario
-        .hazards
-        .iter()
-        .chain([&scenario.refuses, &scenario.may_refuse]);
-    let listed = lists
-        .flat_map(|names| &names.0)
-        .chain(scenario.except_hazards.keys());
-    for hazard in listed.chain(unit.hazard.as_ref().map(|own| &own.name)) {
-        named.insert(format!("{}/{hazard}.toml", hazards::FOLDER).into());
-    }
-    named
 }
 
 fn prelude() -> PathBuf {

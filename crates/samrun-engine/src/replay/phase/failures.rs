@@ -5,16 +5,19 @@
 //! failures/NAME/points.json       which points are that phase's; written last
 //! ```
 //!
-//! Secrets are masked as a failure is saved, since `phase bundle` may run where they are not set. So
-//! those files of the tree that hold one are saved here too, masked.
+//! A failure is masked as it is saved, since `phase bundle` no longer knows what was private. So those
+//! files of the tree that need a mask are saved here too.
 
+use super::files::StartFiles;
 use super::{Bundle, FILES, Manifest, REMOVED, TREE, files_of, node_in};
-use crate::recording::scrub;
 use crate::replay::archive::{Archive, UNPACKED_LIMIT, listed_paths, path_list};
+use crate::replay::privacy::{Reason, Redactor};
 use samrun_core::text::one_line;
 use samrun_core::{Error, Result};
 use samrun_recovery::WorkTree;
-use samrun_recovery::export::{Export, files_at};
+use samrun_recovery::export::files_at;
+use samrun_store::as_path;
+use samrun_sys::secrets;
 use samrun_sys::tree::{Node, Tree};
 use samrun_unit::run_folder;
 use serde::{Deserialize, Serialize};
@@ -57,19 +60,21 @@ pub struct Changed {
 /// Returns the id of a point that names the failure: the `saved` state, if there is one.
 pub(super) fn save(
     home: &WorkTree,
-    export: &Export,
-    manifest: &Manifest,
+    start: &StartFiles,
+    mut manifest: Manifest,
     mut nodes: Vec<Node>,
+    redactor: &Redactor,
     saved: Option<&str>,
 ) -> Result<String> {
-    let all: HashSet<&[u8]> = export.start_paths.iter().map(Vec::as_slice).collect();
+    let all: HashSet<&[u8]> = start.paths.iter().map(Vec::as_slice).collect();
     let mut stored = all.clone();
-    files_at(home, export.start, &all, |file| {
-        let path = file.path.clone();
-        let node = node_in(TREE, file);
-        if scrub::holds_secret(&node) {
-            stored.remove(path.as_slice());
-            nodes.push(node);
+    files_at(home, start.point, &all, |file| {
+        if redactor.is_copy(&file.bytes) {
+            stored.remove(file.path.as_slice());
+            manifest.omitted.push(Reason::Copy.of(as_path(&file.path)));
+        } else if secrets::found_in(&file.path) || !redactor.find(&file.bytes).is_empty() {
+            stored.remove(file.path.as_slice());
+            nodes.push(node_in(TREE, file));
         }
         Ok(())
     })?;
@@ -78,7 +83,7 @@ pub(super) fn save(
     let newest = home.points().list()?.pop();
     let newest = newest.ok_or_else(|| Error::system("the phase's points were removed"))?;
     let points = Points {
-        first: export.start,
+        first: start.point,
         last: newest.number,
         named: saved.map_or(newest.id, str::to_owned),
     };
@@ -86,7 +91,7 @@ pub(super) fn save(
     run_folder::keep_newest(&home.folder.make(FOLDER)?, KEPT - 1);
     let name = format!("{FOLDER}/{}", run_folder::new_name());
     let file = home.folder.make(&name)?.join(ATTEMPTS);
-    Archive::new(manifest, nodes)?.write(&file, None)?;
+    Archive::new(&manifest, nodes, None, redactor)?.write(&file)?;
     home.folder
         .write_json(&format!("{name}/{POINTS}"), &points)?;
     Ok(points.named)
@@ -94,7 +99,7 @@ pub(super) fn save(
 
 /// Writes the bundle of the failure that `point` belongs to, or else of the last one.
 pub fn export(home: &WorkTree, point: Option<&str>, out: &Path) -> Result<Contents> {
-    require_room(out)?;
+    require_replaceable(out)?;
     let (folder, points) = find(home, point)?;
     let saved = Archive::open(&folder.join(ATTEMPTS), &mut io::sink())?;
     let manifest: Manifest = saved.manifest()?;
@@ -121,14 +126,14 @@ pub fn export(home: &WorkTree, point: Option<&str>, out: &Path) -> Result<Conten
         Ok(())
     })?;
 
-    let archive = Archive::new(&manifest, nodes)?;
+    let archive = Archive::new(&manifest, nodes, None, &Redactor::default())?;
     let contents = Contents::of(Bundle::of(&archive)?);
-    archive.write(out, None)?;
+    archive.write(out)?;
     Ok(contents)
 }
 
 /// A bundle takes the place of another, or of an empty file, and of nothing else.
-fn require_room(out: &Path) -> Result<()> {
+fn require_replaceable(out: &Path) -> Result<()> {
     let Ok(facts) = out.symlink_metadata() else {
         let folder = out.with_file_name("");
         if folder != *"" && !folder.is_dir() {

@@ -2,7 +2,7 @@
 
 use super::{Bundle, KIND, play, scenario};
 use crate::replay::archive::Archive;
-use crate::replay::{Replay, Request, blame, unit};
+use crate::replay::{Replay, Request, in_bundle_file, unit};
 use samrun_core::error::Cannot;
 use samrun_core::event::Emit;
 use samrun_core::event::UnitReport;
@@ -31,11 +31,11 @@ pub fn install(
     let name = name.replace("::", "/");
     check_name(&name)?;
     let paths = scenario::paths(&name);
-    require_room(root, &name, &paths)?;
+    require_free(root, &name, &paths)?;
 
-    let mut opened = open(bundle).map_err(blame(bundle))?;
+    let mut opened = open(bundle).map_err(in_bundle_file(bundle))?;
     play::prepare(&mut opened.manifest, emit);
-    let files = scenario::whole_phase(&opened, &name).map_err(blame(bundle))?;
+    let files = scenario::whole_phase(&opened, &name).map_err(in_bundle_file(bundle))?;
 
     let replayed = Replay::with(request, emit, |replay| {
         for path in &paths {
@@ -74,7 +74,7 @@ fn check_name(name: &str) -> Result<()> {
     Err(error.hint("use letters, digits, `-`, `_` and `.`, with `/` for a folder and no `.toml`"))
 }
 
-fn require_room(root: &Root, name: &str, paths: &[PathBuf]) -> Result<()> {
+fn require_free(root: &Root, name: &str, paths: &[PathBuf]) -> Result<()> {
     // That would be a second fixture of the same name.
     let git_bundle = PathBuf::from(format!("fixtures/{name}.bundle"));
     for path in paths.iter().chain([&git_bundle]) {

@@ -1,5 +1,6 @@
 //! What the bundle of a failed phase says of itself.
 
+use crate::replay::Masked;
 use samrun_core::event::Failure;
 use samrun_core::scenario::{Isolation, Outcome, Scenario, Stage};
 use samrun_sys::process;
@@ -25,6 +26,9 @@ pub struct Manifest {
     pub failure: Option<Failure>,
     /// What the tree lacks though git does not ignore it, each with the reason.
     pub omitted: Vec<String>,
+    /// The archive fills this in.
+    #[serde(default)]
+    pub masked: Vec<Masked>,
 }
 
 impl Manifest {

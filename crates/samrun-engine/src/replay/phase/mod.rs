@@ -6,11 +6,12 @@
 //! attempts/N/     files/ and removed, its changes; output; and gate, error and message, if it had them
 //! ```
 //!
-//! `recorder` watches an `apply`, and `failures` keeps what it saw until `phase bundle` asks for it.
+//! `recorder` watches an `apply`, `files` picks what goes in, and `failures` keeps that for `phase bundle`.
 //! `scenario` makes a scenario of a bundle, which `play` runs and `install` adds to a root. The bundle is data: no
 //! command of the original pipeline is run, only written as a comment.
 
 mod failures;
+mod files;
 mod install;
 mod manifest;
 mod play;

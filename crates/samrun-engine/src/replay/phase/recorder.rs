@@ -1,10 +1,11 @@
 //! Watches an `apply`, and holds what each attempt of its present phase did.
 
+use super::files::{Changes, Judge, StartFiles};
 use super::manifest::{self, Attempt, End, Manifest, Rules};
 use super::{ERROR, FILES, GATE, KIND, MESSAGE, OUTPUT, REMOVED};
 use super::{attempt_folder, failures, node_in};
-use crate::recording::LIMIT;
 use crate::replay::archive::{VERSION, path_list};
+use crate::replay::privacy::{Reason, Redactor};
 use samrun_core::Result;
 use samrun_core::error::Cannot;
 use samrun_core::event::Failure;
@@ -13,8 +14,8 @@ use samrun_core::text::MIB;
 use samrun_pipeline::pipeline::Moment;
 use samrun_pipeline::service::Ending;
 use samrun_recovery::WorkTree;
-use samrun_recovery::export::{Changes, Export};
 use samrun_sam::stage::ARTIFACT_DIRS;
+use samrun_store::as_path;
 use samrun_sys::durable::read_limited;
 use samrun_sys::process::{Log, Ran};
 use samrun_sys::tree::{Node, Tree};
@@ -25,21 +26,25 @@ const OUTPUT_END: u64 = 4 * MIB;
 
 /// A fault of its own costs the bundle, and never the pipeline.
 #[derive(Default)]
-pub(crate) struct Recorder(Option<Result<Visit>>);
+pub(crate) struct Recorder {
+    /// Made before the first task runs.
+    judge: Option<Judge>,
+    phase: Option<Result<RecordedPhase>>,
+}
 
-/// One visit to a phase, from where this `apply` took it up.
-struct Visit {
+/// One phase, from where this `apply` took it up.
+struct RecordedPhase {
     home: WorkTree,
-    export: Export,
+    start: StartFiles,
     phase: Phase,
     passed_over: Vec<String>,
     /// How many attempts the runner had counted by then.
     counted_before: usize,
-    tries: Vec<Try>,
+    attempts: Vec<RecordedAttempt>,
 }
 
 #[derive(Default)]
-struct Try {
+struct RecordedAttempt {
     attempt: Attempt,
     changes: Changes,
     /// Its output, and the files that it wrote for samrun.
@@ -50,29 +55,38 @@ struct Try {
 impl Recorder {
     pub fn watch(&mut self, moment: Moment, runner: &Runner) {
         match moment {
-            Moment::PhaseBegins => self.0 = None,
+            Moment::PhaseBegins => self.phase = None,
             Moment::PhaseEntered {
                 phase,
                 home,
                 passed_over,
             } => {
-                self.0 = Some(Export::begin(home).map(|export| Visit {
+                self.phase = Some(self.start_files(home).map(|start| RecordedPhase {
                     home: home.clone(),
-                    export,
+                    start,
                     phase: phase.clone(),
                     passed_over,
                     counted_before: runner.attempts.len(),
-                    tries: Vec::new(),
+                    attempts: Vec::new(),
                 }));
             }
             moment => {
-                if let Some(Ok(visit)) = &mut self.0
-                    && let Err(error) = visit.watch(moment, runner)
+                if let Some(Ok(recorded)) = &mut self.phase
+                    && let Some(judge) = &mut self.judge
+                    && let Err(error) = recorded.watch(moment, judge, runner)
                 {
-                    self.0 = Some(Err(error));
+                    self.phase = Some(Err(error));
                 }
             }
         }
+    }
+
+    fn start_files(&mut self, home: &WorkTree) -> Result<StartFiles> {
+        let judge = match &mut self.judge {
+            Some(judge) => judge,
+            None => self.judge.insert(Judge::new(home)?),
+        };
+        judge.start_files(home)
     }
 
     /// Keeps the last phase if it failed, and returns the id of a point that names that failure.
@@ -82,27 +96,31 @@ impl Recorder {
         failure: Option<&Failure>,
         runner: &Runner,
     ) -> Result<Option<String>> {
-        let Some(visit) = self.0 else {
+        let Some(recorded) = self.phase else {
             return Ok(None);
         };
         if ending.outcome == Outcome::Completed {
             return Ok(None);
         }
 
-        let mut visit = visit?;
-        visit.add_verdicts(runner);
+        let mut recorded = recorded?;
+        recorded.add_verdicts(runner);
         let is_at_human_gate =
-            ending.outcome == Outcome::Paused && failure.is_none() && visit.phase.approval;
-        if visit.tries.is_empty() || is_at_human_gate {
+            ending.outcome == Outcome::Paused && failure.is_none() && recorded.phase.approval;
+        if recorded.attempts.is_empty() || is_at_human_gate {
             return Ok(None);
         }
-        visit.add_earlier_tasks();
+        recorded.add_earlier_tasks();
 
-        let lacks_artifacts = visit.tries.iter().any(|it| it.changes.watched_is_ignored);
+        let judge = self.judge.expect("a recorded phase was judged");
+        let private = recorded.start.private.iter().copied();
+        let redactor = judge.privacy.redactor().with_private_hashes(private);
+
+        let lacks_artifacts = recorded.attempts.iter().any(|it| it.changes.lacks_watched);
         let mut attempts = Vec::new();
         let mut nodes = Vec::new();
-        for (index, tried) in visit.tries.into_iter().enumerate() {
-            let (attempt, folder) = tried.into_parts();
+        for (index, entry) in recorded.attempts.into_iter().enumerate() {
+            let (attempt, folder) = entry.into_parts(&redactor);
             attempts.push(attempt);
             nodes.extend(folder.nested_in(&attempt_folder(index)));
         }
@@ -114,9 +132,9 @@ impl Recorder {
             samrun: samrun_core::VERSION.into(),
             pipeline: runner.name.to_owned(),
             rules: Rules::of(&runner.spec.scenario).cannot("record", &runner.spec.source.file)?,
-            phase: phase_keys(&visit.phase, lacks_artifacts),
+            phase: phase_keys(&recorded.phase, lacks_artifacts),
             attempts,
-            passed_over: visit.passed_over,
+            passed_over: recorded.passed_over,
             outcome: if incomplete {
                 Outcome::RolledBack
             } else {
@@ -125,19 +143,28 @@ impl Recorder {
             incomplete,
             problems: ending.problems.clone(),
             failure: failure.cloned(),
-            omitted: visit.export.omitted.clone(),
+            omitted: recorded.start.omitted.clone(),
+            masked: Vec::new(),
         };
 
         let saved = ending.applied.saved.as_deref();
-        failures::save(&visit.home, &visit.export, &manifest, nodes, saved).map(Some)
+        failures::save(
+            &recorded.home,
+            &recorded.start,
+            manifest,
+            nodes,
+            &redactor,
+            saved,
+        )
+        .map(Some)
     }
 }
 
-impl Visit {
-    fn watch(&mut self, moment: Moment, runner: &Runner) -> Result<()> {
-        match (moment, self.tries.last_mut()) {
+impl RecordedPhase {
+    fn watch(&mut self, moment: Moment, judge: &mut Judge, runner: &Runner) -> Result<()> {
+        match (moment, self.attempts.last_mut()) {
             (Moment::TaskRan { task, subject, ran }, _) => {
-                self.task_ran(task, subject, ran, runner)?
+                self.task_ran(task, subject, ran, judge, runner)?
             }
             (Moment::GateRan { script, ran }, Some(last)) => {
                 last.attempt.gate_commands.push(script.trim().to_owned());
@@ -158,10 +185,11 @@ impl Visit {
         task: &str,
         subject: Option<&str>,
         ran: Option<&Ran>,
+        judge: &mut Judge,
         runner: &Runner,
     ) -> Result<()> {
         // A task that was brought back and now runs after all was not reused.
-        self.tries.pop_if(|Try { attempt, .. }| {
+        self.attempts.pop_if(|RecordedAttempt { attempt, .. }| {
             attempt.end == End::Reused
                 && attempt.task == task
                 && attempt.subject.as_deref() == subject
@@ -172,7 +200,7 @@ impl Visit {
             Some(_) => &ARTIFACT_DIRS,
             None => &[],
         };
-        let mut tried = Try {
+        let mut entry = RecordedAttempt {
             attempt: Attempt {
                 task: task.to_owned(),
                 subject: subject.map(str::to_owned),
@@ -181,15 +209,15 @@ impl Visit {
                 ended: "was reused".into(),
                 ..Attempt::default()
             },
-            changes: self.export.changes(&self.home, watched, LIMIT)?,
-            ..Try::default()
+            changes: judge.changes(&self.home, watched)?,
+            ..RecordedAttempt::default()
         };
 
         if let Some(ran) = ran {
-            tried.attempt.end = ran.end.into();
-            tried.attempt.ended = ran.end.to_string();
+            entry.attempt.end = ran.end.into();
+            entry.attempt.ended = ran.end.to_string();
             let printed = output(ran, &runner.log)?;
-            tried.texts.push(Node::file(OUTPUT, printed));
+            entry.texts.push(Node::file(OUTPUT, printed));
 
             for (name, variable) in [
                 (ERROR, "SAMRUN_ERROR_FILE"),
@@ -198,11 +226,11 @@ impl Visit {
                 if let Some(file) = runner.shell.get(variable)
                     && let Ok(text) = read_limited(file.as_ref(), MIB)
                 {
-                    tried.texts.push(Node::file(name, text));
+                    entry.texts.push(Node::file(name, text));
                 }
             }
         }
-        self.tries.push(tried);
+        self.attempts.push(entry);
         Ok(())
     }
 
@@ -210,17 +238,20 @@ impl Visit {
     fn add_verdicts(&mut self, runner: &Runner) {
         let mut next = 0;
         for counted in &runner.attempts[self.counted_before..] {
-            let is_reused = |tried: &Try| tried.attempt.end == End::Reused;
-            while self.tries.get(next).is_some_and(is_reused) {
+            let is_reused = |entry: &RecordedAttempt| entry.attempt.end == End::Reused;
+            while self.attempts.get(next).is_some_and(is_reused) {
                 next += 1;
             }
-            if next == self.tries.len() {
+            if next == self.attempts.len() {
                 let task = counted.task.as_deref().unwrap_or_default();
-                self.tries
-                    .push(Try::without_command(task, End::NotStarted, "did not start"));
+                self.attempts.push(RecordedAttempt::without_command(
+                    task,
+                    End::NotStarted,
+                    "did not start",
+                ));
             }
 
-            let attempt = &mut self.tries[next].attempt;
+            let attempt = &mut self.attempts[next].attempt;
             attempt.number = counted.number;
             attempt.code.clone_from(&counted.code);
             attempt.message.clone_from(&counted.message);
@@ -230,22 +261,22 @@ impl Visit {
 
     /// A replay begins with the phase's first task, even if this `apply` did not.
     fn add_earlier_tasks(&mut self) {
-        let first = &self.tries[0].attempt;
+        let first = &self.attempts[0].attempt;
         let mut earlier = Vec::new();
         for task in &self.phase.task {
             if task.id.value == first.task {
                 break;
             }
             let ended = "was finished by an earlier apply";
-            let mut tried = Try::without_command(&task.id, End::Earlier, ended);
-            tried.attempt.subject.clone_from(&first.subject);
-            earlier.push(tried);
+            let mut entry = RecordedAttempt::without_command(&task.id, End::Earlier, ended);
+            entry.attempt.subject.clone_from(&first.subject);
+            earlier.push(entry);
         }
-        self.tries.splice(..0, earlier);
+        self.attempts.splice(..0, earlier);
     }
 }
 
-impl Try {
+impl RecordedAttempt {
     fn without_command(task: &str, end: End, ended: &str) -> Self {
         Self {
             attempt: Attempt {
@@ -260,7 +291,7 @@ impl Try {
     }
 
     /// Its entry in the manifest, and its folder in the bundle.
-    fn into_parts(self) -> (Attempt, Tree) {
+    fn into_parts(self, redactor: &Redactor) -> (Attempt, Tree) {
         let mut changes = self.changes;
         // Undoing an attempt changes times too, so only a passed stage shows that the task wrote them.
         if self.attempt.code.is_none() || self.attempt.gate_refused {
@@ -268,7 +299,13 @@ impl Try {
         }
 
         let mut nodes = self.texts;
-        nodes.extend(changes.written.into_iter().map(|file| node_in(FILES, file)));
+        for file in changes.written {
+            if redactor.is_copy(&file.bytes) {
+                changes.omitted.push(Reason::Copy.of(as_path(&file.path)));
+            } else {
+                nodes.push(node_in(FILES, file));
+            }
+        }
         if !changes.removed.is_empty() {
             nodes.push(path_list(REMOVED, changes.removed));
         }

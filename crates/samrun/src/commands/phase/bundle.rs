@@ -6,6 +6,7 @@ use crate::output::Output;
 use samrun_core::Result;
 use samrun_core::scenario::Outcome;
 use samrun_core::text::{count, one_line, shell_quote};
+use samrun_engine::replay::Masked;
 use samrun_engine::replay::phase::{Attempt, Changed, export};
 use serde::Serialize;
 use std::borrow::Cow;
@@ -50,6 +51,7 @@ struct BundleSummary<'a> {
     files: usize,
     attempts: usize,
     omitted: &'a [String],
+    masked: &'a [Masked],
     replay: &'a str,
 }
 
@@ -78,7 +80,10 @@ impl Bundle {
         for (place, (attempt, changed)) in (1..).zip(attempts) {
             list_attempt(attempt, changed, place, out);
         }
-        out.say("it holds no history, no ignored file and no value of `secret-env`");
+        for masked in &manifest.masked {
+            out.say(one_line(&format!("masked: {masked}")));
+        }
+        out.say("it holds no history, and no file that git ignores or filters");
 
         let file = self.out.to_string_lossy();
         let replay = replay_command(&self.out);
@@ -89,6 +94,7 @@ impl Bundle {
             files: contents.tree.len(),
             attempts: manifest.attempts.len(),
             omitted: &manifest.omitted,
+            masked: &manifest.masked,
             replay: &replay,
         };
         here.conclude(&format!("wrote {file}; `{replay}` plays it"), &summary)

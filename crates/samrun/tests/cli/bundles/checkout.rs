@@ -48,8 +48,6 @@ fn the_printed_command_works_on_the_artifact_in_another_clone() {
       step.failed: the command exited with status 1
       command:
         | sh -c 'echo "linted in $(basename "$(pwd)")"; grep fine notes'
-      output:
-        | linted in sub
     no file differs from the recording, which was made at [ID]
     "#);
 }
@@ -76,9 +74,7 @@ fn a_command_that_failed_here_is_replayed_by_its_name() {
 #[test]
 fn replay_names_what_differs_and_changes_none_of_it() {
     let sandbox = cloned();
-    sandbox.sh(
-        "git update-index --assume-unchanged notes; echo broken > notes; rm README.md; touch new",
-    );
+    sandbox.sh("echo broken > notes; rm README.md; touch new");
     keep_bundle(&sandbox, LINT);
     sandbox.write("../clone/notes", "fine, and mine\n");
 
@@ -101,8 +97,6 @@ fn replay_names_what_differs_and_changes_none_of_it() {
       step.failed: the command exited with status 1
       command:
         | sh -c 'echo "linted in $(basename "$(pwd)")"; grep fine notes'
-      output:
-        | linted in repo
     no file differs from the recording, which was made at [ID]
     the repository is at [OUTSIDE]/again/repo
     "#);
@@ -164,12 +158,14 @@ fn it_holds_every_attempts_log_and_nothing_private() {
 
     let refused = colleague.run(&["replay", BUNDLE]);
     assert_snapshot!(refused.exits(2).transcript(), @r"
+    warning: masked in the bundle: a secret, in changed/config
     error: [OUTSIDE]/my prøject is not in a git work tree
     hint: go to a clone of the project; `--recorded` shows the log anywhere
     ");
 
     let refused = replay_in_clone(&sandbox, "--into ../again");
     assert_snapshot!(refused.exits(2).transcript(), @r"
+    warning: masked in the bundle: a secret, in changed/config
     error: this clone lacks the recorded commit [ID]
     hint: get it with `git fetch origin [ID]`
     ");

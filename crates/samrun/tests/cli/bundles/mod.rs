@@ -2,6 +2,7 @@
 
 mod apply;
 mod checkout;
+mod masks;
 mod outcomes;
 mod privacy;
 mod scenarios;

@@ -125,3 +125,15 @@ fn nothing_is_overwritten() {
     }
     assert_eq!(root.sh("find . | sort"), before);
 }
+
+#[test]
+fn running_a_kept_scenario_leaves_nothing_of_build_to_commit() {
+    let sandbox = Sandbox::repo();
+    sandbox.fail_and_bundle(&pipeline("", &[("one", "exit 1")]), "rolled-back");
+    sandbox.sh(&format!("samrun replay {BUNDLE} --scenario kept"));
+
+    for command in ["run kept", "checkpoint clear"] {
+        sandbox.sh(&format!("rm -rf _build; samrun {command}; git add -A"));
+        assert_eq!(sandbox.sh("git ls-files _build"), "", "{command}");
+    }
+}

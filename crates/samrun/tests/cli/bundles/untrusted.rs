@@ -92,7 +92,7 @@ fn a_newer_bundle_is_refused() {
     let colleague = tampered(r#"sed -i.old 's/"version": 2/"version": 3/' manifest.json"#);
     let refused = colleague.run(&["replay", BUNDLE]);
     assert_snapshot!(refused.exits(2).transcript(), @r"
-    error: ../failure.tar.gz: a newer samrun wrote this bundle
+    error: ../failure.tar.gz: a newer samrun wrote this bundle (format version 3, and this one reads 2)
     hint: upgrade samrun
     ");
 }
@@ -125,4 +125,21 @@ fn confine_overrules_what_a_units_bundle_allows_itself() {
     assert!(!victim.join("file").exists());
     root.run(&["replay", bundle]).exits(1);
     assert!(victim.join("file").exists());
+}
+
+#[test]
+fn a_long_name_or_header_is_refused_before_it_is_read() {
+    use tar::EntryType::{GNULongLink, GNULongName, XHeader};
+
+    for kind in [GNULongName, GNULongLink, XHeader] {
+        let mut header = tar::Header::new_gnu();
+        header.set_entry_type(kind);
+        header.set_size(1 << 40);
+        header.set_cksum();
+
+        let sandbox = Sandbox::new();
+        sandbox.write("a.tar", [header.as_bytes(), &[b'a'; 100_000][..]].concat());
+        let refused = sandbox.try_sh("gzip a.tar; samrun replay a.tar.gz");
+        refused.exits(2).says("over the limit of 64 KiB");
+    }
 }

@@ -328,8 +328,6 @@ fn a_tool_that_is_named_through_a_link_replays_from_its_bundle() {
       scenarios/a.toml:3: step.failed: the step `step-1` exited with status 7
       command:
         | tool
-      output:
-        | from the package
       hint: with no `fixture`, steps start in an empty repository; to run them in your own checkout, add `checkout = true`
     ");
 }

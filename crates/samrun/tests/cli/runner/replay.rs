@@ -147,8 +147,6 @@ fn the_printed_command_replays_the_failure() {
       scenarios/it's.toml:2: step.failed: the step `step-1` exited with status 1
       command:
         | echo the cause; false
-      output:
-        | the cause
       hint: with no `fixture`, steps start in an empty repository; to run them in your own checkout, add `checkout = true`
     ");
 }
@@ -222,7 +220,7 @@ task = [
 }
 
 #[test]
-fn a_bundle_holds_no_ignored_file_that_was_not_named_exactly() {
+fn a_bundle_holds_no_ignored_file_however_the_scenario_names_it() {
     let root = Sandbox::repo();
     root.sh("printf '*.env\\nvendor\\n_build\\n' >.gitignore; mkdir -p data fixtures/f vendor/lib
          for name in data/swept data/named data/tracked fixtures/f/fixture linked; do
@@ -245,11 +243,12 @@ step = [{ run = 'cp "$SAMRUN_INPUTS/data/swept.env" copy; git add .; git commit 
     let held = laptop.sh(&format!(
         "{{ gzip -dc bundle; {objects}; }} | grep -ao '[a-z]*-content' | sort -u"
     ));
-    assert_eq!(held, "named-content\nplain-content\ntracked-content");
+    assert_eq!(held, "plain-content\ntracked-content");
 
-    let mut replayed = laptop.run(&["replay", "bundle"]).exits(1);
+    let mut replayed = laptop.run(&["replay", "bundle"]).exits(2);
     for file in [
         "data/swept.env",
+        "data/named.env",
         "data/link",
         "data/folder/lib/file",
         "data/module/key",
@@ -270,7 +269,7 @@ step = [{ run = 'cp "$SAMRUN_INPUTS/data/swept.env" copy; git add .; git commit 
 }
 
 #[test]
-fn where_git_cannot_say_what_is_ignored_only_named_files_go_in() {
+fn where_git_cannot_say_what_is_ignored_only_the_scenario_goes_in() {
     let root = Sandbox::repo();
     root.scenario(
         "a",

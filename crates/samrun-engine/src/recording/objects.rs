@@ -1,34 +1,17 @@
-//! Takes what is private out of a bundle where masking bytes is not enough: git compresses, and JSON
-//! escapes.
+//! Takes private objects out of a recorded repository. Git compresses them, so no mask would find them.
 
 use samrun_core::Result;
 use samrun_core::error::Cannot;
-use samrun_sys::secrets;
 use samrun_sys::tree::{Kind, Node, Tree};
 use samrun_unit::runner::Runner;
-use std::ffi::OsString;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
-
-/// Masks a node's name and its bytes.
-pub(crate) fn node(mut node: Node) -> Node {
-    if holds_secret(&node) {
-        node.path = OsString::from_vec(secrets::mask(node.path.as_os_str().as_bytes())).into();
-        node.bytes = secrets::mask(&node.bytes).into();
-    }
-    node
-}
-
-pub(crate) fn holds_secret(node: &Node) -> bool {
-    secrets::found_in(node.path.as_os_str().as_bytes()) || secrets::found_in(&node.bytes)
-}
 
 /// Whether these bytes must stay out of a bundle.
 type IsPrivate<'a> = &'a dyn Fn(&[u8]) -> bool;
 
 /// Packs the objects of each repository in `tree` again, without the private ones. `work` holds the
 /// same tree on disk. Returns the object stores that lost some.
-pub(super) fn objects(
+pub(super) fn remove_private(
     tree: &mut Tree,
     work: &Path,
     runner: &Runner,
@@ -80,7 +63,7 @@ fn repack(store: &Path, runner: &Runner, is_private: IsPrivate) -> Result<Option
 
     let mut rest = all.as_slice();
     let mut clean = String::new();
-    let mut tainted = false;
+    let mut has_private = false;
     while let Some(end) = memchr::memchr(b'\n', rest) {
         let header = String::from_utf8_lossy(&rest[..end]);
         let (id, size) = header.split_once(' ').unwrap_or_default();
@@ -88,13 +71,13 @@ fn repack(store: &Path, runner: &Runner, is_private: IsPrivate) -> Result<Option
 
         let bytes = rest.get(end + 1..end + 1 + size).unwrap_or(rest);
         if is_private(bytes) {
-            tainted = true;
+            has_private = true;
         } else {
             clean += &format!("{id}\n");
         }
         rest = rest.get(end + size + 2..).unwrap_or_default();
     }
-    if !tainted {
+    if !has_private {
         return Ok(None);
     }
 

@@ -1,0 +1,190 @@
+//! What the private files held at the start of a run, which may move, change or remove them.
+
+use super::rules::{Rules, fields};
+use samrun_core::Result;
+use samrun_core::text::MIB;
+use samrun_store::{Id, as_path};
+use samrun_unit::root::BUILD;
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// Fewer bytes than this may equal a private file's by chance.
+pub(super) const SHORTEST: usize = 8;
+/// A value with no digit is taken for an ordinary word unless it is this long.
+const SHORTEST_WITHOUT_DIGIT: usize = 16;
+
+// Every run pays for this reading, so it is bounded. The files nearest the top come first.
+const MOST_PATHS: usize = 5000;
+const LARGEST_READ: u64 = 256 * 1024;
+const MOST_READ: u64 = MIB;
+const LARGEST_PUBLIC: u64 = 16 * MIB;
+
+#[derive(Clone, Default)]
+pub(super) struct Contents {
+    pub hashes: HashSet<Id>,
+    /// The lines of the text files and the values in those lines, each with its file.
+    pub phrases: HashMap<Vec<u8>, Arc<Path>>,
+    /// The files that were not read, by size.
+    pub unread: HashMap<u64, Vec<PathBuf>>,
+}
+
+impl Contents {
+    pub fn read(rules: &Rules) -> Result<Self> {
+        let top = &rules.repo.top;
+        let mut private = private_paths(rules)?;
+        private.sort_by_cached_key(|path| (path.iter().count(), path.clone()));
+
+        let mut contents = Self::default();
+        contents.read_private(top, private.into());
+        if !contents.hashes.is_empty() {
+            contents.remove_uncommitted(rules)?;
+        }
+
+        // A list of paths is no secret, and a bundle needs its paths.
+        let is_path = |phrase: &[u8]| !phrase.contains(&b' ') && top.join(as_path(phrase)).exists();
+        contents.phrases.retain(|phrase, _| !is_path(phrase));
+        Ok(contents)
+    }
+
+    fn read_private(&mut self, top: &Path, mut queue: VecDeque<PathBuf>) {
+        let mut bytes_left = MOST_READ;
+        for _ in 0..MOST_PATHS {
+            let Some(path) = queue.pop_front() else {
+                return;
+            };
+            let full = top.join(&path);
+            let Ok(facts) = full.metadata() else {
+                continue;
+            };
+
+            if facts.is_dir() && !full.is_symlink() && !is_made_by_a_tool(&full) {
+                let entries = full.read_dir().into_iter().flatten().flatten();
+                let entries = entries.take(MOST_PATHS.saturating_sub(queue.len()));
+                queue.extend(entries.map(|entry| path.join(entry.file_name())));
+            } else if facts.is_file() && facts.len() > LARGEST_READ.min(bytes_left) {
+                self.unread.entry(facts.len()).or_default().push(full);
+            } else if facts.is_file()
+                && let Ok(bytes) = fs::read(&full)
+            {
+                bytes_left -= facts.len();
+                self.add(&path, &bytes);
+            }
+        }
+    }
+
+    /// Build output repeats the user's sources, and their uncommitted edits could be pushed.
+    fn remove_uncommitted(&mut self, rules: &Rules) -> Result<()> {
+        let changed = rules.repo.call(&["ls-files", "-z", "--modified"]).run()?;
+        let mut paths: Vec<&Path> = fields(&changed).map(as_path).collect();
+        paths.extend(rules.untracked.iter().map(PathBuf::as_path));
+        paths.truncate(MOST_PATHS);
+
+        let private = rules.judge(&paths)?;
+        for path in paths.into_iter().filter(|it| !private.contains_key(*it)) {
+            let full = rules.repo.top.join(path);
+            if let Ok(facts) = full.symlink_metadata()
+                && facts.is_file()
+                && facts.len() <= LARGEST_PUBLIC
+                && let Ok(bytes) = fs::read(&full)
+            {
+                self.remove(&bytes);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn add(&mut self, path: &Path, bytes: &[u8]) {
+        if bytes.len() >= SHORTEST {
+            self.hashes.insert(Id::of(bytes));
+        }
+        if bytes.len() as u64 > LARGEST_READ || is_old_output(path, bytes) {
+            return;
+        }
+
+        let path: Arc<Path> = path.into();
+        for phrase in phrases(bytes) {
+            self.phrases.entry(phrase).or_insert_with(|| path.clone());
+        }
+    }
+
+    /// Forgets what a public file holds too.
+    pub fn remove(&mut self, bytes: &[u8]) {
+        self.hashes.remove(&Id::of(bytes));
+        if !self.phrases.is_empty() {
+            for phrase in phrases(bytes) {
+                self.phrases.remove(&phrase);
+            }
+        }
+    }
+}
+
+fn private_paths(rules: &Rules) -> Result<Vec<PathBuf>> {
+    let listed: Vec<&Path> = rules.listed().map(PathBuf::as_path).collect();
+    let hidden = rules.tracked.iter().filter(|(_, entry)| entry.hides_edits);
+
+    let mut paths: Vec<PathBuf> = rules.ignored.iter().cloned().collect();
+    paths.extend(hidden.map(|(path, _)| path.clone()));
+    paths.extend(rules.filtered(&listed)?);
+    for (top, nested) in &rules.nested {
+        paths.extend(private_paths(nested)?.iter().map(|path| top.join(path)));
+    }
+    paths.retain(|path| !path.iter().any(|name| name == BUILD));
+    Ok(paths)
+}
+
+/// Dependencies and caches. Their lines are in every stack trace, and are nobody's secret.
+fn is_made_by_a_tool(folder: &Path) -> bool {
+    let names = [".git", BUILD, "__pycache__", "node_modules"];
+    let markers = ["CACHEDIR.TAG", "pyvenv.cfg"];
+    names.iter().any(|name| folder.ends_with(name))
+        || markers.iter().any(|marker| folder.join(marker).exists())
+}
+
+/// The log or the test report of an earlier run has the same lines as the failure of this one.
+fn is_old_output(path: &Path, bytes: &[u8]) -> bool {
+    match path.extension().and_then(|ending| ending.to_str()) {
+        Some("log") => true,
+        Some("xml") => memchr::memmem::find(bytes, b"<testsuite").is_some(),
+        _ => false,
+    }
+}
+
+/// Each line and each value in it, also as JSON writes them in an agent's transcript.
+fn phrases(bytes: &[u8]) -> Vec<Vec<u8>> {
+    let mut phrases = Vec::new();
+    if bytes.contains(&0) {
+        return phrases;
+    }
+
+    let text = String::from_utf8_lossy(bytes);
+    for line in text.trim_start_matches('\u{feff}').lines().map(str::trim) {
+        for phrase in values(line).chain([line]) {
+            if phrase.len() < SHORTEST || !phrase.contains(char::is_alphanumeric) {
+                continue;
+            }
+            let json = serde_json::Value::from(phrase).to_string();
+            let escaped = &json[1..json.len() - 1];
+            if escaped != phrase {
+                phrases.push(escaped.into());
+            }
+            phrases.push(phrase.into());
+        }
+    }
+    phrases
+}
+
+/// What follows `=` or `:`, and what stands in quotes, unless it looks like an ordinary word.
+fn values(line: &str) -> impl Iterator<Item = &str> {
+    let quotes = ['"', '\''];
+    let assigned = line.split_once(['=', ':']).map(|(_, value)| {
+        let without_comment = value.split(" #").next().unwrap_or(value);
+        without_comment.trim().trim_matches(['"', '\'', ',', ';'])
+    });
+    let quoted = line.split(quotes).skip(1).step_by(2);
+
+    quoted.chain(assigned).filter(|value| {
+        value.len() >= SHORTEST_WITHOUT_DIGIT || value.contains(|it: char| it.is_ascii_digit())
+    })
+}

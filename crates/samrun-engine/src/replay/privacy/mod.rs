@@ -1,0 +1,133 @@
+//! What may go into a bundle of any kind: only what a push could carry.
+//!
+//! Bundles get uploaded, and a project keeps its keys in the files that git ignores, encrypts or is
+//! told to overlook. A run can change those rules and move those files, so both are read at its start.
+//!
+//! ```text
+//! rules      which paths are private, by git's rules at one moment
+//! links      the same for files that are reached through links
+//! contents   what the private files held
+//! redactor   finds that again in a copy, a transcript or a log, and masks secrets too
+//! ```
+
+mod contents;
+mod links;
+mod redactor;
+mod rules;
+
+pub(crate) use redactor::Redactor;
+
+use contents::Contents;
+use rules::Rules;
+use samrun_core::{Error, Result};
+use samrun_recovery::{Git, Repo};
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+/// Why a file stays out of a bundle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Reason {
+    Ignored,
+    IgnoredEarlier,
+    Filtered,
+    EditsHidden,
+    Copy,
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Ignored => "git ignores it",
+            Self::IgnoredEarlier => "git ignored it earlier",
+            Self::Filtered => "git stores it only through a filter",
+            Self::EditsHidden => "git is told to overlook its edits",
+            Self::Copy => "a copy of a file that git ignores or filters",
+        })
+    }
+}
+
+impl Reason {
+    /// The line that tells a bundle's reader of it.
+    pub fn of(self, path: &Path) -> String {
+        format!("{}: {self}", path.display())
+    }
+}
+
+/// The private ones among some paths.
+pub(crate) type Private = BTreeMap<PathBuf, Reason>;
+
+/// What was private at the start of a run.
+#[derive(Default)]
+pub(crate) struct Privacy {
+    /// `None` outside a repository, and where git could not read it.
+    start: Option<Rules>,
+    /// Why git could not. Only a bundle needs the rules, so the run goes on.
+    unreadable: Option<String>,
+    contents: Contents,
+}
+
+impl Privacy {
+    /// Reads the repository that holds `dir`, if one does.
+    pub fn of_folder(dir: &Path) -> Self {
+        match Repo::discover(dir, Git::default()) {
+            Ok(repo) => Self::of(&repo, &[]),
+            Err(_) => Self::default(),
+        }
+    }
+
+    /// The paths of `ignored_earlier` count as ignored too, unless git tracks them by now.
+    pub fn of(repo: &Repo, ignored_earlier: &[PathBuf]) -> Self {
+        let read = Rules::read(repo).and_then(|mut rules| {
+            rules.also_ignore(ignored_earlier);
+            Ok((Contents::read(&rules)?, rules))
+        });
+
+        match read {
+            Ok((contents, rules)) => Self {
+                start: Some(rules),
+                unreadable: None,
+                contents,
+            },
+            Err(error) => Self {
+                unreadable: Some(error.to_string()),
+                ..Self::default()
+            },
+        }
+    }
+
+    /// The ignored files and wholly ignored folders.
+    pub fn ignored(&self) -> impl Iterator<Item = &PathBuf> {
+        self.start.iter().flat_map(|rules| &rules.ignored)
+    }
+
+    /// Judges paths from the top of `work_tree`, by the rules of the start and by its present ones.
+    pub fn judge(&self, work_tree: &Repo, paths: &[&Path]) -> Result<Private> {
+        if let Some(cause) = &self.unreadable {
+            return Err(Error::system(cause));
+        }
+        if paths.is_empty() {
+            return Ok(Private::new());
+        }
+
+        let mut private = Rules::read(work_tree)?.judge(paths)?;
+        let Some(start) = &self.start else {
+            return Ok(private);
+        };
+
+        let mut rest = paths.to_vec();
+        rest.retain(|path| !private.contains_key(*path));
+        for (path, reason) in start.judge(&rest)? {
+            let reason = match reason {
+                Reason::Ignored => Reason::IgnoredEarlier,
+                other => other,
+            };
+            private.insert(path, reason);
+        }
+        Ok(private)
+    }
+
+    pub fn redactor(&self) -> Redactor<'_> {
+        Redactor::new(self.contents.clone(), self.start.as_ref())
+    }
+}
