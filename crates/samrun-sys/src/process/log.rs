@@ -102,12 +102,14 @@ impl<'a> Log<'a> {
     /// The echo has the value masked, but GitHub must learn it, to mask it in the job's later steps.
     fn pass_to_github(&self, values: &[Vec<u8>]) {
         let is_on_github = std::env::var_os("GITHUB_ACTIONS").is_some_and(|it| it == "true");
-        let Some(echo) = self.echo.filter(|_| is_on_github) else {
+        if self.echo.is_none() || !is_on_github {
             return;
-        };
+        }
 
+        // Past the echo, which lets no command through to the runner.
         for value in values {
-            echo(&[b"\n", secrets::ADD_MASK.as_bytes(), value, b"\n"].concat());
+            let line = [b"\n", secrets::ADD_MASK.as_bytes(), value, b"\n"].concat();
+            let _ = std::io::stderr().write_all(&line);
         }
     }
 

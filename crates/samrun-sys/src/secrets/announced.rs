@@ -33,7 +33,7 @@ fn values(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     let starts_word = |at: &usize| *at == 0 || output[at - 1].is_ascii_whitespace();
     let value = |at: usize| {
         let rest = &output[at + COMMAND.len()..];
-        rest[..memchr::memchr(b'\n', rest).unwrap_or(rest.len())].trim_ascii()
+        rest[..memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len())].trim_ascii()
     };
     let is_secret = |value: &&[u8]| {
         (SHORTEST..=LONGEST).contains(&value.len())

@@ -12,6 +12,7 @@
 
 use super::file_list::Listed;
 use super::scan::Entry;
+use samrun_sys::secrets;
 use std::fs;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
@@ -66,13 +67,28 @@ fn parse(bytes: &[u8], top: &Path) -> Option<Vec<Entry>> {
 pub(super) fn write(file: &Path, top: &Path, entries: &[Entry]) -> io::Result<()> {
     let mut bytes = header(top)?;
     bytes.reserve(entries.len() * USUAL_SIZE);
-    for entry in entries {
-        let Some(stamp) = entry.stamp else { continue };
-        bytes.extend_from_slice(&stamp);
-        entry.listed().write(&mut bytes);
+    let start = bytes.len();
+    append(&mut bytes, entries.iter());
+
+    // A file with a secret in its name is hashed anew each time. That is rare, so all are searched at once.
+    if secrets::found_in(&bytes[start..]) {
+        bytes.truncate(start);
+        let harmless = entries
+            .iter()
+            .filter(|entry| !secrets::found_in(&entry.path));
+        append(&mut bytes, harmless);
     }
+
     let checksum = blake3::hash(&bytes);
     bytes.extend_from_slice(checksum.as_bytes());
 
     samrun_sys::durable::write_unsynced(file, &bytes).map_err(io::Error::other)
+}
+
+fn append<'a>(bytes: &mut Vec<u8>, entries: impl Iterator<Item = &'a Entry>) {
+    for entry in entries {
+        let Some(stamp) = entry.stamp else { continue };
+        bytes.extend_from_slice(&stamp);
+        entry.listed().write(bytes);
+    }
 }
