@@ -228,6 +228,7 @@ impl WorkTree {
             time,
             about: About {
                 label: about.label.as_deref().map(samrun_sys::secrets::mask_text),
+                task: about.task.as_deref().map(samrun_sys::secrets::mask_text),
                 ..about
             },
             head: state.details.git.refs.commit().map(str::to_owned),

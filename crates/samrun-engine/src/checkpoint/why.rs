@@ -27,14 +27,17 @@ pub struct Change {
     pub how: &'static str,
 }
 
+/// The part of an identity that has the words of a command of `exec`.
+const COMMAND: &str = "command";
+
 impl Checkpoint {
     /// `store` is where this checkpoint was read from.
     pub fn why(&self, unit: &Unit, store: &Store) -> Why {
-        if self.resumable(unit).is_some() {
-            return Why::Resumed;
-        }
-        if let Some(pass) = self.pass(&unit.identity) {
+        if let Some(pass) = self.pass(&unit.identity).or_else(|| self.masked_pass(unit)) {
             let (old, new) = (pass.outputs.as_ref(), unit.outputs.as_deref());
+            if old == new.map(|outputs| &outputs.hash) {
+                return Why::Resumed;
+            }
             return Why::OutputsChanged(changed_files("outputs", old, new, store));
         }
         if self.cancelled.contains_key(&unit.identity) {
@@ -53,12 +56,27 @@ impl Checkpoint {
         }
     }
 
+    /// For a unit that was made from a stored command line, whose secrets are masked: the pass that it would
+    /// have with them.
+    fn masked_pass(&self, unit: &Unit) -> Option<&Pass> {
+        let now = unit.parts().parts;
+        let differs_by_secrets = |pass: &&Pass| {
+            let changed = changes(&pass.parts, &now);
+            changed.iter().all(|(part, _)| *part == COMMAND)
+        };
+        let mut passes = self.passes.values().filter(|pass| has_words_of(pass, unit));
+        passes.find(differs_by_secrets)
+    }
+
     fn changes_since(&self, last: &Pass, unit: &Unit, store: &Store) -> Vec<Change> {
         let now = unit.parts();
         let empty = Listing::new();
         let mut found = Vec::new();
 
         for (part, how) in changes(&last.parts, &now.parts) {
+            if part == COMMAND && has_words_of(last, unit) {
+                continue;
+            }
             if part == FILES {
                 let (old, new) = (last.parts.get(FILES), unit.files.as_deref());
                 found.extend(changed_files(FILES, old, new, store));
@@ -90,6 +108,11 @@ impl Checkpoint {
         }
         found
     }
+}
+
+fn has_words_of(pass: &Pass, unit: &Unit) -> bool {
+    let lines = pass.command_line.as_ref().zip(unit.spec.command_line());
+    lines.is_some_and(|(then, now)| pass.name == unit.name && then.words == now.words)
 }
 
 /// How the list with the hash `old` differs from `new`. Without that list, no file can be named.

@@ -72,8 +72,10 @@ fn a_pattern_judges_the_output_as_it_was_printed() {
 fn a_command_with_another_password_is_not_resumed() {
     let sandbox = Sandbox::repo();
     sandbox.write("login.sh", "test $1 = https://ci:right@host");
-    let login = |url| sandbox.run(&["exec", "--", "sh", "login.sh", url]);
+    let login = |url| sandbox.run(&["exec", "--name", "login", "--", "sh", "login.sh", url]);
 
     login("https://ci:right@host").exits(0);
+    let why = sandbox.run(&["checkpoint", "why", "login"]);
+    why.says("would be resumed");
     login("https://ci:wrong@host").exits(1);
 }

@@ -27,15 +27,12 @@ struct Planted {
     /// The parts of the secrets that no quoting changes.
     needles: Vec<(&'static str, String)>,
     variables: Vec<(&'static str, String)>,
-    /// `SAMRUN_FUZZ_SEED` sets another.
-    seed: u64,
     leaks: BTreeSet<String>,
 }
 
 impl Planted {
     fn new() -> Self {
-        let seed = std::env::var("SAMRUN_FUZZ_SEED").map_or(SEED, |seed| seed.parse().unwrap());
-        let mut random = fastrand::Rng::with_seed(seed);
+        let mut random = fastrand::Rng::with_seed(SEED);
         let mut needles = Vec::new();
         let mut word = |kind| {
             let word: String = (0..10).map(|_| random.alphanumeric()).collect();
@@ -63,7 +60,6 @@ impl Planted {
             sandbox,
             needles,
             variables,
-            seed,
             leaks: BTreeSet::new(),
         }
     }
@@ -104,12 +100,8 @@ impl Planted {
     fn search(&mut self, place: &str, bytes: &[u8]) {
         let text = String::from_utf8_lossy(bytes);
         for (kind, needle) in &self.needles {
-            // Its first half too, which is all that a text keeps if it is cut before it is masked.
-            let cut = format!("{}…", &needle[..6]);
-            if let Some(line) = text
-                .lines()
-                .find(|line| line.contains(needle) || line.contains(&cut))
-            {
+            // Not all of it, since a text may be cut short before it is masked.
+            if let Some(line) = text.lines().find(|line| line.contains(&needle[..7])) {
                 self.leaks
                     .insert(format!("{place} has the {kind} secret: {line:.200}"));
             }
@@ -120,7 +112,7 @@ impl Planted {
     #[track_caller]
     fn finish(self, masked: &str) {
         let leaks = Vec::from_iter(self.leaks).join("\n");
-        assert!(leaks.is_empty(), "with seed {}:\n{leaks}", self.seed);
+        assert!(leaks.is_empty(), "{leaks}");
         self.sandbox.sh(&format!(
             "for file in {masked}; do gzip -dcf \"$file\" | grep -aF '***' > /dev/null || {{ echo \"$file\"; exit 1; }}; done"
         ));
@@ -164,7 +156,10 @@ fn unpacked(path: &Path) -> Vec<u8> {
 #[test]
 fn exec_and_what_reads_its_results() {
     let mut planted = Planted::new();
-    let exec = r#"exec --secret-env LICENCE --junit ../junit.xml"#;
+    let exec = "exec --secret-env LICENCE --junit ../junit.xml";
+    planted
+        .variables
+        .push(("GITHUB_ACTIONS", "true".to_owned()));
 
     planted.samrun(
         1,
@@ -258,6 +253,7 @@ fn phase_hook_and_attempt() {
         .exits(0);
     planted.samrun(0, "phase diff");
     planted.samrun(0, "phase status");
+    planted.samrun(2, r#"phase rollback --reason why --to "$ALL""#);
     planted.samrun(0, r#"phase rollback --reason "$ALL" --task "$URL""#);
     planted.samrun(0, "phase saved");
     planted.samrun(2, r#"phase restore "$ALL""#);
