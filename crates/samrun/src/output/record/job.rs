@@ -10,7 +10,7 @@ use crate::output::guard;
 use samrun_core::Result;
 use samrun_core::error::{Cannot, refuse_newer};
 use samrun_core::event::{Event, Start, Status, Summary, UnitReport};
-use samrun_core::validate::path_set;
+use samrun_core::validate::{from_top, path_set};
 use samrun_engine::suite::EVENTS_VERSION;
 use samrun_sys::durable::{Lock, write_unsynced};
 use samrun_unit::checkout::{Checkout, FileList};
@@ -270,8 +270,9 @@ fn clone_id(checkout: &Checkout) -> String {
 
 /// The hash of those of `files` that are in the command's identity.
 fn files_of(command: &CommandLine, files: &Arc<FileList>) -> String {
-    let globs = command.unaffected_by.iter().chain(&command.outputs);
-    let left_out = path_set(globs.map(String::as_str)).unwrap_or_default();
+    let outputs = command.outputs.iter().map(|glob| from_top(glob));
+    let globs = command.unaffected_by.iter().cloned().chain(outputs);
+    let left_out = path_set(globs).unwrap_or_default();
     files.without(&left_out).hash.clone()
 }
 
