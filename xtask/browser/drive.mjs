@@ -5,12 +5,13 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
+import { apply } from "./apply.mjs";
 import { madeUp } from "./made-up.mjs";
 import { count } from "./page.mjs";
 import { real } from "./real.mjs";
 
 const [executablePath, folder, ...named] = process.argv.slice(2);
-const suites = { ...madeUp, ...real };
+const suites = { ...madeUp, ...real, ...apply };
 
 /**
  * @param {import("playwright-core").Browser} browser

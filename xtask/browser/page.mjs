@@ -1,6 +1,7 @@
 // Ways to read and to use a report, which all suites share.
 
 import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
 
 /** @typedef {import("playwright-core").Page} Page */
@@ -26,6 +27,13 @@ export const focused = (page) => text(page, ":focus");
  * @type {(page: Page, ending: string) => string}
  */
 export const beside = (page, ending) => fileURLToPath(page.url()).replace(/\.html$/, ending);
+
+/**
+ * Runs a command at the top of the repository that the page is about.
+ * @type {(page: Page, command: string) => import("node:child_process").SpawnSyncReturns<string>}
+ */
+export const runInRepository = (page, command) =>
+  spawnSync("bash", ["-c", command], { cwd: beside(page, ""), encoding: "utf8" });
 
 /** @type {(page: Page, ...keys: string[]) => Promise<void>} */
 export async function press(page, ...keys) {

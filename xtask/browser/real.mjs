@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { UNITS, backTo, beside, count, fitsAPhone, focused, follow } from "./page.mjs";
-import { shoot, text, texts } from "./page.mjs";
+import { runInRepository, shoot, text, texts } from "./page.mjs";
 
 /** @typedef {import("./page.mjs").Page} Page */
 
@@ -151,6 +151,19 @@ export const real = {
   async "nothing-checked"(page) {
     await shoot(page, "light");
     assert.equal(await text(page, "h1.not-run"), "Nothing was checked: 0 of 1 command ran");
+  },
+
+  async nested(page) {
+    const replayed = runInRepository(page, await text(page, "[aria-label='Replay command']"));
+    assert.equal(replayed.status, 1, replayed.stderr);
+    assert.match(replayed.stdout, /step\.failed/);
+  },
+
+  async outdated(page) {
+    await shoot(page, "light");
+    assert.match(await text(page, "h1.failed"), /^1 unit failed/);
+    assert.match(await text(page, `${UNITS} > summary`), /failed.*outdated/s);
+    assert.match(await text(page, ".unit[open] .notice"), /Files have changed since/);
   },
 
   async filtered(page) {

@@ -2,8 +2,10 @@
 
 use crate::project;
 use anyhow::{Result, ensure};
-use std::path::Path;
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::process::Command;
+use tempfile::TempDir;
 
 const RUNBOOK: &str = "# Roll back\n\n```sh\ngit reset --hard <base>\ngit clean -fd\n```\n";
 const UNDO: &str = r#"hazards = "all"
@@ -58,6 +60,12 @@ const STEADY: &str = "[[step]]\nrun = 'true'\n";
 const FLAKY: &str = r#"retry = { on = ["step.failed"], backoff = "10ms" }
 step = [{ run = "test $SAMRUN_ATTEMPT = 2" }]"#;
 
+const NEW_REPOSITORY: &str = "git init -q
+git config user.name Tester
+git config user.email tester@example.com
+git config commit.gpgsign false
+git commit -q --allow-empty -m 'Start the project'";
+
 /// Writes `SUITE.html` for each run into `out`, and what the terminal showed as `SUITE.txt`.
 pub fn report(samrun: &Path, out: &Path) -> Result<()> {
     let root = Root::new(samrun, out)?;
@@ -95,30 +103,78 @@ pub fn report(samrun: &Path, out: &Path) -> Result<()> {
     root.report("unfinished", &["run", "--junit", "a-file/junit.xml"], 4)?;
     root.report("filtered", &["run", "steady"], 0)?;
     root.write("scenarios/steady.toml", &format!("{STEADY}runn = 3\n"))?;
-    root.report("bad-input", &["run"], 2)
+    root.report("bad-input", &["run"], 2)?;
+
+    let mut root = Root::repository(samrun, out, "nested")?;
+    root.dir.push("tests/recovery");
+    root.write("samrun.toml", "")?;
+    root.write("scenarios/long-log.toml", LONG_LOG)?;
+    root.report("nested", &["run"], 1)?;
+
+    let root = Root::repository(samrun, out, "outdated")?;
+    root.run(&["exec", "--", "test", "-e", "fixed.txt"], 1)?;
+    root.write("fixed.txt", "")?;
+    root.report("outdated", &["exec", "--", "true"], 0)
 }
 
-/// A temporary folder to run samrun in.
-struct Root<'a> {
-    dir: tempfile::TempDir,
+/// A folder to run samrun in.
+pub struct Root<'a> {
+    dir: PathBuf,
     samrun: &'a Path,
     out: &'a Path,
+    _temporary: Option<TempDir>,
 }
 
 impl<'a> Root<'a> {
     fn new(samrun: &'a Path, out: &'a Path) -> Result<Self> {
-        let dir = tempfile::tempdir()?;
-        Ok(Self { dir, samrun, out })
+        let temporary = tempfile::tempdir()?;
+        Ok(Self {
+            dir: temporary.path().to_owned(),
+            samrun,
+            out,
+            _temporary: Some(temporary),
+        })
     }
 
-    fn write(&self, name: &str, text: &str) -> Result<()> {
-        project::write(&self.dir.path().join(name), text)
+    /// A new repository at `out/SUITE`. It stays, so that the suite can run a page's commands there.
+    pub fn repository(samrun: &'a Path, out: &'a Path, suite: &str) -> Result<Self> {
+        let dir = out.join(suite);
+        if dir.exists() {
+            fs::remove_dir_all(&dir)?;
+        }
+        fs::create_dir(&dir)?;
+
+        project::run(
+            Command::new("bash")
+                .args(["-ec", NEW_REPOSITORY])
+                .current_dir(&dir),
+        )?;
+        Ok(Self {
+            dir,
+            samrun,
+            out,
+            _temporary: None,
+        })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.dir
+    }
+
+    pub fn write(&self, name: &str, text: &str) -> Result<()> {
+        project::write(&self.dir.join(name), text)
+    }
+
+    pub fn samrun(&self, arguments: &[&str]) -> Command {
+        let mut samrun = Command::new(self.samrun);
+        samrun.args(arguments).current_dir(&self.dir);
+        samrun
     }
 
     /// Returns the standard output of a command that must exit with `status`.
-    fn run(&self, arguments: &[&str], status: i32) -> Result<Vec<u8>> {
-        let mut samrun = Command::new(self.samrun);
-        let ran = samrun.args(arguments).current_dir(&self.dir).output()?;
+    pub fn run(&self, arguments: &[&str], status: i32) -> Result<Vec<u8>> {
+        let mut samrun = self.samrun(arguments);
+        let ran = samrun.output()?;
         ensure!(
             ran.status.code() == Some(status),
             "{samrun:?} should exit {status}: {ran:?}"
@@ -133,10 +189,13 @@ impl<'a> Root<'a> {
         Ok(())
     }
 
-    fn report(&self, suite: &str, arguments: &[&str], status: i32) -> Result<()> {
+    pub fn report(&self, suite: &str, arguments: &[&str], status: i32) -> Result<()> {
         let terminal = self.run(arguments, status)?;
         project::write(&self.out.join(format!("{suite}.txt")), terminal)?;
+        self.write_page(suite)
+    }
 
+    pub fn write_page(&self, suite: &str) -> Result<()> {
         let page = self.out.join(format!("{suite}.html"));
         self.run(&["report", "--out", &page.to_string_lossy()], 0)?;
         Ok(())

@@ -1,5 +1,7 @@
 //! Lints the report's script, then drives reports in headless Chromium (`xtask/browser/`).
 
+#[path = "../browser/apply.rs"]
+mod apply;
 #[path = "../browser/runs.rs"]
 mod runs;
 #[path = "../browser/samples.rs"]
@@ -27,9 +29,13 @@ pub fn check() -> Result<()> {
         samrun_report::check_html(&samples::check()),
     )?;
 
-    runs::report(&project::samrun()?, &out)?;
+    let samrun = project::samrun()?;
+    runs::report(&samrun, &out)?;
+    apply::report(&samrun, &out)?;
 
+    // Some suites run the commands that a page shows.
     let mut node = Command::new("node");
+    node.env("PATH", project::path_with(&[&samrun])?);
     project::run(node.arg(tools.join("drive.mjs")).arg(&chromium).arg(&out))?;
     println!("The reports and their screenshots are in {}", out.display());
     Ok(())
