@@ -4,7 +4,7 @@ use super::folders::root_folder;
 use super::{Context, check};
 use crate::cli::Exit;
 use crate::output::Reporter;
-use crate::output::record::{LastRun, Record, replay_from_top};
+use crate::output::record::{Record, RootRun, replay_from_top};
 use samrun_core::config::Unproven;
 use samrun_core::event::{Emit, Event, Summary};
 use samrun_core::{Error, ErrorKind, Result};
@@ -177,7 +177,8 @@ pub fn run_and_record(
     let started = Instant::now();
     let out = &context.out;
     let root = root_folder(context.root.as_deref());
-    let record = Record::begin(root.as_deref().map(LastRun::of), junit)?;
+    let store = root.as_deref().map(|root| RootRun::new(root, junit));
+    let record = Record::begin(store, junit)?;
     let reporter = Reporter::new(out, root.as_deref());
 
     let emit = |event: Event| {

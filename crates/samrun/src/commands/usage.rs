@@ -4,10 +4,10 @@
 
 use super::exec;
 use super::folders::root_folder;
-use crate::output::record::{LastRun, Record};
+use crate::output::record::{Record, RootRun};
 use crate::output::{guard, to_stderr};
 use samrun_core::Error;
-use samrun_core::event::{CheckEvent, Event};
+use samrun_core::event::CheckEvent;
 use samrun_unit::load::{CommandLine, Word};
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -38,8 +38,9 @@ pub fn record(mistake: &clap::Error, command: clap::Command) {
     let _ = match matches.as_ref().and_then(|found| found.subcommand_name()) {
         Some("run" | "prove") => {
             let root = root_folder(path_of("--root").as_deref());
-            let store = root.as_deref().map(LastRun::of);
-            Record::<Event>::begin(store, report("--junit").as_deref()).map(|it| it.stop(error))
+            let junit = report("--junit");
+            let store = root.map(|root| RootRun::new(&root, junit.as_deref()));
+            Record::begin(store, junit.as_deref()).map(|it| it.stop(error))
         }
         Some("exec") => exec::record_mistake(exec_line(), report("--junit").as_deref(), error),
         Some("check") => Record::<CheckEvent>::begin_unstored(report("--report").as_deref())

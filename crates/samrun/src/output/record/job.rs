@@ -5,50 +5,36 @@
 //! it could affect. A failure stays until its command runs again, marked as outdated. Nothing is taken
 //! over from another clone.
 
+use super::entry::{Entry, as_one_run, is_pass};
 use super::{LastRun, Shared, Store};
 use crate::output::guard;
 use samrun_core::Result;
 use samrun_core::error::{Cannot, refuse_newer};
-use samrun_core::event::{Event, Start, Status, Summary, UnitReport};
-use samrun_core::validate::{from_top, path_set};
-use samrun_engine::suite::EVENTS_VERSION;
+use samrun_core::event::Event;
 use samrun_sys::durable::{Lock, write_unsynced};
-use samrun_unit::checkout::{Checkout, FileList};
+use samrun_unit::checkout::Checkout;
 use samrun_unit::load::CommandLine;
 use samrun_unit::root::BUILD;
 use serde::{Deserialize, Serialize};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::UNIX_EPOCH;
 
 const VERSION: u64 = 1;
 
 /// `_build/samrun/exec-results.json`
 #[derive(Default, Serialize, Deserialize)]
-struct Stored {
+pub(super) struct Results {
     version: u64,
     /// Tells this clone from another one that `_build/` is carried to.
     clone: String,
     /// The hash of the checkout's files when a command last began or ended.
     files: String,
-    entries: Vec<Entry>,
-}
-
-/// The latest run of one command in one folder.
-#[derive(Clone, Serialize, Deserialize)]
-struct Entry {
-    name: String,
-    command: CommandLine,
-    /// The hash of the files in its identity.
-    files: String,
-    junit: Option<String>,
-    /// Milliseconds since 1970.
-    started_ms: u64,
-    /// All but the start and the summary.
-    events: Vec<Event>,
-    /// `None` while it runs, and for good if it is killed.
-    summary: Option<Summary>,
+    pub entries: Vec<Entry>,
+    /// The last `run` or `prove` of a root at the top, unless it passed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failed_run: Option<Entry>,
 }
 
 /// Records this command in exec-results.json.
@@ -92,25 +78,50 @@ fn lock(path: &Path) -> Result<Lock> {
     Lock::wait(&path.with_extension("lock"))
 }
 
+/// The name by which entries tell whether they share a JUnit file.
+pub(super) fn junit_name(checkout: &Checkout, file: &Path) -> String {
+    let path = checkout.path_from_top(file);
+    let path = path.or_else(|| std::path::absolute(file).ok());
+    path.unwrap_or_default().to_string_lossy().into_owned()
+}
+
+impl Results {
+    /// This clone's results, which no other process changes while the lock is held.
+    pub fn open_locked(checkout: &Checkout) -> Result<(Self, Lock)> {
+        let path = file(&checkout.top);
+        let lock = lock(&path)?;
+        let mut results = read(&path)?;
+
+        let clone = clone_id(checkout);
+        if results.clone != clone {
+            results = Self {
+                clone,
+                ..Self::default()
+            };
+        }
+        results.version = VERSION;
+        Ok((results, lock))
+    }
+
+    pub fn write(&self, checkout: &Checkout) -> Result<()> {
+        let path = file(&checkout.top);
+        write_unsynced(&path, &serde_json::to_vec(self).cannot("write", &path)?)
+    }
+
+    fn all(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().chain(&self.failed_run)
+    }
+}
+
 impl Job {
     pub fn new(checkout: Arc<Checkout>, line: &CommandLine, junit: Option<&Path>) -> Self {
-        let junit_name = |file: &Path| {
-            let path = checkout.path_from_top(file);
-            let path = path.or_else(|| std::path::absolute(file).ok());
-            path.unwrap_or_default().to_string_lossy().into_owned()
-        };
-        let now = SystemTime::now().duration_since(UNIX_EPOCH);
+        let mut own = Entry::starting_now();
+        own.name = line.unit_name();
+        own.command = line.without_secrets();
+        own.junit = junit.map(|file| junit_name(&checkout, file));
 
         Self {
-            own: Entry {
-                name: line.unit_name(),
-                command: line.without_secrets(),
-                files: String::new(),
-                junit: junit.map(junit_name),
-                started_ms: now.unwrap_or_default().as_millis() as u64,
-                events: Vec::new(),
-                summary: None,
-            },
+            own,
             last_run: LastRun::of(&checkout.top),
             checkout,
             has_begun: false,
@@ -120,39 +131,31 @@ impl Job {
     /// Puts this command's entry among the others, and returns what its JUnit file is to hold.
     fn merge(&mut self, events: &[Event]) -> Result<Shared<Event>> {
         let files = self.checkout.latest()?;
-        let path = file(&self.checkout.top);
-        let lock = lock(&path)?;
-        let mut stored = read(&path)?;
+        let (mut results, lock) = Results::open_locked(&self.checkout)?;
 
-        let clone = clone_id(&self.checkout);
-        if stored.clone != clone {
-            stored.entries.clear();
-        }
         if !std::mem::replace(&mut self.has_begun, true) {
-            self.own.files = files_of(&self.own.command, &files);
-            if stored.files != files.hash {
-                stored
+            self.own.files = self.own.hash_of(&files);
+            if results.files != files.hash {
+                results
                     .entries
                     .retain_mut(|entry| entry.outlasts_edit(&files));
             }
         }
+        results.files.clone_from(&files.hash);
 
-        // The entry as it was stored last may have had less masked.
         self.own.set_events(events);
+        self.own.add_unit_if_missing();
         let own = guard::masked(&self.own)?;
-        let mut entries = guard::masked(&stored.entries)?;
-        entries.retain(|entry| !entry.is_of_the_same_command(&own));
         let junit = own.junit.clone();
-        entries.push(own);
 
-        let stored = Stored {
-            version: VERSION,
-            clone,
-            files: files.hash.clone(),
-            entries,
-        };
-        write_unsynced(&path, &serde_json::to_vec(&stored).cannot("write", &path)?)?;
-        self.last_run.write(&as_one_run(stored.entries.iter()))?;
+        // The command may have announced a secret since its entry was last stored.
+        results.entries = guard::masked(&results.entries)?;
+        results
+            .entries
+            .retain(|entry| !entry.is_of_the_same_command(&own));
+        results.entries.push(own);
+        results.write(&self.checkout)?;
+        self.last_run.write(&as_one_run(results.all()))?;
 
         // A command with another file would be counted twice, and one with none that is still running
         // would never correct this one.
@@ -161,7 +164,7 @@ impl Job {
             None => entry.summary.is_some(),
         };
         Ok(Shared {
-            events: as_one_run(stored.entries.iter().filter(belongs)),
+            events: as_one_run(results.all().filter(belongs)),
             _lock: lock,
         })
     }
@@ -182,61 +185,15 @@ impl Store<Event> for Job {
 
     fn save(&mut self, events: &[Event]) -> Result<Option<Shared<Event>>> {
         // What a failed command wrote is no edit. After a pass, the files have just been scanned.
-        if self.has_begun
-            && !matches!(events.last(), Some(Event::Summary(it)) if it.exit_status() == 0)
-        {
+        if self.has_begun && !is_pass(events) {
             let _ = self.checkout.rescan();
         }
         self.merge(events).map(Some)
     }
 }
 
-impl Entry {
-    fn is_of_the_same_command(&self, other: &Self) -> bool {
-        self.name == other.name && self.command.folder == other.command.folder
-    }
-
-    fn set_events(&mut self, events: &[Event]) {
-        self.events.clear();
-        for event in events {
-            match event {
-                Event::Start(_) => {}
-                Event::Summary(summary) => self.summary = Some(summary.clone()),
-                _ => self.events.push(event.clone()),
-            }
-        }
-
-        let has_verdict = self.events.iter().any(|it| matches!(it, Event::Unit(_)));
-        if let Some(summary) = self.summary.as_mut().filter(|_| !has_verdict) {
-            summary.count(Status::NotRun);
-            self.events.push(Event::Unit(Box::new(UnitReport {
-                name: self.name.clone(),
-                folder: self.command.subfolder(),
-                ..UnitReport::default()
-            })));
-        }
-    }
-
-    /// Whether the result stays now that the checkout has these files. One that is no pass always
-    /// does, and is marked as outdated if the edit could affect it.
-    fn outlasts_edit(&mut self, files: &Arc<FileList>) -> bool {
-        let is_outdated = self.files != files_of(&self.command, files);
-        for event in &mut self.events {
-            if let Event::Unit(unit) = event {
-                unit.outdated = is_outdated;
-            }
-        }
-
-        let has_passed = self
-            .summary
-            .as_ref()
-            .is_some_and(|it| it.exit_status() == 0);
-        !(is_outdated && has_passed)
-    }
-}
-
 /// A damaged file is an empty one: it decides no verdict, and each command's result comes again.
-fn read(path: &Path) -> Result<Stored> {
+fn read(path: &Path) -> Result<Results> {
     #[derive(Deserialize)]
     struct Header {
         version: u64,
@@ -266,71 +223,4 @@ fn clone_id(checkout: &Checkout) -> String {
         made.as_nanos(),
         checkout.top.display()
     )
-}
-
-/// The hash of those of `files` that are in the command's identity.
-fn files_of(command: &CommandLine, files: &Arc<FileList>) -> String {
-    let outputs = command.outputs.iter().map(|glob| from_top(glob));
-    let globs = command.unaffected_by.iter().cloned().chain(outputs);
-    let left_out = path_set(globs).unwrap_or_default();
-    files.without(&left_out).hash.clone()
-}
-
-/// The events of a run in which each entry was a unit. It has no summary unless all have ended.
-fn as_one_run<'a>(entries: impl Iterator<Item = &'a Entry>) -> Vec<Event> {
-    let entries: Vec<_> = entries.collect();
-    let first_ms = entries.iter().map(|entry| entry.started_ms).min();
-    let first_ms = first_ms.unwrap_or_default();
-    let began = SystemTime::now().min(UNIX_EPOCH + Duration::from_millis(first_ms));
-
-    let mut start = Start {
-        version: EVENTS_VERSION,
-        samrun: samrun_core::VERSION.into(),
-        time: humantime::format_rfc3339_seconds(began).to_string(),
-        units: entries.len(),
-        gits: Vec::new(),
-    };
-    let mut events = Vec::new();
-    let mut total = Some(Summary::default());
-
-    for entry in entries {
-        let offset = entry.started_ms - first_ms;
-        for mut event in entry.events.iter().cloned() {
-            match &mut event {
-                Event::Attempt(attempt) => attempt.start_ms += offset,
-                Event::Unit(unit) => {
-                    unit.start_ms += offset;
-                    if start.gits.is_empty() && !unit.git.is_empty() {
-                        start.gits.push(unit.git.clone());
-                    }
-                }
-                _ => {}
-            }
-            events.push(event);
-        }
-
-        match (&mut total, &entry.summary) {
-            (Some(total), Some(summary)) => add(total, summary, offset),
-            _ => total = None,
-        }
-    }
-
-    events.insert(0, Event::Start(start));
-    events.extend(total.map(Event::Summary));
-    events
-}
-
-fn add(total: &mut Summary, summary: &Summary, offset_ms: u64) {
-    total.passed += summary.passed;
-    total.flaky += summary.flaky;
-    total.failed += summary.failed;
-    total.resumed += summary.resumed;
-    total.not_run += summary.not_run;
-    total.resumed_flaky += summary.resumed_flaky;
-    total.duration_ms = total.duration_ms.max(offset_ms + summary.duration_ms);
-
-    if total.stopped.is_none() {
-        total.stopped.clone_from(&summary.stopped);
-        total.stopped_with = summary.stopped_with;
-    }
 }

@@ -5,14 +5,17 @@
 //! run's are replaced by ones that say "did not finish", and a killed run leaves just that. At the end
 //! they are written from the summary that also gives the exit status.
 
+mod entry;
 mod events;
 pub mod job;
 mod last_run;
 mod report_file;
+mod root_run;
 
 pub use events::{Recorded, replay_from_top};
 pub use last_run::LastRun;
 pub use report_file::{ReportFile, ReportKind};
+pub use root_run::RootRun;
 
 use super::guard;
 use samrun_core::{Error, Result};

@@ -153,6 +153,34 @@ fn a_failure_outlasts_an_edit_until_its_command_passes() {
 }
 
 #[test]
+fn run_and_exec_report_each_others_failures() {
+    let repo = Sandbox::repo();
+    let run = || repo.run(&["run", "--fresh", "--junit", "junit.xml"]);
+    let page_says = |headline: &str| {
+        repo.run(&["report", "--out", "../page.html"]).exits(0);
+        assert!(
+            repo.read("../page.html")
+                .contains(&format!("samrun: {headline}<"))
+        );
+    };
+
+    repo.scenario("a", "[[step]]\nrun = 'false'");
+    run().exits(1);
+    step(&repo, "lint", "true");
+    assert_eq!(cases(&repo, "junit.xml"), ["lint passed", "a failure"]);
+    page_says("1 unit failed");
+
+    step(&repo, "lint", "false");
+    repo.scenario("a", "[[step]]\nrun = 'true'");
+    run().exits(0);
+    assert_eq!(cases(&repo, "junit.xml"), ["lint failure", "a passed"]);
+    page_says("1 unit failed");
+
+    step(&repo, "lint", "true");
+    page_says("All passed");
+}
+
+#[test]
 fn a_junit_file_that_the_command_wrote_is_not_replaced() {
     let repo = Sandbox::repo();
     let theirs = r#"<?xml version="1.0"?><testsuites name="pytest"/>"#;
