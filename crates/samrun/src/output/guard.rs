@@ -76,7 +76,20 @@ enum Line {
 }
 
 impl Escaper {
-    pub fn escape(&mut self, bytes: &[u8]) -> Vec<u8> {
+    /// Escapes a piece of a log's echo, unless it is the line by which the log tells the runner a
+    /// secret. Escaped, that line would show the value.
+    pub fn escape_echo(&mut self, bytes: &[u8]) -> Vec<u8> {
+        let value = bytes
+            .strip_prefix(b"\n::add-mask::")
+            .and_then(|rest| rest.strip_suffix(b"\n"));
+        if value.is_some_and(|value| !value.contains(&b'\n') && !value.contains(&b'\r')) {
+            *self = Self::default();
+            return bytes.to_vec();
+        }
+        self.escape(bytes)
+    }
+
+    fn escape(&mut self, bytes: &[u8]) -> Vec<u8> {
         let mut safe = Vec::with_capacity(bytes.len());
         for &byte in bytes {
             if (self.line == Line::OneColon && byte == b':')

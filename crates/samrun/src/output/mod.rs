@@ -65,7 +65,7 @@ pub fn pass_to_stderr(bytes: &[u8]) {
 /// from someone else's bundle, so it commands no runner.
 pub fn echo_to(write: impl Fn(&[u8]) + Sync) -> impl Fn(&[u8]) + Sync {
     let escaper = Mutex::new(guard::Escaper::default());
-    move |bytes| write(&locked(&escaper).escape(bytes))
+    move |bytes| write(&locked(&escaper).escape_echo(bytes))
 }
 
 /// Stops the work in order, and gives the error to end with. With nobody reading, that is a quiet one.
