@@ -1,7 +1,7 @@
 //! Explains a failure that confinement may have caused.
 //!
-//! The kernel tells only the process that it denied, and with an ordinary error. So the process's
-//! own words are all that there is to go by.
+//! The kernel tells only the process that it denied, and with an ordinary error. So samrun can
+//! only search the process's output.
 
 use super::Log;
 use regex::bytes::Regex;

@@ -1,12 +1,16 @@
-//! The policy under which processes start, enforced by Linux's Landlock.
+//! Starts processes that cannot write outside their workspace or use TCP.
 //!
-//! Landlock binds a thread and all that it starts, for good. So a sandbox has a thread that has bound
-//! itself, and starts its processes there. That keeps `posix_spawn`, where `pre_exec` would force a
-//! slow `fork`.
+//! The kernel restricts a thread, and all that it starts, permanently. So a sandbox has a restricted
+//! thread of its own, and starts its processes there. That keeps `posix_spawn`, where `pre_exec` would
+//! force a slow `fork`.
 
 #[cfg_attr(target_os = "linux", path = "landlock.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "unsupported.rs")]
 mod kernel;
+#[cfg(target_os = "linux")]
+mod seccomp;
+#[cfg(all(test, target_os = "linux"))]
+mod tests;
 
 use samrun_core::Result;
 use samrun_core::error::Cannot;
@@ -37,20 +41,20 @@ pub fn can_confine() -> Result<(), String> {
 #[derive(Clone, Debug, Default)]
 pub struct Sandbox(Option<Sender<Job>>);
 
-/// Work for the thread, which tells it whether the thread is bound.
+/// Work for the sandbox's thread. Its argument is the result of restricting that thread.
 type Job = Box<dyn FnOnce(&io::Result<()>) + Send>;
 
 impl Sandbox {
     /// Lets processes change what is under `workspace`, and add to the files that are in `evidence`.
     ///
-    /// The rules hold for these very folders: one made later under the same name is not covered.
+    /// The rules are tied to these folders: one made later under the same name is not covered.
     pub fn confined(workspace: &Path, evidence: &Path, confinement: &Confinement) -> Result<Self> {
         let rules = kernel::Rules::new(workspace, evidence, confinement)?;
         let (sender, jobs) = channel::<Job>();
         let serve = move || {
-            let bound = rules.bind_this_thread();
+            let restricted = rules.restrict_thread();
             for job in jobs {
-                job(&bound);
+                job(&restricted);
             }
         };
 
@@ -63,7 +67,7 @@ impl Sandbox {
         self.0.is_some()
     }
 
-    /// Calls `start` under the policy, which then binds the process that it starts.
+    /// Calls `start` on the restricted thread, so that the process that it starts is confined.
     pub(super) fn enter<T: Send + 'static>(
         &self,
         start: impl FnOnce() -> io::Result<T> + Send + 'static,
@@ -74,8 +78,8 @@ impl Sandbox {
 
         let (reply, result) = sync_channel(1);
         // If the thread has panicked, the job is dropped, and the wait below says so.
-        let _ = thread.send(Box::new(move |bound| {
-            let _ = reply.send(match bound {
+        let _ = thread.send(Box::new(move |restricted| {
+            let _ = reply.send(match restricted {
                 Ok(()) => start(),
                 Err(cause) => Err(io::Error::other(cause.to_string())),
             });
@@ -104,9 +108,9 @@ pub fn confine_work<T: Send>(
 ) -> Result<T> {
     let rules = kernel::Rules::new(workspace, evidence, confinement)?;
 
-    // A pool of its own: the threads of rayon's global one are not bound, and must never become so.
+    // A pool of its own: the threads of rayon's global one must never be restricted.
     let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build();
     let pool = pool.cannot("confine to", workspace)?;
-    let done = pool.install(|| rules.bind_this_thread().map(|()| work()));
+    let done = pool.install(|| rules.restrict_thread().map(|()| work()));
     done.cannot("confine to", workspace)
 }

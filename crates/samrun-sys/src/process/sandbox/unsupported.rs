@@ -17,7 +17,7 @@ impl Rules {
         Err(Error::input(NOT_LINUX))
     }
 
-    pub fn bind_this_thread(&self) -> std::io::Result<()> {
+    pub fn restrict_thread(&self) -> std::io::Result<()> {
         match *self {}
     }
 }
