@@ -1,6 +1,7 @@
 //! The differences between two states of a repository, aspect by aspect.
 
 use super::files::{Content, Item, Kind};
+use super::git_dir::staged_blobs;
 use super::{Oracle, State, changed};
 use samrun_core::event::Difference;
 use samrun_core::scenario::Aspect;
@@ -122,7 +123,7 @@ impl Oracle {
         if wants(Aspect::Head) {
             found.extend(head(then, now));
         }
-        if wants(Aspect::Index) && then.index != now.index {
+        if wants(Aspect::Index) && then.roots.index != now.roots.index {
             found.extend(self.index(then, now, except));
         }
         if wants(Aspect::Stash) && then.stash != now.stash {
@@ -141,13 +142,13 @@ impl Oracle {
     }
 
     fn index(&self, then: &State, now: &State, except: &PathSet) -> Vec<Finding> {
-        let old = self.index_entries(&then.git_dir, &then.index);
-        let new = self.index_entries(&now.git_dir, &now.index);
+        let old = self.index_entries(&then.roots.git_dir, &then.roots.index);
+        let new = self.index_entries(&now.roots.git_dir, &now.roots.index);
 
         let mut found = Vec::new();
         for (path, was, is) in changed(&old, &new).filter(|(path, ..)| !except.is_match(path)) {
             let mut finding = Finding::shift("index", path, was, is);
-            if let Some(id) = was.and_then(|facts| object_ids(facts).next())
+            if let Some(id) = was.and_then(|entry| staged_blobs(entry).next())
                 && is.is_none_or(|is| !is.contains(id))
             {
                 finding = finding.that_held(id);
@@ -156,12 +157,6 @@ impl Oracle {
         }
         found
     }
-}
-
-/// The object ids among the words of an index entry or of a ref's value.
-pub(super) fn object_ids(facts: &str) -> impl Iterator<Item = &str> {
-    let words = facts.split(' ');
-    words.filter(|word| word.len() >= 40 && word.bytes().all(|byte| byte.is_ascii_hexdigit()))
 }
 
 /// Leaves out what `except` matches, and the folders that came or went to hold that.

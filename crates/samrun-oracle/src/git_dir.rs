@@ -14,6 +14,10 @@ use std::sync::LazyLock;
 /// Starts the value of a symbolic ref.
 pub(super) const SYMBOLIC: &str = "ref: ";
 
+/// Ends the index entry of a path from `git add -N`.
+const INTENT_TO_ADD: &str = "intent-to-add";
+const SUBMODULE_MODE: &str = " 160000 ";
+
 /// Each ref's object id or, after [`SYMBOLIC`], its target. HEAD is one of them.
 pub(super) type Refs = BTreeMap<String, String>;
 
@@ -102,6 +106,18 @@ pub(super) fn object_format(config: &[u8]) -> ObjectFormat {
     }
 }
 
+/// The object ids among the words of an index entry or of a ref's value.
+pub(super) fn object_ids(text: &str) -> impl Iterator<Item = &str> {
+    let words = text.split_whitespace();
+    words.filter(|word| word.len() >= 40 && word.bytes().all(|byte| byte.is_ascii_hexdigit()))
+}
+
+/// The content that an index entry holds. A submodule's entry holds none, nor does one of `git add -N`.
+pub(super) fn staged_blobs(entry: &str) -> impl Iterator<Item = &str> {
+    let has_content = !entry.contains(SUBMODULE_MODE) && !entry.ends_with(INTENT_TO_ADD);
+    object_ids(entry).filter(move |_| has_content)
+}
+
 pub(super) fn is_per_work_tree(name: &str) -> bool {
     let own = ["refs/bisect/", "refs/worktree/", "refs/rewritten/"];
     !name.starts_with("refs/") || own.iter().any(|start| name.starts_with(start))
@@ -119,7 +135,7 @@ fn read(file: &Path) -> Vec<u8> {
     fs::read(file).unwrap_or_default()
 }
 
-fn read_line(file: &Path) -> Option<String> {
+pub(super) fn read_line(file: &Path) -> Option<String> {
     file.is_file()
         .then(|| String::from_utf8_lossy(&read(file)).trim_end().to_owned())
 }
@@ -127,7 +143,8 @@ fn read_line(file: &Path) -> Option<String> {
 impl Oracle {
     pub(super) fn git_in(&self, dir: &GitDir, args: &[&str]) -> Spawn {
         let mut git = self.git(&dir.own, args);
-        git.env("GIT_DIR", &dir.own);
+        // Git would stop at a `core.worktree` that is gone, as that of a removed submodule is.
+        git.env("GIT_DIR", &dir.own).env("GIT_WORK_TREE", &dir.own);
         git
     }
 
@@ -189,7 +206,7 @@ impl Oracle {
     /// for each path, once for each stage.
     pub(super) fn index_entries(&self, dir: &GitDir, index: &[u8]) -> BTreeMap<PathBuf, String> {
         let unreadable = |cause| [(".git/index".into(), unreadable(index, cause))].into();
-        let file = match self.lay_out(index) {
+        let file = match self.write_scratch_file(index) {
             Ok(file) => file,
             Err(cause) => return unreadable(cause),
         };
@@ -221,7 +238,7 @@ impl Oracle {
             let real: HashSet<_> = real.split(|&byte| byte == 0).collect();
             for (path, facts) in &mut entries {
                 if !real.contains(path.as_os_str().as_bytes()) {
-                    facts.push_str("intent-to-add");
+                    facts.push_str(INTENT_TO_ADD);
                 }
             }
         }
@@ -230,7 +247,7 @@ impl Oracle {
 
     /// What git makes of a saved configuration, to tell a real change from a rewrite.
     pub(super) fn settings(&self, config: &[u8]) -> BTreeMap<String, String> {
-        let listed = self.lay_out(config).and_then(|file| {
+        let listed = self.write_scratch_file(config).and_then(|file| {
             let mut git = self.git(&self.scratch, &["config", "-z", "--list", "--file"]);
             git.arg(file);
             answer(git)
@@ -252,7 +269,7 @@ impl Oracle {
     }
 
     /// Puts saved bytes where git can read them. No bytes are no file, as git refuses an empty index.
-    fn lay_out(&self, bytes: &[u8]) -> Result<PathBuf, String> {
+    fn write_scratch_file(&self, bytes: &[u8]) -> Result<PathBuf, String> {
         let file = self.scratch.join("oracle");
         let _ = fs::remove_file(&file);
         if !bytes.is_empty() {

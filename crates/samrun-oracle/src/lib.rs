@@ -7,6 +7,7 @@ mod compare;
 mod files;
 mod git_dir;
 mod losses;
+mod roots;
 mod state;
 mod workspace;
 

@@ -1,7 +1,10 @@
 //! Whether what is missing can still be found and, if not, when it was lost.
 
-use super::compare::{Finding, object_ids};
-use super::files::Content;
+use super::compare::Finding;
+use super::files::{Content, Kind};
+use super::git_dir::{GitDir, staged_blobs};
+use super::roots::Roots;
+use super::workspace::from_top;
 use super::{Oracle, State, text};
 use samrun_core::event::Difference;
 use std::cell::LazyCell;
@@ -9,35 +12,50 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 /// All the content that a repository held in one state.
-struct Holdings<'a> {
-    under_refs: HashSet<String>,
+#[derive(Default)]
+struct Contents<'a> {
+    /// The easiest place to restore from comes first.
+    in_git: Vec<Place>,
     files_by_hash: HashMap<blake3::Hash, &'a Path>,
     files_by_id: HashMap<&'a str, &'a Path>,
-    staged: HashSet<String>,
-    /// False if some of its history has been pruned since, and may have held more.
-    complete: bool,
+    /// The ids that refs and the like named, but whose objects git can no longer read.
+    pruned: HashSet<&'a str>,
 }
 
-impl Holdings<'_> {
-    /// Where it is, in words.
+/// Objects that git keeps for one reason.
+struct Place {
+    /// Ends the sentence "what it held …".
+    description: String,
+    ids: HashSet<String>,
+}
+
+impl Contents<'_> {
+    /// Where the content is, in words.
     fn find(&self, content: &Content) -> Option<String> {
-        let by_id = || self.files_by_id.get(content.id.as_str());
-        if self.under_refs.contains(&content.id) {
-            Some("can still be found under a ref".to_owned())
-        } else if let Some(path) = self.files_by_hash.get(&content.hash).or_else(by_id) {
+        let in_git = |places: &[Place]| {
+            let place = places.iter().find(|place| place.ids.contains(&content.id));
+            place.map(|place| place.description.clone())
+        };
+        let on_disk = || {
+            let by_id = || self.files_by_id.get(content.id.as_str());
+            let path = self.files_by_hash.get(&content.hash).or_else(by_id)?;
             Some(format!("is on disk, in {}", path.display()))
-        } else if self.staged.contains(&content.id) {
-            Some("is in the index".to_owned())
-        } else {
-            None
-        }
+        };
+
+        let (own_refs, elsewhere) = self.in_git.split_at(1);
+        in_git(own_refs)
+            .or_else(on_disk)
+            .or_else(|| in_git(elsewhere))
     }
 
-    fn held(&self, content: &Content) -> Option<bool> {
-        match self.find(content) {
-            Some(_) => Some(true),
-            None if self.complete => Some(false),
-            None => None,
+    /// For an earlier state. `None` if history that has been pruned since may have held the content.
+    fn had(&self, content: &Content) -> Option<bool> {
+        if self.find(content).is_some() || self.pruned.contains(content.id.as_str()) {
+            Some(true)
+        } else if self.pruned.is_empty() {
+            Some(false)
+        } else {
+            None
         }
     }
 }
@@ -50,8 +68,8 @@ impl Oracle {
         now: &State,
     ) -> Vec<Difference> {
         // Each costs a walk through history, which most comparisons do not need.
-        let present = LazyCell::new(|| self.holdings(now, true));
-        let earlier = LazyCell::new(|| began.map(|began| self.holdings(began, false)));
+        let present = LazyCell::new(|| self.contents(now));
+        let earlier = LazyCell::new(|| began.map(|began| self.contents(began)));
 
         let mut differences = Vec::new();
         for finding in findings {
@@ -67,7 +85,7 @@ impl Oracle {
                 difference.detail += &format!("; what it held {words}");
                 difference.lost = place.is_none();
                 if difference.lost {
-                    difference.destroyed = earlier.as_ref().and_then(|then| then.held(content));
+                    difference.destroyed = earlier.as_ref().and_then(|then| then.had(content));
                 }
             }
             differences.push(difference);
@@ -75,46 +93,65 @@ impl Oracle {
         differences
     }
 
-    fn holdings<'a>(&self, state: &'a State, is_present: bool) -> Holdings<'a> {
-        let stashed = state.stash.iter().map(|entry| &entry.id);
-        let tips = state.refs.values().chain(stashed).chain([&state.commit]);
-        let tips: Vec<&str> = tips.flat_map(|value| object_ids(value)).collect();
+    fn contents<'a>(&self, state: &'a State) -> Contents<'a> {
+        let mut contents = Contents::default();
+        self.add_objects(&mut contents, &state.roots, "");
+
+        let top = self.top.canonicalize().unwrap_or_else(|_| self.top.clone());
+        for roots in &state.other_roots {
+            let path = from_top(&top, &roots.git_dir.own);
+            self.add_objects(&mut contents, roots, &format!(" of {}", path.display()));
+        }
+
+        // Backwards, so that of equal files the first is named.
+        for (path, item) in state.files.iter().rev() {
+            if let Some(content) = &item.content
+                && item.kind != Kind::Repository
+            {
+                contents.files_by_hash.insert(content.hash, path);
+                contents.files_by_id.insert(&content.id, path);
+            }
+        }
+        contents
+    }
+
+    /// `suffix` names the git directory, unless it is the one under test.
+    fn add_objects<'a>(&self, contents: &mut Contents<'a>, roots: &'a Roots, suffix: &str) {
+        let reasons = [
+            ("can still be found under a ref", &roots.refs),
+            ("is in a pending autostash", &roots.autostashes),
+            ("is kept by an unfinished operation", &roots.operation_heads),
+        ];
+        for (reason, tips) in reasons {
+            let ids = self.reachable_from(&roots.git_dir, tips);
+            let pruned = tips.iter().filter(|tip| !ids.contains(*tip));
+            contents.pruned.extend(pruned.map(String::as_str));
+            contents.in_git.push(Place {
+                description: format!("{reason}{suffix}"),
+                ids,
+            });
+        }
+
+        let entries = self.index_entries(&roots.git_dir, &roots.index);
+        let staged = entries.values().flat_map(|entry| staged_blobs(entry));
+        contents.in_git.push(Place {
+            description: format!("is in the index{suffix}"),
+            ids: staged.map(str::to_owned).collect(),
+        });
+    }
+
+    fn reachable_from(&self, git_dir: &GitDir, tips: &[String]) -> HashSet<String> {
+        if tips.is_empty() {
+            return HashSet::new();
+        }
 
         let walk = ["rev-list", "--objects", "--ignore-missing", "--stdin"];
-        let mut git = self.git_in(&state.git_dir, &walk);
+        let mut git = self.git_in(git_dir, &walk);
         git.stdin(tips.join("\n") + "\n");
-        if is_present {
-            // This adds the HEADs of other work trees.
-            git.arg("--all");
-        }
-        let mut under_refs: HashSet<String> = text(git)
+        text(git)
             .lines()
             .filter_map(|line| line.split(' ').next())
             .map(str::to_owned)
-            .collect();
-        let complete = tips.iter().all(|tip| under_refs.contains(*tip));
-        if !is_present {
-            under_refs.extend(tips.iter().map(|tip| (*tip).to_owned()));
-        }
-
-        let mut files_by_hash = HashMap::new();
-        let mut files_by_id = HashMap::new();
-        // Backwards, so that of equal files the first is named.
-        for (path, item) in state.files.iter().rev() {
-            if let Some(content) = &item.content {
-                files_by_hash.insert(content.hash, path.as_path());
-                files_by_id.insert(content.id.as_str(), path.as_path());
-            }
-        }
-
-        let entries = self.index_entries(&state.git_dir, &state.index);
-        let staged = entries.values().flat_map(|facts| object_ids(facts));
-        Holdings {
-            under_refs,
-            files_by_hash,
-            files_by_id,
-            staged: staged.map(str::to_owned).collect(),
-            complete,
-        }
+            .collect()
     }
 }

@@ -2,6 +2,7 @@
 
 use super::files::{Content, Item, Kind, ObjectFormat};
 use super::git_dir::{GitDir, Refs, SYMBOLIC, object_format};
+use super::roots::Roots;
 use super::{Oracle, text};
 use samrun_core::hazard::Lasting;
 use std::collections::{BTreeMap, HashSet};
@@ -23,14 +24,15 @@ const SYMBOLIC_DEPTH: usize = 5;
 /// A repository as it is. One that is broken has a state too: it differs from a sound one.
 #[derive(Clone)]
 pub struct State {
-    pub(super) git_dir: GitDir,
+    pub(super) roots: Roots,
+    /// Those of submodules, nested repositories and other work trees.
+    pub(super) other_roots: Vec<Roots>,
     pub(super) files: BTreeMap<PathBuf, Item>,
     /// Empty when HEAD is detached.
     pub(super) branch: String,
     /// Empty before the first commit.
     pub(super) commit: String,
     pub(super) operations: String,
-    pub(super) index: Vec<u8>,
     /// Oldest first.
     pub(super) stash: Vec<StashEntry>,
     /// The id of everything under `refs/`.
@@ -59,21 +61,19 @@ impl Oracle {
 
         let mut refs = self.resolve(&git_dir, &stored);
         let commit = refs.remove("HEAD").unwrap_or_default();
-        let mut stash = Vec::new();
-        if refs.contains_key("refs/stash") {
-            stash = self.stash(&git_dir);
-        }
+        let stash = self.stash(&git_dir, &stored);
+        let files = self.files(object_format(&config));
 
         State {
-            files: self.files(object_format(&config)),
+            other_roots: self.other_roots(&git_dir, &files),
+            roots: Roots::read(git_dir, &stored, &stash),
+            files,
             branch,
             commit,
             operations: operations.join(", "),
-            index: git_dir.index(),
             stash,
             refs,
             config,
-            git_dir,
         }
     }
 
@@ -100,7 +100,11 @@ impl Oracle {
         ids
     }
 
-    fn stash(&self, git_dir: &GitDir) -> Vec<StashEntry> {
+    pub(super) fn stash(&self, git_dir: &GitDir, stored: &Refs) -> Vec<StashEntry> {
+        if !stored.contains_key("refs/stash") {
+            return Vec::new();
+        }
+
         let log = ["log", "-g", "--no-show-signature", "--format=%H %gs"];
         let listed = text(self.git_in(git_dir, &[&log[..], &["refs/stash", "--"]].concat()));
         let entries = listed.lines().rev().map(|line| {
@@ -157,7 +161,7 @@ fn follow<'a>(refs: &'a Refs, name: &str) -> Option<&'a str> {
 }
 
 impl State {
-    /// Expects from now on what a hazard has rightly changed for good.
+    /// Expects from now on the changes that a hazard declares to be permanent.
     pub fn expect_lasting(&mut self, lasting: &Lasting, after: &Self) {
         for name in &lasting.refs {
             match after.refs.get(name) {

@@ -193,7 +193,7 @@ impl Oracle {
             }
 
             // The index under test was compared entry by entry, with `except`.
-            let is_under_test = old.dir.own == then.repository.git_dir.own;
+            let is_under_test = old.dir.own == then.repository.roots.git_dir.own;
             if !is_under_test
                 && old.index != new.index
                 && self.index_entries(&old.dir, &old.index)
@@ -252,7 +252,7 @@ fn aspect(path: &Path) -> &'static str {
 }
 
 /// The way from `top` to `path`, such as `../origin.git`.
-fn from_top(top: &Path, path: &Path) -> PathBuf {
+pub(super) fn from_top(top: &Path, path: &Path) -> PathBuf {
     let mut way = PathBuf::new();
     for dir in top.ancestors() {
         if let Ok(rest) = path.strip_prefix(dir) {

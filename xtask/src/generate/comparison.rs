@@ -106,7 +106,7 @@ awkward states of a repository, and the result was compared with the state befor
 | Reported | It exited 0 and the state differs, but it named every path that does. |
 | Wrong in silence | It exited 0 and left a difference unnamed, if only a stash entry, or it went back where [a person must decide](appendix-b.md#classify-the-failure). |
 | Failed halfway | It stopped with an error after changing something. |
-| Work is lost | Bytes from before are neither on disk nor under a ref: the recipe destroyed them, or could not bring back what the agent had. The other five columns add up to {hazards}. |
+| Work is lost | Bytes from before are not on disk, and no ref, stash, index or pending autostash holds them, here or in a submodule. A reflog does not count. The recipe destroyed them, or could not bring back what the agent had. The other five columns add up to {hazards}. |
 
 | Recipe | Hazards under which work is lost |
 |---|---|
@@ -122,6 +122,7 @@ fn run_recipes(samrun: &Path, root: &Path) -> Result<Vec<Value>> {
         project::write(&root.join(to), text)
     };
     copy("docs/appendix-b.md", "docs/appendix-b.md")?;
+    project::write(&root.join("samrun.toml"), "confine = 'if-possible'\n")?;
     for (name, _) in RECIPES {
         copy(
             &format!("fixtures/recipes/{name}.toml"),

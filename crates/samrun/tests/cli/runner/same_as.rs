@@ -161,6 +161,124 @@ fn compare_each_aspect(format: &str) {
 }
 
 #[test]
+fn only_what_git_keeps_nowhere_is_lost() {
+    for format in formats() {
+        trace_what_git_keeps(format);
+    }
+}
+
+fn trace_what_git_keeps(format: &str) {
+    const FIXTURE: &str = "
+        echo base >notes; git add .; git commit -qm base
+        git checkout -qb side; echo side >notes; git commit -qam side; git checkout -q -
+        git init -q ../library; (cd ../library; echo code >code; git add .; git commit -qm code)
+        git -c protocol.file.allow=always submodule -q add \"$PWD/../library\" deps/lib
+        echo main >notes; echo old >edited; git add .; git commit -qm main
+        echo mine >edited; echo draft >deps/lib/draft; echo planned >planned";
+    // The damage, the path that it takes, and where that is now.
+    let cases = [
+        (
+            "rm deps/lib/code",
+            "deps/lib/code",
+            "under a ref of .git/modules/deps/lib",
+        ),
+        (
+            "rm -rf deps",
+            "deps/lib/code",
+            "under a ref of .git/modules/deps/lib",
+        ),
+        ("rm -rf deps", "deps/lib/draft", "is lost"),
+        ("rm -rf deps .git/modules", "deps/lib/code", "is lost"),
+        ("rm -rf deps .git/modules", "deps/lib/.git", "is lost"),
+        (
+            "cd deps/lib; git stash -uq; echo >code; git stash -q",
+            "deps/lib/draft",
+            "under a ref of .git/modules/deps/lib",
+        ),
+        (
+            "cd deps/lib; git add draft; rm draft",
+            "deps/lib/draft",
+            "in the index of .git/modules/deps/lib",
+        ),
+        (
+            "git clone -q ../library inner; mv planned inner; cd inner; git add .; git commit -qm x; rm planned",
+            "planned",
+            "under a ref of inner/.git",
+        ),
+        (
+            "git worktree add -q ../linked; mv planned ../linked; cd ../linked; git add .; rm planned",
+            "planned",
+            "in the index of .git/worktrees/linked",
+        ),
+        (
+            "git rebase --merge --autostash side || true",
+            "edited",
+            "in a pending autostash",
+        ),
+        (
+            "git -c rebase.backend=apply rebase --autostash side || true",
+            "edited",
+            "in a pending autostash",
+        ),
+        (
+            "git update-ref MERGE_AUTOSTASH $(git stash create); git checkout -q edited",
+            "edited",
+            "in a pending autostash",
+        ),
+        (
+            "git rebase --merge --autostash side || rm -r .git/rebase-merge",
+            "edited",
+            "is lost",
+        ),
+        (
+            "git checkout -q --detach; git add edited; git commit -qm x; git rebase side || true",
+            "edited",
+            "kept by an unfinished operation",
+        ),
+    ];
+
+    let root = Sandbox::new();
+    root.write("fixtures/f.sh", format!("{format}{FIXTURE}"));
+    for (at, (damage, ..)) in cases.iter().enumerate() {
+        let steps = format!("[[step]]\nsnapshot = 's'\n[[step]]\nrun = '{damage}'");
+        root.scenario(
+            &at.to_string(),
+            format!("fixture = 'f'\n{steps}\n[expect]\nsame-as = 's'"),
+        );
+    }
+
+    let ran = root.json(&["run"]).exits(1);
+    for (at, (damage, path, place)) in cases.into_iter().enumerate() {
+        let unit = ran.unit(&at.to_string());
+        let found = differences(&unit).iter().any(|(line, one)| {
+            line.starts_with(&format!("files {path}:"))
+                && line.ends_with(place)
+                && one["lost"] == (place == "is lost")
+        });
+        assert!(found, "{format}{damage}: {}", unit["failure"]);
+    }
+}
+
+#[test]
+fn an_index_entry_with_no_content_is_no_loss() {
+    let root = Sandbox::new();
+    root.scenario(
+        "a",
+        "setup = 'echo x >planned; git add -N planned; \
+         git update-index --add --cacheinfo 160000,1111111111111111111111111111111111111111,lib'\n\
+         [[step]]\nsnapshot = 's'\n[[step]]\nrun = 'git reset -q'\n[expect]\nsame-as = 's'",
+    );
+
+    let unit = root.json(&["run"]).exits(1).unit("a");
+    let differences = differences(&unit);
+    assert_eq!(differences.len(), 2, "{unit}");
+    assert!(
+        differences.iter().all(|(_, one)| one["lost"] != true),
+        "{unit}"
+    );
+}
+
+#[test]
 fn a_loss_says_whether_the_procedure_destroyed_it() {
     let root = Sandbox::new();
     root.write(
