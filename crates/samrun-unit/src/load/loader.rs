@@ -9,7 +9,7 @@ use super::select::select;
 use super::spec::Spec;
 use super::step::{self, Step};
 use super::tool::{self, Tool};
-use super::{hazards, lint};
+use super::{confinement, hazards, lint};
 use crate::checkout::Checkout;
 use crate::documents;
 use crate::root::Root;
@@ -20,7 +20,6 @@ use samrun_core::source::Source;
 use samrun_core::text::DATA_LIMIT;
 use samrun_core::value::{At, Confine};
 use samrun_core::{Error, Result, validate};
-use samrun_sys::process::{Confinement, can_confine};
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::Path;
@@ -124,7 +123,7 @@ impl<'a> Loader<'a> {
             in_checkout = Some(self.checkout(&own, &source)?);
         } else if rehearse {
             fixture = self.fixture(&scenario, &source)?;
-            confinement = self.confinement(&own, &source, &mut warnings)?;
+            confinement = confinement::of(self.root, &own, &source, &mut warnings)?;
         }
         samrun_sys::secrets::declare_variables(scenario.secret_env.iter().map(|name| &name.value));
         let inputs = self.inputs(&scenario, &source)?;
@@ -200,55 +199,6 @@ impl<'a> Loader<'a> {
             tool.map_err(source.blame(name.offset))
         };
         scenario.tools.iter().map(find).collect()
-    }
-
-    /// `own` has none of the defaults of `samrun.toml`, so that an error can name the right file.
-    fn confinement(
-        &self,
-        own: &Scenario,
-        source: &Source,
-        warnings: &mut Vec<String>,
-    ) -> Result<Option<Confinement>> {
-        let config = &self.root.config;
-        let config_source = &self.root.config_source;
-        let (confine, its_source) = match (&own.confine, &config.confine) {
-            (Some(confine), _) => (confine, source),
-            (None, Some(confine)) => (confine, config_source),
-            (None, None) => return Ok(None),
-        };
-        if confine.value == Confine::Off {
-            return Ok(None);
-        }
-
-        if let Err(why) = can_confine() {
-            if confine.value == Confine::IfPossible {
-                warnings.push(format!(
-                    "units run unconfined, since this system cannot confine them: {why}"
-                ));
-                return Ok(None);
-            }
-            let error =
-                its_source.error(confine.offset, format!("this system cannot confine: {why}"));
-            return Err(error.hint("write `confine = \"if-possible\"` to run unconfined here"));
-        }
-
-        let mut writable = Vec::new();
-        for (paths, source) in [(&own.writable, source), (&config.writable, config_source)] {
-            for path in paths {
-                let full = self.root.dir.join(&path.value);
-                if full.exists() {
-                    writable.push(full);
-                } else if !self.root.is_from_bundle() {
-                    let message = format!("the writable path `{}` does not exist", path.value);
-                    let error = source.error(path.offset, message);
-                    return Err(error.hint("create it, or name the folder that will hold it"));
-                }
-            }
-        }
-        Ok(Some(Confinement {
-            writable,
-            network: own.network.or(config.network).unwrap_or(false),
-        }))
     }
 
     fn steps(&self, scenario: &Scenario, source: &Arc<Source>) -> Result<Vec<Step>> {

@@ -2,6 +2,7 @@
 
 mod checkout;
 mod command_line;
+mod confinement;
 pub mod document;
 pub mod files;
 pub mod hazards;

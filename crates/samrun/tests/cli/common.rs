@@ -131,6 +131,8 @@ impl Sandbox {
 
     /// A program in the sandbox's environment, with `samrun` on PATH.
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        crate::confinement::allow_documents_where_nothing_confines(&self.dir);
+
         let inherited = std::env::var_os("PATH").unwrap();
         let path = [samrun().parent().unwrap().to_owned()]
             .into_iter()

@@ -2,7 +2,31 @@
 
 use crate::common::{Ran, Sandbox, say_skipped};
 use insta::assert_snapshot;
+use std::fs;
 use std::net::TcpListener;
+use std::path::Path;
+
+/// Where the system cannot confine, does for a test's root what a user must do to run a `doc` step.
+pub fn allow_documents_where_nothing_confines(root: &Path) {
+    if samrun_sys::process::can_confine().is_ok() {
+        return;
+    }
+
+    let files = walkdir::WalkDir::new(root.join("scenarios"));
+    let pastes = files.into_iter().flatten().any(|file| {
+        file.file_type().is_file()
+            && fs::read_to_string(file.path()).is_ok_and(|text| text.contains("doc = "))
+    });
+    if !pastes {
+        return;
+    }
+
+    let file = root.join("samrun.toml");
+    let config = fs::read(&file).unwrap_or_default();
+    if !String::from_utf8_lossy(&config).contains("confine") {
+        fs::write(file, [&b"confine = 'if-possible'\n"[..], &config].concat()).unwrap();
+    }
+}
 
 /// A root whose units are confined, with a folder `$OUTSIDE/out` that holds the file `mine`.
 /// `None`, and a line that says so, where the system cannot confine.
@@ -128,11 +152,67 @@ fn everything_that_a_scenario_starts_is_confined() {
     assert_eq!(root.sh("ls ../out"), "mine");
 
     // A pass under confinement is not resumed without it.
-    root.write("samrun.toml", "").run(&["run"]).exits(0);
+    root.write("samrun.toml", "confine = false");
+    root.run(&["run"]).exits(0);
     assert_eq!(
         root.sh("ls ../out | xargs"),
         "check doc filter fixture gate hazard mine oracle pre-commit setup step task"
     );
+}
+
+/// A root that does not mention `confine`, with a runbook that removes `$OUTSIDE/out`.
+fn careless_runbook() -> Option<Sandbox> {
+    let root = confined_root()?;
+    root.write("samrun.toml", "docs = ['R.md']\n");
+    let runbook = "# R\n```console\n$ rm -rf @out 2>/dev/null || true\n$ git branch made\n\
+                   $ git branch --list made\n  made\n```\n";
+    write(&root, "R.md", runbook);
+    root.write(
+        "scenarios/a.toml",
+        "[[step]]\ndoc = 'R.md#r'\nshown = true\n[expect]\ncheck = 'git rev-parse --verify made'",
+    );
+    Some(root)
+}
+
+#[test]
+fn a_document_is_confined_by_default_however_it_is_run() {
+    let Some(root) = careless_runbook() else {
+        return;
+    };
+
+    for verb in [
+        "run",
+        "prove R.md",
+        "prove R.md --mutate",
+        "prove R.md --update",
+        "replay a",
+    ] {
+        root.sh(&format!("rm -rf _build; samrun {verb}"));
+        assert_eq!(root.read("../out/mine"), "mine\n", "{verb}");
+    }
+
+    root.write("samrun.toml", "confine = false").run(&["run"]);
+    assert!(!root.outside("out").exists());
+}
+
+#[test]
+fn a_bundle_confines_its_document_unless_its_root_said_otherwise() {
+    let Some(root) = careless_runbook() else {
+        return;
+    };
+    root.write(
+        "scenarios/a.toml",
+        format!("[[step]]\ndoc = 'R.md#r'\n{}", step("false")),
+    );
+
+    for (config, is_kept) in [("", true), ("confine = false", false)] {
+        let ran = root.write("samrun.toml", config).json(&["run"]).exits(1);
+        root.write("samrun.toml", "").write("../out/mine", "mine\n");
+
+        let bundle = ran.unit("a")["bundle"].as_str().unwrap().to_owned();
+        root.run(&["replay", &bundle]).exits(1);
+        assert_eq!(root.outside("out/mine").exists(), is_kept, "{config}");
+    }
 }
 
 #[test]
@@ -282,7 +362,7 @@ fn a_fixture_that_was_built_unconfined_does_not_serve_a_confined_unit() {
 /// The kernel stacks at most 16 sets of rules, so a samrun inside that many cannot confine. On a
 /// system that never can, the first is already such a one.
 #[test]
-fn where_the_system_cannot_confine_true_is_bad_input_and_if_possible_warns_once() {
+fn where_the_system_cannot_confine_only_what_allows_that_runs() {
     let root = Sandbox::new();
     let descend = r#"cd "$(mktemp -d)"; mkdir scenarios
 printf 'confine = true\n[[step]]\nrun = "true"\n' >scenarios/a.toml
@@ -293,6 +373,11 @@ if samrun run >log 2>&1; then
 else
   echo "exit $?" >>log; cp log "$OUTSIDE/required"
 fi
+printf '# R\n```sh\ngit status\n```\n' >R.md
+printf '[[step]]\ndoc = "R.md#r"\n' >scenarios/a.toml
+samrun run >"$OUTSIDE/document" 2>&1 || echo "exit $?" >>"$OUTSIDE/document"
+for confine in false '"if-possible"'; do echo "confine = $confine" >samrun.toml; samrun run; done
+echo 'No command.' >plain.md; samrun check plain.md
 printf 'confine = "if-possible"\nmatrix.N = [1, 2]\n[[step]]\nrun = "true"\n' | tee scenarios/a.toml >scenarios/b.toml
 samrun run >"$OUTSIDE/if-possible" 2>&1"#;
     root.write("../descend", descend);
@@ -302,6 +387,15 @@ samrun run >"$OUTSIDE/if-possible" 2>&1"#;
     assert!(required.ends_with("exit 2\n"), "{required}");
     assert!(required.contains("a.toml:1"), "{required}");
     assert!(required.contains("Landlock"), "{required}");
+
+    let document = root.read("../document");
+    assert!(document.ends_with("exit 2\n"), "{document}");
+    assert!(document.contains("a.toml:2"), "{document}");
+    assert!(
+        document.contains("`confine = \"if-possible\"`"),
+        "{document}"
+    );
+
     let if_possible = root.read("../if-possible");
     assert_eq!(if_possible.matches("warning").count(), 1, "{if_possible}");
     assert!(if_possible.contains("4 passed"), "{if_possible}");

@@ -101,6 +101,10 @@ impl Check {
             record.add(CheckEvent::Warning { message });
         };
         let docs = self.read_documents(warn)?;
+        if !self.unconfined && !docs.is_empty() {
+            require_confinement()
+                .map_err(|error| error.hint("if you trust the documents, add --unconfined"))?;
+        }
         let options = self.options(warn)?;
         let subjects = subjects(&docs, context, warn)?;
 
@@ -164,11 +168,6 @@ impl Check {
     }
 
     fn options(&self, warn: impl Fn(String)) -> Result<Options> {
-        if !self.unconfined {
-            require_confinement()
-                .map_err(|error| error.hint("if you trust the documents, add --unconfined"))?;
-        }
-
         let toolchains = Toolchain::probe(&self.git)?;
         if toolchains.len() < self.git.len() {
             warn(
@@ -196,7 +195,7 @@ pub fn unproven(
         .config
         .confine
         .as_ref()
-        .is_some_and(|confine| confine.value == Confine::IfPossible);
+        .is_some_and(|confine| confine.value != Confine::Required);
     if !unreached.is_empty() && !may_be_unconfined {
         let hint = "if you trust the documents, add `confine = \"if-possible\"` to samrun.toml";
         require_confinement().map_err(|error| error.hint(hint))?;
