@@ -258,7 +258,7 @@ fn a_state_that_a_command_lacks_is_not_called_a_rejection() {
 
 #[test]
 fn a_leftover_outside_the_workspace_kills_no_mutant() {
-    let scenario = format!("pass-env = ['OUTSIDE']\n{PASTE}{CHECK}");
+    let scenario = format!("confine = false\npass-env = ['OUTSIDE']\n{PASTE}{CHECK}");
     let by_the_first_run = "mkdir $OUTSIDE/backup\ngit status";
     let by_a_mutant = "mkdir $OUTSIDE/lock\ngit worktree add -q --detach $OUTSIDE/lock\n\
                        git worktree remove $OUTSIDE/lock\ngit status";

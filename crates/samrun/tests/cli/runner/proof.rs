@@ -224,7 +224,7 @@ fn mutants_survive_where_no_check_notices_and_leave_the_checkpoint_alone() {
     root.scenario(
         "a",
         format!(
-            "pass-env = ['OUTSIDE']\n{}",
+            "confine = false\npass-env = ['OUTSIDE']\n{}",
             PASTE.replace("test -d .git", "git rev-parse kept")
         ),
     );
