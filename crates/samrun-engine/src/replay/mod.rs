@@ -30,6 +30,7 @@ use archive::{Archive, MANIFEST, not_a_bundle};
 use samrun_core::error::Cannot;
 use samrun_core::event::Emit;
 use samrun_core::event::{Failure, UnitReport};
+use samrun_core::value::Confine;
 use samrun_core::{Error, Result};
 use samrun_sys::process::{Echo, Spawn, can_confine};
 use samrun_sys::tree::Tree;
@@ -58,6 +59,8 @@ pub struct Request<'a> {
     pub shell: bool,
     /// Confines the replay, whatever its scenario says.
     pub confine: bool,
+    /// Does not confine a scenario's unit, whatever the scenario says.
+    pub unconfined: bool,
     pub echo: Echo<'a>,
 }
 
@@ -94,7 +97,7 @@ pub fn replay<T>(
             Target::Unit(root, name) if request.recorded => {
                 replay.bundle(&newest_bundle(&root, name)?)?
             }
-            Target::Unit(root, name) => match unit::load(replay, &Loader::new(&root), name) {
+            Target::Unit(root, name) => match unit::load(replay, &replay.loader(&root), name) {
                 Ok(unit) => replay.run_again(&root, unit)?,
                 Err(error) => replay.bundle(&bundle_of_command(&root, name).ok_or(error)?)?,
             },
@@ -134,6 +137,11 @@ impl Replay<'_> {
         })
     }
 
+    fn loader<'r>(&self, root: &'r Root) -> Loader<'r> {
+        let confine = self.request.unconfined.then_some(Confine::Off);
+        Loader::new(root).with_confine(confine)
+    }
+
     fn bundle(&self, path: &Path) -> Result<Replayed> {
         let log = self.recorded_log();
         let archive = Archive::open(path, &mut File::create(&log).cannot("write", &log)?)?;
@@ -148,7 +156,7 @@ impl Replay<'_> {
                 }
 
                 let name = &unpacked.manifest.unit;
-                let unit = unit::load(self, &Loader::new(&unpacked.root), name);
+                let unit = unit::load(self, &self.loader(&unpacked.root), name);
                 if self.request.recorded {
                     unit::restore(self, &unpacked, unit)
                 } else {

@@ -15,45 +15,49 @@ pub(super) fn of(
     root: &Root,
     scenario: &Scenario,
     source: &Source,
+    overridden: Option<Confine>,
     warnings: &mut Vec<String>,
 ) -> Result<Option<Confinement>> {
-    let setting = match (&scenario.confine, &root.config.confine) {
-        (Some(key), _) => Some((key, source)),
-        (None, Some(key)) => Some((key, &root.config_source)),
-        (None, None) => None,
-    };
-    let first_doc = scenario.step.iter().find_map(|step| step.doc.as_ref());
-
-    match (setting, first_doc) {
-        (None, None) => return Ok(None),
-        (Some((key, _)), _) if key.value == Confine::Off => return Ok(None),
-        (Some((key, _)), _) if key.value == Confine::IfPossible => {
-            if let Err(why) = can_confine() {
-                warnings.push(format!(
-                    "units run unconfined, since this system cannot confine them: {why}"
-                ));
-                return Ok(None);
-            }
-        }
-        (Some((key, its_source)), _) => can_confine().map_err(|why| {
-            let error = its_source.error(key.offset, format!("this system cannot confine: {why}"));
-            error.hint("write `confine = \"if-possible\"` to run unconfined here")
-        })?,
+    let (confine, its_source, offset) = match (&scenario.confine, &root.config.confine) {
+        (Some(key), _) => (key.value, source, key.offset),
+        (None, Some(key)) => (key.value, &root.config_source, key.offset),
         // A document is written for a real machine, and may name real paths.
-        (None, Some(doc)) => can_confine().map_err(|why| {
-            let message = format!(
-                "a unit that pastes a document must be confined, and this system cannot confine: {why}"
-            );
-            source.error(doc.offset, message).hint(
-                "if you trust the document with your real files, add `confine = \"if-possible\"` to samrun.toml",
-            )
-        })?,
+        (None, None) => match scenario.step.iter().find_map(|step| step.doc.as_ref()) {
+            Some(doc) => (Confine::Required, source, doc.offset),
+            None => (Confine::Off, source, 0),
+        },
+    };
+
+    match (overridden.unwrap_or(confine), can_confine()) {
+        (Confine::Off, _) => return Ok(None),
+        (_, Ok(())) => {}
+        (Confine::IfPossible, Err(why)) => {
+            warnings.push(format!(
+                "units run unconfined, since this system cannot confine them: {why}"
+            ));
+            return Ok(None);
+        }
+        (Confine::Required, Err(why)) => {
+            let error = its_source.error(offset, format!("this system cannot confine: {why}"));
+            return Err(error.hint(how_to_run_unconfined(root, scenario)));
+        }
     }
 
     Ok(Some(Confinement {
         writable: writable_paths(root, scenario, source)?,
         network: scenario.network.or(root.config.network).unwrap_or(false),
     }))
+}
+
+fn how_to_run_unconfined(root: &Root, scenario: &Scenario) -> &'static str {
+    if root.is_from_bundle() {
+        "if you trust the bundle with your real files, add --unconfined"
+    } else if scenario.confine.is_some() || root.config.confine.is_some() {
+        "write `confine = \"if-possible\"` to run unconfined here"
+    } else {
+        "a unit that pastes a document is confined by default; if you trust the document with your \
+         real files, add `confine = \"if-possible\"` to samrun.toml"
+    }
 }
 
 fn writable_paths(root: &Root, scenario: &Scenario, source: &Source) -> Result<Vec<PathBuf>> {

@@ -35,6 +35,7 @@ pub struct Loader<'a> {
     /// Looked for only if a scenario runs there.
     checkout: OnceLock<Result<Arc<Checkout>>>,
     report: Option<&'a Path>,
+    confine: Option<Confine>,
 }
 
 struct Cache<T>(Mutex<HashMap<String, Result<Arc<T>>>>);
@@ -69,6 +70,7 @@ impl<'a> Loader<'a> {
             hazards: Cache::default(),
             checkout: OnceLock::new(),
             report: None,
+            confine: None,
         }
     }
 
@@ -81,6 +83,12 @@ impl<'a> Loader<'a> {
     /// Keeps a report that the run is to write out of the identity of units in the checkout.
     pub fn writing(mut self, report: Option<&'a Path>) -> Self {
         self.report = report;
+        self
+    }
+
+    /// Overrides every `confine` key, and the default.
+    pub fn with_confine(mut self, confine: Option<Confine>) -> Self {
+        self.confine = confine;
         self
     }
 
@@ -123,7 +131,7 @@ impl<'a> Loader<'a> {
             in_checkout = Some(self.checkout(&own, &source)?);
         } else if rehearse {
             fixture = self.fixture(&scenario, &source)?;
-            confinement = confinement::of(self.root, &own, &source, &mut warnings)?;
+            confinement = confinement::of(self.root, &own, &source, self.confine, &mut warnings)?;
         }
         samrun_sys::secrets::declare_variables(scenario.secret_env.iter().map(|name| &name.value));
         let inputs = self.inputs(&scenario, &source)?;

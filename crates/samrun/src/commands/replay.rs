@@ -42,6 +42,9 @@ pub struct Replay {
     /// Keep the replay from writing outside its workspace and from opening TCP connections
     #[arg(long)]
     confine: bool,
+    /// Run without confinement, whatever the scenario says
+    #[arg(long, conflicts_with = "confine")]
+    unconfined: bool,
     /// Turn the bundle of a failed `apply` into scenarios/NAME.toml and its fixture
     #[arg(long, value_name = "NAME", conflicts_with_all = ["until", "recorded", "into", "shell"])]
     scenario: Option<String>,
@@ -85,6 +88,7 @@ impl Replay {
             into: self.into.as_deref(),
             shell: self.shell,
             confine: self.confine,
+            unconfined: self.unconfined,
             echo: &echo,
         };
         if let Some(name) = &self.scenario {

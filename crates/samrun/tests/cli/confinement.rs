@@ -15,16 +15,18 @@ pub fn allow_documents_where_nothing_confines(root: &Path) {
     let files = walkdir::WalkDir::new(root.join("scenarios"));
     let pastes = files.into_iter().flatten().any(|file| {
         file.file_type().is_file()
-            && fs::read_to_string(file.path()).is_ok_and(|text| text.contains("doc = "))
+            && fs::read_to_string(file.path())
+                .is_ok_and(|text| text.contains("doc = ") && !text.contains("confine"))
     });
     if !pastes {
         return;
     }
 
     let file = root.join("samrun.toml");
-    let config = fs::read(&file).unwrap_or_default();
-    if !String::from_utf8_lossy(&config).contains("confine") {
-        fs::write(file, [&b"confine = 'if-possible'\n"[..], &config].concat()).unwrap();
+    if let Ok(config) = String::from_utf8(fs::read(&file).unwrap_or_default())
+        && !config.contains("confine")
+    {
+        fs::write(file, format!("confine = 'if-possible'\n{config}")).unwrap();
     }
 }
 
@@ -196,7 +198,7 @@ fn a_document_is_confined_by_default_however_it_is_run() {
 }
 
 #[test]
-fn a_bundle_confines_its_document_unless_its_root_said_otherwise() {
+fn a_bundle_confines_its_document_unless_told_otherwise() {
     let Some(root) = careless_runbook() else {
         return;
     };
@@ -212,6 +214,10 @@ fn a_bundle_confines_its_document_unless_its_root_said_otherwise() {
         let bundle = ran.unit("a")["bundle"].as_str().unwrap().to_owned();
         root.run(&["replay", &bundle]).exits(1);
         assert_eq!(root.outside("out/mine").exists(), is_kept, "{config}");
+
+        root.write("../out/mine", "mine\n");
+        root.run(&["replay", &bundle, "--unconfined"]).exits(1);
+        assert!(!root.outside("out").exists(), "{config}");
     }
 }
 

@@ -183,13 +183,13 @@ fn a_stale_or_vague_waiver_is_bad_input() {
         root.write(
             "samrun.toml",
             format!(
-                "docs = ['R.md']\n[[waive]]\ndoc = 'R.md'\ncommand = '{command}'\nreason = 'r'"
+                "docs = ['R.md']\nconfine = false\n[[waive]]\ndoc = 'R.md'\ncommand = '{command}'\nreason = 'r'"
             ),
         );
         for verb in ["prove", "run"] {
             root.run(&[verb])
                 .exits(2)
-                .says("samrun.toml:2:")
+                .says("samrun.toml:3:")
                 .says(complaint);
         }
     }

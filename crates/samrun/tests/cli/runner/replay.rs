@@ -289,9 +289,13 @@ fn where_git_cannot_say_what_is_ignored_only_the_scenario_goes_in() {
 #[test]
 fn a_stored_bundle_of_version_1_replays() {
     let laptop = Sandbox::new();
+    let mut replay = vec!["replay", "bundle"];
+    if samrun_sys::process::can_confine().is_err() {
+        replay.push("--unconfined");
+    }
     laptop
         .write("bundle", STORED)
-        .run(&["replay", "bundle"])
+        .run(&replay)
         .exits(1)
         .says("samrun differs")
         .says("draft: a new file is left");
