@@ -30,6 +30,8 @@ const FILE: &str = ".git/feature.toml";
 pub fn report(samrun: &Path, out: &Path) -> Result<()> {
     let with_second = |suite, command| {
         let root = Root::repository(samrun, out, suite)?;
+        // Without one beside the pipeline, samrun would find this project's own.
+        root.write(".git/samrun.toml", "")?;
         root.write(FILE, &PIPELINE.replace("SECOND", command))?;
         anyhow::Ok(root)
     };
