@@ -12,7 +12,6 @@ pub mod identity;
 pub mod policy;
 pub mod preset;
 pub mod scenario;
-pub mod script;
 pub mod source;
 pub mod text;
 pub mod validate;

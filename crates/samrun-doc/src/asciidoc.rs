@@ -292,7 +292,7 @@ fn is_comment(text: &str) -> bool {
     text.starts_with("//") && !text.starts_with("///")
 }
 
-fn is_directive(text: &str) -> bool {
+pub(crate) fn is_directive(text: &str) -> bool {
     DIRECTIVES.iter().any(|name| text.starts_with(name)) && text.trim_end().ends_with(']')
 }
 

@@ -1,7 +1,7 @@
 //! The markup languages that can be read, and which of them a file is in.
 
 use crate::outline::Outline;
-use crate::{Document, asciidoc, markdown, rst};
+use crate::{Document, asciidoc, limits, markdown, rst};
 
 /// A markup language. Each has a reader of its own, and all fill the same outline.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -28,6 +28,10 @@ impl Format {
     }
 
     pub(crate) fn read(self, text: &str) -> Document {
+        if let Some(limit) = limits::exceeded_by(text) {
+            return Document::unread(limit);
+        }
+
         let mut outline = Outline::default();
         match self {
             Self::Markdown => markdown::read(text, &mut outline),

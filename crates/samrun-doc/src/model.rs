@@ -16,9 +16,18 @@ pub struct Document {
     pub aliases: Vec<Alias>,
     /// Every verb warns of these, so that no command is passed over in silence.
     pub strays: Vec<Stray>,
+    /// The limit that it is over. If there is one, nothing was read.
+    pub over_limit: Option<&'static str>,
 }
 
 impl Document {
+    pub(crate) fn unread(limit: &'static str) -> Self {
+        Self {
+            over_limit: Some(limit),
+            ..Self::default()
+        }
+    }
+
     /// Every git command in order, with the index of its snippet and its index there.
     pub fn commands(&self) -> impl Iterator<Item = ((usize, usize), &Snippet, &Command)> {
         self.snippets.iter().enumerate().flat_map(|(at, snippet)| {
@@ -107,6 +116,8 @@ pub struct Command {
     pub tested: bool,
     /// Its output goes into a substitution, a pipe, or a file other than `/dev/null`.
     pub captured: bool,
+    /// Its input is a pipe from the command before it.
+    pub piped: bool,
     pub flaw: Option<Box<Flaw>>,
     pub(crate) site: Site,
 }

@@ -5,6 +5,7 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::{Range, RangeInclusive};
 
+use crate::limits::{MAX_COMMANDS, TOO_MANY_COMMANDS};
 use crate::{
     Document, FlawKind, Format, Section, Shown, Snippet, alias, block, join, numbered, render,
     stray,
@@ -126,6 +127,7 @@ impl Outline {
         };
 
         let mut last_gave_snippet = false;
+        let mut commands = 0;
         for found in self.found {
             let snippet = match &found.form {
                 Form::Span { in_sentence } => block::inline(&found.code, found.line, *in_sentence),
@@ -134,7 +136,11 @@ impl Outline {
             last_gave_snippet = snippet.is_some();
             if let Some(mut snippet) = snippet {
                 snippet.section = found.headings.checked_sub(1);
+                commands += snippet.commands.len();
                 document.snippets.push(snippet);
+            }
+            if commands > MAX_COMMANDS {
+                return Document::unread(TOO_MANY_COMMANDS);
             }
         }
         document.snippets.shrink_to_fit();

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
+use crate::limits::MAX_COMMANDS;
 use crate::shell::{self, Item, Script, Usage};
 use crate::{
     Command, Flaw, Line, Placeholder, Problem, Snippet, SnippetKind, Span, flaw, git, is_blank,
@@ -109,6 +110,10 @@ pub(crate) fn build(kind: SnippetKind, lines: &[Line], start: usize) -> Snippet 
         for line in shell::logical_lines(&text) {
             let script = shell::lex(&text, line);
             finder.add(&script, &shell::usage(&text, &script));
+            if finder.commands.len() > MAX_COMMANDS {
+                // The whole document will be refused.
+                break;
+            }
         }
     }
 
@@ -159,6 +164,7 @@ impl Finder<'_> {
             for mut command in self.commands_of(item) {
                 command.tested = usage.tested(id);
                 command.captured = usage.captured(id);
+                command.piped = script.reads_pipe(id);
                 self.commands.push(command);
                 runs_git.insert(id);
             }
@@ -230,6 +236,7 @@ impl Finder<'_> {
             mention: false,
             tested: false,
             captured: false,
+            piped: false,
             flaw: flaw.map(Box::new),
             site: Site {
                 at: spans[0].start,

@@ -48,13 +48,13 @@ pub struct Settings {
     pub expected_output: Option<String>,
 }
 
-/// A command that succeeds without running git.
+/// A command that succeeds without running git, and prints nothing.
 #[derive(Serialize, Deserialize)]
 pub struct Mutation {
     /// Each place where the step pastes it.
     pub sites: Vec<usize>,
-    /// Something reads its output.
-    pub captured: bool,
+    /// The command before it writes to its input.
+    pub piped: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -179,9 +179,9 @@ pub fn act() -> io::Result<i32> {
 
     match (&settings.mutation, caller) {
         (Some(mutation), Caller::Site(site)) if mutation.sites.contains(&site) => {
-            // With no output, `"$(git rev-parse --git-dir)/x"` would be `/x`.
-            if mutation.captured {
-                let _ = writeln!(io::stdout(), "samrun-mutant");
+            // A closed pipe would fail the writer, and that is not the command's missing effect.
+            if mutation.piped {
+                io::copy(&mut io::stdin(), &mut io::sink())?;
             }
         }
         _ => run_git(&settings, &mut call)?,

@@ -1,197 +1,142 @@
-//! Checks the order of a script's keywords and operators, and learns what becomes of each
-//! command's status and output.
+//! Checks the order of a script's keywords and operators, and builds its tree.
 //!
-//! It descends bash's grammar (list, and-or list, pipeline, command) and builds no tree. Once a
-//! construct has been read, it marks the items inside it, so the innermost construct speaks first.
+//! It descends bash's grammar (list, and-or list, pipeline, command). Once a construct has been
+//! read, it marks the items inside it, so the innermost construct takes precedence.
 
-use std::collections::HashMap;
-
-use super::{Item, ItemId, Script, SyntaxError, Token};
+use super::usage::{CAPTURED, Context, PLAIN, TESTED};
+use super::{AndOr, Block, Item, Node, Operator, Pipeline, SyntaxError, Token};
 use crate::Span;
 
 /// Bounds the stack, and how often one item is marked.
 const MAX_NESTING: usize = 100;
-/// How many functions deep a caller's test or capture is followed.
-const MAX_CALL_DEPTH: usize = 16;
 
 const MISPLACED: &str = "this is not valid bash: a keyword or operator is misplaced";
 const NOT_CLOSED: &str = "this is not valid bash: what starts here is not closed";
 
-/// What the constructs around an item do with it.
-#[derive(Clone, Copy, Debug, Default)]
-struct Context {
-    tested: bool,
-    /// `None` while the output goes wherever the script's, or the function's, does.
-    captured: Option<bool>,
-    /// The header of the enclosing function.
-    function: Option<ItemId>,
-}
-
-impl Context {
-    /// Adds what a construct further out does. A function's body is beyond its reach, since the
-    /// body runs where the function is called.
-    fn enclose(&mut self, outer: Context) {
-        if self.function.is_none() {
-            self.tested |= outer.tested;
-            self.captured = self.captured.or(outer.captured);
-            self.function = outer.function;
-        }
-    }
-}
-
-const PLAIN: Context = Context {
-    tested: false,
-    captured: None,
-    function: None,
-};
-const TESTED: Context = Context {
-    tested: true,
-    ..PLAIN
-};
-const CAPTURED: Context = Context {
-    captured: Some(true),
-    ..PLAIN
-};
-
-/// The context of every item of a script.
-#[derive(Debug, Default)]
-pub(crate) struct Usage {
-    contexts: Vec<Vec<Context>>,
-    /// The commands that are followed by a `$?`.
-    pub status_read: Vec<Span>,
-    /// The lexer's error, or else the grammar's.
-    pub error: Option<SyntaxError>,
-}
-
-impl Usage {
-    pub fn tested(&self, (list, index): ItemId) -> bool {
-        self.contexts[list][index].tested
-    }
-
-    pub fn captured(&self, (list, index): ItemId) -> bool {
-        self.contexts[list][index].captured == Some(true)
-    }
-}
-
-pub(crate) fn usage(text: &str, script: &Script) -> Usage {
-    let mut usage = Usage {
-        error: script.error,
-        ..Usage::default()
-    };
-
-    for (number, list) in script.lists.iter().enumerate() {
-        let mut parser = Parser {
-            list: number,
-            items: &list.items,
-            at: 0,
-            open: Vec::new(),
-            contexts: vec![PLAIN; list.items.len()],
-            status_read: &mut usage.status_read,
-        };
-        if usage.error.is_none() {
-            usage.error = parser.script().err();
-        }
-
-        let mut contexts = parser.contexts;
-        for context in &mut contexts {
-            if list.captures {
-                context.enclose(CAPTURED);
-            }
-            if let Some((list, index)) = list.owner {
-                context.enclose(usage.contexts[list][index]);
-            }
-        }
-        usage.contexts.push(contexts);
-    }
-
-    follow_calls(text, script, &mut usage.contexts);
-    usage
-}
-
-type Parsed = Result<(), SyntaxError>;
+type Parsed<T> = Result<T, SyntaxError>;
 
 /// Parses one of a script's lists.
-struct Parser<'a> {
+pub(super) struct Parser<'a> {
+    text: &'a str,
     list: usize,
     items: &'a [Item],
     /// The index of the next item.
     at: usize,
     /// The first item of each compound command that is being read.
     open: Vec<usize>,
-    contexts: Vec<Context>,
+    pub contexts: Vec<Context>,
     status_read: &'a mut Vec<Span>,
 }
 
-impl Parser<'_> {
-    fn script(&mut self) -> Parsed {
-        self.commands()?;
+impl<'a> Parser<'a> {
+    pub fn new(
+        text: &'a str,
+        list: usize,
+        items: &'a [Item],
+        status_read: &'a mut Vec<Span>,
+    ) -> Self {
+        Self {
+            text,
+            list,
+            items,
+            at: 0,
+            open: Vec::new(),
+            contexts: vec![PLAIN; items.len()],
+            status_read,
+        }
+    }
+
+    pub fn script(&mut self) -> Parsed<Block> {
+        let block = self.commands()?;
         match self.peek() {
-            None => Ok(()),
+            None => Ok(block),
             Some(_) => Err(self.unexpected()),
         }
     }
 
     /// Any number of and-or lists, with their separators.
-    fn commands(&mut self) -> Parsed {
+    fn commands(&mut self) -> Parsed<Block> {
         let starts_command =
             |token: Token| token.opens() || matches!(token, Token::Simple | Token::Function);
+        let mut block = Block::new();
         while self.peek().is_some_and(starts_command) {
-            self.and_or()?;
-            if !self.eat(Token::Semicolon) && !self.eat(Token::Background) {
+            let pipelines = self.and_or()?;
+            let background = self.eat(Token::Background);
+            block.push(AndOr {
+                pipelines,
+                background,
+            });
+            if !background && !self.eat(Token::Semicolon) {
                 break;
             }
         }
-        Ok(())
+        Ok(block)
     }
 
     /// At least one command.
-    fn body(&mut self) -> Parsed {
-        let first = self.at;
-        self.commands()?;
-        if self.at == first {
+    fn body(&mut self) -> Parsed<Block> {
+        let block = self.commands()?;
+        if block.is_empty() {
             return Err(self.unexpected());
         }
-        Ok(())
+        Ok(block)
     }
 
-    fn condition(&mut self) -> Parsed {
+    fn body_until(&mut self, closer: Token) -> Parsed<Block> {
+        let block = self.body()?;
+        self.expect(closer)?;
+        Ok(block)
+    }
+
+    fn condition(&mut self) -> Parsed<Block> {
         let first = self.at;
-        self.body()?;
+        let block = self.body()?;
         self.mark(first, TESTED);
-        Ok(())
+        Ok(block)
     }
 
-    fn and_or(&mut self) -> Parsed {
+    fn and_or(&mut self) -> Parsed<Vec<Pipeline>> {
+        let mut pipelines = Vec::with_capacity(1);
+        let mut operator = None;
         loop {
             let first = self.at;
-            self.pipeline()?;
+            pipelines.push(self.pipeline(operator)?);
             if !self.eat(Token::AndOr) {
-                return Ok(());
+                return Ok(pipelines);
             }
             self.mark(first, TESTED);
+
+            let is_or = self.text[self.items[self.at - 1].span.start..].starts_with("||");
+            operator = Some(if is_or { Operator::Or } else { Operator::And });
         }
     }
 
-    fn pipeline(&mut self) -> Parsed {
+    fn pipeline(&mut self, operator: Option<Operator>) -> Parsed<Pipeline> {
         let first = self.at;
+        let mut commands = Vec::with_capacity(1);
         loop {
             let command = self.at;
-            self.command()?;
+            commands.push(self.command()?);
             if !self.eat(Token::Pipe) {
                 break;
             }
             self.mark(command, CAPTURED);
         }
 
-        let status_is_read = self.next_reads_status();
-        if status_is_read {
-            let end = self.items[self.at - 1].span.end;
-            self.status_read.push(self.items[first].span.start..end);
+        let pipeline = Pipeline {
+            operator,
+            negated: self.items[first].negated,
+            status_is_read: self.next_reads_status(),
+            span: self.items[first].span.start..self.items[self.at - 1].span.end,
+            commands,
+        };
+        if pipeline.status_is_read {
+            self.status_read.push(pipeline.span.clone());
         }
-        if status_is_read || self.items[first].negated {
+        if pipeline.status_is_read || pipeline.negated {
             self.mark(first, TESTED);
         }
-        Ok(())
+        Ok(pipeline)
     }
 
     fn next_reads_status(&self) -> bool {
@@ -208,24 +153,27 @@ impl Parser<'_> {
         next.is_some_and(|item| item.reads_status)
     }
 
-    fn command(&mut self) -> Parsed {
+    fn command(&mut self) -> Parsed<Node> {
         let first = self.at;
+        let id = (self.list, first);
         if self.eat(Token::Function) {
-            self.compound()?;
-            let function = Some((self.list, first));
+            let body = Box::new(self.compound()?);
+            let function = Some(id);
             self.mark(first + 1, Context { function, ..PLAIN });
-            return Ok(());
+            return Ok(Node::Function { header: id, body });
         }
 
-        if !self.eat(Token::Simple) {
-            self.compound()?;
-        }
+        let node = if self.eat(Token::Simple) {
+            Node::Simple(id)
+        } else {
+            self.compound()?
+        };
         let captured = self.items[self.at - 1].keeps_output;
         self.mark(first, Context { captured, ..PLAIN });
-        Ok(())
+        Ok(node)
     }
 
-    fn compound(&mut self) -> Parsed {
+    fn compound(&mut self) -> Parsed<Node> {
         let Some(opener) = self.peek().filter(|token| token.opens()) else {
             return Err(self.unexpected());
         };
@@ -235,60 +183,62 @@ impl Parser<'_> {
         self.open.push(self.at);
         self.at += 1;
 
-        match opener {
+        let node = match opener {
             Token::If => self.branches()?,
             Token::Case => self.arms()?,
             Token::While => {
-                self.condition()?;
-                self.loop_body()?;
+                let condition = self.condition()?;
+                self.loop_body(condition)?
             }
             Token::For => {
                 self.eat(Token::Semicolon);
-                self.loop_body()?;
+                self.loop_body(Block::new())?
             }
-            Token::OpenBrace => {
-                self.body()?;
-                self.expect(Token::CloseBrace)?;
-            }
-            _ => {
-                self.body()?;
-                self.expect(Token::CloseParen)?;
-            }
-        }
+            Token::OpenBrace => Node::Group(self.body_until(Token::CloseBrace)?),
+            _ => Node::Subshell(self.body_until(Token::CloseParen)?),
+        };
         self.open.pop();
-        Ok(())
+        Ok(node)
     }
 
-    fn branches(&mut self) -> Parsed {
+    fn branches(&mut self) -> Parsed<Node> {
+        let mut branches = Vec::new();
         loop {
-            self.condition()?;
+            let condition = self.condition()?;
             self.expect(Token::Then)?;
-            self.body()?;
+            branches.push((condition, self.body()?));
             if !self.eat(Token::Elif) {
                 break;
             }
         }
 
+        let mut otherwise = Block::new();
         if self.eat(Token::Else) {
-            self.body()?;
+            otherwise = self.body()?;
         }
-        self.expect(Token::Fi)
+        self.expect(Token::Fi)?;
+        Ok(Node::If {
+            branches,
+            otherwise,
+        })
     }
 
-    fn arms(&mut self) -> Parsed {
+    fn arms(&mut self) -> Parsed<Node> {
+        let mut arms = Vec::new();
         while self.eat(Token::Pattern) {
-            self.commands()?;
+            arms.push(self.commands()?);
             if !self.eat(Token::EndOfArm) {
                 break;
             }
         }
-        self.expect(Token::Esac)
+        self.expect(Token::Esac)?;
+        Ok(Node::Case(arms))
     }
 
-    fn loop_body(&mut self) -> Parsed {
+    fn loop_body(&mut self, condition: Block) -> Parsed<Node> {
         self.expect(Token::Do)?;
-        self.body()?;
-        self.expect(Token::Done)
+        let body = self.body_until(Token::Done)?;
+        Ok(Node::Loop { condition, body })
     }
 
     /// Encloses the items from `first` to the last that was read.
@@ -310,7 +260,7 @@ impl Parser<'_> {
         found
     }
 
-    fn expect(&mut self, token: Token) -> Parsed {
+    fn expect(&mut self, token: Token) -> Parsed<()> {
         if self.eat(token) {
             Ok(())
         } else {
@@ -330,46 +280,5 @@ impl Parser<'_> {
     fn error(&self, index: usize, message: &'static str) -> SyntaxError {
         let at = self.items[index].span.start;
         SyntaxError { at, message }
-    }
-}
-
-/// A function's commands are tested if every call of it is, and captured if any call is.
-fn follow_calls(text: &str, script: &Script, contexts: &mut [Vec<Context>]) {
-    let mut all = contexts.iter().flatten();
-    if all.all(|context| context.function.is_none()) {
-        return;
-    }
-    let name = |id| {
-        let first = script.item(id).words.first()?;
-        Some(&text[first.clone()])
-    };
-
-    for _ in 0..MAX_CALL_DEPTH {
-        let mut calls = HashMap::new();
-        for (id, _) in script.simple_commands() {
-            let context = contexts[id.0][id.1];
-            let (tested, captured) = calls.entry(name(id)).or_insert((true, false));
-            *tested &= context.tested;
-            *captured |= context.captured == Some(true);
-        }
-
-        let mut changed = false;
-        for context in contexts.iter_mut().flatten() {
-            let called = context.function.and_then(|id| calls.get(&name(id)));
-            let Some(&(tested, captured)) = called else {
-                continue;
-            };
-            if tested && !context.tested {
-                context.tested = true;
-                changed = true;
-            }
-            if captured && context.captured.is_none() {
-                context.captured = Some(true);
-                changed = true;
-            }
-        }
-        if !changed {
-            return;
-        }
     }
 }

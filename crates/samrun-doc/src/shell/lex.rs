@@ -44,6 +44,14 @@ pub(crate) fn lex(text: &str, span: Span) -> Script {
     lexer.finish()
 }
 
+/// Reads a script that is not from a document, and so has no placeholders and no prose.
+pub(crate) fn lex_plain(text: &str) -> Script {
+    let mut lexer = Lexer::new(text, 0..text.len());
+    lexer.in_document = false;
+    lexer.list(Until::End, false);
+    lexer.finish()
+}
+
 /// The length of the lines that bash would read before running anything, if it has enough.
 pub(crate) fn first_command(text: &str) -> Option<usize> {
     let mut lexer = Lexer::new(text, 0..text.len());
@@ -71,6 +79,7 @@ pub(super) struct Lexer<'a> {
     /// The heredocs whose bodies start after the next newline.
     pub pending: Vec<Heredoc>,
     pub in_backticks: bool,
+    pub in_document: bool,
     depth: usize,
     items: usize,
 }
@@ -85,6 +94,7 @@ impl<'a> Lexer<'a> {
             current: (0, 0),
             pending: Vec::new(),
             in_backticks: false,
+            in_document: true,
             depth: 0,
             items: 0,
         }

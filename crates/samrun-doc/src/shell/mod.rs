@@ -1,7 +1,8 @@
 //! Reads a script as bash.
 //!
 //! The lexer (`lex`, `word`, `redirect`) cuts it into simple commands, keywords and operators.
-//! `grammar` checks their order and works out what becomes of each command's status and output.
+//! `grammar` checks their order and builds the `tree`. `usage` says what becomes of each command's
+//! status and output.
 //!
 //! Both are written here because documents are not quite bash: to a shell's parser, `<sha>` is two
 //! redirections and `{{[-p|--patch]}}` is a pipe.
@@ -9,10 +10,13 @@
 mod grammar;
 mod lex;
 mod redirect;
+mod tree;
+mod usage;
 mod word;
 
-pub(crate) use grammar::{Usage, usage};
-pub(crate) use lex::{first_command, lex};
+pub(crate) use lex::{first_command, lex, lex_plain};
+pub(crate) use tree::{AndOr, Block, Node, Operator, Pipeline};
+pub(crate) use usage::{Usage, usage};
 pub(crate) use word::is_name_byte;
 
 use crate::Span;
@@ -86,8 +90,10 @@ pub(crate) struct Item {
     /// The bodies of its heredocs, each with its closing line.
     pub heredocs: Vec<Span>,
     /// The pipeline that starts here is under `!`.
-    negated: bool,
+    pub negated: bool,
     reads_status: bool,
+    /// It has a `${name:?}`, which ends the shell if the variable is not set.
+    pub requires_variable: bool,
     /// If it redirects its output, whether that is kept.
     keeps_output: Option<bool>,
 }
@@ -108,7 +114,7 @@ pub(crate) type ItemId = (usize, usize);
 pub(crate) struct List {
     pub items: Vec<Item>,
     /// The item that holds this substitution, always in an earlier list.
-    owner: Option<ItemId>,
+    pub owner: Option<ItemId>,
     captures: bool,
     pub in_backticks: bool,
 }
@@ -135,6 +141,12 @@ pub(crate) struct Script {
 impl Script {
     pub fn item(&self, (list, index): ItemId) -> &Item {
         &self.lists[list].items[index]
+    }
+
+    /// Whether there is such an item, and a `|` before it.
+    pub fn reads_pipe(&self, (list, index): ItemId) -> bool {
+        let items = &self.lists[list].items;
+        (1..items.len()).contains(&index) && items[index - 1].token == Token::Pipe
     }
 
     /// The items outside any substitution.

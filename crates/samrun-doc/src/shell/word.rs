@@ -38,6 +38,9 @@ impl Lexer<'_> {
     }
 
     pub fn placeholder_here(&self, quoted: bool) -> Option<placeholder::Candidate> {
+        if !self.in_document {
+            return None;
+        }
         placeholder::candidate(&self.text.as_bytes()[..self.end], self.at, quoted)
     }
 
@@ -65,7 +68,7 @@ impl Lexer<'_> {
         let is_apostrophe = matches!(quoted, [b'\'', b'a'..=b'z', ..])
             && !before.is_empty()
             && before.iter().rev().all(u8::is_ascii_alphabetic);
-        if is_apostrophe && quoted.contains(&b'\n') {
+        if self.in_document && is_apostrophe && quoted.contains(&b'\n') {
             self.fail(
                 open,
                 "an apostrophe opens a quote that its line does not close",
@@ -115,6 +118,9 @@ impl Lexer<'_> {
             }
             [b'$', b'{', name @ ..] => {
                 self.item().reads_status |= name.starts_with(b"?");
+                let length = name.iter().take_while(|&&b| is_name_byte(b)).count();
+                self.item().requires_variable |=
+                    length > 0 && matches!(name[length..], [b'?', ..] | [b':', b'?', ..]);
                 self.advance(2);
                 self.nested(|lexer| lexer.parameter(start));
             }

@@ -1,93 +1,76 @@
 //! When a shown line and a printed one are alike.
 //!
-//! Ids, dates and authors are masked in both. The lines of a diff's hunk are not, since they are
-//! the files' own text, in which a changed number or date is the very thing being shown.
+//! What changes from run to run becomes a wildcard in the printed line: object ids, the dates of
+//! commits, authors and the run's own folders. The lines of a diff's hunk have none, since they are
+//! the files' own text.
 
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::Setting;
+use super::{Setting, ids};
 
-/// Private-use characters that stand for what is set aside.
-const ID: &str = "\u{e000}";
-const ASIDE: &str = "\u{e001}";
-/// These two are only in a printed line, and match a stretch of the shown one.
-const ANY_TEXT: char = '\u{e002}';
-const ANY_PATH: char = '\u{e003}';
+/// Private-use characters. This one replaces a person in both lines.
+const PERSON: char = '\u{e000}';
+/// These are only in a printed line, and match a part of the shown one.
+const ANY_ID: char = '\u{e001}';
+const ANY_DATE: char = '\u{e002}';
+const ANY_TEXT: char = '\u{e003}';
+const ANY_PATH: char = '\u{e004}';
 
-fn regex(pattern: &str) -> Regex {
+pub(super) fn regex(pattern: &str) -> Regex {
     Regex::new(pattern).expect("the pattern is valid")
 }
 
 /// Git's default date format, then RFC 2822, ISO 8601, raw and relative.
-static DATE: LazyLock<Regex> = LazyLock::new(|| {
-    regex(
-        r"(?x-u)
-          \b [A-Z][a-z]{2} \x20 [A-Z][a-z]{2} \x20+ \d{1,2} \x20 \d\d:\d\d:\d\d \x20 \d{4} (\x20 [+-]\d{4})?
-        | \b [A-Z][a-z]{2}, \x20 \d{1,2} \x20 [A-Z][a-z]{2} \x20 \d{4} \x20 \d\d:\d\d:\d\d \x20 [+-]\d{4}
-        | \b \d{4}-\d\d-\d\d ([T\x20] \d\d:\d\d:\d\d (Z | \x20? [+-]\d\d:?\d\d)?)?
-        | \b \d{9,10} \x20 [+-]\d{4} \b
-        | \b (\d+ \x20 years?, \x20)? \d+ \x20 (second|minute|hour|day|week|month|year)s? \x20 ago \b",
-    )
-});
-/// A header that names a person, also behind the lines of `--graph`.
-static PERSON: LazyLock<Regex> = LazyLock::new(|| {
+const DATE_FORMATS: &str = r"(?x-u:
+      \b [A-Z][a-z]{2} \x20 [A-Z][a-z]{2} \x20+ \d{1,2} \x20 \d\d:\d\d:\d\d \x20 \d{4} (?: \x20 [+-]\d{4})?
+    | \b [A-Z][a-z]{2}, \x20 \d{1,2} \x20 [A-Z][a-z]{2} \x20 \d{4} \x20 \d\d:\d\d:\d\d \x20 [+-]\d{4}
+    | \b (?<day> \d{4}-\d\d-\d\d) (?: [T\x20] \d\d:\d\d:\d\d (?: Z | \x20? [+-]\d\d:?\d\d)?)?
+    | \b \d{9,10} \x20 [+-]\d{4} \b
+    | \b (?: \d+ \x20 years?, \x20)? \d+ \x20 (?: second|minute|hour|day|week|month|year)s? \x20 ago \b
+)";
+static DATE: LazyLock<Regex> = LazyLock::new(|| regex(DATE_FORMATS));
+static LEADING_DATE: LazyLock<Regex> = LazyLock::new(|| regex(&format!("^{DATE_FORMATS}")));
+/// These three also match behind the lines of `--graph`.
+static DATE_HEADER: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"^[ |*/\\]*(Author|Commit|Tagger)?Date: "));
+static PERSON_HEADER: LazyLock<Regex> = LazyLock::new(|| {
     regex(
         r"^([ |*/\\]*(?:Author:|Commit:|Committer:|Tagger:|From:|Signed-off-by:|author|committer|tagger)) +[^<>]+<[^<>]*>",
     )
 });
-/// The name and its padding in a line of `git blame`, once the id and the date are masked.
-static BLAMED: LazyLock<Regex> =
-    LazyLock::new(|| regex(&format!(r"^(\^?{ID}[^(]*\()[^()]*{ASIDE} +")));
-static HEX: LazyLock<Regex> = LazyLock::new(|| regex(r"(?-u)\b(g?)([0-9a-f]{6,64})\b"));
 /// The refs that `git log` prints beside an id, but only on a terminal.
 static DECORATION: LazyLock<Regex> =
-    LazyLock::new(|| regex(&format!(r"^([ |*/\\]*(?:commit )?{ID}) \([^()]+\)")));
+    LazyLock::new(|| regex(r"^([ |*/\\]*(?:commit )?[0-9a-f]{6,64}) \([^()]+\)"));
+/// The name, the date and their padding in a line of `git blame`.
+static BLAMED: LazyLock<Regex> = LazyLock::new(|| {
+    regex(&format!(
+        r"^(\^?[0-9a-f]{{6,64}} [^(]*\()[^()]*{DATE_FORMATS} +(?<line>\d+\))"
+    ))
+});
 
 pub(super) fn is_ellipsis(line: &str) -> bool {
     matches!(line.trim(), "..." | "…" | "[...]" | "[…]" | "(...)")
 }
 
-pub(super) fn mask(line: &str) -> String {
-    let line = PERSON.replace(line, format!("$1 {ASIDE}"));
-    let line = DATE.replace_all(&line, ASIDE);
-    let line = HEX.replace_all(&line, |found: &Captures| {
-        let hex = found.get(2).expect("the group always takes part");
-        if is_id(&line[..hex.start()], hex.as_str(), &line[hex.end()..]) {
-            format!("{}{ID}", &found[1])
-        } else {
-            found[0].to_owned()
-        }
-    });
+fn mask_people(line: &str) -> String {
+    let line = PERSON_HEADER.replace(line, format!("$1 {PERSON}"));
     BLAMED
-        .replace(&line, format!("${{1}}{ASIDE} "))
+        .replace(&line, format!("${{1}}{PERSON} $line"))
         .into_owned()
 }
 
-/// Digits alone may be a count or a mode, and letters alone a word, so those are ids only where
-/// git puts one. The id of nothing, all zeros, says that a file or a ref is new or gone.
-fn is_id(before: &str, hex: &str, after: &str) -> bool {
-    let digits = hex.bytes().filter(u8::is_ascii_digit).count();
-    if hex.bytes().all(|byte| byte == b'0') {
-        return false;
-    }
-    if 0 < digits && digits < hex.len() || hex.len() >= 40 {
-        return true;
-    }
-
-    let starts_line = before
-        .trim_start_matches([' ', '|', '*', '/', '\\', '^', '+', '-'])
-        .is_empty();
-    let leads = [
-        "..", "commit ", " at ", "was ", "onto ", "apply ", ": ", "-g",
-    ];
-    hex.len() >= 7
-        && (starts_line && after.starts_with(' ')
-            || leads.iter().any(|lead| before.ends_with(lead))
-            || after.starts_with("..")
-            || after.starts_with(']')
-            || hex.len() == 7 && before.ends_with(' ') && after.starts_with(' '))
+/// Files are full of ISO dates, so one is a wildcard only where it is a commit's or the run's.
+fn mask_dates(line: &str, setting: &Setting) -> String {
+    let is_about_commit = line.contains(ANY_ID) || DATE_HEADER.is_match(line);
+    let masked = DATE.replace_all(line, |date: &Captures| match date.name("day") {
+        Some(day) if !is_about_commit && !setting.days.iter().any(|own| own == day.as_str()) => {
+            date[0].to_owned()
+        }
+        _ => ANY_DATE.to_string(),
+    });
+    masked.into_owned()
 }
 
 /// A line of output in a document. It is masked once, since it is compared with many printed lines.
@@ -101,7 +84,7 @@ pub(super) struct ShownLine<'a> {
 impl<'a> ShownLine<'a> {
     pub fn new(text: &'a str) -> Self {
         let text = text.trim_end();
-        let masked = mask(text);
+        let masked = mask_people(text);
         Self {
             text,
             is_ellipsis: is_ellipsis(text),
@@ -135,6 +118,11 @@ impl<'a> PrintedLine<'a> {
         lines
     }
 
+    /// The text with its wildcards, which is the same in every run.
+    pub fn pattern(&self) -> &str {
+        self.masked.as_deref().unwrap_or(self.text)
+    }
+
     pub fn is_like(&self, shown: &ShownLine) -> bool {
         match &self.masked {
             None => fits(self.text, shown.text),
@@ -145,11 +133,12 @@ impl<'a> PrintedLine<'a> {
 
 fn mask_printed(text: &str, setting: &Setting) -> String {
     let mut text = text.to_owned();
-    for path in &setting.work_paths {
+    for (path, _) in &setting.paths {
         text = text.replace(path, &ANY_PATH.to_string());
     }
 
-    text = mask(&text);
+    text = ids::replace(&mask_people(&text), &setting.object_ids, ANY_ID);
+    text = mask_dates(&text, setting);
     for author in &setting.authors {
         text = text.replace(author, &ANY_TEXT.to_string());
     }
@@ -159,7 +148,7 @@ fn mask_printed(text: &str, setting: &Setting) -> String {
 /// Whether a shown line is the printed one. A printed tab matches any run of blanks, since a
 /// terminal or an editor will have turned it into spaces.
 fn fits(printed: &str, shown: &str) -> bool {
-    const SPECIAL: [char; 3] = ['\t', ANY_TEXT, ANY_PATH];
+    const SPECIAL: [char; 5] = ['\t', ANY_ID, ANY_DATE, ANY_TEXT, ANY_PATH];
     const BLANKS: [char; 2] = [' ', '\t'];
 
     // Each way in which the shown line can go on after the pieces so far, the longest first.
@@ -179,6 +168,13 @@ fn fits(printed: &str, shown: &str) -> bool {
                 rests = rests
                     .iter()
                     .flat_map(|rest| tails(rest, |c| BLANKS.contains(&c)))
+                    .collect();
+            }
+            Some(ANY_ID) => rests = rests.into_iter().filter_map(ids::strip).collect(),
+            Some(ANY_DATE) => {
+                rests = rests
+                    .iter()
+                    .filter_map(|rest| Some(&rest[LEADING_DATE.find(rest)?.end()..]))
                     .collect();
             }
             Some(wildcard) => {

@@ -4,26 +4,31 @@
 //! changes the document's text.
 
 mod align;
+mod ids;
 mod line;
 mod rewrite;
 mod streams;
 
+pub use ids::possible_ids;
 pub use rewrite::update;
 
+use std::collections::HashSet;
 use std::fmt;
 use std::ops::Range;
 
 use crate::{Problem, Shown, is_blank};
 use line::{PrintedLine, ShownLine};
 
-/// What `update` writes in place of the folder in which the commands ran.
-const SAMPLE_PATH: &str = "/path/to/project";
-
 /// What belongs to one run, and so may be anything in the document.
 #[derive(Clone, Debug, Default)]
 pub struct Setting {
-    /// The folders in which the commands ran. One comes before any other that it lies in.
-    pub work_paths: Vec<String>,
+    /// The run's own folders, each with what `update` writes in its place. One comes before any
+    /// other that it lies in.
+    pub paths: Vec<(String, &'static str)>,
+    /// Those of the output's [`possible_ids`] that name an object of a repository.
+    pub object_ids: HashSet<String>,
+    /// Today, and the day that new commits are dated, as `YYYY-MM-DD`.
+    pub days: Vec<String>,
     /// The names and addresses under which commits were made.
     pub authors: Vec<String>,
     /// What git wrote to standard error. Its place among the other lines is left to chance.
@@ -36,6 +41,8 @@ pub struct Difference {
     pub shown: Shown,
     /// In order, and at least one.
     changes: Vec<Change>,
+    /// The printed lines with their wildcards, for each change that adds one.
+    patterns: Vec<String>,
 }
 
 /// One line to replace, remove or add.
@@ -76,11 +83,14 @@ pub fn compare(shown: &Shown, printed: &str, setting: &Setting) -> Option<Differ
 
     let for_document = |index: usize| {
         let text = printed_lines[index].text.to_owned();
-        let paths = setting.work_paths.iter();
-        paths.fold(text, |text, path| text.replace(path, SAMPLE_PATH))
+        let paths = setting.paths.iter();
+        paths.fold(text, |text, (path, sample)| text.replace(path, sample))
     };
-    let steps = align::steps(&shown_lines, &printed_lines).into_iter();
+    let steps = align::steps(&shown_lines, &printed_lines);
+    let added = steps.iter().filter_map(|step| step.printed);
+    let patterns = added.map(|index| printed_lines[index].pattern().to_owned());
     let changes: Vec<_> = steps
+        .iter()
         .map(|step| Change {
             at: filled.start + step.shown,
             removes: step.removes,
@@ -91,6 +101,7 @@ pub fn compare(shown: &Shown, printed: &str, setting: &Setting) -> Option<Differ
     (!changes.is_empty()).then(|| Difference {
         shown: shown.clone(),
         changes,
+        patterns: patterns.collect(),
     })
 }
 
@@ -123,10 +134,9 @@ impl Difference {
 
     /// Whether two runs printed the same for one output, ids, dates and authors aside.
     pub fn agrees_with(&self, other: &Self) -> bool {
-        let (own, others) = (self.mended(), other.mended());
-        own.lines()
-            .map(line::mask)
-            .eq(others.lines().map(line::mask))
+        let place = |change: &Change| (change.at, change.removes, change.adds.is_some());
+        let places = self.changes.iter().map(place);
+        places.eq(other.changes.iter().map(place)) && self.patterns == other.patterns
     }
 
     fn problem(&self, message: &str) -> Problem {

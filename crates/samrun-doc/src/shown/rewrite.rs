@@ -3,20 +3,27 @@
 use std::collections::BTreeMap;
 
 use super::{Change, Difference};
-use crate::{Document, Format, Problem, is_blank};
+use crate::{Document, Format, Problem, asciidoc, is_blank};
 
 const BYTE_ORDER_MARK: char = '\u{feff}';
 /// What a block's lines may be led by: indentation, and the marks of a quote.
 const MARGIN: [char; 3] = [' ', '\t', '>'];
+/// How a comment starts, or a directive of a site generator.
+const REMARKS: [&str; 5] = ["# ", "<!--", "{% ", "{{<", "--8<--"];
 
 /// The file's text with the differing lines rewritten. `source` is the text as it is saved, with
 /// its byte order mark and line ends, which are kept. The differences must be of distinct outputs.
 ///
-/// Fails where the new lines would be read as anything but output, such as a fence or a prompt.
+/// Fails where the new lines would be read as anything but output, such as a fence or a prompt,
+/// and where a line that would go may be the author's own.
 pub fn update(source: &str, format: Format, differences: &[Difference]) -> Result<String, Problem> {
     let separator = if source.contains('\n') { '\n' } else { '\r' };
     let lines: Vec<&str> = source.split_inclusive(separator).collect();
     let before = read(source, format);
+    for difference in differences {
+        require_only_output(&lines, &before, difference)?;
+    }
+
     let reads_back = |text: &str, applied: &[Difference]| {
         let after = read(text, format);
         let changes = applied.iter().flat_map(|difference| &difference.changes);
@@ -38,6 +45,56 @@ pub fn update(source: &str, format: Format, differences: &[Difference]) -> Resul
         |alone: &&[Difference]| rewrite(&lines, alone).is_ok_and(|text| !reads_back(&text, alone));
     let culprit = &differences.chunks(1).find(breaks).unwrap_or(differences)[0];
     Err(culprit.problem("what was printed would end its block, or be read as a command"))
+}
+
+/// Fails if the lines that would be rewritten may be more than output.
+fn require_only_output(
+    lines: &[&str],
+    document: &Document,
+    difference: &Difference,
+) -> Result<(), Problem> {
+    let shown = &difference.shown;
+    let problem = |line, message: &str| {
+        let message = message.to_owned();
+        Err(Problem { line, message })
+    };
+
+    // What a directive brings in or leaves out is unknown. One at the end is just past the output.
+    let is_directive = |line: &usize| {
+        let text = lines.get(line - 1).copied().unwrap_or_default();
+        document.format == Format::AsciiDoc && asciidoc::is_directive(text)
+    };
+    if let Some(line) = (shown.lines.start..=shown.lines.end).find(is_directive) {
+        return problem(line, "the output has an AsciiDoc directive");
+    }
+
+    let texts: Vec<&str> = shown.text.lines().collect();
+    for change in difference.changes.iter().filter(|change| change.removes) {
+        let line = shown.lines.start + change.at;
+        let strays = &document.strays;
+        if strays
+            .binary_search_by_key(&line, |stray| stray.line)
+            .is_ok()
+        {
+            return problem(line, "this line may be a command that lacks its prompt");
+        }
+
+        // Old git's status and a printed file have such lines too.
+        let starts_remark = |text: &str| {
+            REMARKS
+                .iter()
+                .any(|start| text.trim_start().starts_with(start))
+        };
+        let is_printed =
+            shown.text.starts_with('#') || change.adds.as_deref().is_some_and(starts_remark);
+        if starts_remark(texts[change.at]) && !is_printed {
+            return problem(
+                line,
+                "this line may be a comment or markup rather than output",
+            );
+        }
+    }
+    Ok(())
 }
 
 fn read(source: &str, format: Format) -> Document {
@@ -168,8 +225,10 @@ impl<'a> Block<'a> {
     fn around(&self, index: usize) -> Result<(&'a str, &'a str), Problem> {
         let (line, _) = split_line_end(self.source[index]);
         let shown = self.shown[index];
+        let has_markup = || self.difference.problem("the output is mixed with markup");
         if is_blank(shown) {
-            return Ok((self.margin, ""));
+            let is_empty = is_blank(line.trim_start_matches(MARGIN));
+            return is_empty.then_some((self.margin, "")).ok_or_else(has_markup);
         }
 
         let around = [self.escaped(shown).as_str(), shown]
@@ -180,7 +239,7 @@ impl<'a> Block<'a> {
                     .or_else(|| line.split_once(text))
             });
         let plain = around.filter(|(margin, _)| margin.trim_start_matches(MARGIN).is_empty());
-        plain.ok_or_else(|| self.difference.problem("the output is mixed with markup"))
+        plain.ok_or_else(has_markup)
     }
 
     /// The new text of a line that is replaced or removed.

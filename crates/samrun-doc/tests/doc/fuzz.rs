@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use samrun_doc::read;
+use samrun_doc::script::Script;
 use samrun_doc::shown::{Setting, compare, update};
 
 use crate::vars;
@@ -17,6 +18,10 @@ const FILES: [&str; 3] = ["a.md", "a.adoc", "a.rst"];
 
 fn check(file: &str, markdown: &str) {
     let last_line = markdown.matches(['\n', '\r']).count() + 2;
+    let script = Script::parse(markdown);
+    script.can_fail();
+    script.ignored_failures();
+
     let document = read(file, markdown);
     for snippet in &document.snippets {
         snippet.simple_commands();
@@ -71,6 +76,20 @@ fn random_documents_keep_the_invariants() {
         markdown.extend((0..rng.usize(..40)).map(|_| rng.choice(&pieces).copied().unwrap()));
         let outcome = std::panic::catch_unwind(|| FILES.map(|file| check(file, &markdown)));
         assert!(outcome.is_ok(), "seed {seed}: {markdown:?}");
+    }
+}
+
+#[test]
+fn a_document_that_is_too_dense_is_not_read() {
+    for (text, limit) in [
+        ("`git a` ".repeat(2_000_000), "punctuation"),
+        ("#\n".repeat(1_000_001), "lines"),
+        (
+            format!("```sh\n{}```\n", "git a\n".repeat(250_001)),
+            "commands",
+        ),
+    ] {
+        assert!(read("a.md", &text).over_limit.unwrap().contains(limit));
     }
 }
 

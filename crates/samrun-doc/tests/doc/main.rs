@@ -5,6 +5,7 @@ mod fuzz;
 mod markdown;
 mod mistakes;
 mod placeholders;
+mod scripts;
 mod shown;
 
 use std::collections::BTreeMap;

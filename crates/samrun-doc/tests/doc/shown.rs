@@ -10,7 +10,11 @@ fn shown_in(markdown: &str) -> Vec<Shown> {
 
 fn difference(shown: &Shown, printed: &str) -> Option<Difference> {
     let setting = Setting {
-        work_paths: vec!["/tmp/w/repo".into()],
+        paths: vec![("/tmp/w/repo".into(), "/path/to/project")],
+        object_ids: ["9999999", "7654321", "1234567", "9f8e7d6", "1a2b3c4"]
+            .map(String::from)
+            .into(),
+        days: vec!["2026-01-01".into()],
         authors: vec!["Tester".into()],
         stderr: "Switched\n".into(),
     };
@@ -95,6 +99,11 @@ fn ids_dates_authors_and_the_work_path_are_set_aside() {
         ),
         ("    modified:   a \n", "\n\tmodified:   a"),
         ("M a\nSwitched\nAhead", "Switched\nM a\nAhead"),
+        ("made 2013-08-22", "made 2026-01-01"),
+        ("abc123 2013-08-22 x", "1234567 2000-01-01 x"),
+        // These name no stored object.
+        ("index 1111111..df0654a", "index 2222222..5555555"),
+        ("[main 1a2b3c4] x", "[main 5555555] x"),
         ("done", "10%\r50%\rdone\n"),
         ("a\n...\nd\n[...]", "a\nb\nc\nd"),
     ] {
@@ -113,6 +122,13 @@ fn a_wrong_output_never_passes() {
         ("index 0000000..df0654a", "index 1a2b3c4..df0654a"),
         ("new file mode 100644", "new file mode 100755"),
         ("1000000", "2000000"),
+        ("timeout: 3600000", "timeout: 9000000"),
+        ("#ff0000", "#00aa00"),
+        ("fix/abc123", "fix/def456"),
+        ("[fix/abc1234 1a2b3c4] x", "[fix/def4567 1a2b3c4] x"),
+        ("key = 5f3a9c1e77", "key = 0b4d2e8f11"),
+        ("expires: 2020-01-01", "expires: 2021-01-01"),
+        ("0000000 x", "1234567 x"),
         (" M a", "M  a"),
         ("[main 1a2b3c4] x", "[other 1a2b3c4] x"),
         ("1a2b3c4 (HEAD -> main) x", "1a2b3c4 (HEAD -> other) x"),
@@ -185,6 +201,25 @@ fn an_update_rewrites_only_what_differs() {
         ),
     ] {
         assert_eq!(updated(file, source, printed).unwrap(), expected);
+    }
+}
+
+#[test]
+fn an_update_never_removes_what_may_not_be_output() {
+    for (file, source, line) in [
+        ("a.adoc", "----\n$ git a\n1\ninclude::b[]\n3\n----\n", 4),
+        ("a.adoc", "----\n$ git a\n1\ninclude::b[]\n----\n", 4),
+        (
+            "a.adoc",
+            "----\n$ git a\nifdef::x[]\n1\nendif::[]\n----\n",
+            3,
+        ),
+        ("a.md", "```sh\n$ git a\n1\n2\n3\ngit tag v1\n```\n", 6),
+        ("a.md", "```sh\n$ git a\n1\n2\n3\n# Next\n$ git b\n```\n", 6),
+        ("a.md", "<pre>\n$ git a\n1\n<!-- x -->\n3\n</pre>\n", 4),
+    ] {
+        let problem = updated(file, source, "1\n2\n3").unwrap_err();
+        assert_eq!(problem.line, line, "{source}");
     }
 }
 

@@ -1,6 +1,6 @@
 //! A `run` or `doc` step: running it, and comparing how it ended with its `exit` and `output`.
 
-use super::{Job, paste};
+use super::{Job, missing, paste};
 use samrun_core::Result;
 use samrun_core::event::Fault;
 use samrun_core::value::Exit;
@@ -50,8 +50,11 @@ pub(super) fn run(
     match &command.paste {
         Some(paste) => paste::run(job, command, paste, dir, stop_after, runner, start),
         None => {
-            let bash = runner.shell.script(&command.written, dir)?;
-            start(bash, runner).map(Executed::new)
+            let (ran, missing) = missing::run_script(&command.written, dir, runner, start)?;
+            Ok(Executed {
+                flaw: missing.flaw_of_step(&ran),
+                ..Executed::new(ran)
+            })
         }
     }
 }

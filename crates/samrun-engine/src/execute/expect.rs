@@ -2,11 +2,12 @@
 
 use super::evidence::Assertion;
 use super::{Flow, Observations, setup};
+use samrun_core::Result;
 use samrun_core::event::Difference;
 use samrun_core::policy::EXPECT_FAILED;
 use samrun_core::text::count;
 use samrun_core::value::Pattern;
-use samrun_core::{Result, script};
+use samrun_doc::script::Script;
 use samrun_oracle::State;
 use samrun_unit::load::step::{Condition, Expectation};
 use samrun_unit::runner::Runner;
@@ -63,7 +64,7 @@ pub(super) fn evaluate(
             }
             Condition::Check(check) => {
                 setup::must_succeed("check", check, origin, EXPECT_FAILED, runner, seen)?;
-                if script::can_fail(check) {
+                if Script::parse(check).can_fail() {
                     seen.assertions.push(Assertion {
                         covers: 0..all_calls,
                     });

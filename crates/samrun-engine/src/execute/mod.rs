@@ -11,6 +11,8 @@ mod evidence;
 mod expect;
 pub(crate) mod graph;
 mod hazard;
+mod missing;
+mod objects;
 mod outcome;
 mod paste;
 mod phases;

@@ -1,6 +1,7 @@
 //! Runs a `doc` step as a person would paste it: in one bash, without `-e`, and with the shim as `git`.
 
 use super::command::Executed;
+use super::missing::Missing;
 use super::{Job, Mode, calls, shown};
 use regex::Regex;
 use samrun_core::Result;
@@ -10,7 +11,7 @@ use samrun_sys::process::{Ran, Spawn};
 use samrun_unit::load::paste::Paste;
 use samrun_unit::load::step::CommandStep;
 use samrun_unit::runner::Runner;
-use samrun_unit::shim::{self, Mutation, Settings};
+use samrun_unit::shim::{self, Mutation, Report, Settings};
 use std::fs;
 use std::path::Path;
 use std::sync::LazyLock;
@@ -96,13 +97,37 @@ pub(super) fn run(
     );
 
     let (ran, reports) = calls::listen(&settings.socket, stop_after, || start(bash, runner))?;
+    let missing = Missing::new(&paste.script, not_found(&reports), &ran, &runner.log)?;
     let mut executed = calls::interpret(paste, ran, reports);
+    if executed.flaw.is_none() {
+        executed.flaw = missing_program(&missing, &executed);
+    }
     if let Some(args) = first_traced(&trace) {
         executed
             .flaw
             .get_or_insert(calls::not_in_document(paste, &args));
     }
     Ok(executed)
+}
+
+fn not_found(reports: &[Report]) -> Vec<String> {
+    let names = reports.iter().filter_map(|report| match report {
+        Report::NotFound { name, .. } => Some(name.clone()),
+        _ => None,
+    });
+    names.collect()
+}
+
+/// A runbook may try a program and go on without it. But if it then fails, and git did not, the
+/// missing program may be why.
+fn missing_program(missing: &Missing, executed: &Executed) -> Option<String> {
+    let failed = executed.ran.end.status() != Some(0) || !executed.faults.is_empty();
+    let git_failed = executed.calls.iter().any(|(_, call)| !call.succeeded());
+    if failed && !git_failed {
+        missing.any()
+    } else {
+        missing.needed()
+    }
 }
 
 fn mutation(mode: Mode, paste: &Paste) -> Option<Mutation> {
@@ -113,7 +138,7 @@ fn mutation(mode: Mode, paste: &Paste) -> Option<Mutation> {
     let sites = sites.filter(|(_, site)| site.is(doc, id));
     Some(Mutation {
         sites: sites.map(|(index, _)| index).collect(),
-        captured: doc.command(id).captured,
+        piped: doc.command(id).piped,
     })
 }
 

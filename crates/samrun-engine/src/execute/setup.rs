@@ -1,6 +1,6 @@
 //! The start of an attempt: a repository, the scenario's remotes, and `setup`.
 
-use super::{Flow, Job, Observations, Output};
+use super::{Flow, Job, Observations, Output, missing};
 use samrun_core::Result;
 use samrun_core::policy::SETUP_FAILED;
 use samrun_sys::process::End;
@@ -61,16 +61,25 @@ pub(super) fn must_succeed(
 
     let limit = time_limit(&runner.spec.scenario);
     runner.shell.set("SAMRUN_TASK", key);
-    let ran = runner.run(key, runner.shell.script(script, &seen.top)?, limit)?;
+    let start = |bash, runner: &mut Runner| runner.run(key, bash, limit);
+    let (ran, missing) = missing::run_script(script, &seen.top, runner, start)?;
     seen.outputs.push(Output {
         span: ran.output.clone(),
         calls: seen.calls.len(),
     });
-    if ran.end == End::Exit(0) {
-        return Ok(());
-    }
 
-    let mut failure = origin.failure(code, format!("`{key}` {}", ran.end));
+    // In `if grpe -q bad file; then exit 1; fi`, even a program that is only tried hides a test.
+    let not_found = match key {
+        "check" => missing.any(),
+        _ => missing.needed(),
+    };
+    let message = match (ran.end, not_found) {
+        (End::Exit(0), None) => return Ok(()),
+        (End::Exit(0), Some(not_found)) => format!("`{key}` failed: {not_found}"),
+        (end, _) => format!("`{key}` {end}"),
+    };
+
+    let mut failure = origin.failure(code, message);
     failure.command = Some(script.to_owned());
     failure.output = runner.log.excerpt(&ran.output);
     Err(failure.into())

@@ -4,7 +4,8 @@
 //! commands of one shown output begin or end.
 
 use super::command::Executed;
-use super::{Flow, Job, Observations, setup};
+use super::{Flow, Job, Observations, objects, setup};
+use regex::{NoExpand, Regex};
 use samrun_core::event::Excerpt;
 use samrun_core::policy::EXPECT_FAILED;
 use samrun_core::text::MIB;
@@ -13,8 +14,10 @@ use samrun_unit::load::Doc;
 use samrun_unit::load::paste::Paste;
 use samrun_unit::load::step::Step;
 use samrun_unit::runner::Runner;
+use samrun_unit::workspace::Shell;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 /// An invisible character, so that the log reads as if it had a blank line there.
 const SEPARATOR: &str = "\u{2063}\n";
@@ -24,6 +27,9 @@ const DEFINITION: &str =
     r#"__samrun_separate() { builtin printf '\342\201\243\n'; return "$1"; }; "#;
 /// The most output of one step that is held in memory to be compared.
 const OUTPUT_LIMIT: u64 = 16 * MIB;
+
+/// What stands for a name that `mktemp` made up.
+const SAMPLE_NAME: &str = "example";
 
 /// Shown output that was not printed.
 #[derive(Clone, Debug)]
@@ -80,16 +86,22 @@ pub(super) fn compare(
             "printed more than the 16 MiB that `shown` can compare",
         );
     }
-    let as_read = |text: &str| with_urls(text, runner, &seen.top);
-    let output = as_read(&String::from_utf8_lossy(&runner.log.original_bytes(span)?));
+    let normalize =
+        |text: &str| without_random_names(&with_urls(text, runner, &seen.top), &runner.shell);
+    let output = normalize(&String::from_utf8_lossy(&runner.log.original_bytes(span)?));
     let parts: Vec<&str> = output.split(SEPARATOR).skip(1).collect();
 
-    let stderr = executed.calls.iter().map(|(_, call)| as_read(&call.stderr));
-    let identity = ["GIT_AUTHOR_EMAIL", "GIT_AUTHOR_NAME"].map(|name| runner.shell.get(name));
+    let shell = &runner.shell;
+    let stderr = executed
+        .calls
+        .iter()
+        .map(|(_, call)| normalize(&call.stderr));
+    let identity = ["GIT_AUTHOR_EMAIL", "GIT_AUTHOR_NAME"].map(|name| shell.get(name));
+    let folders = [job.place.workspace(), &shell.scratch];
     let setting = Setting {
-        work_paths: [&seen.top, job.place.workspace()]
-            .map(|path| path.display().to_string())
-            .into(),
+        paths: temporary_paths(job, &seen.top, shell),
+        object_ids: objects::stored_ids(&shell.git(), &folders, shown::possible_ids(&output))?,
+        days: days(shell),
         authors: identity
             .iter()
             .flatten()
@@ -125,6 +137,59 @@ pub(super) fn compare(
 fn fail(step: &Step, complaint: &str) -> Flow {
     let message = format!("the step `{}` {complaint}", step.id);
     Err(step.origin.failure(EXPECT_FAILED, message).into())
+}
+
+/// Every folder that is new in each run, with what a document may show in its place.
+fn temporary_paths(job: Job, top: &Path, shell: &Shell) -> Vec<(String, &'static str)> {
+    let variable = |name| shell.get(name).map(Path::new);
+    let sample_file = variable("TMPDIR").map(|tmp| tmp.join(SAMPLE_NAME));
+    let shim_dir = job.place.shim_dir();
+
+    let paths = [
+        (Some(top), "/path/to/project"),
+        (Some(job.place.workspace()), "/path/to/project"),
+        (variable("HOME"), "/home/user"),
+        (sample_file.as_deref(), "/tmp/example"),
+        (variable("TMPDIR"), "/tmp"),
+        (Some(&shell.scratch), "/tmp"),
+        (Some(&shell.control), "/tmp"),
+        (Some(&shim_dir), "/usr/bin"),
+        (shim_dir.parent(), "/tmp"),
+    ];
+    let present = paths
+        .into_iter()
+        .filter_map(|(path, sample)| Some((path?, sample)));
+    // A scenario's `env` may point a variable anywhere.
+    let specific = present.filter(|(path, _)| path.is_absolute() && path.parent().is_some());
+    specific
+        .map(|(path, sample)| (path.display().to_string(), sample))
+        .collect()
+}
+
+/// The text with one fixed name for each that `mktemp` made up.
+fn without_random_names(text: &str, shell: &Shell) -> String {
+    let tmp = shell.get("TMPDIR").map(|tmp| tmp.to_string_lossy());
+    let Some(tmp) = tmp.filter(|tmp| text.contains(tmp.as_ref())) else {
+        return text.to_owned();
+    };
+
+    let random = format!(r"{}/[\w.-]*[._-][[:alnum:]]{{6,}}", regex::escape(&tmp));
+    let random = Regex::new(&random).expect("its variable part is escaped");
+    random
+        .replace_all(text, NoExpand(&format!("{tmp}/{SAMPLE_NAME}")))
+        .into_owned()
+}
+
+/// Today, and the day that the unit's commits are dated.
+fn days(shell: &Shell) -> Vec<String> {
+    let date = shell.get("GIT_AUTHOR_DATE").and_then(|date| date.to_str());
+    let seconds = date.and_then(|date| date.split(' ').next()?.parse::<u32>().ok());
+    let commit_time = seconds.map(|seconds| UNIX_EPOCH + Duration::from_secs(seconds.into()));
+
+    let times = commit_time.into_iter().chain([SystemTime::now()]);
+    times
+        .map(|time| format!("{:.10}", humantime::format_rfc3339(time).to_string()))
+        .collect()
 }
 
 /// The text with each folder of `remotes` turned back into the URL that a reader would see.

@@ -6,9 +6,11 @@
 use super::Subject;
 use crate::execute::{INTERNAL, Mode, PrivateCopy, execute};
 use crate::suite::Run;
-use samrun_core::event::Emit;
+use regex::Regex;
+use samrun_core::event::{Emit, warn};
 use samrun_core::event::{Event, Failure, Fate, MutantReport, Status};
 use samrun_core::{Error, Result};
+use samrun_doc::Command;
 use samrun_sys::process::Log;
 use samrun_unit::load::{CommandId, Doc, Unit};
 use samrun_unit::pool::WorkerPool;
@@ -16,13 +18,23 @@ use samrun_unit::runner::Shared;
 use samrun_unit::workspace::Slot;
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{LazyLock, Mutex, OnceLock, PoisonError};
+
+const NOT_SAFE: &str = "this mutant was not run in every unit: without the command's output, a path could \
+                        reach your own files; run it in a confined unit with no `writable` and no `chmod`";
 
 struct Mutant {
     command: CommandId,
     /// The passing units that ran the command, all under one git.
     units: Vec<usize>,
 }
+
+/// An expansion beside `/` or before `*`. Left empty, it makes `rm -r "$top/"*` reach much further.
+static EXPANSION_IN_PATH: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"(\$\w+|[)}`])"?[/*]|/"?[$`]"#).expect("it is a regex"));
+/// Confinement does not hold these back.
+static CHANGES_MODES: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\b(chmod|chown|chgrp)\b").expect("it is a regex"));
 
 /// The search for the units that notice one document's mutants.
 struct Search<'a> {
@@ -54,6 +66,10 @@ impl Run<'_> {
             survived.fetch_add(usize::from(killer.is_none()), Ordering::Relaxed);
 
             let command = doc.command(mutant.command);
+            let is_unsafe = |&index: &usize| !is_safe(command, &self.units[index]);
+            if killer.is_none() && mutant.units.iter().any(is_unsafe) {
+                warn(emit, format!("{}:{}: {NOT_SAFE}", doc.name, command.line));
+            }
             emit(Event::Mutant(MutantReport {
                 doc: doc.name.clone(),
                 line: command.line,
@@ -90,9 +106,9 @@ impl<'a> Search<'a> {
     fn find_killer(&self, mutant: &Mutant, slot: &Slot) -> Result<Option<&'a Unit>> {
         for index in self.most_likely_first(mutant) {
             let unit = &self.run.units[index];
-            if self
-                .failure(unit, Mode::Mutant(self.doc, mutant.command), slot)?
-                .is_none()
+            let mode = Mode::Mutant(self.doc, mutant.command);
+            if !is_safe(self.doc.command(mutant.command), unit)
+                || self.failure(unit, mode, slot)?.is_none()
             {
                 continue;
             }
@@ -156,6 +172,20 @@ impl<'a> Search<'a> {
             _ => Ok(None),
         }
     }
+}
+
+/// Whether the unit can do no harm when the command prints nothing. A word in place of the output
+/// would be safer, but later commands would fail on that word and so kill the mutant.
+fn is_safe(command: &Command, unit: &Unit) -> bool {
+    let pastes = |pattern: &Regex| {
+        unit.spec
+            .pastes()
+            .any(|paste| pattern.is_match(&paste.script))
+    };
+    let confinement = unit.spec.confinement.as_ref();
+    let is_sealed = confinement.is_some_and(|confinement| confinement.writable.is_empty());
+
+    !command.captured || is_sealed && !pastes(&CHANGES_MODES) || !pastes(&EXPANSION_IN_PATH)
 }
 
 /// Whether no run of the unit can change the next. Otherwise a mutant itself may leave what fails

@@ -109,7 +109,7 @@ impl Run<'_> {
         let updated = shown::update(source, doc.parsed.format, differences).map_err(|problem| {
             Error::input(format!("the document is not updated: {}", problem.message))
                 .at(&doc.name, problem.line)
-                .hint("mend this output by hand; `...` stands for any lines")
+                .hint("fix this output by hand; `...` stands for any lines")
         })?;
         durable::write(&path, updated.as_bytes())
     }

@@ -1,5 +1,6 @@
 //! A document whose commands are pasted and proven.
 
+use samrun_core::{Error, Result};
 use samrun_doc::{Command, Document, Snippet};
 
 /// A document, read once for a run.
@@ -15,12 +16,13 @@ pub struct Doc {
 pub type CommandId = (usize, usize);
 
 impl Doc {
-    pub fn new(name: String, text: String) -> Self {
-        Self {
-            parsed: samrun_doc::read(&name, &text),
-            name,
-            text,
+    pub fn new(name: String, text: String) -> Result<Self> {
+        let parsed = samrun_doc::read(&name, &text);
+        if let Some(limit) = parsed.over_limit {
+            let error = Error::input(format!("the document is over {limit}"));
+            return Err(error.in_file(&name).hint("split it into several files"));
         }
+        Ok(Self { name, text, parsed })
     }
 
     pub fn command(&self, (snippet, command): CommandId) -> &Command {

@@ -105,7 +105,7 @@ impl<'a> Loader<'a> {
                 None => documents::read(&self.root.dir.join(&name))
                     .map_err(|error| error.in_file(&name))?,
             };
-            Ok(Doc::new(name.clone(), text))
+            Doc::new(name.clone(), text)
         })
     }
 
@@ -122,7 +122,7 @@ impl<'a> Loader<'a> {
         let mut scenario = self.root.config.resolve(own.clone());
         scenario.read_prompt_files(&source, |file| self.root.read(file, DATA_LIMIT))?;
         let source = Arc::new(source);
-        let mut warnings = lint::warnings(&scenario, &source);
+        let mut warnings = lint::scripts(&scenario, &source)?;
 
         let mut fixture = None;
         let mut confinement = None;

@@ -1,6 +1,7 @@
 //! Turns a `doc` step into the script that a person would paste.
 
 use super::document::{CommandId, Doc};
+use super::lint;
 use super::origin::Origin;
 use super::select::Selection;
 use super::shown::{ExpectedOutput, expected_outputs};
@@ -10,7 +11,7 @@ use samrun_core::identity::{hash_value, short};
 use samrun_core::scenario::Step;
 use samrun_core::value::At;
 use samrun_doc::{Command, Snippet};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 /// The text of one or more sections, ready for one bash.
@@ -95,25 +96,33 @@ impl Paste {
                 "{}:{}: the block cannot be parsed: {}",
                 doc.name, problem.line, problem.message
             ));
+        } else if lint::expects_failure(step)
+            && let Some(said) = lint::syntax_error(&rendered.script)?
+        {
+            let place = format!("{}:{}", doc.name, snippet.line);
+            self.problem = Some(format!("{place}: bash cannot parse the block: {said}"));
         }
         if step.shown {
             let expected = expected_outputs(self, doc, selection, &rendered.lines);
             self.shown.extend(expected);
         }
+
+        let tagged = tagged_sites(&rendered.script);
         for index in 0..snippet.commands.len() {
-            let tag = format!("{SITE}={} ", first_site + index);
             self.sites.push(Site {
                 doc: doc.clone(),
                 id: (selection.snippet, index),
-                pasted: rendered.script.contains(&tag),
+                pasted: tagged.contains(&(first_site + index)),
                 filled: !rendered.bound.is_empty(),
             });
         }
+
+        let status_read: HashSet<_> = rendered.status_read.iter().collect();
         for (index, &number) in rendered.lines.iter().enumerate() {
             self.lines.push(ScriptLine {
                 doc: doc.clone(),
                 number,
-                status_is_read: rendered.status_read.contains(&(index + 1)),
+                status_is_read: status_read.contains(&(index + 1)),
             });
         }
         self.script += &rendered.script;
@@ -150,6 +159,14 @@ impl Paste {
         );
         short(hash_value(&facts))
     }
+}
+
+/// The sites whose commands are in a rendered script.
+fn tagged_sites(script: &str) -> HashSet<usize> {
+    let after_tags = script.split(SITE).skip(1);
+    after_tags
+        .filter_map(|text| text.strip_prefix('=')?.split_once(' ')?.0.parse().ok())
+        .collect()
 }
 
 /// The step's `vars`, as they apply to one snippet.

@@ -150,7 +150,7 @@ impl Check {
                     .unwrap_or(&path)
                     .display()
                     .to_string();
-                let doc = Doc::new(name, documents::read(&path).map_err(Error::into_input)?);
+                let doc = Doc::new(name, documents::read(&path).map_err(Error::into_input)?)?;
                 proof::stray_warnings(&doc).for_each(&warn);
                 if doc.parsed.commands().next().is_some() {
                     has_commands = true;

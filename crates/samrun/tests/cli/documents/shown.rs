@@ -105,6 +105,38 @@ fn an_update_rewrites_what_differs_and_no_other_byte() {
 }
 
 #[test]
+fn only_what_names_an_object_is_an_id() {
+    let scenario = "setup = 'git switch -qc fix/def456; git init -q ../b; git -C ../b commit --allow-empty -qm b'\n\
+                    step = [{ doc = 'R.md#', shown = true }]";
+    for (command, shown, status) in [
+        ("git branch --show-current", "fix/abc123", 1),
+        ("git branch --show-current", "fix/def456", 0),
+        ("git -C ../b log --format='id: %h'", "id: 3600000", 0),
+    ] {
+        let markdown = format!("```console\n$ {command}\n{shown}\n```\n");
+        runbook(&markdown, scenario).run(&["prove"]).exits(status);
+    }
+}
+
+#[test]
+fn an_update_writes_no_temporary_path() {
+    let markdown = |home: &str, file: &str| {
+        format!(
+            "```console\n$ git tag a; echo ~/.gitconfig\n{home}\n$ mktemp \"$TMPDIR/a.XXXXXX\"\n{file}\n```\n"
+        )
+    };
+    let right = markdown("/home/me/.gitconfig", "/tmp/a.x8Kd2q");
+    runbook(&right, SCENARIO).run(&["prove"]).exits(0);
+
+    let sandbox = runbook(&markdown("old", "old"), SCENARIO);
+    sandbox.run(&["prove", "--update"]).exits(0);
+    assert_eq!(
+        sandbox.read("R.md"),
+        markdown("/home/user/.gitconfig", "/tmp/example")
+    );
+}
+
+#[test]
 fn an_update_leaves_what_the_units_disagree_on() {
     let markdown = "```console\n$ git status -s\n M a\n```\n";
     let sandbox = runbook(markdown, SCENARIO);

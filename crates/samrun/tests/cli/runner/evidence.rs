@@ -1,5 +1,7 @@
 //! A command is proven only if it ran as printed, and then an assertion that could have failed held.
 
+mod false_proofs;
+
 use crate::common::{Ran, Sandbox};
 use insta::assert_snapshot;
 
@@ -54,6 +56,7 @@ fn a_check_that_cannot_fail_proves_nothing() {
         "true",
         "git rev-parse nothing || true",
         "! git rev-parse HEAD\necho done",
+        "if git rev-parse nothing; then echo ok; else echo FAILED; fi",
     ] {
         let ran = prove(
             "git status",

@@ -235,7 +235,7 @@ fn mutants_survive_where_no_check_notices_and_leave_the_checkpoint_alone() {
         ["3 killed", "4 survived", "5 survived"]
     );
     assert_eq!(root.sh("cat _build/checkpoint.*"), before);
-    assert_eq!(root.sh("sort -u ../paths"), ".git/x\nsamrun-mutant/x");
+    assert_eq!(root.sh("sort -u ../paths"), ".git/x");
 }
 
 #[test]

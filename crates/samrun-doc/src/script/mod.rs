@@ -1,0 +1,86 @@
+//! Questions about a script that `bash -e -o pipefail` runs, such as a scenario's check.
+
+mod ignored;
+mod status;
+
+pub use ignored::Ignored;
+
+use std::collections::BTreeSet;
+
+use crate::shell::{self, Block, Item, ItemId, Usage, unquote};
+
+/// A parsed script. Unlike a document's block, it has no placeholders.
+pub struct Script<'a> {
+    text: &'a str,
+    lexed: shell::Script,
+    usage: Usage,
+}
+
+impl<'a> Script<'a> {
+    pub fn parse(text: &'a str) -> Self {
+        let lexed = shell::lex_plain(text);
+        let usage = shell::usage(text, &lexed);
+        Self { text, lexed, usage }
+    }
+
+    /// False for a syntax error, and for the rare valid script that this parser cannot follow.
+    pub fn is_parsed(&self) -> bool {
+        self.usage.error.is_none()
+    }
+
+    /// Whether a failed test can make it exit with a status other than 0. A script that is not
+    /// parsed is assumed to be able to.
+    pub fn can_fail(&self) -> bool {
+        !self.is_parsed() || status::can_fail(self)
+    }
+
+    /// The commands that look like assertions, but whose failure does not stop the script.
+    pub fn ignored_failures(&self) -> Vec<Ignored<'a>> {
+        ignored::find(self)
+    }
+
+    /// Whether the script allows for `program` being missing: it runs it only as a condition or
+    /// before `&&` or `||`, and never under `!` or in a pipe.
+    pub fn only_tries(&self, program: &str) -> bool {
+        let mut calls = self.calls(|name| name == program);
+        if calls.is_empty() {
+            calls = self.calls(|name| name.contains('$'));
+        }
+        !calls.is_empty() && calls.into_iter().all(|id| self.is_tried(id))
+    }
+
+    /// The programs of its commands, as they are written.
+    pub fn programs(&self) -> BTreeSet<String> {
+        let commands = self.lexed.simple_commands();
+        commands.map(|(_, item)| self.program(item)).collect()
+    }
+
+    fn calls(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<ItemId> {
+        let commands = self.lexed.simple_commands();
+        let wanted = commands.filter(|(_, item)| is_wanted(&self.program(item)));
+        wanted.map(|(id, _)| id).collect()
+    }
+
+    fn is_tried(&self, id: ItemId) -> bool {
+        let in_pipe = self.lexed.reads_pipe(id) || self.lexed.reads_pipe((id.0, id.1 + 2));
+        self.usage.tested_in_own_list(id) && !in_pipe && !self.lexed.item(id).negated
+    }
+
+    /// The commands of the script (0) or of one of its substitutions.
+    fn block(&self, list: usize) -> &Block {
+        &self.usage.blocks[list]
+    }
+
+    /// A command's words without their quotes, and without a leading `command` or `builtin`.
+    fn words(&self, item: &Item) -> impl Iterator<Item = String> {
+        let words = item.words.iter();
+        words
+            .map(|word| unquote(&self.text[word.clone()]))
+            .skip_while(|word| word == "command" || word == "builtin")
+    }
+
+    /// Empty for a command that only assigns or redirects, and for `[[ … ]]` and `(( … ))`.
+    fn program(&self, item: &Item) -> String {
+        self.words(item).next().unwrap_or_default()
+    }
+}

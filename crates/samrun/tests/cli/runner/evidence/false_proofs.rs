@@ -1,0 +1,143 @@
+//! A broken script, a missing program and a mutant's side effects are never evidence.
+
+use super::{CHECK, PASTE, root};
+use crate::common::Sandbox;
+
+#[test]
+fn a_script_that_bash_cannot_parse_is_bad_input() {
+    let heredoc = "'''\n  cat >notes <<EOF\n  text\n  EOF\n  test -e never\n'''";
+    for (scenario, complaint) in [
+        (format!("[[step]]\nrun = {heredoc}"), "here-document"),
+        (
+            format!("setup = {heredoc}\n[[step]]\nrun = ':'"),
+            "here-document",
+        ),
+        (
+            format!("[[step]]\nrun = ':'\n[expect]\ncheck = {heredoc}"),
+            "here-document",
+        ),
+        (
+            format!("[[phase]]\nid = 'p'\n[[phase.task]]\nid = 't'\nrun = {heredoc}"),
+            "here-document",
+        ),
+        (
+            "[[step]]\nrun = 'if true'\nexit = 'nonzero'".into(),
+            "syntax error",
+        ),
+        // Only bash objects to this one.
+        (
+            "[[step]]\nrun = 'echo @(a)'\nexit = 2".into(),
+            "syntax error",
+        ),
+    ] {
+        let root = Sandbox::new();
+        root.scenario("a", scenario);
+        let ran = root.run(&["run"]).exits(2);
+        ran.says("scenarios/a.toml:")
+            .says("bash cannot parse")
+            .says(complaint);
+    }
+}
+
+#[test]
+fn bash_has_the_last_word_on_what_is_valid() {
+    let root = Sandbox::new();
+    root.scenario(
+        "a",
+        "[[step]]\nrun = 'for ((i = 0; i < 2; i++)) { echo $i; }'",
+    );
+    root.run(&["run"]).exits(0);
+}
+
+#[test]
+fn a_block_that_bash_cannot_parse_is_no_expected_failure() {
+    root(
+        "git status\necho @(a)",
+        &format!("{PASTE}exit = 'nonzero'\n{CHECK}"),
+    )
+    .run(&["prove"])
+    .exits(1)
+    .says("bash cannot parse the block");
+}
+
+#[test]
+fn a_missing_program_fails_a_block_wherever_its_status_is_dropped() {
+    for (block, keys) in [
+        ("git tag | grpe tmp 2>/dev/null | cat", ""),
+        ("git tag | ./grpe | cat", ""),
+        ("git version | xargs grpe | cat", ""),
+        ("git tag -l \"$(grpe)\"", ""),
+        ("git tag; ! grpe x", ""),
+        ("git tag; grpe x || exit 1", "exit = 1\n"),
+    ] {
+        let ran = root(block, &format!("{PASTE}{keys}{CHECK}")).run(&["prove"]);
+        ran.exits(1).says("was not found");
+    }
+}
+
+#[test]
+fn a_missing_program_is_no_test_and_no_expected_failure() {
+    for (scenario, status) in [
+        ("run = 'grpe 2>/dev/null || exit 1'\nexit = 'nonzero'", 1),
+        ("run = 'grpe | false'\nexit = 1", 1),
+        ("run = 'test -z \"$(grpe)\"'", 1),
+        ("run = ':'\n[expect]\ncheck = '! grpe x 2>/dev/null'", 1),
+        (
+            "run = ':'\n[expect]\ncheck = 'if grpe x; then exit 1; fi'",
+            1,
+        ),
+        ("run = 'grpe || echo skipped'", 0),
+    ] {
+        let root = Sandbox::new();
+        root.scenario("a", format!("[[step]]\n{scenario}"));
+        let ran = root.run(&["run"]).exits(status);
+        assert_eq!(
+            ran.transcript().contains("`grpe` was not found"),
+            status == 1,
+            "{scenario}"
+        );
+    }
+}
+
+#[test]
+fn a_mutant_is_killed_only_by_its_missing_effect() {
+    let block = "git ls-files --others | xargs -r rm\n\
+                 for b in $(git tag); do git tag -d $b; done\n\
+                 set -o pipefail; seq 100000 | git hash-object --stdin";
+    for (check, fate) in [("test -d .git", "survived"), ("test ! -e junk", "killed")] {
+        let setup = "setup = 'git commit -q --allow-empty -m a; git tag a; touch junk'";
+        let scenario = format!("{setup}\n{PASTE}[expect]\ncheck = '{check}'");
+        let ran = root(block, &scenario).json(&["prove", "--mutate"]);
+        assert_eq!(
+            ran.rows("mutant"),
+            [
+                &format!("3 {fate}"),
+                "4 survived",
+                "4 survived",
+                "5 survived"
+            ]
+        );
+    }
+}
+
+#[test]
+fn a_mutant_that_could_widen_a_path_is_not_run_unconfined() {
+    let block = "name=$(git branch --show-current)\nrm -rf \"$OUTSIDE/cache/$name\"";
+    let root = root(
+        block,
+        &format!("confine = false\npass-env = ['OUTSIDE']\n{PASTE}{CHECK}"),
+    );
+    root.write("../cache/other", "kept");
+
+    let ran = root.run(&["prove", "--mutate"]).exits(1);
+    ran.says("R.md:3: this mutant was not run");
+    assert_eq!(root.read("../cache/other"), "kept");
+}
+
+#[test]
+fn a_document_that_is_too_dense_is_refused() {
+    let root = Sandbox::new();
+    root.write("R.md", "`git a` ".repeat(2_000_000));
+    let ran = root.run(&["prove", "--list", "R.md"]).exits(2);
+    ran.says("R.md: the document is over the limit");
+}
