@@ -10,7 +10,7 @@ use samrun_core::value::Pattern;
 use samrun_doc::script::Script;
 use samrun_sys::process::{Log, Ran, Spawn};
 use samrun_unit::runner::Runner;
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 use std::sync::LazyLock;
@@ -21,10 +21,13 @@ const NOT_FOUND: i32 = 127;
 const WRAPPERS: [&str; 5] = ["env", "nice", "nohup", "timeout", "xargs"];
 const NO_SUCH_FILE: &str = "No such file or directory";
 
+/// Programs by name, each with its `FILE:LINE` if that is known.
+pub(super) type Places = BTreeMap<String, Option<String>>;
+
 /// The programs that one run of a script did not find.
 pub(super) struct Missing<'a> {
     text: &'a str,
-    names: BTreeSet<String>,
+    names: Places,
 }
 
 /// Runs a scenario's own script in `dir`. `start` runs the bash that it is given.
@@ -42,9 +45,10 @@ pub(super) fn run_script<'a>(
     );
     let ran = start(runner.shell.script(&watched, dir)?, runner)?;
 
-    let mut names = Vec::new();
+    let mut names = Places::new();
     if let Ok(listed) = samrun_sys::durable::read_limited(&list, 1 << 20) {
-        names.extend(String::from_utf8_lossy(&listed).lines().map(str::to_owned));
+        let listed = String::from_utf8_lossy(&listed);
+        names.extend(listed.lines().map(|name| (name.to_owned(), None)));
         let _ = fs::remove_file(&list);
     }
     let missing = Missing::new(text, names, &ran, &runner.log)?;
@@ -54,9 +58,9 @@ pub(super) fn run_script<'a>(
 impl<'a> Missing<'a> {
     /// `reported` are the names that bash looked for on PATH. For a path, or a program behind a
     /// wrapper, it calls no handler, and only the output tells.
-    pub fn new(text: &'a str, reported: Vec<String>, ran: &Ran, log: &Log) -> Result<Self> {
+    pub fn new(text: &'a str, reported: Places, ran: &Ran, log: &Log) -> Result<Self> {
         static ANY_MISSING_FILE: LazyLock<Pattern> = LazyLock::new(|| pattern(NO_SUCH_FILE));
-        let mut names = BTreeSet::from_iter(reported);
+        let mut names = reported;
 
         let mut unreported = Script::parse(text).programs();
         unreported.retain(|name| name.contains('/') || WRAPPERS.contains(&name.as_str()));
@@ -67,7 +71,7 @@ impl<'a> Missing<'a> {
                     None => format!("^{name}: .*"),
                 };
                 if log.matches(&ran.output, &pattern(&format!("{start}: {NO_SUCH_FILE}")))? {
-                    names.insert(name);
+                    names.insert(name, None);
                 }
             }
         }
@@ -76,15 +80,17 @@ impl<'a> Missing<'a> {
 
     /// Says which program was missing, if any was.
     pub fn any(&self) -> Option<String> {
-        self.names.first().map(|name| describe(name))
+        self.names.first_key_value().map(describe)
     }
 
-    /// The same, but for the programs that the script only tries.
+    /// The same, leaving out the programs that the script only tries.
     pub fn needed(&self) -> Option<String> {
-        self.names.first()?;
+        if self.names.is_empty() {
+            return None;
+        }
         let script = Script::parse(self.text);
-        let needed = self.names.iter().find(|name| !script.only_tries(name));
-        needed.map(|name| describe(name))
+        let needed = self.names.iter().find(|(name, _)| !script.only_tries(name));
+        needed.map(describe)
     }
 
     /// Why a `run` step fails whatever it expects.
@@ -101,11 +107,13 @@ impl<'a> Missing<'a> {
     }
 }
 
-fn describe(name: &str) -> String {
-    if WRAPPERS.contains(&name) {
-        format!("the program that `{name}` runs was not found")
-    } else {
-        format!("the program `{name}` was not found")
+fn describe((name, place): (&String, &Option<String>)) -> String {
+    match place {
+        Some(place) => format!("the program `{name}` at {place} was not found"),
+        None if WRAPPERS.contains(&name.as_str()) => {
+            format!("the program that `{name}` runs was not found")
+        }
+        None => format!("the program `{name}` was not found"),
     }
 }
 

@@ -1,14 +1,14 @@
 //! Runs a `doc` step as a person would paste it: in one bash, without `-e`, and with the shim as `git`.
 
 use super::command::Executed;
-use super::missing::Missing;
+use super::missing::{Missing, Places};
 use super::{Job, Mode, calls, shown};
 use regex::Regex;
 use samrun_core::Result;
 use samrun_core::error::Cannot;
 use samrun_core::text::shell_quote;
 use samrun_sys::process::{Ran, Spawn};
-use samrun_unit::load::paste::Paste;
+use samrun_unit::load::paste::{Paste, ScriptLine};
 use samrun_unit::load::step::CommandStep;
 use samrun_unit::runner::Runner;
 use samrun_unit::shim::{self, Mutation, Report, Settings};
@@ -97,7 +97,7 @@ pub(super) fn run(
     );
 
     let (ran, reports) = calls::listen(&settings.socket, stop_after, || start(bash, runner))?;
-    let missing = Missing::new(&paste.script, not_found(&reports), &ran, &runner.log)?;
+    let missing = Missing::new(&paste.script, not_found(paste, &reports), &ran, &runner.log)?;
     let mut executed = calls::interpret(paste, ran, reports);
     if executed.flaw.is_none() {
         executed.flaw = missing_program(&missing, &executed);
@@ -110,9 +110,10 @@ pub(super) fn run(
     Ok(executed)
 }
 
-fn not_found(reports: &[Report]) -> Vec<String> {
+fn not_found(paste: &Paste, reports: &[Report]) -> Places {
+    let place = |line: &ScriptLine| format!("{}:{}", line.doc.name, line.number);
     let names = reports.iter().filter_map(|report| match report {
-        Report::NotFound { name, .. } => Some(name.clone()),
+        Report::NotFound { name, line } => Some((name.clone(), paste.line(*line).map(place))),
         _ => None,
     });
     names.collect()

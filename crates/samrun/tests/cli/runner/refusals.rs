@@ -48,10 +48,19 @@ fn a_refusal_proves_only_the_commands_that_led_to_it() {
 
 #[test]
 fn a_broken_script_does_not_refuse() {
+    for (line, why) in [
+        ("rollbak", "`rollbak` at R.md:4 was not found"),
+        (
+            "rollbak 2>/dev/null || exit 1",
+            "`rollbak` at R.md:4 was not found",
+        ),
+        ("./missing.sh || exit 1", "`./missing.sh` was not found"),
+    ] {
+        let block = format!("git status\n{line}");
+        assert_no_refusal(prove("clean", [&block, ""], &[BEFORE, DURING, FIRST]), why);
+    }
+
     for line in [
-        "rollbak",
-        "rollbak || exit 1",
-        "./missing.sh || exit 1",
         "touch \"$TMPDIR/plain\"; \"$TMPDIR/plain\"",
         "set -u; echo $misspelt",
         "git cherry -v",
@@ -61,7 +70,7 @@ fn a_broken_script_does_not_refuse() {
         assert_no_refusal(ran, "a command could not run as written");
     }
 
-    for script in ["if then", "git stauts"] {
+    for script in ["eval 'if then'; :", "git stauts"] {
         let ran = prove("clean", ["", ""], &[BEFORE, DURING, &run_step(script)]);
         assert_no_refusal(ran, "a command could not run as written");
     }
