@@ -132,6 +132,15 @@ impl Difference {
         lines.iter().flat_map(|line| [line, "\n"]).collect()
     }
 
+    /// The printed lines that `update` would write.
+    pub fn added_text(&self) -> String {
+        let added = self
+            .changes
+            .iter()
+            .filter_map(|change| change.adds.as_deref());
+        added.flat_map(|line| [line, "\n"]).collect()
+    }
+
     /// Whether two runs printed the same for one output, ids, dates and authors aside.
     pub fn agrees_with(&self, other: &Self) -> bool {
         let place = |change: &Change| (change.at, change.removes, change.adds.is_some());

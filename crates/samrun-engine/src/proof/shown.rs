@@ -10,7 +10,7 @@ use samrun_core::text::{DOCUMENT_LIMIT, decode};
 use samrun_core::{Error, Result};
 use samrun_doc::Shown;
 use samrun_doc::shown::{self, Difference};
-use samrun_sys::durable;
+use samrun_sys::{durable, secrets};
 use samrun_unit::load::{Doc, Unit};
 use std::collections::BTreeMap;
 
@@ -52,7 +52,10 @@ impl Run<'_> {
         for (line, differences) in by_output {
             let first = differences[0];
             let all_alike = differences.iter().all(|other| other.agrees_with(first));
-            if all_alike && !self.some_unit_printed(doc, &first.shown) {
+            if secrets::found_in(first.added_text().as_bytes()) {
+                let message = "this output is not updated, since what was printed holds a secret";
+                warn(emit, format!("{}:{line}: {message}", doc.name));
+            } else if all_alike && !self.some_unit_printed(doc, &first.shown) {
                 agreed.push(first.clone());
             } else {
                 let name = &doc.name;

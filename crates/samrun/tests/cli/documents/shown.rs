@@ -137,6 +137,20 @@ fn an_update_writes_no_temporary_path() {
 }
 
 #[test]
+fn an_update_writes_no_secret() {
+    let markdown = "```console\n$ git remote get-url origin\nold\n```\n";
+    let scenario = "setup = 'git remote add origin https://ann:s3cr3t-k9x2@example.invalid/a'\n\
+                    step = [{ doc = 'R.md#', shown = true }]";
+    let sandbox = runbook(markdown, scenario);
+
+    sandbox
+        .run(&["prove", "--update"])
+        .exits(1)
+        .says("holds a secret");
+    assert_eq!(sandbox.read("R.md"), markdown);
+}
+
+#[test]
 fn an_update_leaves_what_the_units_disagree_on() {
     let markdown = "```console\n$ git status -s\n M a\n```\n";
     let sandbox = runbook(markdown, SCENARIO);
