@@ -1,6 +1,6 @@
 //! The keys of `samrun.toml`, and the tables that it shares with scenarios.
 
-use crate::scenario::Scenario;
+use crate::scenario::{Agent, Scenario};
 use crate::value::{At, Confine, Pattern, Period};
 use crate::{agent, preset};
 use schemars::JsonSchema;
@@ -27,6 +27,12 @@ pub struct Config {
     pub network: Option<bool>,
     /// The text for each placeholder, for every `doc` step.
     pub vars: BTreeMap<String, At<String>>,
+    /// The coding agent for a plan, and for a pipeline that has prompts and names none.
+    pub agent: Option<At<Agent>>,
+    /// More arguments for that agent's command line.
+    pub agent_args: Vec<At<String>>,
+    /// Agents that take over in turn on `agent.auth` or `agent.quota`, before a pipeline pauses.
+    pub fallback_agents: Vec<At<Agent>>,
     /// Which failures are retried.
     pub retry: Retry,
     /// Rules that give a failure its code, tried after a scenario's own.

@@ -27,6 +27,16 @@ pub struct Scenario {
     pub unaffected_by: Vec<At<String>>,
     /// With `checkout`: globs of files that the steps make. A pass is resumed only while they are there, unchanged.
     pub outputs: Vec<At<String>>,
+    /// With `checkout`: globs of paths, such as `target`, where the steps write nothing that is needed later. They are neither inputs nor outputs.
+    pub scratch: Vec<At<String>>,
+    /// With `checkout`: variables that cannot change the result. Each may be a glob.
+    pub unaffected_by_env: Vec<At<String>>,
+    /// With `checkout`: the steps change nothing that matters over the network or a socket, and a pass stands whatever the answers would be now.
+    pub unaffected_by_network: Option<At<bool>>,
+    /// With `checkout`: does not watch the steps, and resumes by the files that git does not ignore, the programs and the environment.
+    pub unobserved: Option<At<bool>>,
+    /// With `checkout`: the runner of the steps' tests: "pytest", "jest", "vitest", "go", "cargo" or "nextest".
+    pub tests: Option<At<String>>,
     /// With `checkout`: lets the unit run beside others.
     #[serde(skip_serializing)]
     pub parallel: Option<At<bool>>,
@@ -36,6 +46,9 @@ pub struct Scenario {
     pub agent: Option<At<Agent>>,
     /// More arguments for the agent's command line, such as a model or a permission.
     pub agent_args: Vec<At<String>>,
+    /// Agents that take over in turn on `agent.auth` or `agent.quota`, before the pipeline pauses. They get no `agent-args`.
+    #[serde(skip_serializing)]
+    pub fallback_agents: Vec<At<Agent>>,
     /// A script that runs first.
     pub setup: Option<At<String>>,
     /// Globs from the root, copied to the same paths under `$SAMRUN_INPUTS`.
@@ -125,7 +138,7 @@ pub enum Agent {
 }
 
 /// A phase: the rollback boundary.
-#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Phase {
     /// The phase's name.
@@ -142,6 +155,9 @@ pub struct Phase {
     /// Commands (format, lint, test) that join the gate of the phase's last task.
     #[serde(default)]
     pub quality: Vec<String>,
+    /// With `stage = "S6"`: `NEEDS_WORK` goes back to S4, which writes new tasks, and not to S5.
+    #[serde(default)]
+    pub replan: bool,
     /// The tasks, in order.
     #[serde(default)]
     pub task: Vec<At<Task>>,
@@ -161,7 +177,7 @@ pub enum Stage {
 }
 
 /// A task: one command and one commit. It has exactly one of `run`, `prompt` and `prompt-file`.
-#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Task {
     /// The task's name.
@@ -184,6 +200,12 @@ pub struct Task {
     /// Lets the task change nothing; its commit is then empty.
     #[serde(default)]
     pub allow_empty: bool,
+    /// Commands that join the gate of this task.
+    #[serde(default)]
+    pub verify: Vec<At<String>>,
+    /// Tasks of the same phase that run before this one.
+    #[serde(default)]
+    pub after: Vec<At<String>>,
 }
 
 /// A step: exactly one of `run`, `doc`, `snapshot` and `hazard`.
