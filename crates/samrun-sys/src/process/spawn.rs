@@ -3,9 +3,11 @@
 use super::Starter;
 use super::{Console, IdleLimit, Sandbox};
 use crate::secrets;
+use rustix::fs::Access;
 use samrun_core::text::shell_quote;
 use std::ffi::OsStr;
 use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Output, Stdio};
 
 /// Starts a process that no scenario can influence.
@@ -98,6 +100,34 @@ impl Spawn {
     pub fn attach(&mut self, console: &Console) -> &mut Self {
         self.console = Some(console.clone());
         self
+    }
+
+    pub fn is_confined(&self) -> bool {
+        self.sandbox.is_confined()
+    }
+
+    /// Has it start in another sandbox. No sandbox can take the place of one that confines.
+    pub fn start_in(&mut self, sandbox: &Sandbox) -> &mut Self {
+        assert!(!self.is_confined(), "a confined command stays confined");
+        self.sandbox = sandbox.clone();
+        self
+    }
+
+    /// The file that it will run, if there is one.
+    pub fn program_path(&self) -> Option<PathBuf> {
+        let program = Path::new(self.command.get_program());
+        let dir = self.command.get_current_dir().unwrap_or(Path::new("."));
+        if program.components().count() > 1 {
+            return Some(dir.join(program));
+        }
+
+        let search = match self.command.get_envs().find(|(name, _)| *name == "PATH") {
+            Some((_, value)) => value?.to_owned(),
+            None => std::env::var_os("PATH")?,
+        };
+        std::env::split_paths(&search)
+            .map(|folder| dir.join(folder).join(program))
+            .find(|path| path.is_file() && rustix::fs::access(path, Access::EXEC_OK).is_ok())
     }
 
     /// Runs it to its end, and collects what it prints.

@@ -39,7 +39,10 @@ pub fn can_confine() -> Result<(), String> {
 ///
 /// Its thread ends when the last clone is dropped.
 #[derive(Clone, Debug, Default)]
-pub struct Sandbox(Option<Sender<Job>>);
+pub struct Sandbox {
+    thread: Option<Sender<Job>>,
+    is_confined: bool,
+}
 
 /// Work for the sandbox's thread. Its argument is the result of restricting that thread.
 type Job = Box<dyn FnOnce(&io::Result<()>) + Send>;
@@ -50,21 +53,27 @@ impl Sandbox {
     /// The rules are tied to these folders: one made later under the same name is not covered.
     pub fn confined(workspace: &Path, evidence: &Path, confinement: &Confinement) -> Result<Self> {
         let rules = kernel::Rules::new(workspace, evidence, confinement)?;
-        let (sender, jobs) = channel::<Job>();
-        let serve = move || {
-            let restricted = rules.restrict_thread();
-            for job in jobs {
-                job(&restricted);
-            }
-        };
+        let thread = serve(move || rules.restrict_thread()).cannot("confine to", workspace)?;
+        Ok(Self {
+            thread: Some(thread),
+            is_confined: true,
+        })
+    }
 
-        let started = std::thread::Builder::new().spawn(serve);
-        started.cannot("confine to", workspace)?;
-        Ok(Self(Some(sender)))
+    /// Confines nothing, but starts processes from a thread on which `install` has put an observer.
+    pub fn watched<T: Send + 'static>(
+        install: impl FnOnce() -> io::Result<T> + Send + 'static,
+    ) -> io::Result<(Self, T)> {
+        let sandbox = Self {
+            thread: Some(serve(|| Ok(()))?),
+            is_confined: false,
+        };
+        let installed = sandbox.enter(install)?;
+        Ok((sandbox, installed))
     }
 
     pub fn is_confined(&self) -> bool {
-        self.0.is_some()
+        self.is_confined
     }
 
     /// Calls `start` on the restricted thread, so that the process that it starts is confined.
@@ -72,7 +81,7 @@ impl Sandbox {
         &self,
         start: impl FnOnce() -> io::Result<T> + Send + 'static,
     ) -> io::Result<T> {
-        let Some(thread) = &self.0 else {
+        let Some(thread) = &self.thread else {
             return start();
         };
 
@@ -86,6 +95,18 @@ impl Sandbox {
         }));
         result.recv().map_err(io::Error::other)?
     }
+}
+
+/// Starts a thread that restricts itself, and then does the jobs that it is sent.
+fn serve(restrict: impl FnOnce() -> io::Result<()> + Send + 'static) -> io::Result<Sender<Job>> {
+    let (sender, jobs) = channel::<Job>();
+    std::thread::Builder::new().spawn(move || {
+        let restricted = restrict();
+        for job in jobs {
+            job(&restricted);
+        }
+    })?;
+    Ok(sender)
 }
 
 /// Starts processes under a policy, such as a unit's confinement.

@@ -1,0 +1,151 @@
+//! Reads from a watched thread: its memory, its descriptors and its program.
+//!
+//! An error here means that it cannot be read. An argument that its own call will be refused for, such
+//! as a bad pointer or a closed descriptor, is `None`.
+
+use super::kernel::read_memory;
+use crate::{FileType, Program};
+use rustix::process::Pid;
+use samrun_sys::procfs::Stat;
+use samrun_sys::stat::Facts;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+#[derive(Clone, Copy)]
+pub struct Thread(pub Pid);
+
+impl Thread {
+    pub fn folder(self) -> PathBuf {
+        format!("/proc/{}", self.0).into()
+    }
+
+    pub fn descriptor_link(self, descriptor: i32) -> PathBuf {
+        match descriptor {
+            libc::AT_FDCWD => format!("/proc/{}/cwd", self.0).into(),
+            _ => format!("/proc/{}/fd/{descriptor}", self.0).into(),
+        }
+    }
+
+    /// What a descriptor is open on: a path, or a name such as `socket:[7]`.
+    pub fn target_of(self, descriptor: i32) -> io::Result<Option<PathBuf>> {
+        match self.descriptor_link(descriptor).read_link() {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            target => target.map(Some),
+        }
+    }
+
+    /// Fewer bytes than were asked for, if its memory ends there.
+    pub fn bytes(self, address: u64, length: usize) -> io::Result<Vec<u8>> {
+        let mut bytes = vec![0; length];
+        match read_memory(self.0, address, &mut bytes) {
+            Ok(read) => bytes.truncate(read),
+            Err(error) if error.raw_os_error() == Some(libc::EFAULT) => bytes.clear(),
+            Err(error) => return Err(error),
+        }
+        Ok(bytes)
+    }
+
+    pub fn word(self, address: u64) -> io::Result<Option<u64>> {
+        let bytes = self.bytes(address, 8)?;
+        Ok(bytes.try_into().ok().map(u64::from_ne_bytes))
+    }
+
+    pub fn path(self, address: u64) -> io::Result<Option<PathBuf>> {
+        const USUAL_LENGTH: usize = 256;
+
+        for length in [USUAL_LENGTH, libc::PATH_MAX as usize] {
+            let mut bytes = self.bytes(address, length)?;
+            if let Some(end) = bytes.iter().position(|byte| *byte == 0) {
+                bytes.truncate(end);
+                return Ok(Some(OsString::from_vec(bytes).into()));
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn program(self) -> Program {
+        let line = fs::read(self.folder().join("cmdline")).unwrap_or_default();
+        let args = line.strip_suffix(b"\0").unwrap_or(&line);
+        let args = args.split(|byte| *byte == 0);
+        Program {
+            path: self.folder().join("exe").read_link().unwrap_or_default(),
+            args: args.map(|arg| OsStr::from_bytes(arg).into()).collect(),
+        }
+    }
+
+    /// `None` if it has ended.
+    pub fn name(self) -> Option<String> {
+        Stat::of(self.0).map(|stat| stat.member.name)
+    }
+
+    /// Whether it has more filters than samrun, as every watched process has.
+    pub fn may_be_watched(self) -> bool {
+        let filters = |folder: &Path| {
+            let status = fs::read(folder.join("status")).ok()?;
+            let status = String::from_utf8_lossy(&status);
+            let mut lines = status.lines();
+            let count = lines.find_map(|line| line.strip_prefix("Seccomp_filters:"))?;
+            count.trim().parse::<u32>().ok()
+        };
+        match (filters(&self.folder()), filters(Path::new("/proc/self"))) {
+            (Some(its), Some(own)) => its > own,
+            _ => true,
+        }
+    }
+}
+
+/// The descriptors that a command gets from whoever started samrun, but for its output.
+pub struct Inherited(Vec<(i32, Facts)>);
+
+impl Inherited {
+    pub fn find() -> Self {
+        let null = facts_behind(Path::new("/dev/null"));
+        let mut found = Vec::new();
+        for entry in fs::read_dir("/proc/self/fd")
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
+            if let Ok(number) = entry.file_name().to_string_lossy().parse()
+                && !matches!(number, 1 | 2)
+                && survives_exec(number)
+                && let Some(facts) = facts_behind(&entry.path())
+                && !null.is_some_and(|null| is_same(&null, &facts))
+            {
+                found.push((number, facts));
+            }
+        }
+        found.sort_by_key(|(number, _)| *number);
+        Self(found)
+    }
+
+    pub fn numbers(&self) -> Vec<i32> {
+        self.0.iter().map(|(number, _)| *number).collect()
+    }
+
+    /// Which of them a descriptor's link in `/proc` is a copy of.
+    pub fn behind(&self, link: &Path) -> Option<i32> {
+        let facts = facts_behind(link)?;
+        let mut same = self.0.iter().filter(|(_, own)| is_same(own, &facts));
+        same.next().map(|(number, _)| *number)
+    }
+}
+
+fn survives_exec(descriptor: i32) -> bool {
+    let info = fs::read_to_string(format!("/proc/self/fdinfo/{descriptor}")).unwrap_or_default();
+    let flags = info.lines().find_map(|line| line.strip_prefix("flags:"));
+    let flags = flags.and_then(|flags| i32::from_str_radix(flags.trim(), 8).ok());
+    flags.is_some_and(|flags| flags & libc::O_CLOEXEC == 0)
+}
+
+fn facts_behind(link: &Path) -> Option<Facts> {
+    let facts = Facts::from(rustix::fs::stat(link).ok()?);
+    // Every eventfd and its like has the same inode, and no type.
+    (facts.file_type != FileType::Unknown).then_some(facts)
+}
+
+fn is_same(one: &Facts, other: &Facts) -> bool {
+    (one.device, one.inode) == (other.device, other.inode)
+}
