@@ -123,7 +123,13 @@ pub fn apply(root: &Root, repo: Repo, request: Request, emit: Emit) -> Result<Ap
         }
         recorder.watch(moment, runner);
     };
-    let ending = Pipeline::apply(&mut runner, recovery, options, &key, &mut watch)
+    let home = recovery.home.clone();
+    let ending = Pipeline::apply(&mut runner, recovery, options, &key, &mut watch);
+    if ending.is_err() && signals::check().is_err() && !request.dry_run {
+        // Without the note, a resume only stops for a person more readily.
+        let _ = samrun_recovery::rollback::note_interruption(&home);
+    }
+    let ending = ending
         .map_err(|error| signals::check().err().unwrap_or(error))?
         .expect("only `until` ends a pipeline early");
 

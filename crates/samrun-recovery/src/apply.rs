@@ -105,6 +105,9 @@ impl SavedRoute<'_> {
             && let Err(error) = tree.repo.write_refs(&now.details.git.refs, changes)
         {
             applied.failed.push(error.to_string());
+            let after = tree.repo.read_refs();
+            let after = after.as_ref().unwrap_or(&now.details.git.refs);
+            applied.plan.forget_refs(after);
         }
 
         if applied.failed.is_empty() {
@@ -150,6 +153,7 @@ impl SavedRoute<'_> {
         let written = tree.store.write(&tree.place(), job)?;
 
         applied.failed = written.failed;
+        applied.plan.forget_files(&written.failed_paths);
         for left in &written.left {
             applied.plan.leave(left, plan::effect_of(left, facts));
         }
@@ -205,8 +209,9 @@ impl SavedRoute<'_> {
             applied.plan.leave(left, Effect::None);
         }
 
-        applied.failed.extend(unmet.iter().map(|change| {
-            let path = change.area.show(&change.path);
+        let unmet: Vec<_> = unmet.iter().map(|it| it.area.show(&it.path)).collect();
+        applied.plan.forget_files(&unmet);
+        applied.failed.extend(unmet.iter().map(|path| {
             format!("{path}: it is not as it was, as when another process writes to it")
         }));
         for moved in &plan.moves {

@@ -1,20 +1,22 @@
 //! What differs between two points, or between a point and the present.
 
-use crate::history::list_commits;
+use crate::history::{lacks_any, list_commits};
 use crate::plan::{holds, is_named};
 use crate::points::Point;
+use crate::private_repo;
 use crate::refs::{Refs, SYMBOLIC, is_root};
-use crate::repo::shown;
+use crate::repo::{Repo, shown};
 use crate::restore::tree_of;
 use crate::state::State;
 use crate::survey::{self, Goal};
 use crate::work_tree::WorkTree;
-use samrun_core::Result;
 use samrun_core::text::DOCUMENT_LIMIT;
-use samrun_store::{Area, Change, Entry};
+use samrun_core::{Error, Result};
+use samrun_store::{Area, Change, Entry, Snapshot};
 use serde::Serialize;
 use similar::{ChangeTag, TextDiff};
 use std::collections::HashSet;
+use std::path::Path;
 use std::time::Duration;
 
 /// Git looks this far for a NUL byte, too.
@@ -164,10 +166,12 @@ impl Diff {
         let mut found = Vec::new();
         if self.paths.is_empty() {
             found.extend(changed_refs(from, to));
+            let scratch = self.tree.folder.scratch()?;
+            let repo = self.with_pruned_commits(scratch.path())?;
             for (change, has, lacks) in
                 [(Direction::Added, to, from), (Direction::Removed, from, to)]
             {
-                found.extend(self.only_in(change, has, lacks)?);
+                found.extend(only_in(&repo, change, has, lacks)?);
             }
         }
 
@@ -182,25 +186,52 @@ impl Diff {
         Ok(found)
     }
 
-    /// The commits on HEAD and the branches, and the stash entries, that only one side has.
-    fn only_in(&self, change: Direction, has: &Refs, lacks: &Refs) -> Result<Vec<GitDiff>> {
-        let known: HashSet<&str> = branch_tips(lacks).collect();
-        let tips: Vec<&str> = branch_tips(has).collect();
-        let commits = list_commits(&self.tree.repo, &tips, &known)?.into_iter();
-        let commits = commits.map(|commit| GitDiff::Commit {
-            change,
-            id: commit.id,
-            subject: commit.subject,
-        });
+    /// A repository that has the commits of both sides: the user's own, or else one in `scratch`.
+    fn with_pruned_commits(&self, scratch: &Path) -> Result<Repo> {
+        let (own, sides) = (&self.tree.repo, [&self.from, &self.to]);
+        let tips = sides
+            .iter()
+            .flat_map(|it| branch_tips(&it.details.git.refs));
+        if !lacks_any(own, &tips.collect())? {
+            return Ok(own.clone());
+        }
 
-        let entries = has.stash.iter().filter(|entry| !holds(lacks, entry));
-        let entries = entries.map(|entry| GitDiff::Stash {
-            change,
-            id: entry.id.clone(),
-            message: entry.message.clone(),
-        });
-        Ok(commits.chain(entries).collect())
+        private_repo::create(own, &scratch.join(".git"))?;
+        let private = self.tree.at(Repo::at(scratch, own.git.clone())?);
+        for side in sides {
+            let (place, empty) = (private.place(), Snapshot::default());
+            if let Some(lost) = private
+                .store
+                .return_objects(&place, &empty, &side.files)?
+                .first()
+            {
+                return Err(Error::system(format!(
+                    "the commits cannot be listed: {lost}"
+                )));
+            }
+        }
+        Ok(private.repo)
     }
+}
+
+/// The commits on HEAD and the branches, and the stash entries, that only one side has.
+fn only_in(repo: &Repo, change: Direction, has: &Refs, lacks: &Refs) -> Result<Vec<GitDiff>> {
+    let known: HashSet<&str> = branch_tips(lacks).collect();
+    let tips: Vec<&str> = branch_tips(has).collect();
+    let commits = list_commits(repo, &tips, &known)?.into_iter();
+    let commits = commits.map(|commit| GitDiff::Commit {
+        change,
+        id: commit.id,
+        subject: commit.subject,
+    });
+
+    let entries = has.stash.iter().filter(|entry| !holds(lacks, entry));
+    let entries = entries.map(|entry| GitDiff::Stash {
+        change,
+        id: entry.id.clone(),
+        message: entry.message.clone(),
+    });
+    Ok(commits.chain(entries).collect())
 }
 
 impl FileDiff {

@@ -179,7 +179,7 @@ impl Listed {
         made.elapsed().unwrap_or_default()
     }
 
-    fn file(&self) -> String {
+    pub(crate) fn file(&self) -> String {
         format!("{FOLDER}/{}_{}.json", self.number, self.id)
     }
 }

@@ -10,7 +10,7 @@ use samrun_core::{Error, Result};
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 /// One work tree of a repository. All three paths are canonical.
 #[derive(Clone, Debug)]
@@ -30,6 +30,19 @@ pub(crate) fn as_path(bytes: &[u8]) -> &Path {
 
 pub(crate) fn shown(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
+}
+
+/// Where `path` leads from `folder`, by the text alone, since it may not exist.
+pub fn resolved(folder: &Path, path: &Path) -> PathBuf {
+    let mut full = folder.to_owned();
+    for part in path.components() {
+        if part == Component::ParentDir {
+            full.pop();
+        } else {
+            full.push(part);
+        }
+    }
+    full
 }
 
 /// The path that a one-line file names, from that file's folder.
@@ -84,12 +97,19 @@ impl Repo {
         })
     }
 
-    /// A call in this work tree, whatever `core.worktree` and `core.bare` have been set to.
-    pub fn call(&self, args: &[&str]) -> Call {
-        let call = self.git.call(&self.top, args).despite_config(GitDirs {
+    pub(crate) fn git_dirs(&self) -> GitDirs {
+        GitDirs {
             git_dir: self.git_dir.clone(),
             common_dir: self.common_dir.clone(),
-        });
+        }
+    }
+
+    /// A call in this work tree, whatever `core.worktree` and `core.bare` have been set to.
+    pub fn call(&self, args: &[&str]) -> Call {
+        let call = self
+            .git
+            .call(&self.top, args)
+            .despite_config(self.git_dirs());
         if self.top == self.git_dir {
             return call.env("GIT_DIR", &self.git_dir);
         }
@@ -212,8 +232,10 @@ impl Repo {
 
     /// The git directory that lists a linked work tree at `top`.
     pub(crate) fn git_dir_listing(&self, top: &Path) -> Option<PathBuf> {
-        let names_it = |line: Vec<u8>| as_path(line.trim_ascii_end()) == top.join(".git");
-        self.linked_git_dirs()
-            .find(|git_dir| fs::read(git_dir.join("gitdir")).is_ok_and(names_it))
+        self.linked_git_dirs().find(|git_dir| {
+            // It is relative under `worktree.useRelativePaths`.
+            let line = fs::read(git_dir.join("gitdir")).unwrap_or_default();
+            resolved(git_dir, as_path(line.trim_ascii_end())) == top.join(".git")
+        })
     }
 }

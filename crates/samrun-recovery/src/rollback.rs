@@ -1,5 +1,9 @@
 //! Taking back a phase's work: all of it, what followed one task, or one failed attempt.
 
+mod resume;
+
+pub use resume::note_interruption;
+
 use crate::apply::Applied;
 use crate::folder::Lock;
 use crate::obstacle::{Obstacle, Stopped};
@@ -234,7 +238,13 @@ pub fn rewind(
     let (mut phase, tree) = open_phase(home)?;
     let target = point(&tree, phase.after(tasks))?;
     let route = survey(&tree, &target, Goal::Rollback(&phase), false)?;
+    if cause == Cause::Interrupted {
+        resume::check_takes_no_later_work(&route, &phase)?;
+    }
     let applied = apply_if_needed(route, About::in_phase(cause, &phase, task), lock, &target)?;
+    if cause == Cause::Interrupted && applied.is_finished() {
+        resume::forget_interruption(home)?;
+    }
 
     if applied.is_finished() && tasks < phase.done.len() {
         phase.keep_only(tasks);

@@ -1,5 +1,7 @@
 //! Looks at the work tree and its history, and has `plan` judge what it finds.
 
+mod moved_in;
+
 use crate::ignored::SavedRules;
 use crate::obstacle::{Obstacle, Stopped};
 use crate::phase::Phase;
@@ -72,6 +74,7 @@ pub(crate) fn survey<'a>(
     let survey = Survey {
         tree,
         goal,
+        point,
         now: &now,
         target: &target,
     };
@@ -147,6 +150,7 @@ fn is_adopted(tree: &WorkTree, target: &State, goal: Goal, sibling: &Repo) -> Re
 struct Survey<'a> {
     tree: &'a WorkTree,
     goal: Goal<'a>,
+    point: &'a Point,
     now: &'a State,
     target: &'a State,
 }
@@ -158,6 +162,9 @@ impl Survey<'_> {
         return_objects: bool,
     ) -> Result<(Facts, Plan), Stopped> {
         let scope = self.scope(differences, return_objects)?;
+        if self.point.isolated && !self.tree.is_isolated() && matches!(scope, Scope::Paths(_)) {
+            check_removes_nothing(self.point, &in_scope(differences, &scope))?;
+        }
         let facts = self.facts(differences.to_vec(), &scope)?;
         let plan = plan::plan(&facts, &scope)?;
         Ok((facts, plan))
@@ -171,10 +178,11 @@ impl Survey<'_> {
             }
             Goal::Rollback(_) | Goal::Restore => {
                 if return_objects {
+                    let (now, target) = (&self.now.files, &self.target.files);
                     let lost = self
                         .tree
                         .store
-                        .return_objects(&self.tree.place(), &self.target.files)?;
+                        .return_objects(&self.tree.place(), now, target)?;
                     if let Some(object) = lost.first() {
                         return Err(Obstacle::PointGone(format!(
                             "its copy of {object} is damaged"
@@ -287,6 +295,7 @@ impl Survey<'_> {
             shares_users_config: tree.is_isolated() && self.is_of_version_1(),
             differences,
             ignored: HashSet::new(),
+            moved_in: Vec::new(),
         };
         // `git worktree remove` spares uncommitted work and unlists the tree; `rm -rf` does neither.
         facts.vanished.retain(|gone| {
@@ -305,6 +314,8 @@ impl Survey<'_> {
         }
 
         let touched = in_scope(&facts.differences, scope);
+        facts.moved_in = moved_in::find(tree, self.point, target, &touched)?;
+        facts.moved_in.retain(|path| !tree.keeps(path));
         facts.ignored = ignored(tree, self.target, &touched, &facts.left_out)?;
         let ignored_files = touched
             .iter()
@@ -316,6 +327,21 @@ impl Survey<'_> {
         }
         Ok(facts)
     }
+}
+
+/// An isolated worktree never had the user's own files, so its point says nothing of them.
+fn check_removes_nothing(point: &Point, changes: &[&Change]) -> Result<()> {
+    let mut files = changes.iter().filter_map(|change| change.for_git());
+    let Some(own) = files.find(|change| change.new.is_none()) else {
+        return Ok(());
+    };
+    let found = format!(
+        "the point {} is of an isolated worktree, and restoring it would remove your {}",
+        point.id,
+        Area::Work.show(&own.path)
+    );
+    Err(Error::refused(found)
+        .hint("name only files that it holds, or another point; `samrun phase saved` lists them"))
 }
 
 /// A killed rollback has moved some refs already, and what it meant to do to the rest still holds.

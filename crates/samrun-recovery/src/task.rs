@@ -182,7 +182,7 @@ pub fn commit(home: &WorkTree, _: &Lock, request: Request) -> Result<Outcome<Com
     }
     work.tree
         .store
-        .return_objects(&work.tree.place(), &work.start.files)?;
+        .return_objects(&work.tree.place(), &work.now.files, &work.start.files)?;
     if let Some(operation) = repo.unfinished_operation(refs) {
         let why = format!("the task left a {operation} unfinished");
         return Ok(Err(NoCommit::Broken(why)));
@@ -287,6 +287,7 @@ impl TaskStart for Start<'_> {
             .map(|entry| StartFile {
                 mode: entry.git_mode(),
                 size: entry.size,
+                modified: entry.modified,
             }))
     }
 

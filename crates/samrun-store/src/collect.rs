@@ -5,12 +5,20 @@ use crate::{Id, Store};
 use samrun_core::{Error, Result};
 
 impl Store {
-    /// The snapshots that lack a folder or a content, each with the cause. Folders are read; the
-    /// bytes of files are checked only when they are used.
+    /// The snapshots that lack a folder or a content, each with the cause. Folders are read, and the
+    /// bytes of files too once damage has been met.
     pub fn check(&self, ids: &[Id]) -> Vec<(Id, Error)> {
+        let marker = self.objects.damage_marker();
         let mut needs = Needs::new(&self.objects);
+        needs.reads_bytes = marker.exists();
+
         let fault = |id: &Id| Some((*id, needs.snapshot(*id).err()?));
-        ids.iter().filter_map(fault).collect()
+        let faults: Vec<_> = ids.iter().filter_map(fault).collect();
+        if faults.is_empty() {
+            // If it stays, the next check is only slower.
+            let _ = std::fs::remove_file(marker);
+        }
+        faults
     }
 
     /// Drops all that the live snapshots do not need, and all that is not yet saved. `live` is

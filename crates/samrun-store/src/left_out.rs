@@ -1,7 +1,7 @@
 //! What is not ours to save or to move, and why.
 
 use crate::disk::{ancestors, nanos_since_epoch};
-use crate::{Area, Change};
+use crate::{Area, Change, Entry};
 use std::collections::HashSet;
 use std::fmt;
 use std::os::unix::fs::MetadataExt;
@@ -49,6 +49,8 @@ pub struct LeftOut {
     pub why: Why,
     /// Of a large or excluded path, so that it is known again after a move.
     pub(crate) identity: Option<Identity>,
+    /// A folder is no database, whatever its name.
+    pub(crate) is_folder: bool,
     /// It is a folder with nothing in it.
     pub(crate) is_empty: bool,
 }
@@ -77,6 +79,7 @@ impl LeftOut {
             path: path.into(),
             why,
             identity: None,
+            is_folder: false,
             is_empty: false,
         }
     }
@@ -108,6 +111,7 @@ pub(crate) fn family(path: &[u8]) -> impl Iterator<Item = Vec<u8>> {
 }
 
 /// Left-out paths, arranged for asking about many others.
+#[derive(Default)]
 pub(crate) struct LeftSet<'a> {
     paths: HashSet<&'a [u8]>,
     databases: HashSet<&'a [u8]>,
@@ -115,17 +119,31 @@ pub(crate) struct LeftSet<'a> {
 
 impl<'a> LeftSet<'a> {
     pub fn new(left: impl IntoIterator<Item = &'a LeftOut>) -> Self {
-        let paths: HashSet<_> = left.into_iter().map(|left| left.path.as_slice()).collect();
-        Self {
-            databases: paths.iter().map(|path| database_of(path)).collect(),
-            paths,
+        let mut set = Self::default();
+        for left in left {
+            set.paths.insert(&left.path);
+            if !left.is_folder {
+                set.databases.insert(database_of(&left.path));
+            }
         }
+        set
+    }
+
+    /// As [`Self::hides`], where the change shows whether the path is a folder.
+    pub fn hides_change(&self, change: &Change) -> bool {
+        match change.old.iter().chain(&change.new).all(Entry::is_dir) {
+            true => self.contains(&change.path),
+            false => self.hides(&change.path),
+        }
+    }
+
+    fn contains(&self, path: &[u8]) -> bool {
+        ancestors(path).any(|above| self.paths.contains(above))
     }
 
     /// Whether the path is left out, is below one that is, or shares its fate.
     pub fn hides(&self, path: &[u8]) -> bool {
-        self.databases.contains(database_of(path))
-            || ancestors(path).any(|above| self.paths.contains(above))
+        self.databases.contains(database_of(path)) || self.contains(path)
     }
 }
 
@@ -137,6 +155,6 @@ pub fn leave_alone(changes: &mut Vec<Change>, left: &[LeftOut]) {
 
     changes.retain(|change| {
         let removes_holder = change.new.is_none() && holders.contains(change.path.as_slice());
-        change.area != Area::Work || !(removes_holder || set.hides(&change.path))
+        change.area != Area::Work || !(removes_holder || set.hides_change(change))
     });
 }

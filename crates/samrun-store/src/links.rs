@@ -8,13 +8,15 @@ use crate::disk::{
 use crate::objects::Objects;
 use crate::tree::{self, Children};
 use crate::{Entry, Id, Kind, crash};
-use samrun_core::Result;
 use samrun_core::error::Cannot;
+use samrun_core::{Error, Result};
 use std::collections::HashSet;
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::DirEntryExt;
 use std::path::{Path, PathBuf};
+
+const PACKS: &[u8] = b"objects/pack";
 
 /// The folder of links.
 pub(crate) struct Links {
@@ -35,39 +37,54 @@ fn is_pack_file(name: &[u8]) -> bool {
     !is_temporary && kinds.iter().any(|kind| name.ends_with(kind.as_bytes()))
 }
 
-impl Present {
-    pub fn in_repository(common_dir: &Path) -> Result<Self> {
-        let mut present = Self(Vec::new());
-        present.add_fanned_out(common_dir, b"objects", 1)?;
-        // Packs after loose objects: an object that is being packed is then never missed.
-        present
-            .0
-            .extend(list(common_dir, b"objects/pack", is_pack_file)?);
-        present.add_fanned_out(common_dir, b"lfs/objects", 2)?;
+/// The folders in which git keeps such files.
+pub(crate) struct ObjectFolders<'a> {
+    common_dir: &'a Path,
+    loose: Vec<Vec<u8>>,
+}
 
-        present.0.sort_unstable();
-        Ok(present)
+impl<'a> ObjectFolders<'a> {
+    pub fn in_repository(common_dir: &'a Path) -> Result<Self> {
+        let fanned_out = |folder: &[u8]| {
+            let inner = list(common_dir, folder, |name| name.len() == 2 && is_hex(name))?;
+            Ok::<_, Error>(inner.into_iter().map(|(path, _)| path))
+        };
+        let mut loose: Vec<_> = fanned_out(b"objects")?.collect();
+        for folder in fanned_out(b"lfs/objects")? {
+            loose.extend(fanned_out(&folder)?);
+        }
+        loose.sort_unstable();
+        Ok(Self { common_dir, loose })
     }
 
-    /// Adds the files below `levels` of folders that are named by two hex digits.
-    fn add_fanned_out(&mut self, common_dir: &Path, folder: &[u8], levels: usize) -> Result<()> {
-        if levels == 0 {
-            self.0.extend(list(common_dir, folder, is_hex)?);
-            return Ok(());
-        }
-        for (inner, _) in list(common_dir, folder, |name| name.len() == 2 && is_hex(name))? {
-            self.add_fanned_out(common_dir, &inner, levels - 1)?;
-        }
-        Ok(())
-    }
-
-    /// The same for as long as no file comes, goes or is replaced.
-    pub fn stamp(&self) -> u64 {
+    /// The same for as long as no file comes, goes or is replaced, which changes its folder's times.
+    /// `None` if one has changed since `began`, as it may do again within that tick.
+    pub fn stamp(&self, began: i64) -> Option<u64> {
         let mut hasher = blake3::Hasher::new();
-        for (path, inode) in &self.0 {
-            hasher.update(path).update(&inode.to_le_bytes());
+        for folder in self.loose.iter().map(Vec::as_slice).chain([PACKS]) {
+            // With a last slash, a link to a folder is followed.
+            match Facts::of_path(&self.common_dir.join(as_path(folder)).join("")) {
+                Ok(facts) if facts.changed >= began => return None,
+                Ok(facts) => {
+                    hasher.update(folder).update(&facts.stamp());
+                }
+                Err(cause) if is_gone(&cause) => {}
+                Err(_) => return None,
+            }
         }
-        Id::from(hasher.finalize()).short()
+        Some(Id::from(hasher.finalize()).short())
+    }
+
+    pub fn list(&self) -> Result<Present> {
+        let mut present = Vec::new();
+        for folder in &self.loose {
+            present.extend(list(self.common_dir, folder, is_hex)?);
+        }
+        // Packs after loose objects: an object that is being packed is then never missed.
+        present.extend(list(self.common_dir, PACKS, is_pack_file)?);
+
+        present.sort_unstable();
+        Ok(Present(present))
     }
 }
 
@@ -165,12 +182,7 @@ impl Links {
 
     /// Puts back the wanted files that git lacks, and returns a line for each that cannot be.
     pub fn put_back(&self, common_dir: &Path, wanted: Children) -> Result<Vec<String>> {
-        let present = Present::in_repository(common_dir)?.0;
-        let is_missing = |(path, _): &(Vec<u8>, Entry)| {
-            present
-                .binary_search_by(|(other, _)| other.cmp(path))
-                .is_err()
-        };
+        let is_missing = |(path, _): &(Vec<u8>, Entry)| !common_dir.join(as_path(path)).exists();
         let mut missing: Vec<_> = wanted.into_iter().filter(is_missing).collect();
         // Git takes an index as the sign that its pack is whole.
         missing.sort_by_key(|(path, _)| path.ends_with(b".idx"));

@@ -15,6 +15,8 @@ pub(crate) struct Needs<'a> {
     contents: HashMap<Id, Result<()>>,
     folders: HashMap<Id, Result<()>>,
     link_lists: HashMap<Id, Result<()>>,
+    /// Whether contents are read, and not only looked up.
+    pub reads_bytes: bool,
     pub ids: HashSet<Id>,
     pub links: HashSet<String>,
     /// The objects and the links that were first needed since these were last emptied.
@@ -29,6 +31,7 @@ impl<'a> Needs<'a> {
             contents: HashMap::new(),
             folders: HashMap::new(),
             link_lists: HashMap::new(),
+            reads_bytes: false,
             ids: HashSet::new(),
             links: HashSet::new(),
             new_ids: Vec::new(),
@@ -106,6 +109,9 @@ impl<'a> Needs<'a> {
         let outcome = self.objects.parts(id, size).and_then(|parts| {
             for part in &parts {
                 self.object(*part);
+            }
+            if self.reads_bytes {
+                return self.objects.verify(id);
             }
             parts
                 .iter()

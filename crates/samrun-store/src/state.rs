@@ -111,11 +111,13 @@ struct StoredBytes {
 struct StoredLeftOut {
     #[serde(with = "serde_bytes")]
     path: Vec<u8>,
-    /// A position in [`STORED_REASONS`].
+    /// A position in [`STORED_REASONS`], plus [`FOLDER`] for a folder.
     why: usize,
     identity: Option<(u64, i64)>,
     is_empty: bool,
 }
+
+const FOLDER: usize = 64;
 
 /// Only ever add to the end of this.
 const STORED_REASONS: [Why; 10] = [
@@ -138,7 +140,8 @@ impl From<&LeftOut> for StoredLeftOut {
             why: STORED_REASONS
                 .iter()
                 .take_while(|why| **why != left.why)
-                .count(),
+                .count()
+                + if left.is_folder { FOLDER } else { 0 },
             identity: left
                 .identity
                 .map(|identity| (identity.inode, identity.born)),
@@ -153,12 +156,13 @@ impl From<StoredLeftOut> for LeftOut {
             path: stored.path,
             // Whatever a later samrun's reason was, the path is still to be left alone.
             why: STORED_REASONS
-                .get(stored.why)
+                .get(stored.why % FOLDER)
                 .copied()
                 .unwrap_or(Why::Excluded),
             identity: stored
                 .identity
                 .map(|(inode, born)| Identity { inode, born }),
+            is_folder: stored.why >= FOLDER,
             is_empty: stored.is_empty,
         }
     }

@@ -109,7 +109,7 @@ impl Store {
         changes.retain(|change| {
             let path = &change.path;
             match area {
-                Area::Work => !left_out.hides(path),
+                Area::Work => !left_out.hides_change(change),
                 _ => old.covers(area, path) && new.covers(area, path) && !is_passage(change),
             }
         });
@@ -244,10 +244,15 @@ impl Store {
         changes.iter().filter_map(fault).collect()
     }
 
-    /// Puts back the git objects and LFS content that `target` had and git no longer has. Returns a
-    /// line for each that the store has lost too.
-    pub fn return_objects(&self, place: &Place, target: &Snapshot) -> Result<Vec<String>> {
-        let wanted = self.objects.read_folder(target.links)?;
+    /// Puts back the git objects and LFS content that `target` had and `now` has not. Returns a line
+    /// for each that the store has lost too.
+    pub fn return_objects(
+        &self,
+        place: &Place,
+        now: &Snapshot,
+        target: &Snapshot,
+    ) -> Result<Vec<String>> {
+        let wanted = self.objects.children_not_in(target.links, now.links)?;
         self.links.put_back(&place.common_dir, wanted)
     }
 

@@ -1,7 +1,7 @@
-//! Copies the ignored files into a gate's checkout, so that tools find their settings, caches and
+//! Copies the ignored files into a private checkout, so that tools find their settings, caches and
 //! dependencies there. Whatever pointed into the user's work tree points into the checkout.
 
-use crate::repo::Repo;
+use crate::repo::{Repo, resolved};
 use rayon::prelude::*;
 use samrun_core::Result;
 use samrun_core::error::Cannot;
@@ -10,7 +10,7 @@ use samrun_core::validate::PathSet;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::symlink;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 use walkdir::{DirEntry, WalkDir};
 
@@ -20,7 +20,7 @@ const MOST_BYTES: u64 = 2048 * MIB;
 /// More than the coarsest step of a file system's clock.
 const CLOCK_STEP: Duration = Duration::from_secs(3);
 
-pub(super) struct IgnoredCopy<'a> {
+pub struct IgnoredCopy<'a> {
     /// The top of the user's work tree, and that of the checkout.
     top: &'a Path,
     checkout: &'a Path,
@@ -50,8 +50,12 @@ impl<'a> IgnoredCopy<'a> {
         // Git also lists a folder that merely holds only ignored files, just before those.
         for (at, path) in paths.iter().enumerate() {
             let holds_next = paths.get(at + 1).is_some_and(|next| next.starts_with(path));
-            if !holds_next && !self.leads_through_link(path) {
-                self.copy_path(repo, path)?;
+            if !holds_next && let Some(limit) = self.copy_path(repo, path, MOST_BYTES)? {
+                self.warnings.push(format!(
+                    "the gate's commands run without the ignored {}, which is over {} MiB",
+                    path.strip_prefix(self.top).unwrap_or(path).display(),
+                    limit / MIB
+                ));
             }
         }
         Ok(())
@@ -79,9 +83,14 @@ impl<'a> IgnoredCopy<'a> {
         !(is_worktree || is_git_dir || path == self.checkout || is_excluded)
     }
 
-    fn copy_path(&mut self, repo: &Repo, path: &Path) -> Result<()> {
+    /// Copies a file or a folder, unless it is over `most_bytes` or half of the free room. Then it
+    /// returns that limit.
+    pub fn copy_path(&self, repo: &Repo, path: &Path, most_bytes: u64) -> Result<Option<u64>> {
+        if self.leads_through_link(path) {
+            return Ok(None);
+        }
         let room = rustix::fs::statvfs(self.checkout).cannot("measure", self.checkout)?;
-        let limit = MOST_BYTES.min(room.f_bavail * room.f_frsize / 2);
+        let limit = most_bytes.min(room.f_bavail * room.f_frsize / 2);
 
         // What cannot be read here, a command could not read in the original either.
         let walk = WalkDir::new(path).follow_root_links(false).into_iter();
@@ -98,12 +107,7 @@ impl<'a> IgnoredCopy<'a> {
             entries.push(entry);
         }
         if bytes > limit {
-            self.warnings.push(format!(
-                "the gate's commands run without the ignored {}, which is over {} MiB",
-                path.strip_prefix(self.top).unwrap_or(path).display(),
-                limit / MIB
-            ));
-            return Ok(());
+            return Ok(Some(limit));
         }
 
         let is_cmake_build = path.join("CMakeCache.txt").exists();
@@ -112,7 +116,8 @@ impl<'a> IgnoredCopy<'a> {
             .try_for_each(|entry| match self.copy_entry(entry, is_cmake_build) {
                 Err(cause) if is_passed_over(&cause) => Ok(()),
                 copied => copied.cannot("copy", entry.path()),
-            })
+            })?;
+        Ok(None)
     }
 
     fn copy_entry(&self, entry: &DirEntry, is_cmake_build: bool) -> io::Result<()> {
@@ -129,7 +134,7 @@ impl<'a> IgnoredCopy<'a> {
         }
         fs::create_dir_all(to.with_file_name(""))?;
         if kind.is_symlink() {
-            return symlink(self.link_target(from)?, &to);
+            return symlink(self.link_target(from, &fs::read_link(from)?), &to);
         }
         if !kind.is_file() {
             return Ok(());
@@ -147,24 +152,16 @@ impl<'a> IgnoredCopy<'a> {
     }
 
     /// A link into the work tree leads into the checkout, and any other where it led before.
-    fn link_target(&self, link: &Path) -> io::Result<PathBuf> {
-        let target = fs::read_link(link)?;
-        let mut full = link.with_file_name("");
-        for part in target.components() {
-            if part == Component::ParentDir {
-                full.pop();
-            } else {
-                full.push(part);
-            }
-        }
+    pub fn link_target(&self, link: &Path, target: &Path) -> PathBuf {
+        let full = resolved(&link.with_file_name(""), target);
 
         // It may name the work tree through another link, such as a linked home folder.
-        let resolved = || self.place(&full.canonicalize().ok()?);
-        Ok(self.place(&full).or_else(resolved).unwrap_or(full))
+        let canonical = || self.place(&full.canonicalize().ok()?);
+        self.place(&full).or_else(canonical).unwrap_or(full)
     }
 
     /// The text with the checkout's path for each mention of the work tree's.
-    fn redirected(&self, text: &str) -> String {
+    pub fn redirected(&self, text: &str) -> String {
         let top = self.top.to_string_lossy();
         let in_name = |letter: char| letter.is_alphanumeric() || "._-".contains(letter);
 
@@ -194,7 +191,7 @@ fn is_passed_over(cause: &io::Error) -> bool {
 
 /// Whether installers write absolute paths into such a file: a launcher script, or the link of an
 /// editable Python install.
-fn may_name_the_top(file: &Path) -> bool {
+pub fn may_name_the_top(file: &Path) -> bool {
     let name = file.file_name().unwrap_or_default().to_string_lossy();
     let folder = file.with_file_name("");
     folder.ends_with("bin")

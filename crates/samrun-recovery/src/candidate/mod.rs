@@ -7,6 +7,7 @@ mod scratch;
 
 pub use blobs::Blobs;
 pub use checkout::Checkout;
+pub use ignored::{IgnoredCopy, may_name_the_top};
 pub use scratch::in_scratch;
 pub(crate) use scratch::remove_abandoned;
 

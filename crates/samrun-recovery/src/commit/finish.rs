@@ -10,7 +10,7 @@ use super::separate::Before;
 use super::task::{NewHead, NoCommit, Outcome, Request, Task};
 use crate::candidate::Candidate;
 use crate::hooks::Hooks;
-use crate::index::{Index, IndexLock};
+use crate::index::{Index, IndexLock, SKIP_WORKTREE};
 use crate::refs::Refs;
 use crate::repo::{Repo, shown};
 use samrun_core::error::Cannot;
@@ -47,6 +47,8 @@ pub(super) struct Finish<'a, 'r> {
     task: &'a Task<'a>,
     before: &'a Before<'a>,
     selection: Selection,
+    /// The commit's other parents.
+    merged: Vec<String>,
     spare: Index<'a>,
     request: &'a mut Request<'r>,
     hooks: Hooks<'a>,
@@ -76,6 +78,7 @@ impl<'a, 'r> Finish<'a, 'r> {
     pub fn new(
         before: &'a Before<'a>,
         selection: Selection,
+        merged: Vec<String>,
         spare: Index<'a>,
         request: &'a mut Request<'r>,
     ) -> Result<Self> {
@@ -84,6 +87,7 @@ impl<'a, 'r> Finish<'a, 'r> {
             task: before.task,
             before,
             selection,
+            merged,
             hooks: Hooks::of(spare.repo)?,
             spare,
             request,
@@ -145,12 +149,17 @@ impl<'a, 'r> Finish<'a, 'r> {
         }
     }
 
+    fn parents(&self) -> impl Iterator<Item = &str> {
+        let merged = self.merged.iter().map(String::as_str);
+        self.task.parent().into_iter().chain(merged)
+    }
+
     fn note_folded(&mut self) -> Result<()> {
         let Some(tip) = self.task.refs.commit() else {
             return Ok(());
         };
         let mut log = self.repo.call(&["log", "--reverse", "--format=%h %s", tip]);
-        if let Some(parent) = self.task.parent() {
+        for parent in self.parents() {
             log = log.arg(format!("^{parent}"));
         }
 
@@ -277,7 +286,7 @@ impl<'a, 'r> Finish<'a, 'r> {
         let mut command = self.repo.git.command(&self.repo.top);
         command.args(["-c", "i18n.commitEncoding=UTF-8", "commit-tree", &tree]);
         command.arg("-F").arg(&file);
-        if let Some(parent) = self.task.parent() {
+        for parent in self.parents() {
             command.args(["-p", parent]);
         }
         if self.hooks.signs {
@@ -354,9 +363,11 @@ impl<'a, 'r> Finish<'a, 'r> {
         for path in self.selection.separated.keys() {
             let entry = self.before.listing.tracked.get(path);
             if let Some(flag) = entry.and_then(|entry| entry.flag) {
-                index.flag(flag, path)?;
+                index.flag(flag, [path])?;
             }
         }
+        index.flag(SKIP_WORKTREE, &self.selection.skipped)?;
+        index.flag("--no-skip-worktree", &self.selection.unskipped)?;
 
         if index.file.exists() {
             let real = Index::of(self.repo).file;

@@ -7,6 +7,8 @@
 
 pub(crate) mod copies;
 mod finish;
+mod index_only;
+mod merges;
 mod notes;
 mod select;
 mod separate;
@@ -47,7 +49,8 @@ pub fn commit_task(repo: &Repo, task: &Task, mut request: Request) -> Result<Out
         &before.listing
     };
     let selection = Selection::of(&before, staged_by_task, request.overlap)?;
-    if selection.is_empty() && !task.published && !request.allow_empty {
+    let merged = merges::merged(repo, task)?;
+    if selection.is_empty() && merged.is_empty() && !task.published && !request.allow_empty {
         return Ok(Err(NoCommit::Empty {
             ignored: selection.ignored,
             notes: notes::of_empty(&selection),
@@ -71,7 +74,7 @@ pub fn commit_task(repo: &Repo, task: &Task, mut request: Request) -> Result<Out
     let lock = repo.lock_index()?;
     finish::check_head(repo, task.refs, task.refs.commit())?;
     check_index(repo, index_bytes.as_deref(), left)?;
-    Finish::new(&before, selection, spare, &mut request)?.run(lock)
+    Finish::new(&before, selection, merged, spare, &mut request)?.run(lock)
 }
 
 fn candidate<'a>(task: &Task, spare: &Index<'a>) -> Candidate<'a> {

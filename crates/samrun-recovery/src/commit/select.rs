@@ -3,6 +3,7 @@
 //! The task's changes are what differs on disk from its start. What it staged or committed counts
 //! only where the disk cannot show a change, since `git add -A` takes the user's work too.
 
+use super::index_only::Stager;
 use super::separate::{Before, Separated, Share};
 use super::task::{Changed, Coverage, Overlap};
 use crate::git::{fields, joined};
@@ -20,6 +21,11 @@ pub(super) struct Selection {
     pub separated: BTreeMap<Vec<u8>, Separated>,
     /// Committed as this version, or removed.
     exact: BTreeMap<Vec<u8>, Option<Version>>,
+    /// For a file that is committed whole, what the task had staged. It can bear on mode and line ends.
+    restaged: BTreeMap<Vec<u8>, Version>,
+    /// The files that the task took out of a sparse checkout, and those that it brought in.
+    pub skipped: BTreeSet<Vec<u8>>,
+    pub unskipped: BTreeSet<Vec<u8>>,
     /// How many ignored files changed.
     pub ignored: usize,
     /// Submodules and nested repositories in which files changed.
@@ -87,6 +93,9 @@ impl Selection {
         }
 
         for change in tracked {
+            if before.is_sparse_move(change, left)? {
+                continue;
+            }
             match before.share(change)? {
                 Share::AllTheTasks => selection.take(change),
                 Share::Separated(file) => {
@@ -99,7 +108,8 @@ impl Selection {
         selection.settle(overlaps, policy, "the task")?;
 
         selection.select_left_alone(before, left)?;
-        selection.select_staged(before, left);
+        selection.select_staged(before, left, policy)?;
+        selection.select_sparse(before, left)?;
         Ok(selection)
     }
 
@@ -229,29 +239,68 @@ impl Selection {
         Ok(())
     }
 
-    /// Takes what only the index can show: a submodule that moved or went, and `git rm --cached`.
-    fn select_staged(&mut self, before: &Before, left: &Listing) {
+    /// Takes what only the index can show, such as a submodule that moved, `git add --renormalize`
+    /// and `git rm --cached`.
+    fn select_staged(&mut self, before: &Before, left: &Listing, policy: Policy) -> Result<()> {
+        let mut overlaps = Vec::new();
         for (path, entry) in &left.tracked {
             if before.listing.version(path) == Some(&entry.version) {
                 continue;
             }
             if entry.version.is_submodule() && !before.staged.contains_key(path) {
                 self.exact.insert(path.clone(), Some(entry.version.clone()));
+            } else if self.whole.contains(path) {
+                self.restaged.insert(path.clone(), entry.version.clone());
             } else if !self.holds(path) {
-                self.unstaged.insert(path.clone());
+                match before.stager(path, entry)? {
+                    Stager::Task => {
+                        self.exact.insert(path.clone(), Some(entry.version.clone()));
+                    }
+                    Stager::NotTask => {
+                        self.unstaged.insert(path.clone());
+                    }
+                    Stager::Both => overlaps.push(Changed {
+                        path: path.clone(),
+                        deleted: false,
+                    }),
+                }
             }
         }
+        self.settle(overlaps, policy, "the task")?;
 
         for (path, entry) in &before.listing.tracked {
             if left.tracked.contains_key(path) || before.staged.contains_key(path) {
                 continue;
             }
-            if entry.version.is_submodule() || is_on_disk(before.index.repo, path) {
+            if entry.version.is_submodule()
+                || is_on_disk(before.index.repo, path)
+                || before.was_outside_checkout(path)?
+            {
                 self.whole.remove(path);
                 self.separated.remove(path);
                 self.exact.insert(path.clone(), None);
             }
         }
+        Ok(())
+    }
+
+    /// Notes the flags by which git knows a sparse checkout, as the task left them.
+    fn select_sparse(&mut self, before: &Before, left: &Listing) -> Result<()> {
+        for (path, entry) in &left.tracked {
+            let old = before.listing.tracked.get(path);
+            let lacks_flag = match self.exact.get(path) {
+                Some(version) => version.is_some(),
+                None => old.is_some_and(|old| !old.is_skipped()),
+            };
+            if entry.is_skipped() {
+                if lacks_flag && !is_on_disk(before.index.repo, path) {
+                    self.skipped.insert(path.clone());
+                }
+            } else if before.was_outside_checkout(path)? && is_on_disk(before.index.repo, path) {
+                self.unskipped.insert(path.clone());
+            }
+        }
+        Ok(())
     }
 
     /// Puts the selection into an index that holds the parent commit.
@@ -266,7 +315,9 @@ impl Selection {
 
         // Git passes over a file whose size and times look unchanged. Entered anew, it is read.
         for path in &self.whole {
-            if let Some(version) = before.listing.version(path)
+            if let Some(version) = self.restaged.get(path) {
+                entries.push((path.as_slice(), Some(version)));
+            } else if let Some(version) = before.listing.version(path)
                 && let Some(old) = before.task.start.file(path)?
                 && let Ok(new) = index.repo.top.join(as_path(path)).symlink_metadata()
                 && old.size == new.len()

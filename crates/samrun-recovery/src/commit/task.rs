@@ -26,6 +26,8 @@ pub struct StartFile {
     /// As git writes it, such as `100644`.
     pub mode: &'static str,
     pub size: u64,
+    /// In nanoseconds; 0 for a link.
+    pub modified: i64,
 }
 
 /// Whether a change to a path shows among [`Task::changed`].

@@ -71,10 +71,16 @@ impl Call {
     }
 
     /// Has a question answered even if the config in these folders cannot be read.
-    pub(crate) fn despite_config(mut self, dirs: GitDirs) -> Self {
-        if QUESTIONS.contains(&self.verb.as_str()) {
-            self.fallback = Some(dirs);
+    pub(crate) fn despite_config(self, dirs: GitDirs) -> Self {
+        match QUESTIONS.contains(&self.verb.as_str()) {
+            true => self.reading_despite_config(dirs),
+            false => self,
         }
+    }
+
+    /// The same for a call that is known to only read, whatever its verb.
+    pub(crate) fn reading_despite_config(mut self, dirs: GitDirs) -> Self {
+        self.fallback = Some(dirs);
         self
     }
 
@@ -90,8 +96,8 @@ impl Call {
             .map(|dirs| (dirs, duplicate(&self.git, &self.command)));
         let output = complete(&self.git, self.command, &self.input, self.input_file)?;
 
-        if output.status.code() == Some(FATAL)
-            && let Some((dirs, mut command)) = again
+        if let Some((dirs, mut command)) = again
+            && (output.status.code() == Some(FATAL) || dirs.hides_reftable())
             && let Some(stand_in) = dirs.stand_in(&self.git)
         {
             command.env("GIT_DIR", stand_in.path());

@@ -134,6 +134,11 @@ pub(crate) fn list_commits(
     Ok(commits.collect())
 }
 
+/// Whether git has pruned any of these objects.
+pub(crate) fn lacks_any(repo: &Repo, ids: &HashSet<&str>) -> Result<bool> {
+    Ok(resolve(repo, ids.iter().copied(), "")?.len() < ids.len())
+}
+
 fn commits_behind<'a>(
     repo: &Repo,
     tags: impl Iterator<Item = &'a str>,

@@ -15,6 +15,8 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+pub(crate) const SKIP_WORKTREE: &str = "--skip-worktree";
+
 /// What an index or a tree holds for a path.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Version {
@@ -70,6 +72,13 @@ impl Version {
     }
 }
 
+impl Tracked {
+    /// Whether git expects no file for it, as outside a sparse checkout.
+    pub fn is_skipped(&self) -> bool {
+        self.flag == Some(SKIP_WORKTREE)
+    }
+}
+
 impl Listing {
     pub fn version(&self, path: &[u8]) -> Option<&Version> {
         self.tracked.get(path).map(|entry| &entry.version)
@@ -88,7 +97,7 @@ impl Listing {
                     listing.unmerged = Some(shown(path));
                 }
                 let flag = match tag {
-                    "S" | "s" => Some("--skip-worktree"),
+                    "S" | "s" => Some(SKIP_WORKTREE),
                     "h" => Some("--assume-unchanged"),
                     _ => None,
                 };
@@ -182,7 +191,11 @@ impl<'a> Index<'a> {
     }
 
     pub fn list_with_untracked(&self) -> Result<Listing> {
-        let call = self.call(&["ls-files", "-z", "-v", "--stage", "--others"]);
+        // Git would otherwise drop the flag of a skipped file that is on disk now.
+        let as_written = "sparse.expectFilesOutsideOfPatterns=true";
+        let call = self.call(&[
+            "-c", as_written, "ls-files", "-z", "-v", "--stage", "--others",
+        ]);
         Ok(Listing::parse(&call.arg("--exclude-standard").run()?))
     }
 
@@ -249,8 +262,12 @@ impl<'a> Index<'a> {
         self.update(&["--add", "--replace", "--index-info"], joined(lines))
     }
 
-    pub fn flag(&self, flag: &str, path: &[u8]) -> Result<()> {
-        self.update(&[flag, "--stdin"], joined([path]))
+    pub fn flag(
+        &self,
+        flag: &str,
+        paths: impl IntoIterator<Item = impl AsRef<[u8]>>,
+    ) -> Result<()> {
+        self.update(&[flag, "--stdin"], joined(paths))
     }
 
     fn update(&self, options: &[&str], input: Vec<u8>) -> Result<()> {

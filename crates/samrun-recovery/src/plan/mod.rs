@@ -16,9 +16,10 @@ pub(crate) use ownership::{Evidence, holds};
 pub use step::{Effect, Left, Step};
 
 use crate::obstacle::Obstacle;
-use crate::refs::{RefChanges, SYMBOLIC, is_remote_tracking, is_root};
+use crate::refs::{RefChanges, Refs, SYMBOLIC, is_remote_tracking, is_root};
 use samrun_store::{Area, Change, Kind, LeftOut, Move, Why, leave_alone};
 use std::collections::HashSet;
+use std::path::Path;
 
 /// How much of the target is brought back.
 #[derive(Debug)]
@@ -55,6 +56,8 @@ pub(crate) struct Facts {
     pub new_worktrees: Vec<Vec<u8>>,
     /// Files that outlive every way back, such as attempt logs.
     pub kept: Vec<Vec<u8>>,
+    /// Files that the target lacks only because they lay where it does not reach.
+    pub moved_in: Vec<Vec<u8>>,
     /// Those of the paths above that git ignores.
     pub ignored: HashSet<Vec<u8>>,
     pub moved: Vec<Move>,
@@ -85,6 +88,11 @@ pub(crate) fn plan(facts: &Facts, scope: &Scope) -> Result<Plan, Obstacle> {
     }
     plan.add_files(facts, scope)?;
     plan.name_left_out(facts, scope);
+    plan.left.extend(facts.moved_in.iter().map(|path| {
+        let why =
+            "it was moved here from where no point reaches, and is the only copy; move it back";
+        Left::new(Area::Work.show(path), why, Effect::Incomplete)
+    }));
     Ok(plan)
 }
 
@@ -93,6 +101,7 @@ pub(crate) fn drop_foreign(differences: &mut Vec<Change>, facts: &Facts) -> Vec<
     let kept = facts
         .kept
         .iter()
+        .chain(&facts.moved_in)
         .map(|path| LeftOut::new(path.clone(), Why::Excluded));
     let untouchable: Vec<_> = facts.left_out.iter().cloned().chain(kept).collect();
     leave_alone(differences, &untouchable);
@@ -117,6 +126,31 @@ impl Plan {
             |step| !matches!(step, Step::Restore { path } | Step::Remove { path } if *path == name),
         );
         self.left.push(Left::new(name, left.why, effect));
+    }
+
+    /// Takes out the steps at and below these paths, which could not be written.
+    pub(crate) fn forget_files(&mut self, failed: &[String]) {
+        let failed: HashSet<_> = failed.iter().map(Path::new).collect();
+        self.steps.retain(|step| match step {
+            Step::Restore { path } | Step::Remove { path } | Step::MoveBack { to: path, .. } => {
+                !Path::new(path).ancestors().any(|it| failed.contains(it))
+            }
+            _ => true,
+        });
+    }
+
+    /// Takes out the steps that `now` does not bear out, after the writing of refs has failed.
+    pub(crate) fn forget_refs(&mut self, now: &Refs) {
+        let is_stashed = |id: &String| now.stash.iter().any(|entry| entry.id == *id);
+        self.steps.retain(|step| match step {
+            Step::MoveHead { to } => now.head.trim_start_matches(SYMBOLIC) == to,
+            Step::SetRef { name, to, .. } => now.all.get(name) == Some(to),
+            Step::DeleteRef { name, .. } => !now.all.contains_key(name),
+            Step::DropCommit { .. } => false,
+            Step::DropStash { id, .. } => !is_stashed(id),
+            Step::RestoreStash { id, .. } => is_stashed(id),
+            Step::Restore { .. } | Step::Remove { .. } | Step::MoveBack { .. } => true,
+        });
     }
 
     fn add_files(&mut self, facts: &Facts, scope: &Scope) -> Result<(), Obstacle> {

@@ -59,6 +59,7 @@ impl Repo {
         self.git
             .call(&self.git_dir, args)
             .env("GIT_DIR", &self.git_dir)
+            .reading_despite_config(self.git_dirs())
     }
 
     pub(crate) fn has_reftable(&self) -> bool {

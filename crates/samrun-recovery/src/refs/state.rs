@@ -2,7 +2,7 @@
 
 use super::{Refs, SYMBOLIC};
 use crate::repo::Repo;
-use samrun_core::Result;
+use samrun_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 use std::os::unix::fs::MetadataExt;
 
@@ -21,6 +21,13 @@ pub(crate) struct GitState {
 
 impl GitState {
     pub fn read(repo: &Repo, siblings: &[Repo]) -> Result<Self> {
+        if let Some(setting) = repo.git_dirs().refs_elsewhere(&repo.git) {
+            let found = format!(
+                "samrun cannot work in this repository: {setting} keeps its refs outside the git directory"
+            );
+            return Err(Error::refused(found).hint("work in an ordinary clone"));
+        }
+
         let fetches = siblings.iter().chain([repo]).filter_map(|worktree| {
             let facts = worktree.git_dir.join("FETCH_HEAD").metadata().ok()?;
             Some((facts.mtime(), facts.mtime_nsec()))

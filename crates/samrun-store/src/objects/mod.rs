@@ -131,7 +131,15 @@ impl Objects {
     }
 
     fn note_damage(&self) {
-        self.found_damage.store(true, Ordering::Relaxed);
+        if !self.found_damage.swap(true, Ordering::Relaxed) {
+            // Whoever met the damage reports it, with or without this file.
+            let _ = File::create(self.damage_marker());
+        }
+    }
+
+    /// It is there from when damage is met until a check of every byte finds none.
+    pub fn damage_marker(&self) -> PathBuf {
+        self.folder.with_file_name("damaged")
     }
 
     /// Whether some object was missing or damaged since this was last asked.

@@ -53,7 +53,6 @@ impl Objects {
 
             if packs.len() >= MERGE_AT {
                 self.rewrite(&packs, |_| true)?;
-                self.remove_abandoned_drafts()?;
             }
         }
         Ok(())
@@ -100,7 +99,7 @@ impl Objects {
         self.relist().map(drop)
     }
 
-    fn remove_abandoned_drafts(&self) -> Result<()> {
+    pub fn remove_abandoned_drafts(&self) -> Result<()> {
         for name in names_in(&self.folder)? {
             if !name.as_encoded_bytes().starts_with(DRAFT_PREFIX.as_bytes()) {
                 continue;

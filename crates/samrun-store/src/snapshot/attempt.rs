@@ -11,7 +11,7 @@ use super::walk::{Listing, Walk};
 use super::{Capture, Findings, Large, Trouble};
 use crate::disk::{self, Facts, ancestors, as_bytes, as_path, locked};
 use crate::left_out::LeftSet;
-use crate::links::Present;
+use crate::links::ObjectFolders;
 use crate::{Area, Id, Snapshot};
 use rustix::fs::CWD;
 use samrun_core::Result;
@@ -197,7 +197,9 @@ impl<'a> Attempt<'a> {
                 .ok()
                 .flatten()
         };
+        let is_folder = self.capture.place.top.join(as_path(path)).is_dir();
         crate::left_out::family(path)
+            .filter(|member| !is_folder || member == path)
             .all(|member| matches!(self.capture.store.find(like, Area::Work, &member), Ok(None)))
             && ancestors(path).filter_map(held).all(|above| above.is_dir())
     }
@@ -225,25 +227,26 @@ impl<'a> Attempt<'a> {
 
     fn link_objects(&self, cache: &mut Cache) -> Result<Id> {
         let Capture { store, place, .. } = self.capture;
-        let present = Present::in_repository(&place.common_dir)?;
-        let stamp = present.stamp();
+        let folders = ObjectFolders::in_repository(&place.common_dir)?;
+        let stamp = folders.stamp(self.began);
 
         let earlier = match cache.links {
             // If someone else has been in the folder, any link may be missing.
             Some((_, _, folder)) if folder != store.links.stamp() => Vec::new(),
-            Some((list, earlier, _)) if earlier == stamp => return Ok(Id(list)),
+            Some((list, earlier, _)) if Some(earlier) == stamp => return Ok(Id(list)),
             Some((list, ..)) => store.objects.read_folder(Id(list)).unwrap_or_default(),
             None => Vec::new(),
         };
 
-        let kept = store
-            .links
-            .keep(&store.objects, &place.common_dir, present, &earlier)?;
+        let kept =
+            store
+                .links
+                .keep(&store.objects, &place.common_dir, folders.list()?, &earlier)?;
         let Some(list) = kept else {
             locked(&self.findings).note(Area::Shared, b"objects".to_vec(), Trouble::Vanished);
             return Ok(Id::default());
         };
-        cache.links = Some((list.0, stamp, store.links.stamp()));
+        cache.links = Some((list.0, stamp.unwrap_or_default(), store.links.stamp()));
         Ok(list)
     }
 }

@@ -100,7 +100,7 @@ impl Ignored {
             (!self.contains(&member) || protection.set.is_match(as_path(&member)))
                 && top.join(as_path(&member)).is_file()
         };
-        large.retain(|path| !family(path).any(must_be_covered));
+        large.retain(|path| top.join(as_path(path)).is_dir() || !family(path).any(must_be_covered));
         Ok(large)
     }
 }

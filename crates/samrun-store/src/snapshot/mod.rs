@@ -142,6 +142,8 @@ impl Capture<'_> {
         let objects = &self.store.objects;
         create_private_folder(objects.folder())?;
         objects.refresh()?;
+        // Or each killed try would leave its own. One that stays costs only room.
+        let _ = objects.remove_abandoned_drafts();
         let mut cache = self.store.caches.get(self.place, objects)?;
 
         let mut outcome = self.attempt_until_settled(&mut cache)?;
@@ -221,13 +223,19 @@ impl Capture<'_> {
                     }
                 }
             };
-            left.push(LeftOut::new(path, why));
+            let is_folder = self.place.top.join(as_path(&path)).is_dir();
+            left.push(LeftOut {
+                is_folder,
+                ..LeftOut::new(path, why)
+            });
         }
 
         let mut removals = Vec::new();
         let mut companions = Vec::new();
-        for member in left.iter().flat_map(|left| family(&left.path)) {
-            if self.store.find(&snapshot, Area::Work, &member)?.is_some() {
+        let files = left.iter().filter(|left| !left.is_folder);
+        for member in files.flat_map(|left| family(&left.path)) {
+            let held = self.store.find(&snapshot, Area::Work, &member)?;
+            if held.is_some_and(|entry| !entry.is_dir()) {
                 companions.push(LeftOut::new(member.clone(), Why::Database));
                 removals.push((member, None));
             }

@@ -7,6 +7,7 @@ use crate::disk::{self, Facts, join, locked};
 use crate::left_out::database_of;
 use crate::objects::Objects;
 use crate::tree::{self, Children};
+use crate::write::lease_finds_writer;
 use crate::{Area, Entry, Id, Kind};
 use rayon::prelude::*;
 use rustix::fs::FileType;
@@ -147,6 +148,11 @@ impl Reader<'_> {
         mut before: Facts,
         mut stamp: Option<u64>,
     ) -> Result<io::Result<Entry>> {
+        // A write through a mapping that is there already need not change the file's times.
+        if lease_finds_writer(&file) == Some(true) {
+            stamp = None;
+        }
+
         let mut tries = 1;
         loop {
             let read = self.objects.put_stream(&file, before.size)?;

@@ -78,6 +78,7 @@ impl<'a> Skip<'a> {
         };
 
         let mut left = LeftOut::new(path, why);
+        left.is_folder = facts.is_dir();
         let full = self.place.top.join(as_path(path));
         if matches!(why, Why::Large | Why::Excluded) {
             left.identity = Identity::of(&full);

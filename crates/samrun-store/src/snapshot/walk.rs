@@ -160,11 +160,12 @@ impl Walk<'_> {
 
         let databases: std::collections::HashSet<_> = left
             .iter()
+            .filter(|left| !left.is_folder)
             .map(|left| database_of(&left.path).to_vec())
             .collect();
         children.retain(|child| {
             let path = join(folder, child.name());
-            let shares_fate = databases.contains(database_of(&path));
+            let shares_fate = !child.facts.is_dir() && databases.contains(database_of(&path));
             if shares_fate {
                 left.push(LeftOut::new(path, Why::Database));
             }

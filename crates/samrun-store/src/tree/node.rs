@@ -7,6 +7,7 @@ use crate::objects::Objects;
 use samrun_core::Result;
 use samrun_core::error::Cannot;
 use serde::{Deserialize, Serialize};
+use std::collections::HashSet;
 
 const SHORTEST_PAGE: usize = 8;
 const LONGEST_PAGE: usize = 128;
@@ -139,6 +140,41 @@ impl Objects {
         Ok(children)
     }
 
+    /// The children of a folder whose names `other` lacks. Pages that the two share are not read.
+    pub fn children_not_in(&self, folder: Id, other: Id) -> Result<Children> {
+        let mut pages = [folder, other].map(|id| HashSet::from([id]));
+        let mut children = [Children::new(), Children::new()];
+
+        while pages.iter().any(|side| !side.is_empty()) {
+            let unshared = [&pages[0] - &pages[1], &pages[1] - &pages[0]];
+            for (side, ids) in unshared.into_iter().enumerate() {
+                pages[side].clear();
+                for id in ids.into_iter().filter(|id| *id != EMPTY) {
+                    let below = self.read_page(id, &mut children[side])?;
+                    pages[side].extend(below);
+                }
+            }
+        }
+
+        let [mut own, others] = children;
+        let others: HashSet<_> = others.into_iter().map(|(name, _)| name).collect();
+        own.retain(|(name, _)| !others.contains(name));
+        Ok(own)
+    }
+
+    /// Appends the children in one page, and returns the pages that it leads to.
+    fn read_page(&self, id: Id, children: &mut Children) -> Result<Vec<Id>> {
+        let bytes = self.read(id)?;
+        match postcard::from_bytes(&bytes).cannot("read a folder in", self.folder())? {
+            StoredNode::Entries(entries) => {
+                let entries = entries.iter();
+                children.extend(entries.map(|stored| (stored.name.to_vec(), stored.entry())));
+                Ok(Vec::new())
+            }
+            StoredNode::Pages(pages) => Ok(pages.into_iter().map(Id).collect()),
+        }
+    }
+
     /// Appends the children in every page of a folder that can be read, and fails if one cannot.
     /// `visit` is told of each page.
     pub fn read_pages(
@@ -152,18 +188,9 @@ impl Objects {
         }
         visit(id);
 
-        let bytes = self.read(id)?;
         let mut outcome = Ok(());
-        match postcard::from_bytes(&bytes).cannot("read a folder in", self.folder())? {
-            StoredNode::Entries(entries) => {
-                let entries = entries.iter();
-                children.extend(entries.map(|stored| (stored.name.to_vec(), stored.entry())));
-            }
-            StoredNode::Pages(pages) => {
-                for page in pages {
-                    outcome = outcome.and(self.read_pages(Id(page), visit, children));
-                }
-            }
+        for page in self.read_page(id, children)? {
+            outcome = outcome.and(self.read_pages(page, visit, children));
         }
         outcome
     }

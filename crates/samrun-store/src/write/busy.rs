@@ -16,11 +16,17 @@ const MOMENT: Duration = Duration::from_millis(250);
 const POLL: Duration = Duration::from_millis(2);
 
 /// Whether any process has the file open for writing.
-///
-/// The kernel refuses a read lease on exactly such a file, whatever container the process is in.
-/// It gives leases only to a file's owner, and not on every file system; then `/proc` is searched.
 #[cfg(target_os = "linux")]
 pub(super) fn has_writer(file: &File) -> bool {
+    lease_finds_writer(file).unwrap_or_else(|| {
+        Facts::of_open(file).is_ok_and(|facts| samrun_sys::procfs::has_writer(&facts))
+    })
+}
+
+/// The kernel refuses a read lease on a file that is open or mapped for writing, whatever container
+/// the process is in. `None` where it gives no leases: on some file systems, and on others' files.
+#[cfg(target_os = "linux")]
+pub(crate) fn lease_finds_writer(file: &File) -> Option<bool> {
     use std::os::fd::AsRawFd;
     const F_SETSIG: libc::c_int = 10;
 
@@ -39,10 +45,12 @@ pub(super) fn has_writer(file: &File) -> bool {
     match leased {
         Ok(()) => {
             let _ = fcntl(libc::F_SETLEASE, libc::F_UNLCK);
-            false
+            Some(false)
         }
-        Err(cause) if cause.kind() == std::io::ErrorKind::WouldBlock && !is_remote(file) => true,
-        Err(_) => Facts::of_open(file).is_ok_and(|facts| samrun_sys::procfs::has_writer(&facts)),
+        Err(cause) if cause.kind() == std::io::ErrorKind::WouldBlock && !is_remote(file) => {
+            Some(true)
+        }
+        Err(_) => None,
     }
 }
 
@@ -58,6 +66,11 @@ fn is_remote(file: &File) -> bool {
 #[cfg(not(target_os = "linux"))]
 pub(super) fn has_writer(_: &File) -> bool {
     false
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn lease_finds_writer(_: &File) -> Option<bool> {
+    None
 }
 
 /// Whether the file is still open for writing at the deadline.

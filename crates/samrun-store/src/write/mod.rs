@@ -9,6 +9,8 @@ mod folders;
 mod hard_links;
 mod settle;
 
+pub(crate) use busy::lease_finds_writer;
+
 use crate::disk::{self, Facts, ancestors, as_mode, is_gone, split};
 use crate::{Area, Change, Entry, Id, Kind, LeftOut, Move, Place, Snapshot, Store, crash};
 use folders::{Folders, exchange, rename_new};
@@ -49,6 +51,8 @@ type Keep<'a> = dyn FnMut(&Snapshot, &[String]) -> Result<()> + 'a;
 pub struct Written {
     /// A line for each path that failed, with the cause.
     pub failed: Vec<String>,
+    /// Those paths alone. Nothing below one was written either.
+    pub failed_paths: Vec<String>,
     /// The files that were left as they are, since some process is writing them.
     pub left: Vec<LeftOut>,
     /// The files that were written, but no longer share their bytes with their other names.
@@ -166,6 +170,7 @@ impl Writer<'_, '_> {
         self.written
             .failed
             .push(format!("{}: {cause}", self.area.show(path)));
+        self.written.failed_paths.push(self.area.show(path));
         self.failed.insert(path.to_vec());
     }
 

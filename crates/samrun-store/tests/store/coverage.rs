@@ -33,7 +33,7 @@ fn the_git_directory_is_covered_but_for_refs_caches_and_logs() {
     tree.sh("rm -r .git/lfs .git/objects/ab");
     assert!(
         store
-            .return_objects(&tree.place, &snapshot)
+            .return_objects(&tree.place, &Default::default(), &snapshot)
             .unwrap()
             .is_empty()
     );
@@ -139,4 +139,35 @@ fn an_excluded_path_is_never_saved_and_keeps_its_folder() {
         tree.sh("grep -rl hunter2 . | sort; ls new"),
         "./a.key\n./new/b.key\nb.key"
     );
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code, reason = "std cannot map a file")]
+fn a_write_through_a_mapping_is_seen_though_it_leaves_the_times() {
+    use std::os::fd::AsRawFd;
+
+    let tree = Tree::new("printf 0 > array");
+    let mut options = std::fs::File::options();
+    let file = options
+        .read(true)
+        .write(true)
+        .open(tree.path("array"))
+        .unwrap();
+    let (access, fd) = (libc::PROT_READ | libc::PROT_WRITE, file.as_raw_fd());
+    // SAFETY: the kernel picks the address, and the descriptor is open.
+    let mapped = unsafe { libc::mmap(std::ptr::null_mut(), 1, access, libc::MAP_SHARED, fd, 0) };
+    assert_ne!(mapped, libc::MAP_FAILED);
+    drop(file);
+
+    for byte in *b"12" {
+        // SAFETY: the mapping is writable, and the file has this byte.
+        unsafe { mapped.cast::<u8>().write_volatile(byte) };
+        tree.let_the_clock_tick();
+
+        let store = tree.store();
+        let saved = store.load(tree.save().id).unwrap();
+        let entry = store.find(&saved, Area::Work, b"array").unwrap().unwrap();
+        assert_eq!(store.read(&entry).unwrap(), [byte]);
+    }
 }

@@ -97,7 +97,9 @@ fn a_link_that_was_cut_short_is_named_and_not_put_back() {
     let snapshot = tree.snapshot(&store, Large::ByRules);
     tree.sh("rm .git/objects/ab/cd; for link in .git/samrun/links/*; do : > $link; done");
 
-    let lost = store.return_objects(&tree.place, &snapshot).unwrap();
+    let lost = store
+        .return_objects(&tree.place, &Default::default(), &snapshot)
+        .unwrap();
     assert!(lost[0].starts_with(".git/objects/ab/cd: "), "{lost:?}");
     assert_eq!(tree.sh("ls .git/objects/ab"), "");
 }

@@ -77,7 +77,11 @@ fn collecting_keeps_exactly_what_the_live_snapshots_need() {
     let store = tree.store();
     assert!(
         store
-            .return_objects(&tree.place, &store.load(live.id).unwrap())
+            .return_objects(
+                &tree.place,
+                &Default::default(),
+                &store.load(live.id).unwrap()
+            )
             .unwrap()
             .is_empty()
     );

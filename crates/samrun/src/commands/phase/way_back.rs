@@ -68,7 +68,8 @@ impl Restore {
         let service = here.take_unless(self.dry_run)?;
         let point = match service.point_to_restore(self.id.as_deref()) {
             Err(none) if self.id.is_none() && !paths.is_empty() => {
-                service.home.points().newest_first()?.next().ok_or(none)?
+                let mut points = service.home.points().newest_first()?;
+                points.find(|point| !point.isolated).ok_or(none)?
             }
             found => found?,
         };

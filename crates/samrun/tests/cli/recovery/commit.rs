@@ -1,5 +1,6 @@
 //! `samrun phase commit`
 
+mod as_git;
 mod hooks;
 mod layouts;
 mod left_out;

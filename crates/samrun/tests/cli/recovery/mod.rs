@@ -8,6 +8,7 @@ mod gate;
 mod history;
 mod in_use;
 mod kills;
+mod only_copy;
 mod permissions;
 mod points;
 mod property;

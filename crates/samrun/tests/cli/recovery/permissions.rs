@@ -98,3 +98,15 @@ fn nothing_is_undone_when_the_failed_state_cannot_be_saved() {
     user.sh("test -s big; samrun phase rollback --reason x; test ! -e big")
         .exits(0);
 }
+
+#[test]
+fn a_file_that_could_not_be_written_is_not_listed_as_restored() {
+    let restore = Unprivileged::new()
+        .sh(
+            "samrun phase save p; echo spoiled >> README.md; chmod a-w .; trap 'chmod u+w .' EXIT
+             samrun phase restore p",
+        )
+        .exits(4)
+        .says("found: README.md");
+    assert!(!restore.stdout.contains("restored README.md"));
+}
