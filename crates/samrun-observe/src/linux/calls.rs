@@ -40,6 +40,8 @@ pub enum Call {
     /// With its flags, if it has any.
     Rename(PathArg, PathArg, Option<usize>),
     Link(PathArg, PathArg),
+    /// It changes the current folder.
+    Enter(PathArg),
     Execute(PathArg),
     /// It uses the descriptors at these positions, and is stopped only for inherited ones.
     Use(&'static [usize]),
@@ -103,7 +105,8 @@ const PATHS: &[(c_long, Call)] = &[
     (SYS_readlinkat, Call::Path(AT_ITSELF, Act::Probe)),
     (SYS_faccessat, Call::Path(AT_FOLLOWED, Act::Probe)),
     (SYS_faccessat2, Call::Path(at(0, Follow::UnlessTold(3)), Act::Probe)),
-    (SYS_chdir, Call::Path(FOLLOWED, Act::Probe)),
+    (SYS_chdir, Call::Enter(FOLLOWED)),
+    (SYS_fchdir, Call::Enter(DESCRIPTOR)),
     (SYS_statfs, Call::Path(FOLLOWED, Act::Probe)),
     (SYS_getxattr, Call::Path(FOLLOWED, Act::Probe)),
     (SYS_lgetxattr, Call::Path(ITSELF, Act::Probe)),

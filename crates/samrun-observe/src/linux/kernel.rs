@@ -13,6 +13,12 @@ use std::ptr::null_mut;
 /// Wakes each side on the other's CPU, which makes a call several times cheaper. Since Linux 6.6.
 const SYNC_WAKE_UP: c_ulong = 1;
 
+pub fn version() -> Option<(u32, u32)> {
+    let system = rustix::system::uname();
+    let mut numbers = system.release().to_str().ok()?.split(['.', '-']);
+    Some((numbers.next()?.parse().ok()?, numbers.next()?.parse().ok()?))
+}
+
 pub struct Installed {
     pub listener: OwnedFd,
     /// Whether set-user-id programs still work, as they do where samrun is an administrator.
@@ -71,6 +77,8 @@ pub struct Listener {
     descriptor: OwnedFd,
     /// In memory that is shared with the [`Keeper`], which has to answer it if samrun dies.
     latest: *mut seccomp_notif,
+    /// Whether a wait for a request ends when the last caller goes, which saves a `poll` for each.
+    wakes_when_unused: bool,
 }
 
 // SAFETY: `latest` is a mapping of its own, which no other thread knows of.
@@ -90,16 +98,20 @@ impl Listener {
         Ok(Self {
             descriptor,
             latest: latest as *mut _,
+            wakes_when_unused: version().is_some_and(|version| version >= (6, 11)),
         })
     }
 
     /// Waits for a request. `None` once no process has the filter.
     pub fn receive(&self) -> io::Result<Option<Request>> {
+        let mut must_poll = !self.wakes_when_unused;
         loop {
-            let mut polled = [PollFd::new(&self.descriptor, PollFlags::IN)];
-            retry_on_intr(|| poll(&mut polled, None))?;
-            if polled[0].revents().contains(PollFlags::HUP) {
-                return Ok(None);
+            if must_poll {
+                let mut polled = [PollFd::new(&self.descriptor, PollFlags::IN)];
+                retry_on_intr(|| poll(&mut polled, None))?;
+                if polled[0].revents().contains(PollFlags::HUP) {
+                    return Ok(None);
+                }
             }
 
             let receive = libc::SECCOMP_IOCTL_NOTIF_RECV;
@@ -110,8 +122,9 @@ impl Listener {
             });
             match received {
                 Ok(_) => {}
-                // A signal came first, to the caller or to samrun.
+                // A signal came first, to the caller or to samrun, or else no caller is left.
                 Err(error) if matches!(error.raw_os_error(), Some(libc::ENOENT | libc::EINTR)) => {
+                    must_poll = true;
                     continue;
                 }
                 Err(error) => return Err(error),

@@ -11,11 +11,13 @@ mod filter;
 mod hasher;
 mod kernel;
 mod network;
+mod node;
 mod paths;
 mod process;
 mod program;
 mod recorder;
 mod resolve;
+mod threads;
 
 use crate::{CannotObserve, Observation, Unseen, WantsHash};
 use kernel::{Keeper, Listener};
@@ -157,21 +159,16 @@ fn wait_until(limit: Duration, is_done: impl Fn() -> bool) -> bool {
 fn check_system() -> Result<(), CannotObserve> {
     let unsupported = |reason: String| Err(CannotObserve::Unsupported(reason));
 
-    let system = rustix::system::uname();
-    let release = system.release().to_string_lossy();
-    let mut numbers = release.split(['.', '-']).map(|number| number.parse().ok());
-    if let (Some(major), Some(minor)) = (numbers.next().flatten(), numbers.next().flatten())
-        && (major, minor) < OLDEST_KERNEL
-    {
+    if kernel::version().is_some_and(|version| version < OLDEST_KERNEL) {
         let (major, minor) = OLDEST_KERNEL;
-        return unsupported(format!("Linux {release} is older than {major}.{minor}"));
+        return unsupported(format!("this Linux is older than {major}.{minor}"));
     }
 
     let own = rustix::process::getpid();
     if std::fs::read_link("/proc/self").ok() != Some(own.to_string().into()) {
         return unsupported("/proc does not show samrun's processes".to_owned());
     }
-    match kernel::read_memory(own, release.as_ptr() as u64, &mut [0]) {
+    match kernel::read_memory(own, c"x".as_ptr() as u64, &mut [0]) {
         Ok(_) => Ok(()),
         Err(error) => unsupported(format!("a process's memory cannot be read here: {error}")),
     }

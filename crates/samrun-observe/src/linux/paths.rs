@@ -1,17 +1,16 @@
 //! Every path that the command has touched, as a tree, with what each was like at first.
 
-use super::hasher::{Hasher, LazyHash};
-use crate::hash::is_same_file;
-use crate::{Changes, Content, FileType, Looks, Touched, Unseen, WantsHash};
+use super::hasher::Hasher;
+use super::node::Node;
+use crate::{Content, FileType, Touched, Unseen, WantsHash};
 use rayon::prelude::*;
 use rustix::fs::{Dir, Mode, OFlags};
 use samrun_sys::stat::Facts;
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-use std::sync::Arc;
 
 /// A place in [`Paths::nodes`].
 pub type Id = usize;
@@ -55,74 +54,6 @@ impl Found {
     }
 }
 
-pub struct Node {
-    pub path: Arc<Path>,
-    pub parent: Id,
-    children: HashMap<OsString, Id>,
-    before: Option<Facts>,
-    content: Option<Content>,
-    hash: Option<Arc<LazyHash>>,
-    looks: Looks,
-    changes: Changes,
-    programs: Vec<usize>,
-    /// A call has set out to discard what was here.
-    is_replaced: bool,
-    is_disturbed: bool,
-}
-
-impl Node {
-    fn new(path: Arc<Path>, parent: Id) -> Self {
-        Self {
-            path,
-            parent,
-            children: HashMap::new(),
-            before: None,
-            content: None,
-            hash: None,
-            looks: Looks::default(),
-            changes: Changes::default(),
-            programs: Vec::new(),
-            is_replaced: false,
-            is_disturbed: false,
-        }
-    }
-
-    fn is_touched(&self) -> bool {
-        self.looks.any() || self.changes.any()
-    }
-
-    /// What it still is, if it is a folder or a link that the command has only looked at.
-    pub fn settled(&self) -> Option<Facts> {
-        let is_on_the_way = |facts: &Facts| facts.is_dir() || facts.file_type == FileType::Symlink;
-        let is_settled = self.looks.any() && !self.changes.any();
-        self.before
-            .filter(|facts| is_settled && is_on_the_way(facts))
-    }
-
-    pub fn settled_target(&self) -> Option<&Path> {
-        match &self.content {
-            Some(Content::Link(target)) if !self.changes.any() => Some(target),
-            _ => None,
-        }
-    }
-
-    /// Whether what is here is the command's own work. A call that was to replace it may have failed.
-    pub fn is_own(&self, now: Option<Facts>) -> bool {
-        self.is_replaced && now != self.before
-    }
-
-    /// Whether someone else has changed what the command learned of it.
-    fn differs(&self, now: Option<Facts>) -> bool {
-        let (Some(before), Some(now)) = (self.before, now) else {
-            return self.before.is_some() != now.is_some();
-        };
-        if self.hash.is_some() || before.file_type == FileType::Symlink {
-            return !is_same_file(&before, &now);
-        }
-        (before.file_type, before.mode) != (now.file_type, now.mode)
-    }
-}
-
 pub struct Paths {
     pub nodes: Vec<Node>,
     pub unseen: BTreeSet<Unseen>,
@@ -150,6 +81,10 @@ impl Paths {
         self.nodes.push(Node::new(path.into(), parent));
         self.nodes[parent].children.insert(name.to_owned(), id);
         id
+    }
+
+    pub fn descendant<'a>(&mut self, folder: Id, names: impl Iterator<Item = &'a OsStr>) -> Id {
+        names.fold(folder, |parent, name| self.child(parent, name))
     }
 
     pub fn find(&self, id: Id) -> io::Result<Found> {

@@ -32,10 +32,8 @@ enum Step {
 }
 
 impl Walk<'_> {
-    /// `folder` is where a relative path starts, as the kernel names it: with no link in it.
-    pub fn resolve(&mut self, folder: &Path, path: &Path) -> Option<Found> {
-        let names = folder.iter().skip(1);
-        let start = names.fold(ROOT, |parent, name| self.paths.child(parent, name));
+    /// `start` is the folder that a relative path starts in.
+    pub fn resolve(&mut self, start: Id, path: &Path) -> Option<Found> {
         let bytes = path.as_os_str().as_bytes();
         self.follows |= bytes.ends_with(b"/") || bytes.ends_with(b"/.");
 
@@ -83,8 +81,7 @@ impl Walk<'_> {
             }
             if found.now.is_none() && !self.creates && is_plain(rest) {
                 // The call fails for as long as the whole path is absent, whichever part is missing.
-                let names = rest.iter();
-                let id = names.fold(id, |parent, name| self.paths.child(parent, name));
+                let id = self.paths.descendant(id, rest.iter());
                 return Step::End(Some(Found { id, now: None }));
             }
 

@@ -18,6 +18,7 @@ fn each_kind_of_access_is_told_apart() {
         (": < deep/up", &["d/b: read", "d/e/up: read", "d/e: probe", "d: probe", "deep: read"]),
         (": < deep/../b", &["d/b: read", "d/e: probe", "d: probe", "deep: read"]),
         ("cd d; : < /proc/self/cwd/b", &["d/b: read", "d: stat"]),
+        (": < a; cd d; : < b; cd ..; : < a", &["a: read", "d/b: read", "d: stat"]),
         ("exec 7< d; : < /dev/fd/7/b", &["d/b: read", "d: read"]),
         ("echo x > a; : < a", &["a: truncate"]),
         ("echo x > new; : < new", &["new: absent truncate"]),
@@ -92,6 +93,13 @@ fn a_renamed_folder_is_followed_entry_by_entry() {
     assert_eq!((&old.content, old.after), (&bytes("b\n"), None));
     let new = place.entry(&observation, "new/b");
     assert!(new.before.is_none() && new.changes.create && !new.looks.any());
+}
+
+#[test]
+fn a_current_folder_is_followed_when_it_is_renamed() {
+    let place = Place::new(TREE);
+    let observation = place.observe("cd d/e; : < ../b; mv ../e ../../e; : < ../a");
+    assert!(place.entry(&observation, "a").looks.read);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! The calls that name paths.
 
 use super::super::calls::{Follow, PathArg, at};
-use super::super::paths::{Act, Found, list};
+use super::super::paths::{Act, Found, Id, ROOT, list};
 use super::super::program::{gains_privileges, interpreter_of};
 use super::super::resolve::{Walk, is_file_name};
 use super::{Caller, Recorder};
@@ -140,7 +140,7 @@ impl Recorder {
     }
 
     pub(super) fn execute(&mut self, caller: Caller, path: PathArg) -> io::Result<()> {
-        self.threads.remove(&caller.thread.0);
+        self.threads.note_exec(caller.thread.0);
 
         let mut next = self.find(caller, path, Act::Execute)?;
         for _ in 0..=MOST_INTERPRETERS {
@@ -195,18 +195,13 @@ impl Recorder {
         follows: bool,
         act: Act,
     ) -> io::Result<Option<Found>> {
-        let mut start = PathBuf::new();
-        if name.is_relative() {
-            match caller.thread.target_of(folder)? {
-                Some(folder) if is_file_name(&folder) => start = folder,
-                // A folder that has been removed holds nothing, but still has a parent.
-                Some(removed) if name.starts_with("..") => {
-                    self.note_unseen(Unseen::Path(removed));
-                    return Ok(None);
-                }
-                _ => return Ok(None),
-            }
-        }
+        let start = match name.is_absolute() {
+            true => Some(ROOT),
+            false => self.folder_behind(caller, folder, name)?,
+        };
+        let Some(start) = start else {
+            return Ok(None);
+        };
 
         let mut walk = Walk {
             paths: &mut self.paths,
@@ -219,10 +214,44 @@ impl Recorder {
             ),
             descriptor: None,
         };
-        let found = walk.resolve(&start, name);
+        let found = walk.resolve(start, name);
         if let Some(link) = walk.descriptor {
             self.note_use(&link);
         }
         Ok(found)
+    }
+
+    /// Where the relative `name` starts.
+    fn folder_behind(
+        &mut self,
+        caller: Caller,
+        folder: i32,
+        name: &Path,
+    ) -> io::Result<Option<Id>> {
+        let is_current = folder == libc::AT_FDCWD;
+        if is_current
+            && let Some(known) = self.threads.folder_of(caller.thread.0)
+            && self.paths.nodes[known].is_in_place()
+        {
+            return Ok(Some(known));
+        }
+
+        let will_stay = is_current && self.threads.are_settled();
+        match caller.thread.target_of(folder)? {
+            // The kernel names it with no link on the way.
+            Some(path) if is_file_name(&path) => {
+                let id = self.paths.descendant(ROOT, path.iter().skip(1));
+                if will_stay {
+                    self.threads.remember_folder(caller.thread.0, id);
+                }
+                Ok(Some(id))
+            }
+            // A folder that has been removed holds nothing, but still has a parent.
+            Some(removed) if name.starts_with("..") => {
+                self.note_unseen(Unseen::Path(removed));
+                Ok(None)
+            }
+            _ => Ok(None),
+        }
     }
 }

@@ -9,14 +9,11 @@ use super::kernel::Request;
 use super::network::Network;
 use super::paths::{Act, Paths};
 use super::process::{Inherited, Thread};
-use crate::{Observation, Program, Unseen, WantsHash};
+use super::threads::Threads;
+use crate::{Observation, Unseen, WantsHash};
 use rustix::process::Pid;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::io;
-use std::time::{Duration, Instant};
-
-/// How long a thread's id is trusted not to have passed to another.
-const ID_LIFETIME: Duration = Duration::from_millis(500);
 
 pub struct Recorder {
     calls: HashMap<i64, Call>,
@@ -24,10 +21,7 @@ pub struct Recorder {
     network: Network,
     inherited: Inherited,
     keeps_privileges: bool,
-    /// Each program's place in `observation.programs`.
-    programs: HashMap<Program, usize>,
-    /// Each thread's program, and when that was read.
-    threads: HashMap<Pid, (usize, Instant)>,
+    threads: Threads,
     observation: Observation,
 }
 
@@ -53,8 +47,7 @@ impl Recorder {
             network: Network::default(),
             inherited,
             keeps_privileges,
-            programs: HashMap::new(),
-            threads: HashMap::new(),
+            threads: Threads::default(),
             observation: Observation::default(),
         }
     }
@@ -63,11 +56,11 @@ impl Recorder {
     pub fn record(&mut self, request: &Request) -> io::Result<()> {
         let caller = Caller {
             thread: Thread(request.thread),
-            program: self.program_of(request.thread),
+            program: self.threads.note_call(request.thread),
             args: request.args,
         };
         if request.architecture != ARCHITECTURE {
-            let program = self.observation.programs[caller.program].path.clone();
+            let program = self.threads.programs[caller.program].path.clone();
             self.note_unseen(Unseen::Architecture(program));
             return Ok(());
         }
@@ -89,6 +82,10 @@ impl Recorder {
             Call::Link(from, to) => {
                 self.touch(caller, from, Act::Link)?;
                 self.touch(caller, to, Act::Create)?;
+            }
+            Call::Enter(path) => {
+                self.touch(caller, path, Act::Probe)?;
+                self.threads.note_chdir(request.thread);
             }
             Call::Execute(path) => self.execute(caller, path)?,
             Call::Use(positions) => {
@@ -121,15 +118,8 @@ impl Recorder {
     }
 
     pub fn finish(mut self, has_ended: bool) -> Observation {
-        if !has_ended {
-            let threads = self.threads.keys().map(|id| Thread(*id));
-            let alive = threads.filter(|thread| thread.name().is_some() && thread.may_be_watched());
-            let names: BTreeSet<_> = alive.filter_map(Thread::name).collect();
-            let names = Vec::from_iter(names).join(", ");
-            let names = Some(names).filter(|names| !names.is_empty());
-            self.observation.left_behind = names.or(Some("a process".to_owned()));
-        }
-
+        self.observation.left_behind = (!has_ended).then(|| self.threads.names());
+        self.observation.programs = self.threads.programs;
         self.network.finish(&mut self.observation);
         self.observation.paths = self.paths.finish();
         self.observation.unseen.append(&mut self.paths.unseen);
@@ -138,22 +128,5 @@ impl Recorder {
 
     fn note_unseen(&mut self, unseen: Unseen) {
         self.observation.unseen.insert(unseen);
-    }
-
-    fn program_of(&mut self, thread: Pid) -> usize {
-        if let Some((program, read)) = self.threads.get(&thread)
-            && read.elapsed() < ID_LIFETIME
-        {
-            return *program;
-        }
-
-        let known = &mut self.observation.programs;
-        let entry = self.programs.entry(Thread(thread).program());
-        let program = *entry.or_insert_with_key(|program| {
-            known.push(program.clone());
-            known.len() - 1
-        });
-        self.threads.insert(thread, (program, Instant::now()));
-        program
     }
 }

@@ -100,7 +100,7 @@ impl Recorder {
     /// of `stat`, so `test -e` would now and then be false as a background job ends. They wait for
     /// jobs with `sigsuspend`, which `SA_RESTART` leaves alone.
     pub(super) fn restart_after_children(&self, caller: Caller) {
-        let program = &self.observation.programs[caller.program].path;
+        let program = &self.threads.programs[caller.program].path;
         let is_shell = ["dash", "busybox"]
             .iter()
             .any(|name| program.ends_with(name));
