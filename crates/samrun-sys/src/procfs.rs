@@ -120,9 +120,9 @@ pub fn children_of(parent: Pid) -> Option<Vec<u8>> {
     Some(lists.flatten().collect())
 }
 
-/// Whether this process ignores the signal of this number.
-pub fn is_ignored(signal: i32) -> bool {
-    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
+/// Whether the process ignores the signal of this number.
+pub fn is_ignored(pid: Pid, signal: i32) -> bool {
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
     let ignored = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
     ignored
         .and_then(|mask| u128::from_str_radix(mask.trim(), 16).ok())

@@ -71,6 +71,14 @@ impl Group {
             .collect()
     }
 
+    pub fn signal(&self, signal: Signal) {
+        send(signal, Some(self.leader), &self.members());
+    }
+
+    pub fn signal_leader(&self, signal: Signal) {
+        let _ = kill_process(self.leader, signal);
+    }
+
     /// Ends every member, and returns those that even SIGKILL has left alive.
     pub fn end(&self, meanwhile: impl FnMut()) -> Vec<Member> {
         end_all(Some(self.leader), || self.members(), meanwhile)
@@ -143,21 +151,9 @@ fn end_all(
     find: impl Fn() -> Vec<Member>,
     mut meanwhile: impl FnMut(),
 ) -> Vec<Member> {
-    // Whether a signal worked shows in who is found next.
-    let send = |signal, members: &[Member]| {
-        if let Some(leader) = leader {
-            let _ = kill_process_group(leader, signal);
-        }
-        for member in members {
-            if leader.is_none() || getpgid(Some(member.pid)).ok() != leader {
-                let _ = kill_process(member.pid, signal);
-            }
-        }
-    };
-
     let mut members = find();
     for signal in [Signal::TERM, Signal::KILL] {
-        send(signal, &members);
+        send(signal, leader, &members);
 
         let deadline = Instant::now() + GRACE;
         while !members.is_empty() && Instant::now() < deadline {
@@ -166,7 +162,7 @@ fn end_all(
             members = find();
             // One may have started another before it died.
             if signal == Signal::KILL && !members.is_empty() {
-                send(signal, &members);
+                send(signal, leader, &members);
             }
         }
         if members.is_empty() {
@@ -174,4 +170,17 @@ fn end_all(
         }
     }
     members
+}
+
+/// Sends a signal once to each of the members and to all in the leader's group. Whether it worked
+/// shows in who is found next.
+fn send(signal: Signal, leader: Option<Pid>, members: &[Member]) {
+    if let Some(leader) = leader {
+        let _ = kill_process_group(leader, signal);
+    }
+    for member in members {
+        if leader.is_none() || getpgid(Some(member.pid)).ok() != leader {
+            let _ = kill_process(member.pid, signal);
+        }
+    }
 }

@@ -3,6 +3,7 @@
 use super::claim::Claim;
 use super::group::{Group, POLL, describe};
 use super::output::{Output, Stream};
+use super::relay::Relay;
 use super::signals::{self, StopRequest};
 use super::{IdleLimit, Log, Spawn};
 use crate::procfs::Member;
@@ -146,6 +147,7 @@ impl Launcher {
         let mut idle = spawn.idle.take();
         let output_start = log.end()?;
         let is_users_command = spawn.console.is_some();
+        let mut relay = is_users_command.then(Relay::listening).unwrap_or_default();
         let (mut child, group, streams) = match start(spawn, claim).cannot("start", &program) {
             // As for a script whose interpreter is missing.
             Err(error) if is_users_command => return Err(error.into_input()),
@@ -167,7 +169,13 @@ impl Launcher {
                 },
                 limit = IdleLimit::reached(idle.as_mut()) => break End::Idle(limit),
                 () = sleep_until(deadline) => break End::Timeout(limit),
-                () = self.stop.arrives() => break End::Timeout(limit),
+                () = relay.pass_next(&group) => {}
+                () = self.stop.arrives() => {
+                    if is_users_command {
+                        relay.pass_stop(&mut child, &group, &mut output).await;
+                    }
+                    break End::Timeout(limit);
+                }
             }
         };
 

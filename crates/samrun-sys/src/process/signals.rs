@@ -37,10 +37,12 @@ pub fn raise(signal: i32) {
 
 /// Fails once samrun has been asked to stop.
 pub fn check() -> Result<()> {
-    match RECEIVED.load(Ordering::SeqCst) {
-        0 => Ok(()),
-        signal => Err(Error::interrupted(signal as i32)),
-    }
+    received().map_or(Ok(()), |signal| Err(Error::interrupted(signal)))
+}
+
+pub(super) fn received() -> Option<i32> {
+    let signal = RECEIVED.load(Ordering::SeqCst);
+    (signal != 0).then_some(signal as i32)
 }
 
 /// Lets one event loop wait for the request to stop.
@@ -91,5 +93,5 @@ fn cannot_watch(cause: io::Error) -> Error {
 
 /// Whether samrun was started under `nohup`. Only Linux says.
 fn ignores_hangup() -> bool {
-    crate::procfs::is_ignored(signal_hook::consts::SIGHUP)
+    crate::procfs::is_ignored(rustix::process::getpid(), SIGHUP)
 }

@@ -7,9 +7,11 @@ use samrun_core::Result;
 use samrun_core::classify::Printed;
 use samrun_core::error::Cannot;
 use samrun_core::value::Pattern;
+use std::borrow::Cow;
 use std::fs::File;
 use std::io;
 use std::ops::Range;
+use std::sync::LazyLock;
 
 /// A regex sees this much at a time, and each view overlaps the last by a quarter.
 const WINDOW: u64 = 4 << 20;
@@ -17,7 +19,9 @@ const QUOTE_BYTES: usize = 300;
 
 impl Log<'_> {
     pub fn matches(&self, span: &Range<u64>, pattern: &Pattern) -> Result<bool> {
-        Ok(self.printed(span).matching_lines(pattern, None)?.is_some())
+        let (file, span) = self.original(span);
+        let found = matching_lines(file, &span, pattern, as_written);
+        Ok(found.cannot("read", &self.path)?.is_some())
     }
 
     /// The last line of this part that holds a match, looking no further back than one view.
@@ -47,7 +51,13 @@ impl Printed for Part<'_, '_> {
         if let Some(lines) = tail {
             span = last_lines(file, &span, lines).cannot("read", &self.log.path)?;
         }
-        matching_lines(file, &span, pattern).cannot("read", &self.log.path)
+
+        // A rule is written from what a terminal shows, unless it names a colour's code itself.
+        let found = match matching_lines(file, &span, pattern, without_colours) {
+            Ok(None) => matching_lines(file, &span, pattern, as_written),
+            found => found,
+        };
+        found.cannot("read", &self.log.path)
     }
 
     fn last_lines(&self, lines: u32) -> Result<String> {
@@ -60,15 +70,36 @@ impl Printed for Part<'_, '_> {
     }
 }
 
+fn as_written(output: &[u8]) -> Cow<'_, [u8]> {
+    output.into()
+}
+
+/// Also without a terminal's other codes, such as those of links and of the cursor.
+fn without_colours(output: &[u8]) -> Cow<'_, [u8]> {
+    static CODE: LazyLock<Regex> = LazyLock::new(|| {
+        let code = r"(?-u)\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])";
+        Regex::new(code).expect("it is a regex")
+    });
+    CODE.replace_all(output, b"")
+}
+
 /// The whole lines that hold the first match in this part.
-fn matching_lines(file: &File, span: &Range<u64>, pattern: &Pattern) -> io::Result<Option<String>> {
+fn matching_lines(
+    file: &File,
+    span: &Range<u64>,
+    pattern: &Pattern,
+    text_of: fn(&[u8]) -> Cow<[u8]>,
+) -> io::Result<Option<String>> {
     let mut start = span.start;
     loop {
         let end = span.end.min(start + WINDOW);
-        let view = read(file, start..end)?;
+        let bytes = read(file, start..end)?;
+        let view = text_of(&bytes);
         // A view's edges are not the output's: search from one byte in, and trust no match that
         // reaches a cut. The next view sees that place whole.
-        let found = pattern.0.find_at(&view, usize::from(start != span.start));
+        let found = pattern
+            .0
+            .find_at(&view, view.len().min(usize::from(start != span.start)));
         if let Some(found) = found
             && (end == span.end || found.end() < view.len() || found.len() as u64 > WINDOW / 4)
         {
@@ -118,6 +149,24 @@ fn lines_around(text: &[u8], found: Range<usize>) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_rule_sees_the_text_that_a_terminal_shows() {
+        let dir = tempfile::tempdir().unwrap();
+        for (output, rule) in [
+            ("\x1b[1;31mFAILED\x1b[0m login\n", "^FAILED login$"),
+            ("\x1b[38:5:9mFAILED\x1b(B\x1b[m\x1b[K login", "FAILED login"),
+            ("FAILED \x1b]8;;file:///a\x1b\\login\x1b]8;;\x07", "D login"),
+            ("\x1b[31mFAILED", r"\x1b\[31mFAILED"),
+        ] {
+            let mut log = Log::create(&dir.path().join("log"), None).unwrap();
+            log.write(output.as_bytes()).unwrap();
+            let span = 0..log.end().unwrap();
+            let pattern = Pattern::new(rule).unwrap();
+            let line = log.printed(&span).matching_lines(&pattern, None).unwrap();
+            assert!(line.is_some(), "{rule}");
+        }
+    }
 
     #[test]
     fn a_regex_matches_across_a_view_and_not_at_its_edge() {
