@@ -13,9 +13,10 @@ use samrun_pipeline::gate::GateCommand;
 use samrun_pipeline::pipeline::{self, Moment, Options, Pipeline};
 use samrun_pipeline::service::{self, Ending, Service};
 use samrun_recovery::{Folder, Repo};
-use samrun_sys::process::{Echo, End, Launcher, Log, signals, unkillable};
+use samrun_sys::process::{Echo, Launcher, Log, signals, unkillable};
 use samrun_unit::load::toolchain::find_bash;
 use samrun_unit::load::{Loader, Spec};
+use samrun_unit::missing::{self, Purpose};
 use samrun_unit::root::Root;
 use samrun_unit::run_folder;
 use samrun_unit::runner::{Runner, Shared};
@@ -211,7 +212,8 @@ pub fn gate_command(
     let area = Area::new(None)?;
     let slot = area.slot()?;
     let script = gated.script;
-    let mut command = Shell::users_own(find_bash()?, &area.dir).script(script, gated.folder)?;
+    let shell = Shell::users_own(find_bash()?, &area.dir);
+    let mut command = missing::watched(&shell, script, gated.folder)?;
     command.envs(gated.env);
     let mut log = Log::create(&area.dir.join("log"), Some(echo))?;
     let ran = slot
@@ -221,5 +223,6 @@ pub fn gate_command(
         .as_deref()
         .map(unkillable)
         .map_or(Ok(()), Err)?;
-    Ok((ran.end != End::Exit(0)).then(|| format!("`{}` {}", script.trim(), ran.end)))
+    let failure = missing::failure(script, Purpose::Test, &ran, &shell, &log)?;
+    Ok(failure.map(|failed| format!("`{}` {failed}", script.trim())))
 }

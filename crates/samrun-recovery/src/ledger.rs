@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-const FILE: &str = "records.json";
+pub(crate) const FILE: &str = "records.json";
 
 pub struct Ledger<'a>(pub(crate) &'a Folder);
 

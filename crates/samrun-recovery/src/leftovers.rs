@@ -5,15 +5,21 @@ use crate::folder::Folder;
 use crate::phase::MARKER;
 use crate::repo::{Repo, pointer};
 use crate::work_tree::WorkTree;
-use crate::{isolation, remove_tree};
+use crate::{isolation, ledger, remove_tree};
 use samrun_core::Result;
 use samrun_core::error::Cannot;
 use samrun_store::Store;
 use std::fs;
 use std::path::Path;
 
-/// Where `apply` keeps a failed phase's files for `phase bundle`. They are of no use without its points.
-const FAILURES: &str = "failures";
+/// What is kept of ended phases besides their points. A task may have printed any file into these.
+const OF_ENDED_PHASES: [&str; 5] = [
+    "failures",
+    "logs",
+    "last-run.jsonl",
+    "report.html",
+    ledger::FILE,
+];
 
 /// The store of another work tree of this repository.
 pub struct OtherStore {
@@ -78,7 +84,13 @@ pub(crate) fn remove(home: &WorkTree, has_open_phase: bool) -> Result<()> {
     let dir = &home.folder.dir;
     if !has_open_phase {
         isolation::remove(&home.home, dir)?;
-        remove_tree(&dir.join(FAILURES)).cannot("remove", dir.join(FAILURES))?;
+        for path in OF_ENDED_PHASES.map(|name| dir.join(name)) {
+            let removed = match path.is_file() {
+                true => fs::remove_file(&path),
+                false => remove_tree(&path),
+            };
+            removed.cannot("remove", &path)?;
+        }
     }
 
     // A point's draft holds its label, which may be the start of a prompt.

@@ -5,6 +5,7 @@
 pub mod checkout;
 pub mod documents;
 pub mod load;
+pub mod missing;
 pub mod pool;
 pub mod root;
 pub mod run_folder;

@@ -1,12 +1,13 @@
 //! A `run` or `doc` step: running it, and comparing how it ended with its `exit` and `output`.
 
-use super::{Job, missing, paste};
+use super::{Job, paste};
 use samrun_core::Result;
 use samrun_core::event::Fault;
 use samrun_core::value::Exit;
 use samrun_sys::process::{Log, Ran, Spawn};
 use samrun_unit::load::step::{CommandStep, Step};
 use samrun_unit::load::{CommandLine, Word};
+use samrun_unit::missing::{self, Missing};
 use samrun_unit::runner::Runner;
 use samrun_unit::shim::Call;
 use std::path::Path;
@@ -50,7 +51,9 @@ pub(super) fn run(
     match &command.paste {
         Some(paste) => paste::run(job, command, paste, dir, stop_after, runner, start),
         None => {
-            let (ran, missing) = missing::run_script(&command.written, dir, runner, start)?;
+            let text = &command.written;
+            let ran = start(missing::watched(&runner.shell, text, dir)?, runner)?;
+            let missing = Missing::of_watched(text, &ran, &runner.shell, &runner.log)?;
             Ok(Executed {
                 flaw: missing.flaw_of_step(&ran),
                 ..Executed::new(ran)

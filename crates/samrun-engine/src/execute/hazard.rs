@@ -7,7 +7,7 @@ use samrun_core::hazard::Hazard;
 use samrun_core::policy::SETUP_FAILED;
 use samrun_core::scenario::HazardPart;
 use samrun_recovery::Repo;
-use samrun_sys::process::End;
+use samrun_unit::missing::{self, Purpose};
 use samrun_unit::runner::Runner;
 use std::path::Path;
 use std::time::Duration;
@@ -75,21 +75,20 @@ fn run_script(
         (None, HazardPart::Before) => return Ok(()),
     };
 
-    let bash = runner
-        .shell
-        .script(&format!("{}\n{text}", hazard.prelude), &seen.top)?;
+    let script = format!("{}\n{text}", hazard.prelude);
+    let bash = missing::watched(&runner.shell, &script, &seen.top)?;
     let ran = runner.run(&format!("hazard {}, {key}", hazard.name), bash, limit)?;
     seen.outputs.push(Output {
         span: ran.output.clone(),
         calls: seen.calls.len(),
     });
-    if ran.end == End::Exit(0) {
+    let Some(failed) = runner.failure_of(&script, Purpose::Action, &ran)? else {
         return Ok(());
-    }
+    };
 
     let failure = Failure {
         code: SETUP_FAILED.into(),
-        message: format!("the hazard's `{key}` {}", ran.end),
+        message: format!("the hazard's `{key}` {failed}"),
         file: hazard.source.file.clone(),
         line: hazard.source.line(offset),
         command: Some(text.to_owned()),

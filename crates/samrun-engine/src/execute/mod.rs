@@ -11,7 +11,6 @@ mod evidence;
 mod expect;
 pub(crate) mod graph;
 mod hazard;
-mod missing;
 mod objects;
 mod outcome;
 mod paste;

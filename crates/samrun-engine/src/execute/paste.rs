@@ -1,7 +1,6 @@
 //! Runs a `doc` step as a person would paste it: in one bash, without `-e`, and with the shim as `git`.
 
 use super::command::Executed;
-use super::missing::{Missing, Places};
 use super::{Job, Mode, calls, shown};
 use regex::Regex;
 use samrun_core::Result;
@@ -10,6 +9,7 @@ use samrun_core::text::shell_quote;
 use samrun_sys::process::{Ran, Spawn};
 use samrun_unit::load::paste::{Paste, ScriptLine};
 use samrun_unit::load::step::CommandStep;
+use samrun_unit::missing::{Missing, Places};
 use samrun_unit::runner::Runner;
 use samrun_unit::shim::{self, Mutation, Report, Settings};
 use std::fs;

@@ -10,6 +10,7 @@ use samrun_core::validate::path_set;
 use samrun_oracle::{Oracle, State};
 use samrun_pipeline::pipeline::{self, Ending, Moment, Rehearsal};
 use samrun_unit::load::{Origin, Spec};
+use samrun_unit::missing::Missing;
 use samrun_unit::runner::Runner;
 use samrun_unit::workspace::EMAIL;
 use std::collections::HashMap;
@@ -25,13 +26,14 @@ pub(super) fn run(job: Job, runner: &mut Runner, seen: &mut Observations) -> Flo
 
     let mut before_phase = None;
     let mut ending = None;
+    let mut not_found = NotFound::default();
     job.place.enclose(job.unit, &mut || {
         let phase_begins = || {
             if expected == Outcome::RolledBack {
                 before_phase = Some(oracle.observe());
             }
         };
-        ending = rehearse(job, phase_begins, runner, seen)?;
+        ending = rehearse(job, phase_begins, &mut not_found, runner, seen)?;
         Ok(())
     })?;
     let ending = ending.ok_or(Halt::Until)?;
@@ -39,6 +41,13 @@ pub(super) fn run(job: Job, runner: &mut Runner, seen: &mut Observations) -> Flo
 
     if ending.outcome != expected {
         return Err(wrong_outcome(&ending, expected, runner).into());
+    }
+    if expected != Outcome::Completed
+        && let Some(what) = not_found.in_failed_attempt.transpose()?
+    {
+        let message = format!("an attempt failed after {what}, which is no expected failure");
+        let failure = outcome_origin(runner.spec).failure(EXPECT_FAILED, message);
+        return Err(failure.into());
     }
     if let Some(before) = before_phase {
         verify_rollback(&oracle, &before, &ending, runner.spec)?;
@@ -55,10 +64,50 @@ pub(super) fn run(job: Job, runner: &mut Runner, seen: &mut Observations) -> Flo
     expect::evaluate(&runs, runner, seen)
 }
 
+/// A typo in a task or a gate command fails it too, and so could bring about the expected outcome.
+#[derive(Default)]
+struct NotFound {
+    in_last_command: Option<Result<String>>,
+    in_failed_attempt: Option<Result<String>>,
+}
+
+impl NotFound {
+    fn watch(&mut self, moment: &Moment, runner: &Runner) {
+        let (script, ran) = match *moment {
+            Moment::TaskRan {
+                task,
+                ran: Some(ran),
+                ..
+            } => {
+                let phases = runner.spec.scenario.phase.iter();
+                let mut tasks = phases.flat_map(|phase| &phase.task);
+                let script = tasks.find(|it| it.id.as_str() == task);
+                let script = script.and_then(|it| it.run.as_ref());
+                (script.map_or("", |it| it.as_str()), ran)
+            }
+            Moment::GateRan { script, ran } => (script, ran),
+            Moment::AttemptFailed(_) if self.in_failed_attempt.is_none() => {
+                self.in_failed_attempt = self.in_last_command.take();
+                return;
+            }
+            _ => return,
+        };
+
+        let missing = Missing::of_watched(script, ran, &runner.shell, &runner.log);
+        // A scenario that looks for the program's name is about its being missing.
+        let expect = &runner.spec.scenario.expect;
+        let check = expect.check.as_ref().map_or("", |it| it.as_str());
+        let output = expect.output.as_ref().map_or("", |it| it.0.as_str());
+        let missing = missing.map(|it| it.unless_named_in(check).unless_named_in(output));
+        self.in_last_command = missing.map(|it| it.any()).transpose();
+    }
+}
+
 /// `None` means that [`Mode::Until`] stopped it.
 fn rehearse(
     job: Job,
     mut phase_begins: impl FnMut(),
+    not_found: &mut NotFound,
     runner: &mut Runner,
     seen: &mut Observations,
 ) -> Result<Option<Ending>> {
@@ -78,13 +127,16 @@ fn rehearse(
         },
     };
 
-    let mut watch = |moment: Moment, _: &Runner| match moment {
-        Moment::PhaseBegins => phase_begins(),
-        Moment::AttemptFailed(repo) => {
-            seen.ref_log.note(&repo.git, &repo.top);
-            seen.record(job);
+    let mut watch = |moment: Moment, runner: &Runner| {
+        not_found.watch(&moment, runner);
+        match moment {
+            Moment::PhaseBegins => phase_begins(),
+            Moment::AttemptFailed(repo) => {
+                seen.ref_log.note(&repo.git, &repo.top);
+                seen.record(job);
+            }
+            _ => {}
         }
-        _ => {}
     };
     pipeline::rehearse(runner, rehearsal, &mut watch)
 }

@@ -1,11 +1,11 @@
 //! The start of an attempt: a repository, the scenario's remotes, and `setup`.
 
-use super::{Flow, Job, Observations, Output, missing};
+use super::{Flow, Job, Observations, Output};
 use samrun_core::Result;
 use samrun_core::policy::SETUP_FAILED;
-use samrun_sys::process::End;
 use samrun_unit::load::Origin;
 use samrun_unit::load::step::time_limit;
+use samrun_unit::missing::{self, Purpose};
 use samrun_unit::runner::Runner;
 use std::path::{Path, PathBuf};
 
@@ -61,25 +61,22 @@ pub(super) fn must_succeed(
 
     let limit = time_limit(&runner.spec.scenario);
     runner.shell.set("SAMRUN_TASK", key);
-    let start = |bash, runner: &mut Runner| runner.run(key, bash, limit);
-    let (ran, missing) = missing::run_script(script, &seen.top, runner, start)?;
+    let bash = missing::watched(&runner.shell, script, &seen.top)?;
+    let ran = runner.run(key, bash, limit)?;
     seen.outputs.push(Output {
         span: ran.output.clone(),
         calls: seen.calls.len(),
     });
 
-    // In `if grpe -q bad file; then exit 1; fi`, even a program that is only tried hides a test.
-    let not_found = match key {
-        "check" => missing.any(),
-        _ => missing.needed(),
+    let purpose = match key {
+        "check" => Purpose::Test,
+        _ => Purpose::Action,
     };
-    let message = match (ran.end, not_found) {
-        (End::Exit(0), None) => return Ok(()),
-        (End::Exit(0), Some(not_found)) => format!("`{key}` failed: {not_found}"),
-        (end, _) => format!("`{key}` {end}"),
+    let Some(failed) = runner.failure_of(script, purpose, &ran)? else {
+        return Ok(());
     };
 
-    let mut failure = origin.failure(code, message);
+    let mut failure = origin.failure(code, format!("`{key}` {failed}"));
     failure.command = Some(script.to_owned());
     failure.output = runner.log.excerpt(&ran.output);
     Err(failure.into())

@@ -145,7 +145,10 @@ pub(crate) fn write(
         checkout: None,
     };
     let mut nodes = Vec::new();
-    let mut redactor = privacy.redactor();
+    let mut redactor = match &unit.spec.checkout {
+        Some(in_checkout) => privacy.redactor_after_run_in(&in_checkout.checkout.repo)?,
+        None => privacy.redactor(),
+    };
 
     // A command of `exec` has no scenario's file, and no root.
     if unit.spec.command_line().is_none() {

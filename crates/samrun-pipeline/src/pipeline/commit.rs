@@ -15,8 +15,9 @@ use samrun_core::{ErrorKind, Result};
 use samrun_recovery::Done;
 use samrun_recovery::commit::NoCommit;
 use samrun_sam::gate::Finding;
-use samrun_sys::process::{End, Ran, signals, unkillable, without_adopting};
+use samrun_sys::process::{Ran, signals, unkillable, without_adopting};
 use samrun_sys::secrets;
+use samrun_unit::missing::{self, Purpose};
 
 impl Pipeline<'_, '_> {
     pub(super) fn commit(
@@ -44,16 +45,17 @@ impl Pipeline<'_, '_> {
         let watch = &mut *self.watch;
         let mut run = |gated: GateCommand| {
             let script = gated.script;
-            let mut command = runner.shell.script(script, gated.folder)?;
+            let mut command = missing::watched(&runner.shell, script, gated.folder)?;
             command.envs(gated.env);
             let ran = runner.run("gate command", command, limit)?;
             watch(Moment::GateRan { script, ran: &ran }, runner);
             if let Some(survivors) = &ran.survivors {
                 return Err(unkillable(survivors));
             }
-            Ok((ran.end != End::Exit(0)).then(|| {
+            let failure = runner.failure_of(script, Purpose::Test, &ran)?;
+            Ok(failure.map(|failed| {
                 output = runner.log.excerpt(&ran.output);
-                format!("`{}` {}", script.trim(), ran.end)
+                format!("`{}` {failed}", script.trim())
             }))
         };
         let mut gate = Gate::new(&scenario.gate, &scenario.exclude, &mut run)?;

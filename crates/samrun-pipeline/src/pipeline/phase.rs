@@ -15,7 +15,8 @@ use samrun_core::{Error, ErrorKind, Result};
 use samrun_recovery::lifecycle::NewPhase;
 use samrun_recovery::{Cause, Phase as Open, Repo, isolation};
 use samrun_sam::stage::ArtifactKind;
-use samrun_sys::process::{End, signals, unkillable};
+use samrun_sys::process::{signals, unkillable};
+use samrun_unit::missing::{self, Purpose};
 use samrun_unit::runner::Runner;
 use serde_json::json;
 
@@ -350,7 +351,7 @@ fn prepare(runner: &mut Runner, home: &Repo, worktree: &Repo) -> Result<()> {
     let Some(script) = &scenario.prepare else {
         return Ok(());
     };
-    let mut command = runner.shell.script(script, &worktree.top)?;
+    let mut command = missing::watched(&runner.shell, script, &worktree.top)?;
     command.env("SAMRUN_REPO", &home.top);
 
     let limit = scenario.timeout.map_or(TASK_TIME, |limit| limit.0);
@@ -358,11 +359,11 @@ fn prepare(runner: &mut Runner, home: &Repo, worktree: &Repo) -> Result<()> {
     if let Some(survivors) = &ran.survivors {
         return Err(unkillable(survivors));
     }
-    if ran.end == End::Exit(0) {
+    let Some(failed) = runner.failure_of(script, Purpose::Action, &ran)? else {
         return Ok(());
-    }
+    };
 
     let said = super::failure::first_and_last(&runner.log.excerpt(&ran.output));
-    let found = format!("`prepare` {}, so the phase did not start{said}", ran.end);
+    let found = format!("`prepare` {failed}, so the phase did not start{said}");
     Err(Error::refused(found).hint("mend that script, then apply again"))
 }

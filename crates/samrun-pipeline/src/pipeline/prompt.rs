@@ -53,7 +53,8 @@ impl Pipeline<'_, '_> {
     /// The task's own script, or the agent with its prompt.
     pub(super) fn command(&self, work: &Work, top: &Path) -> Result<Spawn> {
         let (scenario, shell) = (&self.runner.spec.scenario, &self.runner.shell);
-        let mut command = shell.script(&scenario.command_of(work.task()), top)?;
+        let script = scenario.command_of(work.task());
+        let mut command = samrun_unit::missing::watched(shell, &script, top)?;
 
         if let (Some(prompt), Some(preset)) = (&work.task().prompt, scenario.agent_preset()) {
             let prompt = with_context(prompt, shell);

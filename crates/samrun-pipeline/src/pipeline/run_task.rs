@@ -16,6 +16,7 @@ use samrun_core::policy::{GATE_FAILED, TASK_FAILED, TASK_TIME, TIMEOUT};
 use samrun_core::scenario::Stage;
 use samrun_recovery::task;
 use samrun_sys::process::{End, Ran, unkillable};
+use samrun_unit::missing::Purpose;
 use std::path::Path;
 use std::time::Duration;
 
@@ -191,6 +192,13 @@ impl Pipeline<'_, '_> {
             let mut failed = self.attempt_failure(work, code, &ran.end.to_string(), &output);
             failed.hold = ran.survivors.as_deref().map(unkillable);
             return Ok(Err(failed));
+        }
+        if let Some(script) = &task.run
+            && let Some(what) = self.runner.failure_of(script, Purpose::Action, &ran)?
+        {
+            self.tell_ran(work, Some(&ran));
+            let code = Classified::as_code(TASK_FAILED);
+            return Ok(Err(self.attempt_failure(work, code, &what, &output)));
         }
         if let Some(code) = self.runner.classify(&ran, Rules::OfSuccess)? {
             self.tell_ran(work, Some(&ran));

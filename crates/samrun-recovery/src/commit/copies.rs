@@ -32,7 +32,8 @@ pub(crate) fn of_ignored(
     }
 
     let (_, baseline) = tree.load_numbered(phase.baseline)?;
-    let listed = tree.store.list(&baseline.files, Area::Work, b"")?;
+    let mut listed = tree.store.list(&baseline.files, Area::Work, b"")?;
+    listed.extend(crate::exclusions::copied(tree, now, &written)?);
     let at_baseline = listed.iter().map(|(path, entry)| (path.as_slice(), *entry));
     let at_baseline: Vec<File> = at_baseline.filter(|(_, it)| has_content(it)).collect();
 

@@ -64,6 +64,8 @@ fn ending(run: &Run) -> Markup {
     let failure = run
         .units
         .first()
+        // A completed pipeline may share its page with an earlier run's failure.
+        .filter(|_| ending.outcome != Outcome::Completed)
         .and_then(|unit| unit.report.failure.as_ref());
     let outcome_explains_stop = matches!(
         (ending.outcome, run.stopped()),

@@ -16,6 +16,7 @@ mod variable;
 
 pub(crate) use announced::COMMAND as ADD_MASK;
 pub(crate) use stream::{Piece, Splitter};
+pub use variable::is_secret;
 
 use guard::Guard;
 use serde_json::Value;
@@ -114,10 +115,25 @@ pub fn mask_declared(bytes: &[u8]) -> Cow<'_, [u8]> {
 
 /// Masks every string value. Serialized JSON cannot be masked: a mask could take a quote with it.
 pub fn mask_json(value: &mut Value) {
+    mask_json_except(value, |_, _| false);
+}
+
+/// The same, but for the fields that `is_spared` picks by their key and value.
+pub fn mask_json_except(value: &mut Value, is_spared: fn(&str, &Value) -> bool) {
     match value {
         Value::String(text) => *text = mask_text(text),
-        Value::Array(items) => items.iter_mut().for_each(mask_json),
-        Value::Object(fields) => fields.values_mut().for_each(mask_json),
+        Value::Array(items) => {
+            for item in items {
+                mask_json_except(item, is_spared);
+            }
+        }
+        Value::Object(fields) => {
+            for (key, value) in fields {
+                if !is_spared(key, value) {
+                    mask_json_except(value, is_spared);
+                }
+            }
+        }
         _ => {}
     }
 }

@@ -101,7 +101,7 @@ fn parse<'a>(text: &'a At<String>, expects_failure: bool, source: &Source) -> Re
 }
 
 /// What bash says of a script that it cannot parse, or in which a here-document never ends.
-pub(super) fn syntax_error(script: &str) -> Result<Option<String>> {
+pub(crate) fn syntax_error(script: &str) -> Result<Option<String>> {
     let mut command = Command::new(find_bash()?);
     command.env_clear().arg("-n");
     // Under `-n`, the script's own `shopt` does not run.

@@ -6,7 +6,7 @@ mod confinement;
 pub mod document;
 pub mod files;
 pub mod hazards;
-mod lint;
+pub(crate) mod lint;
 mod loader;
 mod origin;
 pub mod paste;

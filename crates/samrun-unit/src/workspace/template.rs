@@ -2,12 +2,13 @@
 
 use super::stat_cache::StatCache;
 use super::{Blueprint, Fixture, Shell, Slot, maintenance};
+use crate::missing::{self, Purpose};
 use samrun_core::Result;
 use samrun_core::error::Cannot;
 use samrun_core::event::Excerpt;
 use samrun_core::policy::TASK_TIME;
 use samrun_recovery::Git;
-use samrun_sys::process::{Confinement, End, Log};
+use samrun_sys::process::{Confinement, Log};
 use samrun_sys::tree::{Node, Tree, walk};
 use std::collections::HashMap;
 use std::fs;
@@ -185,16 +186,17 @@ fn run_script(
 ) -> Result<Option<BrokenFixture>> {
     let file = script.path.to_string_lossy();
     log.note(&file)?;
-    let spawn = shell.script(&String::from_utf8_lossy(&script.bytes), &slot.repo())?;
+    let text = String::from_utf8_lossy(&script.bytes);
+    let spawn = missing::watched(shell, &text, &slot.repo())?;
     let ran = slot.launcher.run(spawn, TASK_TIME, log)?;
     if let Some(leaked) = &ran.leaked {
         log.note(&format!("{file} leaked {leaked}, which was killed"))?;
     }
-    if ran.end == End::Exit(0) {
+    let Some(failure) = missing::failure(&text, Purpose::Action, &ran, shell, log)? else {
         return Ok(None);
-    }
+    };
 
-    let mut message = format!("the fixture's script {}", ran.end);
+    let mut message = format!("the fixture's script {failure}");
     if let Some(denial) = shell.denial(log, &ran.output) {
         message += &format!("; {denial}");
     }

@@ -2,7 +2,7 @@
 
 use super::{Context, here, repository};
 use crate::cli::Exit;
-use crate::output::pass_to_stderr;
+use crate::output::{echo_to, pass_to_stderr};
 use samrun_core::Result;
 use samrun_core::config::Config;
 use samrun_core::text::{count, one_line};
@@ -39,7 +39,8 @@ pub fn with<T>(config: &Config, then: impl FnOnce(gate::Gate) -> Result<T>) -> R
     }
 
     let limit = config.timeout.map(|limit| limit.0);
-    let mut run = |command: gate::GateCommand| gate_command(command, limit, &pass_to_stderr);
+    let echo = echo_to(pass_to_stderr);
+    let mut run = |command: gate::GateCommand| gate_command(command, limit, &echo);
     then(gate::Gate::new(&config.gate, &config.exclude, &mut run)?)
 }
 

@@ -2,7 +2,7 @@
 //! command to GitHub's runner.
 
 use samrun_core::{Error, Result};
-use samrun_sys::secrets::mask_text;
+use samrun_sys::secrets::{mask_json_except, mask_text};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -25,23 +25,8 @@ pub fn masked<T: Serialize + DeserializeOwned>(value: &T) -> Result<T> {
 
 fn masked_value(value: &impl Serialize) -> Value {
     let mut value = serde_json::to_value(value).expect("output has text keys");
-    mask_in_place(&mut value);
+    mask_json_except(&mut value, holds_keywords);
     value
-}
-
-fn mask_in_place(value: &mut Value) {
-    match value {
-        Value::String(text) => *text = mask_text(text),
-        Value::Array(items) => items.iter_mut().for_each(mask_in_place),
-        Value::Object(fields) => {
-            for (key, value) in fields {
-                if !holds_keywords(key, value) {
-                    mask_in_place(value);
-                }
-            }
-        }
-        _ => {}
-    }
 }
 
 /// A verdict must stay readable even where someone's password is `failed`.

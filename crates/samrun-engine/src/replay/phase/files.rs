@@ -1,7 +1,7 @@
 //! Picks the files of a phase that go into its bundle, and names those that do not.
 
 use crate::recording::LIMIT;
-use crate::replay::privacy::{Privacy, Private, Reason};
+use crate::replay::privacy::{LARGEST_READ, Privacy, Private, Reason};
 use samrun_core::Result;
 use samrun_core::text::MIB;
 use samrun_recovery::export::{self, File};
@@ -139,6 +139,10 @@ impl Judge {
         let mut bytes_left = LIMIT;
         for (path, entry) in found.written {
             if self.leaves_out(as_path(&path), &mut changes) {
+                if entry.size <= LARGEST_READ {
+                    let file = export::read(home, path, &entry)?;
+                    self.privacy.add_written(as_path(&file.path), &file.bytes);
+                }
                 continue;
             }
             if entry.size > bytes_left {

@@ -1,6 +1,7 @@
 //! What the private files held at the start of a run, which may move, change or remove them.
 
 use super::rules::{Rules, fields};
+use super::written;
 use samrun_core::Result;
 use samrun_core::text::MIB;
 use samrun_store::{Id, as_path};
@@ -17,7 +18,7 @@ const SHORTEST_WITHOUT_DIGIT: usize = 16;
 
 // Every run pays for this reading, so it is bounded. The files nearest the top come first.
 const MOST_PATHS: usize = 5000;
-const LARGEST_READ: u64 = 256 * 1024;
+pub(crate) const LARGEST_READ: u64 = 256 * 1024;
 const MOST_READ: u64 = MIB;
 const LARGEST_PUBLIC: u64 = 16 * MIB;
 
@@ -28,16 +29,16 @@ pub(super) struct Contents {
     pub phrases: HashMap<Vec<u8>, Arc<Path>>,
     /// The files that were not read, by size.
     pub unread: HashMap<u64, Vec<PathBuf>>,
+    /// Those that were, even if a public file equals one.
+    seen: HashSet<Id>,
 }
 
 impl Contents {
     pub fn read(rules: &Rules) -> Result<Self> {
         let top = &rules.repo.top;
-        let mut private = private_paths(rules)?;
-        private.sort_by_cached_key(|path| (path.iter().count(), path.clone()));
-
         let mut contents = Self::default();
-        contents.read_private(top, private.into());
+        contents.unread = read_private(rules, |path, bytes| contents.add(path, bytes))?;
+        contents.seen = contents.hashes.clone();
         if !contents.hashes.is_empty() {
             contents.remove_uncommitted(rules)?;
         }
@@ -46,32 +47,6 @@ impl Contents {
         let is_path = |phrase: &[u8]| !phrase.contains(&b' ') && top.join(as_path(phrase)).exists();
         contents.phrases.retain(|phrase, _| !is_path(phrase));
         Ok(contents)
-    }
-
-    fn read_private(&mut self, top: &Path, mut queue: VecDeque<PathBuf>) {
-        let mut bytes_left = MOST_READ;
-        for _ in 0..MOST_PATHS {
-            let Some(path) = queue.pop_front() else {
-                return;
-            };
-            let full = top.join(&path);
-            let Ok(facts) = full.metadata() else {
-                continue;
-            };
-
-            if facts.is_dir() && !full.is_symlink() && !is_made_by_a_tool(&full) {
-                let entries = full.read_dir().into_iter().flatten().flatten();
-                let entries = entries.take(MOST_PATHS.saturating_sub(queue.len()));
-                queue.extend(entries.map(|entry| path.join(entry.file_name())));
-            } else if facts.is_file() && facts.len() > LARGEST_READ.min(bytes_left) {
-                self.unread.entry(facts.len()).or_default().push(full);
-            } else if facts.is_file()
-                && let Ok(bytes) = fs::read(&full)
-            {
-                bytes_left -= facts.len();
-                self.add(&path, &bytes);
-            }
-        }
     }
 
     /// Build output repeats the user's sources, and their uncommitted edits could be pushed.
@@ -109,6 +84,27 @@ impl Contents {
         }
     }
 
+    /// Adds the credentials in the private files as they are now.
+    pub fn add_all_written(&mut self, rules: &Rules) -> Result<()> {
+        read_private(rules, |path, bytes| self.add_written(path, bytes)).map(drop)
+    }
+
+    /// Adds the credentials in a private file that the run may have written.
+    pub fn add_written(&mut self, path: &Path, bytes: &[u8]) {
+        if self.seen.contains(&Id::of(bytes)) || path.ancestors().any(is_named_by_a_tool) {
+            return;
+        }
+        if written::is_named_for_credentials(path) {
+            return self.add(path, bytes);
+        }
+
+        let text = String::from_utf8_lossy(bytes);
+        for value in written::assigned_secrets(&text).filter(|it| it.len() >= SHORTEST) {
+            let file = self.phrases.entry(value.into());
+            file.or_insert_with(|| path.into());
+        }
+    }
+
     /// Forgets what a public file holds too.
     pub fn remove(&mut self, bytes: &[u8]) {
         self.hashes.remove(&Id::of(bytes));
@@ -118,6 +114,42 @@ impl Contents {
             }
         }
     }
+}
+
+/// Hands over the private files, and returns those that were too large, by size.
+fn read_private(
+    rules: &Rules,
+    mut take: impl FnMut(&Path, &[u8]),
+) -> Result<HashMap<u64, Vec<PathBuf>>> {
+    let mut queue = private_paths(rules)?;
+    queue.sort_by_cached_key(|path| (path.iter().count(), path.clone()));
+    let mut queue = VecDeque::from(queue);
+
+    let mut unread: HashMap<u64, Vec<PathBuf>> = HashMap::new();
+    let mut bytes_left = MOST_READ;
+    for _ in 0..MOST_PATHS {
+        let Some(path) = queue.pop_front() else {
+            break;
+        };
+        let full = rules.repo.top.join(&path);
+        let Ok(facts) = full.metadata() else {
+            continue;
+        };
+
+        if facts.is_dir() && !full.is_symlink() && !is_made_by_a_tool(&full) {
+            let entries = full.read_dir().into_iter().flatten().flatten();
+            let entries = entries.take(MOST_PATHS.saturating_sub(queue.len()));
+            queue.extend(entries.map(|entry| path.join(entry.file_name())));
+        } else if facts.is_file() && facts.len() > LARGEST_READ.min(bytes_left) {
+            unread.entry(facts.len()).or_default().push(full);
+        } else if facts.is_file()
+            && let Ok(bytes) = fs::read(&full)
+        {
+            bytes_left -= facts.len();
+            take(&path, &bytes);
+        }
+    }
+    Ok(unread)
 }
 
 fn private_paths(rules: &Rules) -> Result<Vec<PathBuf>> {
@@ -136,10 +168,13 @@ fn private_paths(rules: &Rules) -> Result<Vec<PathBuf>> {
 
 /// Dependencies and caches. Their lines are in every stack trace, and are nobody's secret.
 fn is_made_by_a_tool(folder: &Path) -> bool {
-    let names = [".git", BUILD, "__pycache__", "node_modules"];
     let markers = ["CACHEDIR.TAG", "pyvenv.cfg"];
+    is_named_by_a_tool(folder) || markers.iter().any(|marker| folder.join(marker).exists())
+}
+
+fn is_named_by_a_tool(folder: &Path) -> bool {
+    let names = [".git", BUILD, "__pycache__", "node_modules"];
     names.iter().any(|name| folder.ends_with(name))
-        || markers.iter().any(|marker| folder.join(marker).exists())
 }
 
 /// The log or the test report of an earlier run has the same lines as the failure of this one.

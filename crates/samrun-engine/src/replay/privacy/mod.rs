@@ -7,6 +7,7 @@
 //! rules      which paths are private, by git's rules at one moment
 //! links      the same for files that are reached through links
 //! contents   what the private files held
+//! written    the credentials in those that the run wrote
 //! redactor   finds that again in a copy, a transcript or a log, and masks secrets too
 //! ```
 
@@ -14,7 +15,9 @@ mod contents;
 mod links;
 mod redactor;
 mod rules;
+mod written;
 
+pub(crate) use contents::LARGEST_READ;
 pub(crate) use redactor::Redactor;
 
 use contents::Contents;
@@ -125,6 +128,18 @@ impl Privacy {
             private.insert(path, reason);
         }
         Ok(private)
+    }
+
+    /// Notes a private file that the run wrote, and that may be gone when the bundle is made.
+    pub fn add_written(&mut self, path: &Path, bytes: &[u8]) {
+        self.contents.add_written(path, bytes);
+    }
+
+    /// A redactor that also knows the private files that the run has left in `work_tree`.
+    pub fn redactor_after_run_in(&self, work_tree: &Repo) -> Result<Redactor<'_>> {
+        let mut contents = self.contents.clone();
+        contents.add_all_written(&Rules::read(work_tree)?)?;
+        Ok(Redactor::new(contents, self.start.as_ref()))
     }
 
     pub fn redactor(&self) -> Redactor<'_> {

@@ -11,7 +11,6 @@ use samrun_core::Result;
 use samrun_core::event::Event;
 use samrun_unit::checkout::Checkout;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 pub struct RootRun {
     root: PathBuf,
@@ -30,13 +29,37 @@ impl RootRun {
         }
     }
 
-    /// The work tree whose top is the root.
-    fn checkout(&self) -> Option<Arc<Checkout>> {
-        if !self.root.join(".git").exists() {
-            return None;
+    /// A root further down has a page of its own, but may share a JUnit file with `samrun exec`.
+    fn with_failures_in_junit(&mut self, events: &[Event]) -> Result<Option<Shared<Event>>> {
+        let Some(junit) = &self.junit else {
+            return Ok(None);
+        };
+        let checkout = Checkout::holding(&self.root).ok();
+        let Some(checkout) = checkout.filter(|it| job::file(&it.top).exists()) else {
+            return Ok(None);
+        };
+
+        let junit = Some(job::junit_name(&checkout, junit));
+        let (results, lock) = Results::open_locked(&checkout)?;
+        let others = results.entries.iter().chain(&results.failed_run);
+        let failed: Vec<_> = others
+            .filter(|it| has_failed(it) && it.junit == junit)
+            .collect();
+        if failed.is_empty() {
+            return Ok(None);
         }
-        Checkout::holding(&self.root).ok()
+
+        self.own.set_events(events);
+        Ok(Some(Shared {
+            events: as_one_run([&self.own].into_iter().chain(failed)),
+            _lock: lock,
+        }))
     }
+}
+
+/// A command that has not ended may be the one that started this run.
+fn has_failed(entry: &Entry) -> bool {
+    entry.summary.is_some() && !entry.has_passed()
 }
 
 impl Store<Event> for RootRun {
@@ -50,13 +73,16 @@ impl Store<Event> for RootRun {
 
     fn save(&mut self, events: &[Event]) -> Result<Option<Shared<Event>>> {
         self.last_run.save(events)?;
+        if !self.root.join(".git").exists() {
+            return self.with_failures_in_junit(events);
+        }
 
         // Bad input in a root that has never run leaves nothing behind.
         let keeps_failure = !is_pass(events) && self.last_run.time().is_some();
         if !keeps_failure && !job::file(&self.root).exists() {
             return Ok(None);
         }
-        let Some(checkout) = self.checkout() else {
+        let Ok(checkout) = Checkout::holding(&self.root) else {
             return Ok(None);
         };
 
@@ -71,9 +97,7 @@ impl Store<Event> for RootRun {
         results.failed_run = keeps_failure.then(|| own.clone());
         results.write(&checkout)?;
 
-        // A command that has not ended may be the one that started this run.
-        let has_failed = |entry: &&Entry| entry.summary.is_some() && !entry.has_passed();
-        let failed: Vec<_> = results.entries.iter().filter(has_failed).collect();
+        let failed: Vec<_> = results.entries.iter().filter(|it| has_failed(it)).collect();
         if failed.is_empty() {
             return Ok(None);
         }

@@ -3,6 +3,7 @@
 mod checkpoint;
 mod crashes;
 mod evidence;
+mod false_passes;
 mod fixtures;
 mod guides;
 mod identity;

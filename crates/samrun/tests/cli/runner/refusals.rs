@@ -70,9 +70,12 @@ fn a_broken_script_does_not_refuse() {
         assert_no_refusal(ran, "a command could not run as written");
     }
 
-    for script in ["eval 'if then'; :", "git stauts"] {
+    for (script, why) in [
+        ("eval 'if then'; :", "a command could not run as written"),
+        ("git stauts", "the command `stauts` was not found"),
+    ] {
         let ran = prove("clean", ["", ""], &[BEFORE, DURING, &run_step(script)]);
-        assert_no_refusal(ran, "a command could not run as written");
+        assert_no_refusal(ran, why);
     }
 }
 

@@ -1,4 +1,5 @@
 //! The guard: no secret is in anything that samrun writes or says.
 
+mod copies;
 mod output;
 mod planted;

@@ -1,0 +1,210 @@
+//! Notices a program that a script could not find, even where bash drops or inverts its status.
+//!
+//! `! grpe x file` and `test -z "$(gti status)"` succeed and test nothing, and `typo || exit 1`
+//! fails just as its step may expect.
+
+use crate::load::lint::syntax_error;
+use crate::runner::Runner;
+use crate::workspace::Shell;
+use regex::bytes::Regex;
+use samrun_core::Result;
+use samrun_core::text::shell_quote;
+use samrun_core::value::Pattern;
+use samrun_doc::script::Script;
+use samrun_sys::process::{End, Log, Ran, Spawn};
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::Path;
+use std::sync::LazyLock;
+
+/// The status of a command that was not found.
+const NOT_FOUND: i32 = 127;
+/// Programs that run another one, and say so themselves if it is missing.
+const WRAPPERS: [&str; 5] = ["env", "nice", "nohup", "timeout", "xargs"];
+const NO_SUCH_FILE: &str = "No such file or directory";
+/// The file in which bash lists the programs that the last script did not find.
+const LIST: &str = "not-found";
+
+/// Programs by name, each with its `FILE:LINE` if that is known.
+pub type Places = BTreeMap<String, Option<String>>;
+
+/// The programs that one run of a script did not find.
+pub struct Missing<'a> {
+    text: &'a str,
+    names: Places,
+    /// A verb that git lacks, or a program that an inner shell did not find. Whether the script only
+    /// tries it is not known.
+    inner: Option<String>,
+}
+
+/// What a script is run for.
+#[derive(Clone, Copy)]
+pub enum Purpose {
+    /// It may try a program and go on, as in `lint || true`.
+    Action,
+    /// In `if grpe -q bad file; then exit 1; fi`, even a program that is only tried hides a test.
+    Test,
+}
+
+/// [`Shell::script`], for a script that is then judged by [`failure`] or [`Missing::of_watched`].
+pub fn watched(shell: &Shell, text: &str, dir: &Path) -> Result<Spawn> {
+    let list = shell.scratch.join(LIST);
+    // Usually there is none.
+    let _ = fs::remove_file(&list);
+
+    // On the script's first line, so that bash counts lines as its author does.
+    let watched = format!(
+        r#"command_not_found_handle() {{ echo "$0: line $BASH_LINENO: $1: command not found" >&2; echo "$1" >>{}; return {NOT_FOUND}; }}; {text}"#,
+        shell_quote(&list.to_string_lossy())
+    );
+    shell.script(&watched, dir)
+}
+
+/// How a [`watched`] script failed, if it did, in words that follow its name. An exit status of 0 is
+/// not enough: a part of it may never have run.
+pub fn failure(
+    text: &str,
+    purpose: Purpose,
+    ran: &Ran,
+    shell: &Shell,
+    log: &Log,
+) -> Result<Option<String>> {
+    if ran.end != End::Exit(0) {
+        return Ok(Some(ran.end.to_string()));
+    }
+    // Of a here-document that swallows the rest of the script, bash only warns.
+    if !Script::parse(text).is_parsed()
+        && let Some(said) = syntax_error(text)?
+    {
+        return Ok(Some(format!("failed: bash cannot parse it: {said}")));
+    }
+
+    let missing = Missing::of_watched(text, ran, shell, log)?;
+    let not_found = match purpose {
+        Purpose::Action => missing.needed(),
+        Purpose::Test => missing.any(),
+    };
+    Ok(not_found.map(|what| format!("failed: {what}")))
+}
+
+impl Runner<'_> {
+    /// The [`failure`] of the script that has just run.
+    pub fn failure_of(&self, text: &str, purpose: Purpose, ran: &Ran) -> Result<Option<String>> {
+        failure(text, purpose, ran, &self.shell, &self.log)
+    }
+}
+
+impl<'a> Missing<'a> {
+    /// For the [`watched`] script that has just run.
+    pub fn of_watched(text: &'a str, ran: &Ran, shell: &Shell, log: &Log) -> Result<Self> {
+        let listed = samrun_sys::durable::read_limited(&shell.scratch.join(LIST), 1 << 20);
+        let listed = listed.unwrap_or_default();
+        let listed = String::from_utf8_lossy(&listed);
+        let names = listed.lines().map(|name| (name.to_owned(), None));
+        Self::new(text, names.collect(), ran, log)
+    }
+
+    /// `reported` are the names that bash looked for on PATH. For a path, or a program behind a
+    /// wrapper, it calls no handler, and only the output tells.
+    pub fn new(text: &'a str, reported: Places, ran: &Ran, log: &Log) -> Result<Self> {
+        static ANY_MISSING_FILE: LazyLock<Pattern> = LazyLock::new(|| pattern(NO_SUCH_FILE));
+        let mut names = reported;
+
+        let programs = Script::parse(text).programs();
+        let inner = inner_missing(text, &programs, ran, log)?;
+
+        let mut unreported = programs;
+        unreported.retain(|name| name.contains('/') || WRAPPERS.contains(&name.as_str()));
+        if !unreported.is_empty() && log.matches(&ran.output, &ANY_MISSING_FILE)? {
+            for name in unreported {
+                let start = match name.rsplit_once('/') {
+                    Some((_, file)) => format!(r": line \d+: .*/{}", regex::escape(file)),
+                    None => format!("^{name}: .*"),
+                };
+                if log.matches(&ran.output, &pattern(&format!("{start}: {NO_SUCH_FILE}")))? {
+                    names.insert(name, None);
+                }
+            }
+        }
+        Ok(Self { text, names, inner })
+    }
+
+    /// Says which program was missing, if any was.
+    pub fn any(&self) -> Option<String> {
+        let own = self.names.first_key_value().map(describe);
+        own.or_else(|| self.inner.clone())
+    }
+
+    /// Forgets the programs whose names are in `text`.
+    pub fn unless_named_in(mut self, text: &str) -> Self {
+        self.names.retain(|name, _| !text.contains(name));
+        self
+    }
+
+    /// Like [`Self::any`], leaving out the programs that the script only tries.
+    pub fn needed(&self) -> Option<String> {
+        if self.names.is_empty() {
+            return None;
+        }
+        let script = Script::parse(self.text);
+        let needed = self.names.iter().find(|(name, _)| !script.only_tries(name));
+        needed.map(describe)
+    }
+
+    /// Why a `run` step fails whatever it expects.
+    pub fn flaw_of_step(&self, ran: &Ran) -> Option<String> {
+        match ran.end.status()? {
+            0 => self.needed(),
+            // The status says so itself, and only `exit = 127` accepts it.
+            NOT_FOUND => None,
+            status => Some(format!(
+                "it exited with status {status} after {}",
+                self.any()?
+            )),
+        }
+    }
+}
+
+/// A word of the script that git, or a shell that the script starts, says it does not know.
+fn inner_missing(
+    text: &str,
+    programs: &BTreeSet<String>,
+    ran: &Ran,
+    log: &Log,
+) -> Result<Option<String>> {
+    fn complaint(word: &str) -> Pattern {
+        pattern(&format!(
+            r"^git: '{word}' is not a git command|^(ba)?sh: (line )?\d+: {word}: (command )?not found"
+        ))
+    }
+    static OF_ANY_WORD: LazyLock<Pattern> = LazyLock::new(|| complaint("[-0-9A-Za-z_]+"));
+
+    let may_complain = ["git", "sh", "bash"]
+        .iter()
+        .any(|it| programs.contains(*it));
+    if !may_complain || !log.matches(&ran.output, &OF_ANY_WORD)? {
+        return Ok(None);
+    }
+
+    let words = text.split(|ch: char| !ch.is_ascii_alphanumeric() && ch != '-' && ch != '_');
+    for word in BTreeSet::from_iter(words) {
+        if log.matches(&ran.output, &complaint(word))? {
+            return Ok(Some(format!("the command `{word}` was not found")));
+        }
+    }
+    Ok(None)
+}
+
+fn describe((name, place): (&String, &Option<String>)) -> String {
+    match place {
+        Some(place) => format!("the program `{name}` at {place} was not found"),
+        None if WRAPPERS.contains(&name.as_str()) => {
+            format!("the program that `{name}` runs was not found")
+        }
+        None => format!("the program `{name}` was not found"),
+    }
+}
+
+fn pattern(text: &str) -> Pattern {
+    Pattern(Regex::new(&format!("(?m){text}")).expect("its variable parts are escaped"))
+}
