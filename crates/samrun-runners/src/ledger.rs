@@ -1,0 +1,277 @@
+//! What is known of each test after some attempts on the same files, and what is left to run.
+//!
+//! An attempt is *narrowed* if it leaves out the tests that have passed, and *whole* otherwise. The
+//! runner is never trusted to have run what it was told to: a narrowed attempt passes only if its
+//! results settle every test that was open.
+
+use crate::results::{Results, Status, SuiteResults, TestResult};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Ledger {
+    /// By their keys.
+    pub suites: BTreeMap<String, Suite>,
+    /// Whether the next attempt is narrowed.
+    narrows: bool,
+    /// Why no attempt is narrowed any more.
+    needs_whole: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Suite {
+    pub title: String,
+    pub tests: BTreeMap<String, Test>,
+    /// Whether it has no tests but these.
+    is_known: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Test {
+    pub status: Status,
+    /// Of its last run.
+    pub duration_ms: u64,
+    /// How many attempts it failed in.
+    pub failures: u32,
+    /// What it printed when it last failed.
+    pub output: String,
+    /// Whether its status comes from an attempt of this job.
+    #[serde(skip)]
+    pub is_of_this_job: bool,
+    has_failed_alone: bool,
+    /// Whether its status comes from a narrowed attempt.
+    ran_alone: bool,
+}
+
+/// What an attempt comes to.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Passed,
+    /// These tests failed, and nothing else did.
+    TestsFailed(Vec<FailedTest>),
+    /// Something failed that is no test, perhaps beside tests.
+    Failed {
+        tests: Vec<FailedTest>,
+        /// What the results show, if they show anything.
+        reason: Option<String>,
+        /// The runner's own words.
+        errors: String,
+    },
+    /// A narrowed attempt cannot tell, so a whole one has to follow.
+    Undecided,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct FailedTest {
+    /// With its suite's title.
+    pub name: String,
+    pub output: String,
+}
+
+impl Test {
+    fn is_open(&self) -> bool {
+        !matches!(self.status, Status::Passed | Status::Ignored)
+    }
+
+    /// Whether it failed only among all the tests and passed without them, as one does that depends
+    /// on their order.
+    pub fn passes_only_alone(&self) -> bool {
+        let has_passed_alone = self.status == Status::Passed && self.ran_alone;
+        has_passed_alone && self.failures > 0 && !self.has_failed_alone
+    }
+
+    fn update(&mut self, result: &TestResult, is_alone: bool) {
+        let status = result.status();
+        // A runner may call a test that it left out skipped. That takes back neither a pass nor a failure.
+        let has_verdict = matches!(self.status, Status::Passed | Status::Failed);
+        if has_verdict && !matches!(status, Status::Passed | Status::Failed) {
+            return;
+        }
+
+        self.status = status;
+        self.duration_ms = result.duration_ms;
+        self.is_of_this_job = true;
+        self.ran_alone = is_alone;
+        if status == Status::Failed {
+            self.failures += 1;
+            self.has_failed_alone |= is_alone;
+            self.output.clone_from(&result.output);
+        }
+    }
+}
+
+impl Suite {
+    pub fn full_name(&self, test: &str) -> String {
+        match self.title.as_str() {
+            "" => test.to_owned(),
+            title => format!("{title}: {test}"),
+        }
+    }
+
+    fn update(&mut self, results: &SuiteResults, is_narrowed: bool) {
+        self.title.clone_from(&results.title);
+        self.is_known = !results.has_stopped || (is_narrowed && self.is_known);
+        for (name, result) in &results.tests {
+            let test = self.tests.entry(name.clone()).or_default();
+            test.update(result, is_narrowed);
+        }
+    }
+}
+
+impl Ledger {
+    /// Whether the next attempt leaves out the tests that have passed.
+    pub fn narrows(&self) -> bool {
+        self.narrows
+    }
+
+    /// Why every attempt is whole from now on, if it is.
+    pub fn needs_whole(&self) -> Option<&str> {
+        self.needs_whole.as_deref()
+    }
+
+    pub fn stop_narrowing(&mut self, reason: impl Into<String>) {
+        self.narrows = false;
+        self.needs_whole = Some(reason.into());
+    }
+
+    pub fn tests(&self) -> impl Iterator<Item = &Test> {
+        self.suites.values().flat_map(|suite| suite.tests.values())
+    }
+
+    pub fn count(&self, status: Status) -> usize {
+        self.tests().filter(|test| test.status == status).count()
+    }
+
+    /// The lines that tell a preset's scripts what the next attempt is to run.
+    pub fn selection(&self) -> String {
+        let mut lines = String::new();
+        for (key, suite) in self.suites.iter().filter(|_| self.narrows) {
+            if suite.is_known {
+                lines += &format!("known\t{key}\n");
+            }
+            for (name, test) in &suite.tests {
+                if test.status == Status::Passed {
+                    lines += &format!("skip\t{key}\t{name}\n");
+                } else if test.is_open() {
+                    lines += &format!("run\t{key}\t{name}\n");
+                }
+            }
+        }
+        lines
+    }
+
+    /// Adds an attempt that ran with [`Self::selection`]. `exited_0` is the command's own verdict.
+    pub fn add(&mut self, results: &Results, exited_0: bool) -> Verdict {
+        let was_narrowed = std::mem::take(&mut self.narrows);
+        self.update(results, was_narrowed);
+
+        let tests = failed_tests(results, self);
+        let is_cut_short = exited_0 && tests.is_empty() && results.has(Status::NotRun);
+        if !results.is_complete() || is_cut_short {
+            let reason = match results.is_empty() {
+                true => "no results of tests reached samrun",
+                false => "the results of its tests are incomplete",
+            };
+            return failed(tests, Some(reason.to_owned()), results);
+        }
+
+        if let Some(reason) = &results.needs_whole {
+            self.stop_narrowing(reason);
+            if was_narrowed && tests.is_empty() {
+                return Verdict::Undecided;
+            }
+        }
+
+        if !results.errors.is_empty() || (tests.is_empty() && !exited_0) {
+            if was_narrowed && tests.is_empty() {
+                self.stop_narrowing("a failure belongs to no test");
+                return Verdict::Undecided;
+            }
+            let reason = (!results.errors.is_empty()).then(|| "an error belongs to no test".into());
+            return failed(tests, reason, results);
+        }
+
+        if !tests.is_empty() {
+            self.narrows = self.needs_whole.is_none();
+            return Verdict::TestsFailed(tests);
+        }
+
+        match self.first_unsettled() {
+            None => Verdict::Passed,
+            Some(reason) if was_narrowed => {
+                self.stop_narrowing(reason);
+                Verdict::Undecided
+            }
+            Some(reason) => failed(tests, Some(reason), results),
+        }
+    }
+
+    fn update(&mut self, results: &Results, is_narrowed: bool) {
+        if !is_narrowed {
+            self.begin_anew(results);
+        }
+        for (key, reported) in &results.suites {
+            let suite = self.suites.entry(key.clone()).or_default();
+            suite.update(reported, is_narrowed);
+        }
+    }
+
+    /// A whole attempt stands by itself. Only the memory of failures outlasts it.
+    fn begin_anew(&mut self, results: &Results) {
+        // Names can change from run to run, as when they hold the time.
+        let has_named_all = results.is_complete() && !results.has(Status::Failed);
+
+        self.suites.retain(|key, suite| {
+            let reported = results.suites.get(key);
+            suite.is_known = false;
+            suite.tests.retain(|name, test| {
+                if test.status != Status::Failed {
+                    test.status = Status::NotRun;
+                }
+                let is_named = reported.is_some_and(|it| it.tests.contains_key(name));
+                test.failures > 0 && (is_named || !has_named_all)
+            });
+            !suite.tests.is_empty()
+        });
+    }
+
+    /// What keeps the command from passing, though no test failed in its last attempt.
+    fn first_unsettled(&self) -> Option<String> {
+        for suite in self.suites.values() {
+            let mut tests = suite.tests.iter();
+            let open =
+                tests.find(|(_, test)| matches!(test.status, Status::Failed | Status::NotRun));
+            if let Some((name, _)) = open {
+                return Some(format!("`{}` was not seen to pass", suite.full_name(name)));
+            }
+            if !suite.is_known {
+                return Some("some tests were not run".to_owned());
+            }
+        }
+        None
+    }
+}
+
+fn failed(tests: Vec<FailedTest>, reason: Option<String>, results: &Results) -> Verdict {
+    Verdict::Failed {
+        tests,
+        reason,
+        errors: results.errors.clone(),
+    }
+}
+
+fn failed_tests(results: &Results, ledger: &Ledger) -> Vec<FailedTest> {
+    let mut failed = Vec::new();
+    for (key, suite) in &results.suites {
+        for (name, test) in &suite.tests {
+            if test.status() == Status::Failed {
+                failed.push(FailedTest {
+                    name: ledger.suites[key].full_name(name),
+                    output: test.output.clone(),
+                });
+            }
+        }
+    }
+    failed
+}
