@@ -15,6 +15,7 @@ mod resume;
 mod soak;
 mod ssf_patch;
 mod stranger;
+mod tools;
 mod tracker;
 
 use clap::Parser;
@@ -49,8 +50,11 @@ enum Chore {
     Install,
     /// Lint the shell scripts and the workflow
     Lint,
-    /// Check the network preset against what npm, cargo, pip, git and curl really print
-    Network,
+    /// Check the network preset against what package managers, git and curl really print
+    Network {
+        /// Only the cases whose names start with one of these
+        filters: Vec<String>,
+    },
     /// Commit under the real pre-commit framework
     PreCommit,
     /// Resume the gates of an npm project and a cargo project in another clone
@@ -78,7 +82,7 @@ fn main() -> anyhow::Result<()> {
         Chore::Gits => gits::check(),
         Chore::Install => install::check(),
         Chore::Lint => lint::check(),
-        Chore::Network => network::check(),
+        Chore::Network { filters } => network::check(&filters),
         Chore::Resume => resume::check(),
         Chore::PreCommit => pre_commit::check(),
         Chore::Soak { cases } => soak::run(cases),

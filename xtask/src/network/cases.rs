@@ -66,6 +66,53 @@ const PIP: Tool = (
         --retries 1 --timeout "$PATIENCE" --no-input --disable-pip-version-check"#,
 );
 
+const PNPM: Tool = (
+    "pnpm",
+    r#"mkdir ~/app; cd ~/app; echo '{}' > package.json
+    pnpm add demo --registry "$URL" --fetch-retries 0 --fetch-timeout "${PATIENCE}000""#,
+);
+
+/// It cannot be told not to retry, and waits three seconds each time.
+const YARN_1: Tool = (
+    "yarn 1",
+    r#"mkdir ~/app; cd ~/app; echo '{"license":"MIT"}' > package.json
+    yarn add demo --registry "$URL" --network-timeout "${PATIENCE}000" --cache-folder ~/cache"#,
+);
+
+const YARN_4: Tool = (
+    "yarn 4",
+    r#"mkdir ~/app; cd ~/app; echo '{"dependencies":{"demo":"1"}}' > package.json
+    export YARN_NPM_REGISTRY_SERVER="$URL" YARN_UNSAFE_HTTP_WHITELIST='*' YARN_ENABLE_TELEMETRY=0
+    YARN_HTTP_RETRY=0 YARN_HTTP_TIMEOUT="${PATIENCE}000" "$MODERN_YARN" install"#,
+);
+
+const UV: Tool = (
+    "uv",
+    r#"UV_HTTP_RETRIES=0 UV_HTTP_TIMEOUT="$PATIENCE" \
+        "$UV" pip install demo --python "$PYTHON" --target ~/app --index-url "$URL""#,
+);
+
+const UV_SYNC: Tool = (
+    "uv sync",
+    r#"mkdir ~/app; cd ~/app
+    printf '[project]\nname = "app"\nversion = "1"\ndependencies = ["demo"]\n' > pyproject.toml
+    UV_HTTP_RETRIES=1 "$UV" sync --python "$PYTHON" --default-index "$URL""#,
+);
+
+/// It has no time limit, so it cannot be checked on a stall.
+const GO: Tool = (
+    "go",
+    r#"mkdir ~/app; cd ~/app; echo 'module app' > go.mod
+    GOPROXY="$URL" GOSUMDB=off GOFLAGS=-modcacherw go get example.com/demo@v1.0.0"#,
+);
+
+const GO_BUILD: Tool = (
+    "go build",
+    r#"mkdir ~/app; cd ~/app; printf 'module app\ngo 1.21\nrequire example.com/demo v1.0.0\n' > go.mod
+    printf 'package app\nimport _ "example.com/demo"\n' > app.go
+    GOPROXY="$URL" GOSUMDB=off GOFLAGS='-mod=mod -modcacherw' go build"#,
+);
+
 const EVERY_ANSWER: [Answer; 10] = [
     Reset,
     Stall,
@@ -83,6 +130,7 @@ pub fn all() -> Vec<Case> {
     let mut cases = Cases::default();
     cases.add_plain_faults();
     cases.add_pip();
+    cases.add_other_package_managers();
     cases.add_settings_and_wrappers();
     cases.add_lookalikes();
     cases.0
@@ -125,6 +173,35 @@ impl Cases {
             Index,
             &[Status(429), Status(503), Status(404)],
         );
+    }
+
+    fn add_other_package_managers(&mut self) {
+        let answers = [
+            Reset,
+            Close,
+            Truncate,
+            Status(429),
+            Status(503),
+            Status(401),
+            Status(404),
+        ];
+        for tool in [PNPM, YARN_1, YARN_4, UV, GO] {
+            self.answered(tool, Index, &answers);
+            self.answered(tool, Download, &[Reset, Truncate, Status(503), Status(404)]);
+            self.unreachable(tool);
+        }
+        for tool in [PNPM, YARN_1, YARN_4, UV] {
+            self.answered(tool, Index, &[Stall]);
+        }
+        for tool in [UV_SYNC, GO_BUILD] {
+            self.answered(tool, Download, &[Status(503), Status(404)]);
+        }
+
+        for (name, script) in [PNPM, YARN_4, UV, GO] {
+            let script = format!("( {script} ) || true; echo 'a.js:1: `b` is never used'; false");
+            let name = format!("{name} fails, then a linter");
+            self.add(&name, &script, serving(&[Status(503)]), false);
+        }
     }
 
     fn add_settings_and_wrappers(&mut self) {

@@ -1,4 +1,4 @@
-//! `cargo xtask network`: the `network` preset against what the real npm, cargo, pip, git and curl print.
+//! `cargo xtask network`: the `network` preset against what the real package managers, git and curl print.
 //!
 //! It all happens in a network namespace that has only loopback, so no request and no look-up can leave
 //! the machine. What each tool printed is kept in `target/network/`.
@@ -6,12 +6,13 @@
 mod cases;
 mod server;
 
-use crate::project;
 use crate::resume::machine::{Machine, Toolbox};
+use crate::{project, tools};
 use anyhow::{Context, Result, ensure};
 use cases::{Case, Peer};
 use samrun_core::text::shell_quote;
 use server::{Answer, Server};
+use std::path::Path;
 use std::process::Command;
 use std::sync::Mutex;
 
@@ -21,9 +22,10 @@ const IN_NAMESPACE: &str = "XTASK_IN_NETWORK_NAMESPACE";
 /// More than the cores, since most cases wait: for a stall to end, or for the retry.
 const WORKERS: usize = 8;
 
-pub fn check() -> Result<()> {
+/// Checks the cases whose names start with one of `filters`, or else all.
+pub fn check(filters: &[String]) -> Result<()> {
     if std::env::var_os(IN_NAMESPACE).is_none() {
-        return enter_namespace();
+        return enter_namespace(filters);
     }
 
     let toolbox = Toolbox::find()?;
@@ -32,7 +34,9 @@ pub fn check() -> Result<()> {
     }
     let python = python_with_pip()?;
 
-    let cases = cases::all();
+    let mut cases = cases::all();
+    cases.retain(|case| filters.is_empty() || filters.iter().any(|it| case.name.starts_with(it)));
+    ensure!(!cases.is_empty(), "no case's name starts with {filters:?}");
     let queue = Mutex::new(cases.iter());
     let next = || queue.lock().unwrap().next();
     let mistakes = Mutex::new(Vec::new());
@@ -61,12 +65,21 @@ pub fn check() -> Result<()> {
     Ok(())
 }
 
-fn enter_namespace() -> Result<()> {
+fn enter_namespace(filters: &[String]) -> Result<()> {
+    // Both generations of yarn call their program `yarn`.
+    let classic = tools::npm("package-managers", &["pnpm@10.34.10", "yarn@1.22.22"])?;
+    let modern = tools::npm("yarn", &["@yarnpkg/cli-dist@4.19.0"])?;
+    let programs: [&Path; 2] = [&classic.join(".bin/yarn"), &tools::go()?];
+
     let mut unshare = Command::new("unshare");
     unshare
         .args(["--map-root-user", "--net", "sh", "-ec"])
-        .arg(r#"ip link set lo up; exec "$0" network"#)
+        .arg(r#"ip link set lo up; exec "$0" network "$@""#)
         .arg(std::env::current_exe()?)
+        .args(filters)
+        .env("PATH", project::path_with(&programs)?)
+        .env("MODERN_YARN", modern.join(".bin/yarn"))
+        .env("UV", tools::python()?.join("uv"))
         .env(IN_NAMESPACE, "1")
         // Built out here, where cargo can reach its registry.
         .env("XTASK_SAMRUN", project::samrun()?);
@@ -105,9 +118,11 @@ fn check_case(toolbox: &Toolbox, python: &str, case: &Case) -> Result<()> {
 
     let ran = machine.try_run(&format!(
         "git init -q
-        export URL={url} PATIENCE={patience} PYTHON={}
+        export URL={url} PATIENCE={patience} PYTHON={} MODERN_YARN={} UV={}
         samrun exec --preset network --format json -- bash -e -o pipefail ~/case.sh",
-        shell_quote(python)
+        shell_quote(python),
+        shell_quote(&std::env::var("MODERN_YARN")?),
+        shell_quote(&std::env::var("UV")?)
     ))?;
     let printed = &ran.stderr;
     let log = project::target().join(format!("network/{}.log", case.name));

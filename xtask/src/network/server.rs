@@ -97,19 +97,25 @@ impl Server {
             "/de/mo/demo" => json(json!({
                 "name": "demo", "vers": "1.0.0", "deps": [], "features": {}, "cksum": "0".repeat(64),
             })),
-            // npm
+            // npm, pnpm and yarn
             "/demo" => json(json!({
                 "name": "demo",
                 "dist-tags": { "latest": "1.0.0" },
+                "time": { "1.0.0": "2020-01-01T00:00:00Z" },
                 "versions": { "1.0.0": {
-                    "name": "demo", "version": "1.0.0", "dist": { "tarball": format!("{url}/demo.tgz") },
+                    "name": "demo",
+                    "version": "1.0.0",
+                    "dist": { "tarball": format!("{url}/demo.tgz"), "shasum": "0".repeat(40) },
                 } },
             })),
-            // pip
+            // pip and uv
             "/demo/" => (
                 "text/html",
                 r#"<a href="/demo-1.0-py3-none-any.whl">demo</a>"#.to_owned(),
             ),
+            // go
+            "/example.com/demo/@v/v1.0.0.info" => json(json!({ "Version": "v1.0.0" })),
+            "/example.com/demo/@v/v1.0.0.mod" => ("text/plain", "module example.com/demo\n".into()),
             // git
             "/demo.git/info/refs?service=git-upload-pack" => (
                 "application/x-git-upload-pack-advertisement",

@@ -1,0 +1,53 @@
+//! Test runners and package managers for the chores, installed under the target folder once.
+
+use crate::project;
+use anyhow::Result;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+/// The `node_modules` that holds these packages.
+pub fn npm(name: &str, packages: &[&str]) -> Result<PathBuf> {
+    let folder = install(name, packages, |folder| {
+        let mut npm = Command::new("npm");
+        npm.args(["install", "--silent", "--save-exact", "--ignore-scripts"]);
+        npm.args(["--no-audit", "--no-fund"]).args(packages);
+        project::run(npm.arg("--prefix").arg(folder))
+    })?;
+    Ok(folder.join("node_modules"))
+}
+
+/// The `bin` of a virtual environment with pytest, some of its plugins, and uv.
+pub fn python() -> Result<PathBuf> {
+    let packages = [
+        "pytest==9.2.0",
+        "pytest-cov==7.1.0",
+        "pytest-xdist==3.9.0",
+        "uv==0.14.0",
+    ];
+    let folder = install("python", &packages, |folder| {
+        project::run(Command::new("python3").args(["-m", "venv"]).arg(folder))?;
+        let mut pip = Command::new(folder.join("bin/pip"));
+        pip.args(["install", "--quiet", "--disable-pip-version-check"]);
+        project::run(pip.args(packages))
+    })?;
+    Ok(folder.join("bin"))
+}
+
+pub fn go() -> Result<PathBuf> {
+    project::find("go").map_or_else(|| project::conda_forge("go", Some("1.26")), Ok)
+}
+
+fn install(name: &str, packages: &[&str], run: impl Fn(&Path) -> Result<()>) -> Result<PathBuf> {
+    let folder = project::target().join("tools").join(name);
+    let packages = packages.join(" ");
+
+    // Written last, so an install that was cut short or is of other versions is done again.
+    let receipt = folder.join("installed");
+    if std::fs::read_to_string(&receipt).ok().as_ref() != Some(&packages) {
+        println!("installing {packages}");
+        std::fs::create_dir_all(&folder)?;
+        run(&folder)?;
+        project::write(&receipt, packages)?;
+    }
+    Ok(folder)
+}
