@@ -1,4 +1,7 @@
-//! The JUnit file: a suite per scenario, and one per document that holds a failure.
+//! The JUnit file: a suite per scenario, one per unit whose tests are known, and one per document
+//! that holds a failure.
+
+mod test_rows;
 
 use crate::run::{Document, Run, Unit};
 use crate::text::{OUTDATED, SAME_FAILURE, SURVIVED, changed_lines, joined, plain_output, visible};
@@ -24,11 +27,15 @@ pub fn junit(events: &[Event]) -> String {
             "" => WHOLE_RUN,
             file => file,
         };
-        suites
-            .entry(suite)
-            .or_default()
-            .push(unit_case(unit, run.several_gits));
+        let case = unit_case(unit, suite, run.several_gits);
+        suites.entry(suite).or_default().push(case);
     }
+    let titles: Vec<_> = run.units.iter().map(Unit::title).collect();
+    let tests = run.units.iter().zip(&titles).map(|(unit, title)| {
+        let cases = unit.report.tests.iter();
+        let cases = cases.map(|test| test_rows::case(test, title));
+        (title.as_str(), cases.collect())
+    });
     let documents: Vec<_> = run
         .documents
         .iter()
@@ -48,7 +55,7 @@ pub fn junit(events: &[Event]) -> String {
     report.time = run
         .summary
         .map(|summary| Duration::from_millis(summary.duration_ms));
-    for (name, cases) in suites.into_iter().chain(documents) {
+    for (name, cases) in suites.into_iter().chain(tests).chain(documents) {
         if cases.is_empty() {
             continue;
         }
@@ -69,7 +76,7 @@ pub fn junit(events: &[Event]) -> String {
         }
 
         for mut case in cases {
-            case.set_classname(attribute(name));
+            case.classname.get_or_insert_with(|| attribute(name).into());
             suite.add_test_case(case);
         }
         report.add_test_suite(suite);
@@ -110,7 +117,7 @@ fn run_cases(run: &Run, has_failure: bool) -> Vec<TestCase> {
     cases
 }
 
-fn unit_case(unit: &Unit, several_gits: bool) -> TestCase {
+fn unit_case(unit: &Unit, suite: &str, several_gits: bool) -> TestCase {
     let report = &*unit.report;
     let failed_attempts = unit
         .attempts
@@ -160,8 +167,9 @@ fn unit_case(unit: &Unit, several_gits: bool) -> TestCase {
     };
     let mut case = TestCase::new(attribute(&name), status);
     case.set_time(Duration::from_millis(report.duration_ms));
+    case.set_classname(attribute(suite));
     if report.status == Status::Flaky {
-        case.set_system_out(content(&explain(report)));
+        mark_flaky(&mut case, "passed after a failure", &explain(report));
     }
 
     let properties = [
@@ -175,6 +183,13 @@ fn unit_case(unit: &Unit, several_gits: bool) -> TestCase {
         case.add_properties(value.map(|value| (name.to_owned(), attribute(value))));
     }
     case
+}
+
+/// GitLab, Jenkins and others ignore `flakyFailure`, but show a case's class and its output.
+fn mark_flaky(case: &mut TestCase, how: &str, output: &str) {
+    let class = case.classname.as_deref().unwrap_or_default();
+    case.set_classname(format!("{class} (flaky)"));
+    case.set_system_out(content(&format!("flaky: {how}\n{output}")));
 }
 
 fn rerun(attempt: &Attempt) -> TestRerun {

@@ -2,8 +2,8 @@
 
 use crate::text::NO_SUMMARY;
 use samrun_core::event::{
-    Attempt, CommandReport, Event, Excepted, Fate, MutantReport, PipelineRun, Proof, Start, Status,
-    Stopped, Summary, UnitReport,
+    Attempt, CommandReport, Event, Excepted, Fate, FlakyHistory, MutantReport, PipelineRun, Proof,
+    Start, Status, Stopped, Summary, UnitReport,
 };
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -20,6 +20,7 @@ pub struct Run<'a> {
     pub pipeline: Option<PipelineRun<'a>>,
     pub documents: BTreeMap<&'a str, Document<'a>>,
     pub excepted: Vec<&'a Excepted>,
+    pub flaky_history: Option<&'a FlakyHistory>,
     pub warnings: Vec<&'a str>,
     /// Whether units need their version of git to be told apart.
     pub several_gits: bool,
@@ -75,6 +76,7 @@ impl<'a> Run<'a> {
                 Event::Start(start) => run.start = Some(start),
                 Event::Summary(summary) => run.summary = Some(summary),
                 Event::Excepted(excepted) => run.excepted.push(excepted),
+                Event::Flaky(history) => run.flaky_history = Some(history),
                 Event::Warning { message } => run.warnings.push(message),
                 Event::Running { unit } => pending.entry(unit).or_default().running += 1,
                 Event::Attempt(attempt) => {

@@ -5,17 +5,21 @@
 
 mod check;
 mod difference;
+mod flaky;
 mod pipeline;
 mod proof;
 mod summary;
 mod task;
+mod test_rows;
 
 pub use check::*;
 pub use difference::*;
+pub use flaky::*;
 pub use pipeline::*;
 pub use proof::*;
 pub use summary::*;
 pub use task::*;
+pub use test_rows::*;
 
 use serde::{Deserialize, Serialize};
 
@@ -46,6 +50,8 @@ pub enum Event {
     Task(TaskReport),
     Pipeline(PipelinePlan),
     Ending(Box<PipelineEnding>),
+    /// No run has it: `samrun report` adds it for the page.
+    Flaky(FlakyHistory),
     Warning {
         message: String,
     },
@@ -182,9 +188,18 @@ pub struct UnitReport {
     pub duration_ms: u64,
     /// Present for a failed unit, and for a flaky one (its last failed attempt).
     pub failure: Option<Failure>,
+    /// About how much longer it would have taken, had nothing been resumed or left out of a retry.
+    #[serde(default)]
+    pub saved_ms: u64,
+    /// For a unit that names its test runner, and ran.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tests: Vec<TestRow>,
 }
 
 impl UnitReport {
+    pub fn tests_that(&self, status: TestStatus) -> impl Iterator<Item = &TestRow> {
+        self.tests.iter().filter(move |test| test.status == status)
+    }
     /// Its name, and under `--repeat` which run it is. Its attempts name it so.
     pub fn label(&self) -> String {
         match self.repetition {

@@ -6,11 +6,13 @@
 mod check;
 mod documents;
 mod failure;
+mod flaky;
 mod graph;
 mod losses;
 mod overview;
 mod pipeline;
 mod source;
+mod test_rows;
 mod timeline;
 mod units;
 mod widgets;
@@ -52,6 +54,10 @@ pub fn html(events: &[Event], log: &dyn Fn(&str) -> Option<Excerpt>) -> String {
     }
     if !run.units.is_empty() {
         sections.push(Section::new("units", "Units", units::list(&run, log)));
+    }
+    if let Some(history) = run.flaky_history.filter(|it| !it.flakes.is_empty()) {
+        let ranking = flaky::ranking(history);
+        sections.push(Section::new("flaky", "Flaky most often", ranking));
     }
     if !run.documents.is_empty() {
         sections.push(Section::new(

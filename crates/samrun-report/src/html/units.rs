@@ -1,7 +1,7 @@
 //! The list of units, each with its timing and the details of its failure.
 
 use super::widgets::{badge, bar, copyable, filters, output, path, slug};
-use super::{failure, timeline};
+use super::{failure, test_rows, timeline};
 use crate::run::{Run, Unit};
 use crate::text::{OUTDATED, SAME_FAILURE, duration, joined};
 use maud::{Markup, html};
@@ -96,6 +96,8 @@ fn search_text(unit: &Unit) -> String {
             .iter()
             .filter_map(|attempt| attempt.code.as_deref()),
     );
+    let failed_tests = report.tests.iter().filter(|test| test.failures > 0);
+    words.extend(failed_tests.map(|test| test.name.as_str()));
     if let Some(failure) = &report.failure {
         words.push(&failure.message);
         words.extend(report.hazard_description.as_deref());
@@ -155,6 +157,7 @@ fn body(unit: &Unit, logs: &mut Logs) -> Markup {
     html! {
         @if report.outdated { p .notice .warning { b { "Outdated. " } (OUTDATED) } }
         @if let Some(failure) = &report.failure { (failure::cause(failure, report.status)) }
+        (test_rows::list(&report.tests))
         @if report.was_flaky {
             p .notice .flaky {
                 "It did not run this time. Its saved pass needed a retry; " code { "--fresh" } " runs it again."

@@ -53,6 +53,7 @@ impl Human {
             | Event::Mutant(_)
             | Event::Pipeline(_)
             | Event::Ending(_)
+            | Event::Flaky(_)
             | Event::Running { .. }
             | Event::Warning { .. } => None,
         }

@@ -13,6 +13,10 @@ pub trait Recorded: Serialize + DeserializeOwned {
     const REPORT: ReportKind;
 
     fn render(events: &[Self]) -> String;
+    /// What GitHub Actions is to show for the step, as Markdown.
+    fn step_summary(_events: &[Self]) -> String {
+        String::new()
+    }
     fn summary(summary: Self::Summary) -> Self;
     /// Notes what kept the run from finishing.
     fn stop(summary: &mut Self::Summary, error: &Error);
@@ -26,6 +30,10 @@ impl Recorded for Event {
 
     fn render(events: &[Self]) -> String {
         samrun_report::junit(events)
+    }
+
+    fn step_summary(events: &[Self]) -> String {
+        samrun_report::step_summary(events)
     }
 
     fn summary(summary: Summary) -> Self {

@@ -11,6 +11,7 @@ pub mod job;
 mod last_run;
 mod report_file;
 mod root_run;
+mod step_summary;
 
 pub use events::{Recorded, replay_from_top};
 pub use last_run::LastRun;
@@ -22,6 +23,7 @@ use samrun_core::{Error, Result};
 use samrun_sys::durable::{Lock, locked};
 use std::path::Path;
 use std::sync::Mutex;
+use step_summary::StepSummary;
 
 /// Where a run's events are kept.
 pub trait Store<E>: Send {
@@ -52,6 +54,7 @@ struct State<E> {
     /// Unmasked: a command may announce a secret after an event has named it.
     events: Vec<E>,
     store: Option<Box<dyn Store<E>>>,
+    step_summary: StepSummary,
 }
 
 impl<E: Recorded> Record<E> {
@@ -66,6 +69,7 @@ impl<E: Recorded> Record<E> {
             state: Mutex::new(State {
                 events: Vec::new(),
                 store,
+                step_summary: StepSummary::default(),
             }),
         };
 
@@ -84,7 +88,7 @@ impl<E: Recorded> Record<E> {
 
     /// Adds any event but the summary.
     pub fn add(&self, event: E) {
-        let State { events, store } = &mut *locked(&self.state);
+        let State { events, store, .. } = &mut *locked(&self.state);
         let may_wait = event.may_precede_a_wait();
         events.push(event);
 
@@ -120,7 +124,11 @@ impl<E: Recorded> Record<E> {
     }
 
     fn write(&self, summary: &E::Summary, has_stopped: bool) -> Result<()> {
-        let State { events, store } = &mut *locked(&self.state);
+        let State {
+            events,
+            store,
+            step_summary,
+        } = &mut *locked(&self.state);
         events.push(E::summary(summary.clone()));
 
         let saved = store.as_mut().map_or(Ok(None), |store| store.save(events));
@@ -130,6 +138,9 @@ impl<E: Recorded> Record<E> {
             Err(_) if !has_stopped => Ok(()),
             _ => self.write_report(events),
         };
+        if has_stopped || (saved.is_ok() && written.is_ok()) {
+            step_summary.append(events);
+        }
         events.pop();
         saved.and(written)
     }
