@@ -7,6 +7,7 @@ pub mod checkpoint;
 mod execute;
 #[cfg(test)]
 mod fuzz;
+mod privacy;
 pub mod proof;
 mod recording;
 pub mod replay;

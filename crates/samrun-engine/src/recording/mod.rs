@@ -2,7 +2,7 @@
 
 mod objects;
 
-use crate::replay::privacy::Redactor;
+use crate::privacy::Redactor;
 use samrun_core::Result;
 use samrun_core::error::Cannot;
 use samrun_core::text::{MIB, count};

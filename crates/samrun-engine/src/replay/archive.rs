@@ -3,7 +3,7 @@
 //! A bundle comes from anywhere, so all of it is read and checked before anything is written.
 
 use super::masking::{Masked, Masking};
-use super::privacy::Redactor;
+use crate::privacy::Redactor;
 use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;

@@ -1,7 +1,7 @@
 //! The secrets in a recorded command line: masked for its bundle, and put back for a replay.
 
 use super::archive::not_a_bundle;
-use super::privacy::Redactor;
+use crate::privacy::Redactor;
 use samrun_core::{Error, Result};
 use samrun_sys::secrets::{self, MASK};
 use samrun_unit::load::{CommandLine, Word};

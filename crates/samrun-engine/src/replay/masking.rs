@@ -1,6 +1,6 @@
 //! Masks all that goes into a bundle, and notes where it did.
 
-use super::privacy::Redactor;
+use crate::privacy::Redactor;
 use samrun_core::text::MIB;
 use samrun_sys::secrets;
 use samrun_sys::tree::Node;

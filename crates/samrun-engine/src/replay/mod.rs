@@ -18,7 +18,6 @@ mod destination;
 mod fuzz;
 mod masking;
 pub mod phase;
-pub(crate) mod privacy;
 mod uncommitted;
 mod unit;
 mod unpacked;

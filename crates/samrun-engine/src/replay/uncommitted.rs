@@ -1,7 +1,7 @@
 //! A checkout as a commit and the changes to it: read for a bundle, and built again from one.
 
 use super::archive::{check_work_tree_paths, listed_paths, not_a_bundle, path_list};
-use super::privacy::{Privacy, Reason, Redactor};
+use crate::privacy::{Privacy, Reason, Redactor};
 use crate::recording::LIMIT;
 use samrun_core::Result;
 use samrun_core::error::Cannot;

@@ -1,6 +1,6 @@
 //! The project's own files that go into a bundle, where they make a root for the one unit.
 
-use crate::replay::privacy::Privacy;
+use crate::privacy::Privacy;
 use samrun_core::Result;
 use samrun_sys::tree::{Kind, Node, Tree};
 use samrun_unit::load::{Unit, hazards};

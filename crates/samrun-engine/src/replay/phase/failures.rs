@@ -10,8 +10,8 @@
 
 use super::files::StartFiles;
 use super::{Bundle, FILES, Manifest, REMOVED, TREE, files_of, node_in};
+use crate::privacy::{Reason, Redactor};
 use crate::replay::archive::{Archive, UNPACKED_LIMIT, listed_paths, path_list};
-use crate::replay::privacy::{Reason, Redactor};
 use samrun_core::text::one_line;
 use samrun_core::{Error, Result};
 use samrun_recovery::WorkTree;

@@ -1,7 +1,7 @@
 //! Picks the files of a phase that go into its bundle, and names those that do not.
 
+use crate::privacy::{LARGEST_READ, Privacy, Private, Reason};
 use crate::recording::LIMIT;
-use crate::replay::privacy::{LARGEST_READ, Privacy, Private, Reason};
 use samrun_core::Result;
 use samrun_core::text::MIB;
 use samrun_recovery::export::{self, File};
