@@ -61,9 +61,9 @@ impl Applied {
 
 /// A route whose starting state is a point, so that it may be written.
 pub(crate) struct SavedRoute<'a> {
-    route: Route<'a>,
+    pub route: Route<'a>,
     pub point: Point,
-    lock: PointsLock,
+    pub lock: PointsLock,
 }
 
 impl<'a> Route<'a> {
@@ -117,7 +117,7 @@ impl SavedRoute<'_> {
     }
 
     /// Returns the paths that turned out not to be ours to replace.
-    fn write_files(&self, applied: &mut Applied) -> Result<Vec<LeftOut>> {
+    pub fn write_files(&self, applied: &mut Applied) -> Result<Vec<LeftOut>> {
         let Route {
             tree,
             now,

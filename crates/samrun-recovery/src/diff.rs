@@ -119,21 +119,24 @@ impl Diff {
     /// Each is read and compared when it is asked for.
     pub fn files(&self) -> Result<impl Iterator<Item = Result<FileDiff>>> {
         let changes = self.changes(Area::Work)?;
-        Ok(changes.into_iter().map(|change| self.compare(&change)))
+        Ok(changes.into_iter().map(|change| self.tree.compare(&change)))
     }
+}
 
+impl WorkTree {
     /// The bytes of one side; `None` if they are not text.
     fn text(&self, entry: Option<Entry>) -> Result<Option<Vec<u8>>> {
         let bytes = match entry {
             Some(entry) if entry.size > DOCUMENT_LIMIT => return Ok(None),
-            Some(entry) => self.tree.store.read(&entry)?,
+            Some(entry) => self.store.read(&entry)?,
             None => Vec::new(),
         };
         let is_text = !bytes.iter().take(BINARY_PROBE).any(|&byte| byte == 0);
         Ok(is_text.then_some(bytes))
     }
 
-    fn compare(&self, change: &Change) -> Result<FileDiff> {
+    /// The lines that differ in one file.
+    pub fn compare(&self, change: &Change) -> Result<FileDiff> {
         let name = |side: &str, entry: Option<Entry>| match entry {
             Some(_) => quoted(side, &change.path),
             None => "/dev/null".to_owned(),
@@ -159,7 +162,9 @@ impl Diff {
         }
         Ok(diff)
     }
+}
 
+impl Diff {
     /// The refs, commits, stash entries and files of git's own that differ.
     pub fn in_git(&self) -> Result<Vec<GitDiff>> {
         let (from, to) = (&self.from.details.git.refs, &self.to.details.git.refs);

@@ -9,6 +9,7 @@
 //!
 //! The bytes of saved files are beside these, in the folders of `samrun_store`.
 
+use crate::points::Points;
 use crate::repo::Repo;
 use samrun_core::error::{Cannot, refuse_newer};
 use samrun_core::{Error, Result};
@@ -22,8 +23,9 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-/// The format of every document in the folder. Version 1 reads as it is, or through `migrate`.
-const VERSION: u64 = 2;
+/// The format of every document in the folder. Version 2 reads as it is; version 1 too, or
+/// through `migrate`.
+const VERSION: u64 = 3;
 
 #[derive(Clone, Debug)]
 pub struct Folder {
@@ -62,6 +64,25 @@ impl Folder {
         Self { dir, durable }
     }
 
+    /// The folders of all the repository's work trees, also removed ones, by git's names for them.
+    /// The main one comes first, and its name is empty.
+    pub fn of_each(repo: &Repo) -> Result<Vec<(String, Self)>> {
+        let at = |dir| Self { dir, durable: true };
+        let main = at(repo.common_dir.join("samrun"));
+
+        let mut folders = Vec::new();
+        for name in main.list("worktrees")? {
+            let folder = at(main.dir.join("worktrees").join(&name));
+            folders.push((name, folder));
+        }
+        folders.insert(0, (String::new(), main));
+        Ok(folders)
+    }
+
+    pub fn points(&self) -> Points<'_> {
+        Points(self)
+    }
+
     pub fn is_durable(&self) -> bool {
         self.durable
     }
@@ -87,16 +108,16 @@ impl Folder {
     }
 
     /// Waits for a lock that nobody holds for long.
-    pub(crate) fn wait_for(&self, name: &str) -> Result<FileLock> {
+    pub fn wait_for(&self, name: &str) -> Result<FileLock> {
         FileLock::wait(&self.make("")?.join(name))
     }
 
     /// Waits for a lock, and gives `None` if it is still held after that long.
-    pub(crate) fn lock_within(&self, name: &str, limit: Duration) -> Result<Option<FileLock>> {
+    pub fn lock_within(&self, name: &str, limit: Duration) -> Result<Option<FileLock>> {
         FileLock::wait_at_most(&self.make("")?.join(name), limit)
     }
 
-    pub(crate) fn scratch(&self) -> Result<tempfile::TempDir> {
+    pub fn scratch(&self) -> Result<tempfile::TempDir> {
         let parent = self.make("tmp")?;
         tempfile::tempdir_in(&parent).cannot("create a folder in", &parent)
     }

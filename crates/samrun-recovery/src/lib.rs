@@ -8,16 +8,14 @@
 //! phase      a name and some points
 //! ```
 //!
-//! `rollback` and `restore` are `survey`, `plan` and `apply` with a scope each. `conversation` has
-//! the points that an agent's hooks make. Failure records, packets and the gate's rules are the
-//! caller's.
+//! `rollback` and `restore` are `survey`, `plan` and `apply` with a scope each. Failure records,
+//! packets and the gate's rules are the caller's.
 //!
 //! Internal to samrun: nothing here is a stable interface.
 
 mod apply;
 pub mod candidate;
 pub mod commit;
-pub mod conversation;
 pub mod diff;
 mod exclusions;
 pub mod export;
@@ -31,7 +29,7 @@ pub mod isolation;
 mod ledger;
 pub mod leftovers;
 pub mod lifecycle;
-mod merge;
+pub mod merge;
 mod migrate;
 mod obstacle;
 mod phase;
@@ -40,6 +38,7 @@ mod points;
 mod private_repo;
 mod refs;
 mod removal;
+mod replace;
 mod repo;
 pub mod restore;
 pub mod rollback;
@@ -47,6 +46,7 @@ mod state;
 mod survey;
 pub mod task;
 pub mod upkeep;
+mod view;
 mod work_tree;
 
 pub use apply::Applied;
@@ -56,10 +56,13 @@ pub use migrate::open;
 pub use obstacle::{Obstacle, Stopped};
 pub use phase::{Done, END_OR_ROLL_BACK, Phase, Status};
 pub use plan::{Effect, Left, Plan, Step};
-pub use points::{Cause, Point, TookBack};
+pub use points::{About, Cause, Listed, Point, PointsLock, TookBack};
+pub use refs::Refs;
 pub use removal::remove_tree;
+pub use replace::Replacement;
 pub use repo::Repo;
 pub use samrun_store::crash;
+pub use view::View;
 pub use work_tree::{Settings, WorkTree};
 
 /// Joins every unit's identity.

@@ -6,7 +6,7 @@ use samrun_store::Entry;
 
 /// The present file with the change from the second version to the third.
 /// `None` where the two touch the same or adjacent lines, or a version is binary.
-pub(crate) fn merge(tree: &WorkTree, versions: [Entry; 3]) -> Result<Option<Entry>> {
+pub fn merge(tree: &WorkTree, versions: [Entry; 3]) -> Result<Option<Entry>> {
     let scratch = tree.folder.scratch()?;
     let mut merge = tree.repo.call(&["merge-file", "--stdout", "--quiet"]);
     for (name, mut version) in ["present", "from", "to"].into_iter().zip(versions) {

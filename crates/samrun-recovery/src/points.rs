@@ -39,6 +39,10 @@ pub enum Cause {
     Restore,
     /// What an undo replaced.
     Undo,
+    /// What a redo replaced.
+    Redo,
+    /// What an undo, a redo or a restore of many files left.
+    AfterUndo,
     /// What the files of a reused task replaced.
     Reuse,
     /// A task's own commits, or what it staged, before samrun's one commit took their place.
@@ -96,7 +100,7 @@ pub struct Point {
     pub added: u64,
     /// The length of the ledger at the time.
     pub records: usize,
-    pub(crate) snapshot: Id,
+    pub snapshot: Id,
 }
 
 /// What the maker of a point says of it.
@@ -121,7 +125,9 @@ pub struct About {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum TookBack {
-    /// One turn, without what others did meanwhile.
+    /// All that the turn of this number had done by then.
+    Numbered { turn: u64 },
+    /// One turn, as version 2 of the store names it.
     Turn { start: u64, end: u64 },
     /// All that happened between two points, other ways back included.
     Span { from: u64, to: u64 },
@@ -174,7 +180,7 @@ impl Listed {
     }
 
     /// How long ago it was made.
-    pub(crate) fn age(&self) -> Duration {
+    pub fn age(&self) -> Duration {
         let made = UNIX_EPOCH + Duration::from_micros(self.number);
         made.elapsed().unwrap_or_default()
     }
@@ -197,18 +203,16 @@ impl Point {
 pub struct Points<'a>(pub(crate) &'a Folder);
 
 /// Held while a point is made or a way back writes, so that no point holds half of one.
-pub(crate) struct PointsLock(
-    #[expect(dead_code, reason = "it is only held")] samrun_sys::durable::Lock,
-);
+pub struct PointsLock(#[expect(dead_code, reason = "it is only held")] samrun_sys::durable::Lock);
 
 impl Points<'_> {
     /// Waits its turn, since an agent's hooks make points in parallel, and while a pipeline runs.
-    pub(crate) fn lock(&self) -> Result<PointsLock> {
+    pub fn lock(&self) -> Result<PointsLock> {
         self.0.wait_for("points.lock").map(PointsLock)
     }
 
     /// The same, for a caller that must not be kept waiting for ever.
-    pub(crate) fn lock_within(&self, patience: Duration) -> Result<PointsLock> {
+    pub fn lock_within(&self, patience: Duration) -> Result<PointsLock> {
         match self.0.lock_within("points.lock", patience)? {
             Some(lock) => Ok(PointsLock(lock)),
             None => Err(Error::refused(format!(
@@ -276,6 +280,22 @@ impl Points<'_> {
         Err(Error::input(format!("there is no saved state `{name}`")).hint(hint))
     }
 
+    /// As [`Self::find`], for the end of a stretch: of several with that label, the first to follow
+    /// `start`.
+    pub fn find_after(&self, name: &str, start: &Point) -> Result<Point> {
+        let newest = self.find(name)?;
+        if newest.id == name {
+            return Ok(newest);
+        }
+
+        let later = self.newest_first()?;
+        let later = later.take_while(|point| point.number > start.number);
+        let first = later
+            .filter(|it| it.about.label == newest.about.label)
+            .last();
+        Ok(first.unwrap_or(newest))
+    }
+
     /// The number, the id and the time for a new point.
     pub(crate) fn next(&self, _: &PointsLock) -> Result<(Listed, String)> {
         let listed = self.list()?;
@@ -291,11 +311,11 @@ impl Points<'_> {
         Ok((Listed { number, id }, time))
     }
 
-    pub(crate) fn write(&self, point: &Point) -> Result<()> {
+    pub fn write(&self, point: &Point) -> Result<()> {
         self.0.write_json(&point.listed().file(), point)
     }
 
-    pub(crate) fn remove(&self, listed: &Listed) -> Result<()> {
+    pub fn remove(&self, listed: &Listed) -> Result<()> {
         self.0.remove(&listed.file())
     }
 }

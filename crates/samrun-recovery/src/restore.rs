@@ -1,4 +1,4 @@
-//! Making a point by hand, and going back to one: whole, for some paths, or by undoing one step.
+//! Making a point by hand, and going back to one: whole, or for some paths.
 
 use crate::apply::Applied;
 use crate::folder::Lock;
@@ -6,13 +6,17 @@ use crate::isolation;
 use crate::lifecycle::Taken;
 use crate::obstacle::{Obstacle, Stopped};
 use crate::phase::{Done, Phase};
-use crate::plan::is_within;
+use crate::plan::{Effect, is_within};
 use crate::points::{About, Cause, Point, TookBack};
+use crate::replace::save_result;
 use crate::repo::shown;
 use crate::survey::{Goal, Route, survey};
 use crate::work_tree::{Reach, WorkTree};
 use samrun_core::{Error, Result};
 use samrun_store::Area;
+
+/// The most paths that a printed command names.
+const MOST_NAMED: usize = 20;
 
 /// Makes a point of the user's work tree. It needs no [`Lock`], so it also works while a pipeline runs.
 pub fn save(home: &WorkTree, cause: Cause, label: Option<&str>) -> Result<Taken> {
@@ -41,20 +45,14 @@ pub fn save(home: &WorkTree, cause: Cause, label: Option<&str>) -> Result<Taken>
 pub struct Restored {
     pub tree: WorkTree,
     pub applied: Applied,
+    /// Whether a point holds what it left, so that `redo` can take back just that.
+    pub can_redo: bool,
 }
 
 impl Restored {
-    /// For an undo between two points that a person named. It must be the command's last write.
-    pub fn note_undone(&self, from: &Point, to: &Point) -> Result<()> {
-        self.note(|_| TookBack::Span {
-            from: from.number,
-            to: to.number,
-        })
-    }
-
     /// Notes what a finished way back took, so that the next `undo` goes on to the turn before it.
     /// One that was killed or is unfinished notes nothing, and so is simply run again.
-    pub(crate) fn note(&self, took_back: impl FnOnce(&Point) -> TookBack) -> Result<()> {
+    pub fn note(&self, took_back: impl FnOnce(&Point) -> TookBack) -> Result<()> {
         let Some(id) = &self.applied.saved else {
             return Ok(());
         };
@@ -70,7 +68,7 @@ impl Restored {
 }
 
 /// The work tree that a point belongs to: its isolated worktree while there is one, else the user's.
-pub(crate) fn tree_of(home: &WorkTree, point: &Point) -> Result<WorkTree> {
+pub fn tree_of(home: &WorkTree, point: &Point) -> Result<WorkTree> {
     if point.isolated
         && let Some(phase) = home.phase()?.open()
         && let Some(tree) = home.of_phase(&phase)?
@@ -81,7 +79,7 @@ pub(crate) fn tree_of(home: &WorkTree, point: &Point) -> Result<WorkTree> {
 }
 
 /// What to say of the point that holds what a restore or an undo replaces.
-fn replaced(tree: &WorkTree, cause: Cause) -> Result<About> {
+pub(crate) fn replaced(tree: &WorkTree, cause: Cause) -> Result<About> {
     let open = tree.phase()?.open();
     Ok(
         match open.filter(|phase| phase.isolated.is_some() == tree.is_isolated()) {
@@ -104,7 +102,11 @@ fn carry_out(route: Route, cause: Cause, target: &Point, lock: Option<&Lock>) ->
         Some(lock) => route.save(replaced(&tree, cause)?, lock)?.apply(target)?,
         None => Applied::planned(route.plan, target),
     };
-    Ok(Restored { tree, applied })
+    Ok(Restored {
+        tree,
+        applied,
+        can_redo: false,
+    })
 }
 
 /// Brings a whole point back. The point of a failed or an isolated phase opens that phase again.
@@ -206,7 +208,22 @@ pub fn paths(
     for path in paths {
         check_known(&route, point, path)?;
     }
-    let restored = carry_out(route, Cause::Restore, point, lock)?;
+    let mut restored = carry_out(route, Cause::Restore, point, lock)?;
+    insist_on(paths, &mut restored.applied);
+
+    // The command that brings the files back names them, which it cannot do for all.
+    let files = &restored.applied.plan.files;
+    let is_printable =
+        |path: &[u8]| str::from_utf8(path).is_ok_and(|it| !it.contains(char::is_control));
+    if let Some(id) = &restored.applied.saved
+        && !tree.is_isolated()
+        && (files.len() > MOST_NAMED || !files.iter().all(|it| is_printable(&it.path)))
+    {
+        let points = tree.points();
+        let before = tree.load(&points.find(id)?)?;
+        save_result(&tree, &before, files, &points.lock()?)?;
+        restored.can_redo = true;
+    }
 
     // It brings back what an undo took.
     if point.about.took_back.is_some() {
@@ -216,6 +233,16 @@ pub fn paths(
         })?;
     }
     Ok(restored)
+}
+
+/// A busy ignored file is no shortfall of a wider way back, but it is where a person has named it.
+fn insist_on(paths: &[Vec<u8>], applied: &mut Applied) {
+    let named: Vec<String> = paths.iter().map(|path| shown(path)).collect();
+    for left in &mut applied.plan.left {
+        if named.contains(&left.name) {
+            left.effect = Effect::Unfinished;
+        }
+    }
 }
 
 /// A path that the point cannot bring back is a mistake, and must not pass for one that is unchanged.
@@ -253,22 +280,6 @@ fn check_known(route: &Route, point: &Point, path: &[u8]) -> Result<()> {
     )))
 }
 
-/// Takes back what happened to files between two points, and keeps every later edit.
-pub fn undo(
-    home: &WorkTree,
-    lock: Option<&Lock>,
-    from: &Point,
-    to: &Point,
-) -> Result<Restored, Stopped> {
-    let tree = tree_of(home, to)?;
-    let goal = Goal::Replay {
-        from: to,
-        merge: true,
-    };
-    let route = survey(&tree, from, goal, lock.is_none())?;
-    Ok(carry_out(route, Cause::Undo, from, lock)?)
-}
-
 /// Brings back, uncommitted, the files that a task of a rolled-back phase changed. It does not where
 /// its points were pruned or are damaged, or any of those files now starts out otherwise.
 pub fn reuse(tree: &WorkTree, lock: &Lock, done: &Done) -> Result<Applied, Stopped> {
@@ -278,10 +289,6 @@ pub fn reuse(tree: &WorkTree, lock: &Lock, done: &Done) -> Result<Applied, Stopp
     };
     let (before, after) = (point(done.before)?, point(done.after)?);
 
-    let goal = Goal::Replay {
-        from: &before,
-        merge: false,
-    };
-    let route = survey(tree, &after, goal, false)?;
+    let route = survey(tree, &after, Goal::Replay(&before), false)?;
     Ok(carry_out(route, Cause::Reuse, &after, Some(lock))?.applied)
 }

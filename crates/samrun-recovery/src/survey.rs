@@ -1,7 +1,8 @@
 //! Looks at the work tree and its history, and has `plan` judge what it finds.
 
-mod moved_in;
+pub(crate) mod moved_in;
 
+use crate::history;
 use crate::ignored::SavedRules;
 use crate::obstacle::{Obstacle, Stopped};
 use crate::phase::Phase;
@@ -11,10 +12,9 @@ use crate::refs::RefChanges;
 use crate::repo::{Repo, as_path};
 use crate::state::State;
 use crate::work_tree::{Reach, WorkTree, worktree_name};
-use crate::{history, merge};
 use samrun_core::{Error, Result};
 use samrun_store::{Area, Change, Kind, Large, LeftOut, Why};
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::os::unix::ffi::OsStrExt;
 
 /// What a way back is for, which decides its scope.
@@ -25,11 +25,8 @@ pub(crate) enum Goal<'a> {
     /// The whole target, whatever has happened since.
     Restore,
     Paths(&'a [Vec<u8>]),
-    /// The change from this point to the target; with `merge`, also to files that were edited since.
-    Replay {
-        from: &'a Point,
-        merge: bool,
-    },
+    /// The change from this point to the target.
+    Replay(&'a Point),
 }
 
 /// A way back that has been found safe, with the two states that it lies between.
@@ -173,9 +170,7 @@ impl Survey<'_> {
     fn scope(&self, differences: &[Change], return_objects: bool) -> Result<Scope, Stopped> {
         match self.goal {
             Goal::Paths(paths) => Ok(Scope::Paths(paths.to_vec())),
-            Goal::Replay { from, merge } => {
-                Ok(Scope::Replay(self.replay(from, merge, differences)?))
-            }
+            Goal::Replay(from) => Ok(Scope::Replay(self.replay(from)?)),
             Goal::Rollback(_) | Goal::Restore => {
                 if return_objects {
                     let (now, target) = (&self.now.files, &self.target.files);
@@ -236,28 +231,14 @@ impl Survey<'_> {
         })
     }
 
-    fn replay(&self, from: &Point, merge: bool, differences: &[Change]) -> Result<Replay, Stopped> {
+    fn replay(&self, from: &Point) -> Result<Replay, Stopped> {
         let store = &self.tree.store;
         let from = self.tree.load(from).map_err(gone)?;
         let mut changes = store
             .changes(&from.files, &self.target.files)
             .map_err(gone)?;
         changes.retain(|change| change.area == Area::Work && !self.tree.keeps(&change.path));
-
-        let mut merged = HashMap::new();
-        if merge {
-            let in_work_tree = differences.iter().filter(|it| it.area == Area::Work);
-            let present: HashMap<_, _> = in_work_tree.map(|it| (&it.path, it.old)).collect();
-            for change in &changes {
-                if let Some(present) = present.get(&change.path)
-                    && let Some(versions) = plan::to_merge(change, *present)
-                    && let Some(entry) = merge::merge(self.tree, versions)?
-                {
-                    merged.insert(change.path.clone(), entry);
-                }
-            }
-        }
-        Ok(Replay { changes, merged })
+        Ok(Replay { changes })
     }
 
     /// A point of a version 1 isolated worktree holds the user's own git directory, in which the

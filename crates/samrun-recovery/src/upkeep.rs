@@ -175,7 +175,7 @@ pub fn prune(home: &WorkTree, _: &Lock, selection: Selection) -> Result<Vec<Stri
 }
 
 /// Those of the points that are still there. Bytes may be dropped only if none is damaged.
-pub(crate) fn read_whole(home: &WorkTree, listed: &[Listed]) -> Result<Vec<Point>> {
+pub fn read_whole(home: &WorkTree, listed: &[Listed]) -> Result<Vec<Point>> {
     let mut points = Vec::new();
     for listed in listed {
         match home.points().document(listed)? {

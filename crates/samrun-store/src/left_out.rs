@@ -104,7 +104,7 @@ pub(crate) fn database_of(path: &[u8]) -> &[u8] {
 }
 
 /// All the paths that share one fate with this one, itself included.
-pub(crate) fn family(path: &[u8]) -> impl Iterator<Item = Vec<u8>> {
+pub fn family(path: &[u8]) -> impl Iterator<Item = Vec<u8>> {
     let database = database_of(path);
     let suffixes = [b"".as_slice()].into_iter().chain(SIDE_FILES);
     suffixes.map(move |suffix| [database, suffix].concat())

@@ -20,6 +20,7 @@ mod links;
 mod needs;
 mod objects;
 mod place;
+mod relink;
 mod snapshot;
 mod state;
 mod store;
@@ -30,7 +31,7 @@ mod write;
 
 pub use disk::as_path;
 pub use id::Id;
-pub use left_out::{LeftOut, Move, Why, leave_alone};
+pub use left_out::{LeftOut, Move, Why, family, leave_alone};
 pub use place::{Area, Place};
 pub use snapshot::{Coverage, Large};
 pub use state::Snapshot;

@@ -88,6 +88,15 @@ enum Verb {
     /// Make a point at each step of a coding agent
     #[command(after_help = "Example:\n  samrun hook install claude")]
     Hook(commands::hook::Hook),
+    /// List an agent's turns, or show one
+    #[command(after_help = "Example:\n  samrun log 12 --patch")]
+    Log(commands::turns::Log),
+    /// Take back an agent's turn, and keep all other edits
+    #[command(after_help = "Example:\n  samrun undo 12 -- src/")]
+    Undo(commands::turns::Undo),
+    /// Take back the last undo, and keep later edits
+    #[command(after_help = "Example:\n  samrun redo")]
+    Redo(commands::turns::Redo),
     /// Check artifacts: the given paths, or else what is staged
     #[command(after_help = "Example:\n  samrun gate skills/")]
     Gate(commands::gate::Gate),
@@ -188,6 +197,9 @@ fn dispatch(verb: Verb, context: &Context) -> Result<Exit> {
         Verb::Apply(apply) => apply.run(context),
         Verb::Phase(phase) => phase.run(context),
         Verb::Hook(hook) => hook.run(context),
+        Verb::Log(log) => log.run(context),
+        Verb::Undo(undo) => undo.run(context),
+        Verb::Redo(redo) => redo.run(context),
         Verb::Gate(gate) => gate.run(context),
         Verb::Attempt(attempt) => commands::attempt::run(attempt, context),
         Verb::Packet(packet) => packet.run(context),

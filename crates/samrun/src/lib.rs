@@ -21,6 +21,7 @@ const SOURCE_HASHES: &[&str] = &[
     samrun_sam::SOURCE_HASH,
     samrun_store::SOURCE_HASH,
     samrun_recovery::SOURCE_HASH,
+    samrun_turns::SOURCE_HASH,
     samrun_oracle::SOURCE_HASH,
     samrun_unit::SOURCE_HASH,
     samrun_pipeline::SOURCE_HASH,

@@ -186,9 +186,9 @@ impl Service {
         self.with_records(restored, paths.is_empty())
     }
 
-    /// Takes back what happened to files between two points.
-    pub fn undo(&self, from: &Point, to: &Point) -> Result<Restored> {
-        let undone = restore::undo(&self.home, self.lock.as_ref(), from, to);
+    /// Writes the files that an undo has worked out.
+    pub fn undo(&self, replacement: samrun_recovery::Replacement) -> Result<Restored> {
+        let undone = replacement.write(self.lock.as_ref());
         self.with_records(undone, false)
     }
 

@@ -3,11 +3,12 @@
 use super::Service;
 use samrun_core::text::{MIB, shell_quote};
 use samrun_recovery::lifecycle::Taken;
+use samrun_recovery::restore::Restored;
 use samrun_recovery::task::Commit;
 use samrun_recovery::{Applied, Repo, Step, upkeep};
 use std::path::Path;
 
-/// A sentence lists this many paths, and a command too.
+/// A sentence lists this many paths.
 const MOST_PATHS: usize = 20;
 const LARGE_STORE: u64 = 1024 * MIB;
 
@@ -41,19 +42,11 @@ impl Service {
     pub fn restore_command(&self, id: &str, paths: &[String]) -> String {
         let home = &self.home.repo;
         let here = std::env::current_dir().unwrap_or_default();
-        let is_inside =
-            Repo::discover(&here, home.git.clone()).is_ok_and(|repo| repo.top == home.top);
-        let mut command = format!("samrun phase restore {id}");
-        if !is_inside {
-            command += &format!(" --repo {}", shell_quote(&home.top.to_string_lossy()));
-        }
-
-        // A name that is not plain text would not survive being printed, so all is restored instead.
-        let is_printable =
-            |path: &String| !path.contains(|it: char| it.is_control() || it == '\u{FFFD}');
-        if paths.is_empty() || paths.len() > MOST_PATHS || !paths.iter().all(is_printable) {
+        let command = format!("samrun phase restore {id}{}", self.repo_flag());
+        if paths.is_empty() {
             return command;
         }
+
         let base = if here.starts_with(&home.top) && here != home.top {
             &home.top
         } else {
@@ -65,8 +58,25 @@ impl Service {
         format!("{command} -- {}", Vec::from_iter(words).join(" "))
     }
 
-    /// The command that brings back the files which a restore of paths or an undo replaced.
-    pub fn command_for_files(&self, applied: &Applied) -> Option<String> {
+    /// What a command needs to find this repository from where the user stands.
+    fn repo_flag(&self) -> String {
+        let home = &self.home.repo;
+        let here = std::env::current_dir().unwrap_or_default();
+        match Repo::discover(&here, home.git.clone()).is_ok_and(|repo| repo.top == home.top) {
+            true => String::new(),
+            false => format!(" --repo {}", shell_quote(&home.top.to_string_lossy())),
+        }
+    }
+
+    /// The command that brings back the files which a restore of paths or an undo replaced, and
+    /// nothing else.
+    pub fn command_for_files(&self, restored: &Restored) -> Option<String> {
+        let applied = &restored.applied;
+        let id = applied.saved.as_deref()?;
+        if restored.can_redo {
+            return Some(format!("samrun redo {id}{}", self.repo_flag()));
+        }
+
         let mut paths: Vec<String> = Vec::new();
         for step in &applied.plan.steps {
             if let Step::Restore { path } | Step::Remove { path } = step
@@ -77,7 +87,7 @@ impl Service {
                 paths.push(path.clone());
             }
         }
-        Some(self.restore_command(applied.saved.as_deref()?, &paths))
+        (!paths.is_empty()).then(|| self.restore_command(id, &paths))
     }
 
     /// What a new point does not hold, and whether the store has grown large.

@@ -51,17 +51,6 @@ pub(super) fn at_paths(differences: &[Change], paths: &[Vec<u8>]) -> Vec<Change>
 pub(crate) struct Replay {
     /// From where the change starts to the target, in the work tree.
     pub changes: Vec<Change>,
-    /// For a file that was edited since, its text with both that edit and the change.
-    pub merged: HashMap<Vec<u8>, Entry>,
-}
-
-/// The three versions of a file that both the change and a later edit have rewritten.
-pub(crate) fn to_merge(change: &Change, present: Option<Entry>) -> Option<[Entry; 3]> {
-    let versions = [present?, change.old?, change.new?];
-    let [ours, base, theirs] = &versions;
-    let all_differ =
-        !ours.same_content(base) && !ours.same_content(theirs) && !base.same_content(theirs);
-    (all_differ && versions.iter().all(|it| it.kind == Kind::File)).then_some(versions)
 }
 
 impl Replay {
@@ -76,7 +65,7 @@ impl Replay {
         } else if same(present, change.new) || same(change.old, change.new) {
             present
         } else {
-            Some(*self.merged.get(&change.path).ok_or(())?)
+            return Err(());
         };
 
         if let (Some(result), Some(present)) = (&mut result, present)

@@ -11,7 +11,7 @@ mod step;
 mod tests;
 
 pub(crate) use commits::{Commit, Commits, ForcedPush, OwnEmails};
-pub(crate) use files::{Replay, is_identical, is_named, is_within, to_merge};
+pub(crate) use files::{Replay, is_identical, is_named, is_within};
 pub(crate) use ownership::{Evidence, holds};
 pub use step::{Effect, Left, Step};
 

@@ -77,28 +77,26 @@ fn named_paths_come_back_with_the_folders_that_they_need() {
     }
 }
 
-fn undo(before: &str, after: &str, now: &str, merged: &str) -> Result<Plan, Obstacle> {
+fn undo(before: &str, after: &str, now: &str) -> Result<Plan, Obstacle> {
     let replay = Replay {
         changes: changes(after, before),
-        merged: tree(merged).into_iter().collect(),
     };
     plan(&facts(now, before), &Scope::Replay(replay))
 }
 
 #[test]
 fn an_undo_keeps_every_later_edit() {
-    for (before, after, now, merged, expected) in [
-        ("a=1 b=1", "a=2 b=1", "a=2 b=3", "", "a=1 b=3"),
-        ("a=1", "a=2", "a=1", "", "a=1"),
-        ("a=1", "a=2", "a=3", "a=both", "a=both"),
-        ("a=1", "a=2", "a*=2", "", "a*=1"),
-        ("a=1", "a*=1", "a*=3", "", "a=3"),
-        ("", "d/ d/a=1", "d/ d/a=1", "", ""),
-        ("", "d/ d/a=1", "d/ d/a=1 d/mine=1", "", "d/ d/mine=1"),
-        ("d/ d/a=1 d/b=1", "d/ d/b=1", "", "", "d/ d/a=1"),
-        ("a=1", "a/ a/b=1", "a/ a/b=1", "", "a=1"),
+    for (before, after, now, expected) in [
+        ("a=1 b=1", "a=2 b=1", "a=2 b=3", "a=1 b=3"),
+        ("a=1", "a=2", "a=1", "a=1"),
+        ("a=1", "a=2", "a*=2", "a*=1"),
+        ("a=1", "a*=1", "a*=3", "a=3"),
+        ("", "d/ d/a=1", "d/ d/a=1", ""),
+        ("", "d/ d/a=1", "d/ d/a=1 d/mine=1", "d/ d/mine=1"),
+        ("d/ d/a=1 d/b=1", "d/ d/b=1", "", "d/ d/a=1"),
+        ("a=1", "a/ a/b=1", "a/ a/b=1", "a=1"),
     ] {
-        assert_leads_to(&undo(before, after, now, merged).unwrap(), now, expected);
+        assert_leads_to(&undo(before, after, now).unwrap(), now, expected);
     }
 }
 
@@ -112,7 +110,7 @@ fn an_undo_that_collides_with_a_later_edit_is_an_obstacle() {
         ("d/ d/a=1", "d/", "d=mine", "d"),
         ("a=1", "a/", "a/ a/mine=1", "a"),
     ] {
-        let obstacle = undo(before, after, now, "").unwrap_err();
+        let obstacle = undo(before, after, now).unwrap_err();
         assert_eq!(obstacle, Obstacle::Conflicts(vec![path.into()]), "{now}");
     }
 }

@@ -13,7 +13,7 @@ use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 /// Those of the files that `changes` would remove on the way to `point`, whose files are `target`.
-pub(super) fn find(
+pub(crate) fn find(
     tree: &WorkTree,
     point: &Point,
     target: &Snapshot,

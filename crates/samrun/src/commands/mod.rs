@@ -18,6 +18,7 @@ pub mod replay;
 pub mod report;
 pub mod run;
 pub mod schema;
+pub mod turns;
 pub mod usage;
 
 use crate::output::Output;

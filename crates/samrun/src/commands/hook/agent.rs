@@ -76,12 +76,15 @@ impl Hooks {
     }
 
     /// The shell command that calls samrun, given as one quoted word.
-    pub fn command(&self, program: &str) -> String {
-        match self.agent {
-            // It takes the shell's 127 as a veto, so a samrun that has gone would block every prompt.
-            Agent::Gemini => format!("{program} hook || true"),
-            _ => format!("{program} hook"),
-        }
+    pub fn command(program: &str) -> String {
+        // Gemini CLI and Copilot CLI take the shell's 127 as a veto, so a samrun that has moved would
+        // block them. Copilot CLI runs Claude Code's hooks too.
+        format!("{program} hook || true")
+    }
+
+    /// The seconds to ask for, where the agent would give an event's hook too few.
+    pub fn timeout(&self, event: &str) -> Option<u32> {
+        (self.agent == Agent::Codex && event == "Interrupt").then_some(3)
     }
 
     /// The setting that switches all hooks off, if these settings have it.

@@ -2,9 +2,9 @@
 
 use samrun_core::{Error, Result};
 use samrun_recovery::Cause;
-use samrun_recovery::conversation::Report;
+use samrun_turns::record::Report;
+use samrun_turns::{Kind, Task};
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 
@@ -19,20 +19,43 @@ const SUBJECTS: [&str; 6] = [
     "description",
     "pattern",
 ];
+/// Claude Code's tools that change no file, so that an edit during one is the user's.
+const READERS: [&str; 10] = [
+    "AskUserQuestion",
+    "EnterWorktree",
+    "ExitPlanMode",
+    "Glob",
+    "Grep",
+    "Read",
+    "TaskOutput",
+    "TodoWrite",
+    "WebFetch",
+    "WebSearch",
+];
+/// Those that start a subagent.
+const DELEGATES: [&str; 2] = ["Agent", "Task"];
 /// How Codex's patches name their files.
 const PATCH_HEADINGS: [&str; 3] = ["*** Add File: ", "*** Update File: ", "*** Delete File: "];
 
-/// The keys that all three agents send.
+/// The keys that say where an event belongs.
 #[derive(Deserialize)]
 #[serde(expecting = "an object with `hook_event_name`")]
 pub struct Event {
     hook_event_name: String,
-    pub cwd: Option<PathBuf>,
+    cwd: Option<PathBuf>,
     session_id: Option<String>,
+    /// Cursor's names for those two.
+    workspace_roots: Option<Vec<PathBuf>>,
+    conversation_id: Option<String>,
     /// Present if a subagent sent it.
-    agent_id: Option<IgnoredAny>,
+    agent_id: Option<Value>,
+    tool_use_id: Option<Value>,
+    background_tasks: Option<Value>,
     #[serde(skip)]
     words: Words,
+    /// The id under which the tool's command goes on in the background.
+    #[serde(skip)]
+    started: Option<String>,
 }
 
 /// What a label is made from. It is read apart, so that odd text costs the label and not the point.
@@ -46,6 +69,18 @@ struct Words {
     last_assistant_message: Option<String>,
 }
 
+/// Read apart too, since a tool's answer may be anything.
+#[derive(Deserialize)]
+struct Answer {
+    tool_response: Started,
+}
+
+#[derive(Deserialize)]
+struct Started {
+    #[serde(rename = "backgroundTaskId")]
+    task: String,
+}
+
 impl Event {
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         let text = String::from_utf8_lossy(bytes);
@@ -55,35 +90,108 @@ impl Event {
             Error::input(format!("standard input is not an agent's event: {cause}"))
         })?;
         event.words = serde_json::from_str(text).unwrap_or_default();
+        let answer = serde_json::from_str::<Answer>(text);
+        event.started = answer.ok().map(|it| it.tool_response.task);
         Ok(event)
+    }
+
+    /// The folder that the agent is in.
+    pub fn cwd(&self) -> Option<&Path> {
+        let root = self.workspace_roots.iter().flatten().next();
+        self.cwd.as_ref().or(root).map(PathBuf::as_path)
+    }
+
+    /// The file that the tool edits, if it names one by its full path.
+    pub fn file(&self) -> Option<&Path> {
+        let input = &self.words.tool_input;
+        let file = input["file_path"]
+            .as_str()
+            .or(input["notebook_path"].as_str());
+        file.map(Path::new).filter(|file| file.is_absolute())
     }
 
     /// Paths in the label start from `top`.
     pub fn report(&self, top: &Path) -> Report {
-        let words = &self.words;
-        let answer = words.last_assistant_message.as_deref();
+        let answer = self.words.last_assistant_message.as_deref();
+        let tool = self.tool(top);
         let (cause, label) = match self.hook_event_name.as_str() {
             // A subagent's prompt is part of the turn that started it.
-            "UserPromptSubmit" | "BeforeAgent" if self.agent_id.is_none() => {
-                let prompt = words.prompt.as_deref().filter(|it| !it.trim().is_empty());
+            "UserPromptSubmit" | "BeforeAgent" | "beforeSubmitPrompt"
+                if self.agent_id.is_none() =>
+            {
+                let prompt = self
+                    .words
+                    .prompt
+                    .as_deref()
+                    .filter(|it| !it.trim().is_empty());
                 (Cause::TurnStart, prompt.unwrap_or("prompt").to_owned())
             }
-            "PreToolUse" | "BeforeTool" => {
-                (Cause::BeforeTool, format!("before {}", self.tool(top)))
+            "PreToolUse" | "BeforeTool" | "preToolUse" => {
+                (Cause::BeforeTool, format!("before {tool}"))
             }
-            "PostToolUse" | "AfterTool" => (Cause::Tool, self.tool(top)),
-            "PostToolUseFailure" => (Cause::Tool, format!("failed {}", self.tool(top))),
-            "Stop" | "AfterAgent" => (Cause::TurnEnd, titled("stop", answer)),
+            "PostToolUse" | "AfterTool" | "postToolUse" => (Cause::Tool, tool.clone()),
+            "PostToolUseFailure" | "postToolUseFailure" => (Cause::Tool, format!("failed {tool}")),
+            "Stop" | "AfterAgent" | "stop" => (Cause::TurnEnd, titled("stop", answer)),
             "StopFailure" => (Cause::TurnEnd, titled("error", answer)),
             "Interrupt" => (Cause::TurnEnd, "interrupted".to_owned()),
             other => (Cause::Event, other.to_owned()),
         };
 
+        let conversation = self.session_id.as_ref().or(self.conversation_id.as_ref());
+        let event = samrun_turns::Event {
+            conversation: conversation.map(|id| shortened(id)),
+            subagent: self.agent_id.as_ref().map(name),
+            kind: self.kind(cause),
+            label: match cause {
+                Cause::TurnStart => shortened(&label),
+                Cause::BeforeTool | Cause::Tool => shortened(&tool),
+                _ => String::new(),
+            },
+            ..Default::default()
+        };
         Report {
+            event,
             cause,
             label: shortened(&label),
-            conversation: self.session_id.as_deref().map(shortened),
         }
+    }
+
+    fn kind(&self, cause: Cause) -> Kind {
+        let tool = self.words.tool_name.as_deref().unwrap_or_default();
+        let (id, delegates) = (
+            self.tool_use_id.as_ref().map(name),
+            DELEGATES.contains(&tool),
+        );
+        let is_in_background = self.words.tool_input["run_in_background"] == true && !delegates;
+
+        match cause {
+            Cause::TurnStart => self.notice().unwrap_or(Kind::Prompt),
+            Cause::BeforeTool | Cause::Tool if READERS.contains(&tool) => Kind::Other,
+            Cause::BeforeTool => Kind::ToolBegan { id, delegates },
+            Cause::Tool => Kind::ToolEnded {
+                id,
+                background: self.started.clone().or(is_in_background.then(String::new)),
+            },
+            Cause::TurnEnd if self.agent_id.is_none() => {
+                let listed = self.background_tasks.as_ref().and_then(Value::as_array);
+                Kind::Stop {
+                    running: listed.map(|tasks| tasks.iter().filter_map(running_task).collect()),
+                }
+            }
+            _ => Kind::Other,
+        }
+    }
+
+    /// Claude Code reports the end of a background task as a prompt.
+    fn notice(&self) -> Option<Kind> {
+        let prompt = self.words.prompt.as_deref()?.trim_start();
+        let notice = prompt.strip_prefix("<task-notification>")?;
+        let id = notice
+            .split_once("<task-id>")
+            .and_then(|(_, it)| it.split_once("</task-id>"));
+        Some(Kind::Notice {
+            task: id.map(|(id, _)| id.to_owned()),
+        })
     }
 
     /// As in "Bash: npm test" and "Edit: src/main.rs".
@@ -104,6 +212,23 @@ impl Event {
             .map(|subject| subject.strip_prefix(&inside).unwrap_or(subject));
         titled(name, Some(&Vec::from_iter(subjects).join(", ")))
     }
+}
+
+/// An id, be it text or a number.
+fn name(id: &Value) -> String {
+    id.as_str().map_or_else(|| id.to_string(), str::to_owned)
+}
+
+fn running_task(task: &Value) -> Option<Task> {
+    let has_ended = ["completed", "failed", "killed"]
+        .map(Value::from)
+        .contains(&task["status"]);
+    let about = task["command"].as_str().or(task["description"].as_str());
+    (!has_ended).then(|| Task {
+        id: name(&task["id"]),
+        is_subagent: task["type"] == "subagent",
+        label: shortened(&titled("in the background", about)),
+    })
 }
 
 fn patched_file(line: &str) -> Option<&str> {

@@ -1,4 +1,5 @@
-//! What went wrong in hooks, where nobody was looking, kept for the next `phase saved`.
+//! What went wrong in hooks, where nobody was looking, kept for the next `log`, `undo` or
+//! `phase saved`.
 //!
 //! The log is text for people, a time and a message on each line. It lies beside the store and not
 //! in it, since the store may be what is broken.

@@ -1,6 +1,7 @@
 //! `samrun hook install` and `uninstall`
 
 use super::agent::Hooks;
+use super::exclude;
 use super::expire::describe_limits;
 use super::settings::Settings;
 use crate::cli::Exit;
@@ -47,6 +48,7 @@ struct SettingsFile {
     /// `None` if there is no file.
     text: Option<String>,
     store: Folder,
+    repo: Repo,
 }
 
 impl SettingsFile {
@@ -64,9 +66,10 @@ impl SettingsFile {
                 .to_string(),
             path,
             text: None,
-            store: Service::open_read_only(repo, Options::default())?
+            store: Service::open_read_only(repo.clone(), Options::default())?
                 .home
                 .folder,
+            repo,
         };
         if file.path.symlink_metadata().is_err() {
             return Ok(file);
@@ -156,7 +159,7 @@ pub(super) fn install(hooks: &'static Hooks, repo: Repo, context: &Context) -> R
     repo.check_layout()?;
     let config = super::config(&repo, context)?;
     let file = SettingsFile::open(hooks, repo)?;
-    let command = hooks.command(&program()?);
+    let command = Hooks::command(&program()?);
 
     let settings = file.settings()?;
     let changed = !settings.is_installed(&command);
@@ -165,6 +168,11 @@ pub(super) fn install(hooks: &'static Hooks, repo: Repo, context: &Context) -> R
     }
 
     let (out, name) = (&context.out, &file.name);
+    if !exclude::hide(&file.repo, hooks.settings_file)? {
+        out.warn(format!(
+            "git does not ignore {name}, which now holds this machine's path to samrun"
+        ));
+    }
     if let Some(key) = hooks.switched_off_by(&settings.value()) {
         out.warn(format!("`{key}` in {name} switches every hook off"));
     }
@@ -232,6 +240,12 @@ pub(super) fn uninstall(hooks: &'static Hooks, repo: Repo, context: &Context) ->
         let _ = fs::remove_dir(folder);
     }
     file.store.remove(&file.receipt_name())?;
+
+    // All worktrees share one list of what git ignores.
+    let stores = Folder::of_each(&file.repo)?;
+    if !(stores.iter()).any(|(_, store)| store.dir.join(file.receipt_name()).exists()) {
+        exclude::unhide(&file.repo, hooks.settings_file)?;
+    }
 
     context.out.say(sentence);
     let summary = InstallSummary {

@@ -2,6 +2,7 @@
 
 mod agent;
 mod event;
+mod exclude;
 mod expire;
 pub mod failures;
 mod install;

@@ -11,7 +11,8 @@ use samrun_core::error::Cannot;
 use samrun_core::text::one_line;
 use samrun_core::{Error, Result};
 use samrun_pipeline::service::{Options, Service};
-use samrun_recovery::{Repo, WorkTree, conversation};
+use samrun_recovery::{Repo, WorkTree};
+use samrun_turns::record;
 use std::io::{IsTerminal, Read};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
@@ -30,7 +31,6 @@ struct Place {
 
 impl Place {
     fn of(repo: Repo) -> Self {
-        let repo = project_around(&repo).unwrap_or(repo);
         let owner = WorkTree::owner_of(&repo);
         Self {
             is_isolated: owner.is_some(),
@@ -39,13 +39,43 @@ impl Place {
     }
 }
 
-/// Claude Code's `cwd` follows its shell. When that enters a submodule or a nested repository, the
-/// turn still belongs to the project, whose points hold those too. They hold no other worktree.
-fn project_around(repo: &Repo) -> Option<Repo> {
-    let folder = std::env::var_os("CLAUDE_PROJECT_DIR")?;
-    let project = repository(Some(Path::new(&folder))).ok()?;
-    let is_nested = repo.top.starts_with(&project.top) && repo.common_dir != project.common_dir;
-    is_nested.then_some(project)
+/// The repository that holds a path, which the agent may have just removed or not yet made.
+fn around(path: &Path) -> Result<Repo> {
+    repository(path.ancestors().find(|folder| folder.is_dir()))
+}
+
+/// The work trees that get the event. Claude Code's `cwd` follows its shell, but the turn still
+/// belongs to the project, whose points also hold its submodules and nested repositories.
+fn places(event: Option<&Event>) -> Result<Vec<Place>> {
+    let at_cwd = event
+        .and_then(Event::cwd)
+        .map_or_else(|| repository(None), around);
+    let project = std::env::var_os("CLAUDE_PROJECT_DIR");
+    let project = project.and_then(|folder| repository(Some(Path::new(&folder))).ok());
+
+    let mut repos = match (at_cwd, project) {
+        (Ok(repo), Some(project))
+            if repo.common_dir != project.common_dir && WorkTree::owner_of(&repo).is_none() =>
+        {
+            match repo.top.starts_with(&project.top) {
+                true => vec![project],
+                false => vec![project, repo],
+            }
+        }
+        (Ok(repo), _) | (Err(_), Some(repo)) => vec![repo],
+        (Err(error), None) => return Err(error),
+    };
+
+    // From one worktree, a tool can edit a file of another.
+    if let Some(edited) = event.and_then(Event::file).and_then(|it| around(it).ok()) {
+        for repo in repos
+            .iter_mut()
+            .filter(|it| it.common_dir == edited.common_dir)
+        {
+            *repo = edited.clone();
+        }
+    }
+    Ok(repos.into_iter().map(Place::of).collect())
 }
 
 pub(super) fn run(dir: Option<&Path>, context: &Context) {
@@ -60,22 +90,40 @@ fn receive(dir: Option<&Path>, context: &Context) {
     }
 
     let event = read_event();
-    let cwd = event.as_ref().ok().and_then(|event| event.cwd.as_deref());
-    // An agent's shell may stand in a folder that it has just removed.
-    let nearest = cwd.and_then(|cwd| cwd.ancestors().find(|folder| folder.exists()));
-    let place = repository(dir.or(nearest)).map(Place::of);
-
-    let failure = match (&event, &place) {
-        (Err(error), _) | (_, Err(error)) => error.clone(),
-        (Ok(event), Ok(place)) => {
-            match catch_unwind(AssertUnwindSafe(|| save(event, place, context))) {
-                Ok(Ok(())) => return,
-                Ok(Err(error)) => error,
-                Err(panic) => failures::of_panic(&*panic),
-            }
-        }
+    let places = match dir {
+        Some(_) => repository(dir).map(|repo| vec![Place::of(repo)]),
+        None => places(event.as_ref().ok()),
     };
-    let home = place.as_ref().ok().map(|place| &place.home);
+    let places = match (places, &event) {
+        (Ok(places), _) => places,
+        (Err(error), event) => return complain_of(event.as_ref().err().unwrap_or(&error), None),
+    };
+
+    for place in &places {
+        let saved = match &event {
+            Ok(event) => catch_unwind(AssertUnwindSafe(|| save(event, place, context)))
+                .unwrap_or_else(|panic| Err(failures::of_panic(&*panic))),
+            Err(error) => {
+                note_unseen(&samrun_turns::Event::default(), place);
+                Err(error.clone())
+            }
+        };
+        if let Err(error) = saved {
+            complain_of(&error, Some(&place.home));
+        }
+    }
+}
+
+/// Even with no point, the timeline must know that something happened.
+fn note_unseen(event: &samrun_turns::Event, place: &Place) {
+    if !place.is_isolated
+        && let Err(error) = record::note(&place.home, event)
+    {
+        tracing::debug!(%error, "the journal lacks this event too");
+    }
+}
+
+fn complain_of(failure: &Error, home: Option<&Repo>) {
     complain(home, &format!("no point was made: {failure}"));
 }
 
@@ -96,11 +144,13 @@ fn complain(home: Option<&Repo>, message: &str) {
 fn save(event: &Event, place: &Place, context: &Context) -> Result<()> {
     let home = &place.home;
     let config = super::config(home, context);
-    let (options, wait) = match &config {
-        Ok(config) => (options(config), config.hook.wait),
-        Err(broken) => (options_despite(broken, home)?, None),
+    let options = match &config {
+        Ok(config) => Ok(options(config)),
+        Err(broken) => options_despite(broken, home),
     };
-    let service = Service::open_read_only(home.clone(), options)?;
+    let service = options
+        .and_then(|options| Service::open_read_only(home.clone(), options))
+        .inspect_err(|_| note_unseen(&event.report(&home.top).event, place))?;
 
     let mut tree = service.home.clone();
     if place.is_isolated {
@@ -109,9 +159,10 @@ fn save(event: &Event, place: &Place, context: &Context) -> Result<()> {
         tree = found.transpose()?.flatten().ok_or_else(closed)?;
     }
 
+    let wait = config.as_ref().ok().and_then(|it| it.hook.wait);
     let wait = wait.map_or(DEFAULT_WAIT, |wait| wait.0);
-    let made = conversation::record(&tree, event.report(&tree.repo.top), wait)?;
-    if made.is_some()
+    let made = record::record(&tree, event.report(&tree.repo.top), wait)?;
+    if made
         && let Ok(Config { hook, .. }) = &config
         && let Err(error) = expire::start_if_due(&service.home, hook, context)
     {
@@ -124,7 +175,7 @@ fn save(event: &Event, place: &Place, context: &Context) -> Result<()> {
 /// names would be read, so the last point's exclusions stand in.
 fn options_despite(broken: &Error, home: &Repo) -> Result<Options> {
     let service = Service::open_read_only(home.clone(), Options::default())?;
-    let Some(exclude) = conversation::last_exclusions(&service.home)? else {
+    let Some(exclude) = record::last_exclusions(&service.home)? else {
         return Err(broken.clone());
     };
 

@@ -119,7 +119,12 @@ impl Settings {
             check_once(&hooks, event)?;
             let not_a_list = || Error::input(format!("`hooks.{event}` is not a list"));
             let groups = hooks.array_value_or_create(event).ok_or_else(not_a_list)?;
-            groups.append(json!({ "hooks": [{ "type": "command", "command": command }] }));
+            groups.append(match self.hooks.timeout(event) {
+                Some(seconds) => json!({
+                    "hooks": [{ "type": "command", "command": command, "timeout": seconds }]
+                }),
+                None => json!({ "hooks": [{ "type": "command", "command": command }] }),
+            });
         }
         Ok(())
     }

@@ -9,6 +9,8 @@ mod points;
 mod story;
 mod way_back;
 
+pub(super) use way_back::{Report, Target};
+
 use super::{Context, here, repository};
 use crate::cli::Exit;
 use samrun_core::config::Config;
@@ -61,10 +63,7 @@ enum Verb {
 
 impl Phase {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        let here = Here {
-            repo: repository(self.repo.as_deref())?,
-            context,
-        };
+        let here = Here::new(self.repo.as_deref(), context)?;
         match self.verb {
             Verb::Save(save) => save.run(&here),
             Verb::Saved => points::list(&here),
@@ -83,9 +82,9 @@ impl Phase {
 }
 
 /// The repository that a verb works on, and where its output goes.
-struct Here<'a> {
-    repo: Repo,
-    context: &'a Context,
+pub(super) struct Here<'a> {
+    pub repo: Repo,
+    pub context: &'a Context,
 }
 
 pub(super) fn options(config: &Config) -> Options {
@@ -106,7 +105,13 @@ fn config_text(root: &Root) -> Result<String> {
     }
 }
 
-impl Here<'_> {
+impl<'a> Here<'a> {
+    /// The repository at `--repo`, or else here.
+    pub fn new(dir: Option<&Path>, context: &'a Context) -> Result<Self> {
+        let repo = repository(dir)?;
+        Ok(Self { repo, context })
+    }
+
     fn root(&self) -> Result<Root> {
         let root = self.context.root_near(&self.repo.top)?;
         Ok(root.unwrap_or_else(|| Root::bare(self.repo.top.clone())))
@@ -125,7 +130,7 @@ impl Here<'_> {
         )
     }
 
-    fn open_read_only(&self) -> Result<Service> {
+    pub fn open_read_only(&self) -> Result<Service> {
         Service::open_read_only(self.repo.clone(), options(&self.config_or_defaults()))
     }
 
@@ -139,7 +144,7 @@ impl Here<'_> {
         self.open_locked_with(options(&self.config_or_defaults()))
     }
 
-    fn take_unless(&self, dry_run: bool) -> Result<Service> {
+    pub fn take_unless(&self, dry_run: bool) -> Result<Service> {
         if dry_run {
             self.open_read_only()
         } else {
@@ -147,7 +152,7 @@ impl Here<'_> {
         }
     }
 
-    fn warn(&self, warnings: impl IntoIterator<Item = String>) {
+    pub fn warn(&self, warnings: impl IntoIterator<Item = String>) {
         for warning in warnings {
             self.context.out.warn(warning);
         }
@@ -162,7 +167,7 @@ impl Here<'_> {
 
     /// Paths as a person typed them, from the top of the work tree. As in git they start from the
     /// current folder; from outside the repository, they start from its top.
-    fn paths(&self, typed: &[PathBuf]) -> Result<Vec<Vec<u8>>> {
+    pub fn paths(&self, typed: &[PathBuf]) -> Result<Vec<Vec<u8>>> {
         let (top, current) = (&self.repo.top, here()?);
         let base = if current.starts_with(top) {
             &current

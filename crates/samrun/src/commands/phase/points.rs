@@ -11,6 +11,7 @@ use samrun_pipeline::service::{Service, store_notice};
 use samrun_recovery::leftovers::{OtherStore, other_stores};
 use samrun_recovery::upkeep::{self, Described, Selection};
 use samrun_recovery::{Cause, Point};
+use samrun_turns::expiry::forget_pruned;
 use serde::Serialize;
 use std::time::Duration;
 
@@ -168,7 +169,7 @@ fn other_store_notice(store: &OtherStore) -> String {
     let size = HumanBytes(store.bytes);
     match &store.worktree {
         Some(name) if store.is_abandoned => format!(
-            "the removed worktree `{name}` has left {size} of points; a bare `samrun phase prune` deletes them"
+            "the removed worktree `{name}` has left {size} of points; `samrun log TURN --patch` shows its work, and a bare `samrun phase prune` deletes them"
         ),
         Some(name) => {
             format!("the worktree `{name}` has {size} of its own points; prune them there")
@@ -206,7 +207,10 @@ impl Prune {
             names => Selection::Named(names),
         };
         let service = here.open_locked()?;
+        // Before too, while an older store's turns can still be counted.
+        forget_pruned(&service.home)?;
         let pruned = service.prune(selection)?;
+        forget_pruned(&service.home)?;
 
         let bytes = upkeep::size(&service.home);
         here.warn(store_notice(bytes));

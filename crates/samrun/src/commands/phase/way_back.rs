@@ -2,13 +2,12 @@
 
 use super::Here;
 use crate::cli::Exit;
-use crate::commands::ending;
+use crate::commands::{ending, turns};
 use samrun_core::Result;
-use samrun_core::text::{count, one_line};
+use samrun_core::text::one_line;
 use samrun_pipeline::service::{Failed, Service};
-use samrun_recovery::Cause;
-use samrun_recovery::conversation::undo::{LastTurn, last_turn};
 use samrun_recovery::restore::Restored;
+use samrun_recovery::{Cause, Point};
 use serde::Serialize;
 use std::path::PathBuf;
 
@@ -69,7 +68,8 @@ impl Restore {
         let point = match service.point_to_restore(self.id.as_deref()) {
             Err(none) if self.id.is_none() && !paths.is_empty() => {
                 let mut points = service.home.points().newest_first()?;
-                points.find(|point| !point.isolated).ok_or(none)?
+                let is_wanted = |it: &Point| !it.isolated && it.about.cause != Cause::AfterUndo;
+                points.find(is_wanted).ok_or(none)?
             }
             found => found?,
         };
@@ -82,6 +82,7 @@ impl Restore {
                 restored.tree.repo.top.display()
             ),
             target: Target::Restored(&point.id),
+            turn: None,
             is_whole: paths.is_empty(),
             dry_run: self.dry_run,
         };
@@ -91,7 +92,7 @@ impl Restore {
 
 #[derive(clap::Args)]
 pub struct Undo {
-    /// The point before the changes [default: the start of an agent's last turn that changed a file]
+    /// The point before the changes [default: as `samrun undo`]
     #[arg(requires = "to")]
     from: Option<String>,
     /// The point after them
@@ -103,79 +104,32 @@ pub struct Undo {
 
 impl Undo {
     pub(super) fn run(self, here: &Here) -> Result<Exit> {
+        let Some((from, to)) = self.from.zip(self.to) else {
+            return turns::last_turn(self.dry_run, here);
+        };
+
         let service = here.take_unless(self.dry_run)?;
         let points = service.home.points();
-        let (from, to, undone) = match self.from.zip(self.to) {
-            Some((from, to)) => {
-                let (from, to) = (points.find(&from)?, points.find(&to)?);
-                let undone = service.undo(&from, &to)?;
-                undone.note_undone(&from, &to)?;
-                (from, to, undone)
-            }
-            None => {
-                let turn = last_turn(&service.home)?;
-                introduce(&turn, here);
-                let undone = service.undo(&turn.from, &turn.to)?;
-                turn.note_undone(&undone)?;
-                (turn.from, turn.to, undone)
-            }
-        };
-
-        let report = Report {
-            sentence: format!("undid the changes to files from {} to {}", from.id, to.id),
-            target: Target::Undone {
-                from: &from.id,
-                to: &to.id,
-            },
-            is_whole: false,
-            dry_run: self.dry_run,
-        };
-        Ok(report.show(&undone, &service, here))
-    }
-}
-
-/// Says which turn it is, and what an undo of its files will not take.
-fn introduce(turn: &LastTurn, here: &Here) {
-    let (from, to, out) = (&turn.from, &turn.to, &here.context.out);
-    let prompt = from.about.label.as_deref().unwrap_or_default();
-    out.say(one_line(&format!("the turn: {prompt}")));
-
-    if to.about.cause != Cause::TurnEnd {
-        out.warn(format!(
-            "that turn never stopped, so what changed after its last point stays; `samrun phase diff {}` shows it",
-            to.id
-        ));
-    }
-    if turn.spared > 0 {
-        out.warn(format!(
-            "what another conversation or an undo changed meanwhile stays, in {}",
-            count(turn.spared, "more file")
-        ));
-    }
-    for path in &turn.vanished {
-        out.warn(format!(
-            "that turn removed {path}, which no point holds, so it does not come back"
-        ));
-    }
-    if from.head != to.head {
-        out.warn(format!(
-            "HEAD moved in that turn, and commits stay; `samrun phase restore {}` brings back the whole state before it",
-            from.id
-        ));
+        let from = points.find(&from)?;
+        let to = points.find_after(&to, &from)?;
+        let undo = samrun_turns::undo::between(&service.home, &from, &to)?;
+        turns::write(undo, None, self.dry_run, &service, here)
     }
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "snake_case")]
-enum Target<'a> {
+pub enum Target<'a> {
     Restored(&'a str),
-    Undone { from: &'a str, to: &'a str },
+    Undone { from: &'a str, to: Option<&'a str> },
 }
 
 #[derive(Serialize)]
 struct RestoreSummary<'a> {
     #[serde(flatten)]
     target: Target<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    turn: Option<u64>,
     saved: Option<&'a str>,
     /// The work tree that was changed.
     path: &'a str,
@@ -185,16 +139,17 @@ struct RestoreSummary<'a> {
 }
 
 /// How a restore or an undo ends.
-struct Report<'a> {
+pub struct Report<'a> {
     /// What to say if all went as planned.
-    sentence: String,
-    target: Target<'a>,
-    is_whole: bool,
-    dry_run: bool,
+    pub sentence: String,
+    pub target: Target<'a>,
+    pub turn: Option<u64>,
+    pub is_whole: bool,
+    pub dry_run: bool,
 }
 
 impl Report<'_> {
-    fn show(self, restored: &Restored, service: &Service, here: &Here) -> Exit {
+    pub fn show(self, restored: &Restored, service: &Service, here: &Here) -> Exit {
         let (out, applied) = (&here.context.out, &restored.applied);
         ending::list_plan(applied, self.dry_run, out);
         here.warn(service.side_points(applied));
@@ -205,7 +160,7 @@ impl Report<'_> {
                 .saved
                 .as_deref()
                 .map(|id| service.restore_command(id, &[])),
-            false => service.command_for_files(applied),
+            false => service.command_for_files(restored),
         };
         let mut sentence = match (self.dry_run, problems.is_empty()) {
             (true, _) => "a dry run, which changed nothing".to_owned(),
@@ -228,6 +183,7 @@ impl Report<'_> {
             "summary",
             &RestoreSummary {
                 target: self.target,
+                turn: self.turn,
                 saved: applied.saved.as_deref(),
                 path: &restored.tree.repo.top.to_string_lossy(),
                 problems: &problems,

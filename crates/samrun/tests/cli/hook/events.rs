@@ -28,8 +28,9 @@ fn saved_tells_the_conversation() {
         turn-start   HEAD     0 files SIZE  > Thanks
         turn-end     HEAD     0 files SIZE      stop
         undo         HEAD     0 files SIZE  before undoing: Fix the login
+        after-undo   HEAD     2 files SIZE
         points made by hooks expire after 14 days or beyond 512 MiB (`[hook]` in samrun.toml)
-        8 points; the store takes SIZE
+        9 points; the store takes SIZE
         ");
     });
 }

@@ -29,7 +29,7 @@ fn five_large_turns() -> Sandbox {
     play(
         &repo,
         "for n in 1 2 3 4 5; do
-           prompt $n; head -c 300000 /dev/urandom > data; cp data ../data-$n; stop
+           turn $n 'head -c 300000 /dev/urandom > data'; cp data ../data-$n
            if [ $n = 2 ]; then samrun phase save mine; fi
          done",
     );
@@ -51,20 +51,33 @@ fn a_hook_has_old_points_expire_in_the_background() {
     play(&repo, "rm samrun.toml .git/samrun/expiry.json; prompt new");
     let has_finished = || repo.dir.join(".git/samrun/expiry.json").exists();
     wait_until("the expiry has finished", has_finished);
-    assert_eq!(points(&repo), ["save mine", "undo", "turn-start new"]);
+    assert_eq!(
+        points(&repo),
+        [
+            "save mine",
+            "undo before undoing: old",
+            "after-undo",
+            "turn-start new"
+        ]
+    );
     repo.sh("samrun phase restore mine -- notes; grep old notes");
 }
 
 #[test]
 fn a_hook_that_finds_the_room_used_up_has_the_oldest_points_expire() {
     let repo = five_large_turns();
-    play(&repo, "echo hook.keep-mib = 0 > samrun.toml; stop");
+    play(&repo, "echo hook.keep-mib = 0 > samrun.toml; prompt 6");
     let has_finished = || repo.dir.join(".git/samrun/expiry.json").exists();
     wait_until("the expiry has finished", has_finished);
 
+    let last_that_acted = [
+        "turn-start 5",
+        "tool Bash: head -c 300000 /dev/urandom > data",
+        "turn-end stop",
+    ];
     assert_eq!(
         points(&repo),
-        ["save mine", "turn-start 5", "turn-end stop"]
+        [&["save mine"], &last_that_acted[..], &["turn-start 6"]].concat()
     );
     assert!(store_size(&repo) < 1_000_000);
     repo.sh("samrun phase undo; cmp data ../data-4");
@@ -81,11 +94,11 @@ fn only_what_no_other_point_needs_counts_towards_the_limit() {
     play(
         &repo,
         "rm samrun.toml
-         for n in 6 7; do prompt $n; head -c 300000 /dev/urandom > data; stop; done
+         for n in 6 7; do turn $n 'head -c 300000 /dev/urandom > data'; done
          echo hook.keep-mib = 1 > samrun.toml",
     );
     repo.run(&["hook", "expire"]).exits(0);
-    assert_eq!(points(&repo)[..2], ["save mine", "turn-end stop"]);
+    assert_eq!(points(&repo)[..2], ["save mine", "turn-start 5"]);
     repo.sh("samrun phase restore 5 -- data; cmp data ../data-4");
     repo.run(&["phase", "restore", "4"]).exits(2);
 }

@@ -87,7 +87,7 @@ fn a_broken_config_keeps_the_last_exclusions_or_else_makes_no_point() {
     repo.write("samrun.toml", "exclude = ['.env']");
     assert_eq!(hook(&repo, "hook", PROMPT), "");
     repo.write("samrun.toml", "wrecked").write(".env", "new");
-    let said = hook(&repo, "hook", r#"{"hook_event_name":"Stop"}"#);
+    let said = hook(&repo, "hook", r#"{"hook_event_name":"PostToolUse"}"#);
     assert!(said.contains("going on with what the last point excluded"));
 
     repo.run(&["phase", "undo"]).exits(0);

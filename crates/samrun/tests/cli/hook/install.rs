@@ -101,7 +101,7 @@ fn all_that_was_there_stays_and_uninstall_gives_back_the_same_bytes() {
         );
         // The path is quoted where the build's folder has a space in its name.
         let unquoted = command(&after, "Stop").replace('\'', "");
-        assert!(unquoted.ends_with("/samrun hook"), "{unquoted}");
+        assert!(unquoted.ends_with("/samrun hook || true"), "{unquoted}");
         if *text == windows {
             assert!(written.starts_with('\u{FEFF}'));
             assert!(!written.replace("\r\n", "").contains('\n'));
@@ -211,9 +211,9 @@ fn a_stored_receipt_opens_and_a_newer_one_is_refused() {
     };
     repo.write(CLAUDE, after);
 
-    receipt(3);
+    receipt(4);
     assert_snapshot!(uninstall(&repo, "claude").exits(2).transcript(), @r"
-    error: [OUTSIDE]/my prøject/.git/samrun/installed/claude.json: a newer samrun wrote this (format version 3, and this one reads 2)
+    error: [OUTSIDE]/my prøject/.git/samrun/installed/claude.json: a newer samrun wrote this (format version 4, and this one reads 3)
     hint: upgrade samrun
     ");
 

@@ -42,8 +42,8 @@ fn it_takes_the_last_turn_that_changed_a_file_and_keeps_the_users_edits() {
     removed new/x
     restored notes
     restored untracked
-    undid the changes to files from [POINT 1] to [POINT 2]; what was there is saved as [POINT 3]
-      `samrun phase restore [POINT 3] -- .env new notes untracked` brings it back
+    undid turn 1; what was there is saved as [POINT 1]
+      `samrun redo [POINT 1]` brings it back
     ");
 
     assert_eq!(notes(&repo), "before 2 3 4 5 6 7 8 after");
@@ -109,8 +109,8 @@ fn turns_that_were_taken_back_by_name_are_passed_over() {
     assert_snapshot!(undo(&repo).exits(0).transcript(), @r"
     the turn: one
     restored notes
-    undid the changes to files from [POINT 1] to [POINT 2]; what was there is saved as [POINT 3]
-      `samrun phase restore [POINT 3] -- notes` brings it back
+    undid turn 1; what was there is saved as [POINT 1]
+      `samrun redo [POINT 1]` brings it back
     ");
 
     assert_eq!(notes(&repo), "1 2 3 4 5 6 7 8 9");
@@ -153,9 +153,8 @@ fn a_turn_that_never_stopped_ends_at_its_last_tool() {
     assert_snapshot!(undo(&repo).exits(0).transcript(), @r"
     the turn: cut
     restored notes
-    undid the changes to files from [POINT 1] to [POINT 2]; what was there is saved as [POINT 3]
-      `samrun phase restore [POINT 3] -- notes` brings it back
-    warning: that turn never stopped, so what changed after its last point stays; `samrun phase diff [POINT 2]` shows it
+    undid turn 1; what was there is saved as [POINT 1]
+      `samrun redo [POINT 1]` brings it back
     ");
 
     assert_eq!(notes(&repo), "1 2 3 4 mine 6 7 8 9");
@@ -166,28 +165,32 @@ fn changes_that_no_hook_reported_are_not_guessed_at() {
     let repo = project();
     play(&repo, "turn one 'line 1 one'; prompt killed; rm .env");
 
-    let refused = undo(&repo).exits(3).says("the last turn never stopped");
-    let command = refused.stderr.split('`').nth(3).unwrap();
-    repo.sh(&command.replace("PATH", ".env"));
+    let refused = undo(&repo).exits(3);
+    assert_snapshot!(refused.transcript(), @r"
+    refused: it is unknown whether turn 2 (killed) or someone else changed .env, during a turn that reported nothing
+    hint: `samrun undo 2 --all` takes back all that changed then, and `samrun undo 2 -- PATH` only some files; `samrun undo 1` takes an earlier turn instead
+    ");
+
+    repo.sh(refused.stderr.split('`').nth(1).unwrap());
     assert_eq!(repo.read(".env"), "secret\n");
 
     assert_snapshot!(undo(&repo).exits(0).transcript(), @r"
     the turn: one
     restored notes
-    undid the changes to files from [POINT 1] to [POINT 2]; what was there is saved as [POINT 3]
-      `samrun phase restore [POINT 3] -- notes` brings it back
+    undid turn 1; what was there is saved as [POINT 1]
+      `samrun redo [POINT 1]` brings it back
     ");
 }
 
 #[test]
-fn work_after_a_stop_is_a_turn_of_its_own() {
+fn work_after_a_stop_belongs_to_the_same_prompt() {
     let repo = project();
     play(
         &repo,
         "turn one 'line 1 one'; line 5 mine; tool 'line 9 more'; stop",
     );
     undo(&repo).exits(0);
-    assert_eq!(notes(&repo), "one 2 3 4 mine 6 7 8 9");
+    assert_eq!(notes(&repo), "1 2 3 4 mine 6 7 8 9");
 }
 
 #[test]
@@ -205,9 +208,8 @@ fn of_two_conversations_at_once_it_takes_one_and_then_the_other() {
     the turn: first
     removed dir/a
     restored notes
-    undid the changes to files from [POINT 1] to [POINT 2]; what was there is saved as [POINT 3]
-      `samrun phase restore [POINT 3] -- dir/a notes` brings it back
-    warning: what another conversation or an undo changed meanwhile stays, in 2 more files
+    undid turn 1; what was there is saved as [POINT 1]
+      `samrun redo [POINT 1]` brings it back
     ");
 
     assert_eq!(notes(&repo), "1 2 3 4 b 6 7 8 9");
@@ -218,9 +220,8 @@ fn of_two_conversations_at_once_it_takes_one_and_then_the_other() {
     restored .env
     removed dir/b
     restored notes
-    undid the changes to files from [POINT 1] to [POINT 2]; what was there is saved as [POINT 3]
-      `samrun phase restore [POINT 3] -- .env dir/b notes` brings it back
-    warning: what another conversation or an undo changed meanwhile stays, in 1 more file
+    undid turn 2; what was there is saved as [POINT 1]
+      `samrun redo [POINT 1]` brings it back
     ");
 
     assert_eq!(repo.sh("git status --porcelain; cat .env"), "secret");
@@ -233,9 +234,9 @@ fn two_conversations_in_the_same_line_are_a_conflict() {
         &repo,
         "prompt first; tool 'line 1 a'; WHO=b turn second 'line 1 b'; stop",
     );
-    assert_snapshot!(undo(&repo).exits(3).transcript(), @r"
+    assert_snapshot!(repo.run(&["undo", "1"]).exits(3).transcript(), @r"
     refused: later edits collide with that change in notes
-    hint: edit those files by hand; `samrun phase diff` shows what changed between two points
+    hint: `samrun log 1 --patch` shows what turn 1 did; edit those files by hand, and take back the others with `samrun undo 1 -- PATH`
     ");
 
     assert_eq!(repo.sh("head -n 1 notes"), "b");
@@ -250,7 +251,8 @@ fn it_names_what_it_cannot_take_back() {
          turn ship 'line 1 one; git commit -qm one notes; rm build'",
     );
     undo(&repo)
-        .exits(0)
+        .exits(3)
         .says("HEAD moved in that turn, and commits stay")
-        .says("that turn removed build, which no point holds");
+        .says("build: it was removed, and no point holds it");
+    assert_eq!(notes(&repo), "1 2 3 4 5 6 7 8 9");
 }

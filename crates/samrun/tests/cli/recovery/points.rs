@@ -24,7 +24,7 @@ pub fn printed_command(ran: &Ran) -> String {
     let said = format!("{}{}", ran.stdout, ran.stderr);
     let command = said
         .split('`')
-        .find(|part| part.starts_with("samrun phase restore"));
+        .find(|part| part.starts_with("samrun phase restore") || part.starts_with("samrun redo"));
     command.expect(&said).to_owned()
 }
 

@@ -50,7 +50,7 @@ fn a_newer_format_is_refused_and_left_alone() {
     let (repo, _) = Sandbox::begun("true");
     let newer = repo
         .read(".git/samrun/phase.json")
-        .replace("\"version\": 2", "\"version\": 3");
+        .replace("\"version\": 3", "\"version\": 4");
     repo.write(".git/samrun/phase.json", &newer);
     for verb in [
         "begin x",

@@ -1,0 +1,124 @@
+//! A state as other crates read it, be it a point's or the present one.
+
+use crate::ignored::SavedRules;
+use crate::points::{About, Point, PointsLock};
+use crate::refs::Refs;
+use crate::repo::Repo;
+use crate::state::State;
+use crate::survey::{self, Goal};
+use crate::work_tree::{Reach, WorkTree, worktree_name};
+use samrun_core::Result;
+use samrun_store::{Snapshot, Store};
+use std::collections::HashSet;
+
+#[derive(Clone)]
+pub struct View(pub(crate) State);
+
+impl View {
+    pub fn files(&self) -> &Snapshot {
+        &self.0.files
+    }
+
+    pub fn refs(&self) -> &Refs {
+        &self.0.details.git.refs
+    }
+
+    /// The globs that it never read.
+    pub fn excluded(&self) -> Vec<String> {
+        self.0.details.exclude.concat()
+    }
+}
+
+impl Repo {
+    /// Git's name for a linked worktree. That of the main one is empty.
+    pub fn worktree_name(&self) -> String {
+        worktree_name(self)
+    }
+}
+
+impl WorkTree {
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    pub fn view(&self, point: &Point) -> Result<View> {
+        self.load(point).map(View)
+    }
+
+    /// The present, as a new point would hold it.
+    pub fn view_now(&self) -> Result<View> {
+        let reach = Reach::afresh(self.exclusions(&[])?);
+        self.capture(&reach).map(View)
+    }
+
+    /// The present, for writing to it: without what `earlier` excluded, and with what `chmod` has shut.
+    pub fn view_now_since(&self, earlier: &View) -> Result<View> {
+        let reach = Reach {
+            force: true,
+            ..Reach::afresh(self.exclusions(&earlier.0.details.exclude)?)
+        };
+        self.capture(&reach).map(View).map_err(survey::unsaved)
+    }
+
+    /// The same with all that `earlier` covered, however large it has grown. This takes longer.
+    pub fn view_now_covering(&self, earlier: &View) -> Result<View> {
+        let now = survey::capture(self, &earlier.0, Goal::Restore);
+        now.map(View).map_err(survey::unsaved)
+    }
+
+    pub fn save_view(&self, view: &View, about: About, lock: &PointsLock) -> Result<Point> {
+        self.make_point(&view.0, about, lock)
+    }
+
+    /// Those of `paths` that the rules of that state ignore, tracked or not. Each says whether it
+    /// is a folder.
+    pub fn ignored_in(&self, view: &View, paths: &[(&[u8], bool)]) -> Result<HashSet<Vec<u8>>> {
+        if paths.is_empty() {
+            return Ok(HashSet::new());
+        }
+        let scratch = tempfile::tempdir().or_else(|_| self.folder.scratch())?;
+        let rules = SavedRules {
+            repo: &self.repo,
+            store: &self.store,
+            files: view.files(),
+            scratch: scratch.path(),
+        };
+        rules.matching(paths)
+    }
+
+    /// Whether no way back changes this file, as with an attempt log.
+    pub fn is_kept(&self, path: &[u8]) -> bool {
+        self.keeps(path)
+    }
+
+    /// Puts back the git objects of that state which git has pruned since.
+    pub fn return_objects(&self, view: &View) -> Result<()> {
+        let (place, unknown) = (self.place(), Snapshot::default());
+        let lost = self.store.return_objects(&place, &unknown, view.files())?;
+        match lost.first() {
+            Some(object) => Err(samrun_core::Error::system(format!(
+                "cannot put back {object}"
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    /// Another work tree of this repository, by its name, and whether it is still there. Of one that
+    /// is gone the points can be read, and git is asked in this one.
+    pub fn other(&self, name: &str) -> (Self, bool) {
+        let mut siblings = self.home.siblings().into_iter();
+        let found = siblings.find(|it| worktree_name(it) == name && it.top != it.git_dir);
+        if let Some(repo) = found {
+            return (Self::new(repo, self.settings.clone()), true);
+        }
+
+        let mut gone = self.home.clone();
+        gone.git_dir = match name {
+            "" => gone.common_dir.clone(),
+            name => gone.common_dir.join("worktrees").join(name),
+        };
+        let mut tree = Self::new(gone, self.settings.clone());
+        (tree.repo, tree.home) = (self.home.clone(), self.home.clone());
+        (tree, false)
+    }
+}

@@ -1,0 +1,163 @@
+//! What a turn did to HEAD, the refs, the stash and git's settings. An undo leaves these as they
+//! are, and names each with the command that brings it back.
+
+use crate::paths::{is_within, typed};
+use samrun_core::Result;
+use samrun_core::text::shell_quote;
+use samrun_recovery::{Refs, View, WorkTree};
+use samrun_store::{Area, Change, Entry};
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+
+const SETTINGS: [&[u8]; 3] = [b"config", b"hooks", b"info"];
+
+#[derive(Default)]
+pub struct InGit {
+    /// Before the first step that moved HEAD, and after the last.
+    head: Option<[Refs; 2]>,
+    /// The refs that it deleted or moved, each with the state before that.
+    refs: BTreeMap<String, Arc<View>>,
+    /// The same for the stash entries that it dropped, by their ids.
+    stash: BTreeMap<String, Arc<View>>,
+    /// The names and ids of those that it made itself.
+    made: HashSet<String>,
+    /// Each as it was, with the id of a point that has it so.
+    settings: BTreeMap<Vec<u8>, (Option<Entry>, String)>,
+}
+
+impl InGit {
+    pub fn add(&mut self, tree: &WorkTree, point: &str, [from, to]: [&View; 2]) -> Result<()> {
+        let shared = tree
+            .store()
+            .diff_area(from.files(), to.files(), Area::Shared)?;
+        for change in shared.iter().filter_map(Change::for_git) {
+            if SETTINGS.iter().any(|it| is_within(&change.path, it)) {
+                let earlier = (change.old, point.to_owned());
+                self.settings.entry(change.path).or_insert(earlier);
+            }
+        }
+
+        let (before, after) = (from.refs(), to.refs());
+        if before == after {
+            return Ok(());
+        }
+        if head_of(before) != head_of(after) {
+            let first = self.head.take().map_or(before.clone(), |[first, _]| first);
+            self.head = Some([first, after.clone()]);
+        }
+
+        let state = Arc::new(from.clone());
+        for name in before.differing(after) {
+            let is_local = name.starts_with("refs/") && !name.starts_with("refs/remotes/");
+            if !before.all.contains_key(name) {
+                self.made.insert(name.clone());
+            } else if is_local && after.branch() != Some(name) && !self.made.contains(name) {
+                self.refs.entry(name.clone()).or_insert(state.clone());
+            }
+        }
+
+        let pushed = after.stash.iter().filter(|it| !has_stash(before, &it.id));
+        self.made.extend(pushed.map(|entry| entry.id.clone()));
+        for entry in &before.stash {
+            if !has_stash(after, &entry.id) && !self.made.contains(&entry.id) {
+                self.stash.insert(entry.id.clone(), state.clone());
+            }
+        }
+        Ok(())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.head.is_none()
+            && self.refs.is_empty()
+            && self.stash.is_empty()
+            && self.settings.is_empty()
+    }
+
+    /// A sentence for each that is still not as it was.
+    pub fn notes(&self, tree: &WorkTree, now: &View) -> Result<Vec<String>> {
+        let mut notes = Vec::from_iter(self.head_note(now.refs()));
+
+        for (name, then) in &self.refs {
+            let Some(was) = then.refs().id_of(name) else {
+                continue;
+            };
+            let did = match now.refs().id_of(name) {
+                Some(id) if id == was => continue,
+                Some(_) => "moved",
+                None => "deleted",
+            };
+            let word = shell_quote(name);
+            notes.push(format!(
+                "the turn {did} {name}; `git update-ref {word} {was}` brings it back"
+            ));
+        }
+
+        for (id, then) in &self.stash {
+            let entry = then.refs().stash.iter().find(|entry| entry.id == *id);
+            if let Some(entry) = entry.filter(|_| !has_stash(now.refs(), id)) {
+                let message = shell_quote(&entry.message);
+                notes.push(format!(
+                    "the turn dropped a stash entry; `git stash store -m {message} {id}` brings it back"
+                ));
+            }
+        }
+
+        for (path, (was, point)) in &self.settings {
+            let is = tree.store().find(now.files(), Area::Shared, path)?;
+            if is.map(|it| it.id) != was.map(|it| it.id) {
+                let word = typed(&tree.repo.top, &[b".git/", path.as_slice()].concat());
+                notes.push(format!(
+                    "the turn changed {}; `samrun phase restore {point} -- {word}` makes it as it was",
+                    Area::Shared.show(path)
+                ));
+            }
+        }
+        Ok(notes)
+    }
+
+    fn head_note(&self, now: &Refs) -> Option<String> {
+        let [first, last] = self.head.as_ref()?;
+        if head_of(first) == head_of(last) || head_of(first) == head_of(now) {
+            return None;
+        }
+
+        let branch = first
+            .branch()
+            .map(|it| it.trim_start_matches("refs/heads/"));
+        let command = match first.commit() {
+            // Either command would now take later work along.
+            _ if head_of(last) != head_of(now) => None,
+            Some(commit) if first.head == last.head => Some(format!("git reset --soft {commit}")),
+            Some(commit) => Some(format!(
+                "git checkout {}",
+                shell_quote(branch.unwrap_or(commit))
+            )),
+            None => None,
+        };
+        let way_back = command.map(|command| format!("; `{command}` moves it back"));
+        Some(format!(
+            "HEAD moved in that turn, and commits stay{}",
+            way_back.unwrap_or_default()
+        ))
+    }
+
+    /// Makes sure that the printed commands work, though git has pruned what they name.
+    pub fn return_objects(&self, tree: &WorkTree) -> Result<()> {
+        let refs = self.refs.iter();
+        let refs = refs.filter_map(|(name, then)| Some((then.refs().id_of(name)?, then)));
+        for (id, then) in refs.chain(self.stash.iter().map(|(id, then)| (id.as_str(), then))) {
+            if tree.repo.call(&["cat-file", "-e", id]).run().is_err() {
+                tree.return_objects(then)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn head_of(refs: &Refs) -> (&str, Option<&str>) {
+    (&refs.head, refs.commit())
+}
+
+fn has_stash(refs: &Refs, id: &str) -> bool {
+    refs.stash.iter().any(|entry| entry.id == id)
+}

@@ -1,0 +1,167 @@
+//! What some steps did in one work tree.
+//!
+//! ```text
+//! noise    caches and ignored logs, which do not count
+//! switch   the files that a branch switch brought, which do not either
+//! gaps     what no point holds
+//! in_git   HEAD, refs, the stash and git's settings
+//! ```
+
+mod gaps;
+mod in_git;
+pub mod noise;
+mod switch;
+
+use crate::history::Tree;
+use crate::timeline::{By, Step};
+pub use gaps::Gap;
+use gaps::GapKind;
+pub use in_git::InGit;
+use samrun_core::Result;
+use samrun_recovery::{Point, View};
+use samrun_store::{Area, Change, Entry, Snapshot};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// What happened to one path.
+#[derive(Clone)]
+pub struct Edits {
+    /// Oldest first. There are several where someone else changed it in between.
+    pub changes: Vec<Change>,
+    /// The state before the first.
+    pub start: Arc<Snapshot>,
+    /// The call during which it changed, if it is unknown who changed it.
+    pub doubt: Option<String>,
+}
+
+pub type Files = BTreeMap<Vec<u8>, Edits>;
+
+pub struct Changes {
+    /// Where the first step starts.
+    pub start: (Point, View),
+    pub files: Files,
+    pub gaps: Vec<Gap>,
+    pub in_git: InGit,
+}
+
+/// Whether kind, bytes and mode are the same, or both are absent.
+pub fn is_same(a: Option<Entry>, b: Option<Entry>) -> bool {
+    match (a, b) {
+        (Some(a), Some(b)) => a.same_as(&b),
+        (a, b) => a.is_none() && b.is_none(),
+    }
+}
+
+impl Changes {
+    pub fn starting_at(start: (Point, View)) -> Self {
+        Self {
+            start,
+            files: Files::new(),
+            gaps: Vec::new(),
+            in_git: InGit::default(),
+        }
+    }
+
+    /// All that differs between the start and `to`, whoever did it.
+    pub fn add_all_until(&mut self, tree: &Tree, to: &View) -> Result<()> {
+        let from = self.start.1.clone();
+        self.add_files(differences(tree, &from, to)?, &from, None);
+        gaps::add(
+            &tree.work_tree,
+            &self.start.0.id,
+            [&from, to],
+            &[],
+            &mut self.gaps,
+        )
+    }
+
+    /// Those of a turn's steps in one work tree; `None` if there is no step. One that runs up to the
+    /// present counts only if `now` is given.
+    pub fn of_steps(tree: &Tree, steps: &[&Step], now: Option<&View>) -> Result<Option<Self>> {
+        let Some(first) = steps.first() else {
+            return Ok(None);
+        };
+        let mut changes = Self::starting_at(tree.read(&first.from)?);
+        for step in steps {
+            changes.add_step(tree, step, now)?;
+        }
+        Ok(Some(changes))
+    }
+
+    fn add_step(&mut self, tree: &Tree, step: &Step, now: Option<&View>) -> Result<()> {
+        let to = match (&step.to, now) {
+            (Some(to), _) => &tree.read(to)?.1,
+            (None, Some(now)) => now,
+            (None, None) => return Ok(()),
+        };
+        let (point, from) = (&step.from.id, &tree.read(&step.from)?.1);
+        let work_tree = &tree.work_tree;
+
+        let mut changes = differences(tree, from, to)?;
+        let noise = noise::among(tree, &changes, [to, from])?;
+        changes.retain(|change| !noise.contains(&change.path));
+
+        for path in switch::discount(work_tree, [from.refs(), to.refs()], &mut changes)? {
+            if !self.files.contains_key(&path) {
+                let kind = GapKind::Replaced {
+                    point: point.clone(),
+                    then: Box::new(from.clone()),
+                    how: "a branch switch replaced what was not committed".to_owned(),
+                };
+                self.gaps.push(Gap { path, kind });
+            }
+        }
+
+        let doubt = step
+            .call
+            .as_ref()
+            .filter(|_| matches!(step.by, By::Unknown(_)));
+        self.add_files(changes, from, doubt);
+        gaps::add(work_tree, point, [from, to], &step.touched, &mut self.gaps)?;
+        self.in_git.add(work_tree, point, [from, to])
+    }
+
+    fn add_files(&mut self, changes: Vec<Change>, from: &View, doubt: Option<&String>) {
+        let start = Arc::new(from.files().clone());
+        for change in changes {
+            let path = change.path.clone();
+            let edits = self.files.entry(path.clone()).or_insert_with(|| Edits {
+                changes: Vec::new(),
+                start: start.clone(),
+                doubt: None,
+            });
+            edits.doubt = edits.doubt.take().or(doubt.cloned());
+
+            let continued = edits.changes.pop_if(|last| is_same(last.new, change.old));
+            let old = continued.map_or(change.old, |last| last.old);
+            if !is_same(old, change.new) {
+                edits.changes.push(Change { old, ..change });
+            }
+            if edits.changes.is_empty() {
+                self.files.remove(&path);
+            }
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.files.is_empty() && self.gaps.is_empty() && self.in_git.is_empty()
+    }
+}
+
+fn differences(tree: &Tree, from: &View, to: &View) -> Result<Vec<Change>> {
+    let tree = &tree.work_tree;
+    let mut changes = tree
+        .store()
+        .diff_area(from.files(), to.files(), Area::Work)?;
+    changes.retain(|change| !tree.is_kept(&change.path));
+    Ok(changes)
+}
+
+/// The steps by the names of their work trees.
+pub fn by_tree<'a>(steps: impl Iterator<Item = &'a Step>) -> BTreeMap<&'a str, Vec<&'a Step>> {
+    let mut trees: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for step in steps {
+        trees.entry(step.tree.as_str()).or_default().push(step);
+    }
+    trees
+}

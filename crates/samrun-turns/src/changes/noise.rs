@@ -1,0 +1,153 @@
+//! Caches and ignored logs, which programs write for themselves. They are no part of a turn.
+
+use crate::history::Tree;
+use crate::paths::{names, nested_git_dir, parents};
+use samrun_core::Result;
+use samrun_recovery::View;
+use samrun_store::{Area, Change, as_path};
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+
+/// See <https://bford.info/cachedir/>.
+const CACHE_TAG: &str = "CACHEDIR.TAG";
+
+/// Names and endings that mean nothing else, so they count unless git tracks the file.
+const CACHES: Names = Names {
+    whole: &[
+        "__pycache__",
+        ".pytest_cache",
+        ".mypy_cache",
+        ".ruff_cache",
+        ".hypothesis",
+        ".parcel-cache",
+        ".sass-cache",
+        ".turbo",
+        ".eslintcache",
+        ".stylelintcache",
+        ".phpunit.result.cache",
+        ".DS_Store",
+    ],
+    endings: &[".pyc", ".pyo", ".tsbuildinfo"],
+};
+
+/// These count only where git ignores them too.
+const IF_IGNORED: Names = Names {
+    whole: &[
+        ".cache",
+        ".coverage",
+        ".gradle",
+        ".next",
+        ".nyc_output",
+        ".vite",
+        "htmlcov",
+        "log",
+        "logs",
+        "nohup.out",
+    ],
+    endings: &[".log", ".o", ".class", ".pid", ".swp"],
+};
+
+/// What a package manager fills. Only the loss of a whole one is worth a word.
+const INSTALLED: Names = Names {
+    whole: &["node_modules", ".venv", "venv", ".tox"],
+    endings: &[],
+};
+
+struct Names {
+    /// Of the file, or of a folder above it.
+    whole: &'static [&'static str],
+    endings: &'static [&'static str],
+}
+
+impl Names {
+    fn fit(&self, path: &[u8]) -> bool {
+        // A rotated log ends in a number.
+        let unrotated = match path.iter().rposition(|byte| !byte.is_ascii_digit()) {
+            Some(dot) if path[dot] == b'.' => &path[..dot],
+            _ => path,
+        };
+        names(path).any(|name| self.whole.iter().any(|it| it.as_bytes() == name))
+            || (self.endings.iter()).any(|ending| unrotated.ends_with(ending.as_bytes()))
+    }
+}
+
+/// For a path that is known to be ignored.
+pub fn is_cache_or_log(path: &[u8]) -> bool {
+    CACHES.fit(path) || IF_IGNORED.fit(path)
+}
+
+/// Whether an ignored path on disk is one that tools make again.
+pub fn is_regenerated(top: &Path, path: &[u8]) -> bool {
+    is_cache_or_log(path) || INSTALLED.fit(path) || top.join(as_path(path)).join(CACHE_TAG).exists()
+}
+
+/// Reading rewrites these: a nested repository's index, and a database's shared memory.
+pub fn is_rewritten_by_readers(path: &[u8]) -> bool {
+    path.ends_with(b"/.git/index") || path.ends_with(b"-shm")
+}
+
+/// The paths among these changes, between the two states, that are caches and ignored logs.
+pub fn among(tree: &Tree, changes: &[Change], states: [&View; 2]) -> Result<HashSet<Vec<u8>>> {
+    let is_file = |it: &&Change| [it.old, it.new].iter().flatten().any(|it| !it.is_dir());
+    let mut tagged = HashMap::new();
+    let mut noise = HashSet::new();
+    let mut if_ignored = Vec::new();
+
+    for change in changes.iter().filter(is_file) {
+        let path = change.path.as_slice();
+        if nested_git_dir(path).is_some() {
+            if is_rewritten_by_readers(path) && change.old.and(change.new).is_some() {
+                noise.insert(path.to_vec());
+            }
+        } else if is_rewritten_by_readers(path)
+            || CACHES.fit(path)
+            || is_tagged(tree, path, states, &mut tagged)?
+        {
+            noise.insert(path.to_vec());
+        } else if IF_IGNORED.fit(path) {
+            if_ignored.push((path, false));
+        }
+    }
+    for state in states {
+        noise.extend(tree.work_tree.ignored_in(state, &if_ignored)?);
+        if_ignored.retain(|(path, _)| !noise.contains(*path));
+    }
+    noise.retain(|path| !tree.is_tracked(path));
+
+    // A folder is noise where it came or went with nothing else.
+    let (noisy, real): (Vec<_>, Vec<_>) = (changes.iter().filter(is_file))
+        .map(|change| change.path.as_slice())
+        .partition(|path| noise.contains(*path));
+    let holds_noise: HashSet<_> = noisy.into_iter().flat_map(parents).collect();
+    let holds_more: HashSet<_> = real.into_iter().flat_map(parents).collect();
+    for change in changes.iter().filter(|it| !is_file(it)) {
+        let path = change.path.as_slice();
+        let is_noisy = holds_noise.contains(path)
+            || CACHES.fit(path)
+            || is_tagged(tree, path, states, &mut tagged)?;
+        if is_noisy && !holds_more.contains(path) {
+            noise.insert(path.to_vec());
+        }
+    }
+    Ok(noise)
+}
+
+/// Whether a folder above the path says that it is a cache.
+fn is_tagged<'a>(
+    tree: &Tree,
+    path: &'a [u8],
+    states: [&View; 2],
+    known: &mut HashMap<&'a [u8], bool>,
+) -> Result<bool> {
+    for folder in parents(path) {
+        if !known.contains_key(folder) {
+            let tag = [folder, b"/", CACHE_TAG.as_bytes()].concat();
+            let find = |state: &View| tree.work_tree.store().find(state.files(), Area::Work, &tag);
+            known.insert(folder, find(states[0])?.or(find(states[1])?).is_some());
+        }
+        if known[folder] {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
