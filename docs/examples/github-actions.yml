@@ -1,4 +1,4 @@
-# A gate that resumes: a job that is run again executes only the commands that had not passed.
+# A gate that resumes: a command is skipped if it has passed and nothing that it looked at has changed.
 #
 # 1. Copy this file to .github/workflows/gate.yml.
 # 2. Set the repository variables SAMRUN_REPOSITORY (a git URL) and SAMRUN_COMMIT to the samrun you want.
@@ -31,7 +31,9 @@ jobs:
         with:
           node-version: 22
 
-      # Outside the checkout, where it would count as one of the project's files.
+      # In a `container:` job, the checkout belongs to another user, so add this step:
+      # - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
+
       - name: Restore samrun
         id: samrun
         uses: actions/cache/restore@v5
@@ -60,17 +62,17 @@ jobs:
           path: |
             _build/checkpoint.json
             _build/checkpoint.journal
-            _build/samrun/file-lists
+            _build/samrun/passes
           key: ${{ env.CACHE }}@${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: |
             ${{ env.CACHE }}@${{ github.run_id }}-
             ${{ env.CACHE }}@
 
-      # --fresh, since this machine needs node_modules whatever passed on the last one.
+      # --fresh, since it talks to a registry. The other commands need no flag: a resumed build restores its files.
       - run: samrun exec --junit _build/junit.xml --name install --fresh --preset network -- npm ci
-      - run: samrun exec --junit _build/junit.xml --name lint --tool node -- npm run lint
-      - run: samrun exec --junit _build/junit.xml --name test --tool node --timeout 30m -- npm test
-      - run: samrun exec --junit _build/junit.xml --name build --tool node --outputs 'dist/**' -- npm run build
+      - run: samrun exec --junit _build/junit.xml --name lint -- npm run lint
+      - run: samrun exec --junit _build/junit.xml --name test --timeout 30m -- npm test
+      - run: samrun exec --junit _build/junit.xml --name build -- npm run build
 
       # actions/cache alone saves only after a success, and it is a failed job that is run again.
       - name: Save the checkpoint
@@ -80,7 +82,7 @@ jobs:
           path: |
             _build/checkpoint.json
             _build/checkpoint.journal
-            _build/samrun/file-lists
+            _build/samrun/passes
           key: ${{ steps.checkpoint.outputs.cache-primary-key }}
 
       - name: Write the report

@@ -1,4 +1,4 @@
-# A gate that resumes: a job that is retried executes only the commands that had not passed.
+# A gate that resumes: a command is skipped if it has passed and nothing that it looked at has changed.
 #
 # 1. Copy this file to .gitlab-ci.yml.
 # 2. Set the CI/CD variables SAMRUN_REPOSITORY (a git URL) and SAMRUN_COMMIT to the samrun you want.
@@ -7,7 +7,7 @@
 
 stages: [tools, test]
 
-# A cache or an artifact must lie in the checkout, and `_build/` does not count among the project's files.
+# A cache or an artifact must lie in the checkout.
 samrun:
   stage: tools
   image: rust:1.95-bookworm
@@ -36,7 +36,7 @@ gate:
     paths:
       - _build/checkpoint.json
       - _build/checkpoint.journal
-      - _build/samrun/file-lists/
+      - _build/samrun/passes/
     when: always
   # A job that reaches its own limit saves nothing, so the script's limit is shorter.
   timeout: 60m
@@ -45,11 +45,11 @@ gate:
   before_script:
     - export PATH="$CI_PROJECT_DIR/_build/samrun-install/bin:$PATH"
   script:
-    # --fresh, since this machine needs node_modules whatever passed on the last one.
+    # --fresh, since it talks to a registry. The other commands need no flag: a resumed build restores its files.
     - samrun exec --junit _build/junit.xml --name install --fresh --preset network -- npm ci
-    - samrun exec --junit _build/junit.xml --name lint --tool node -- npm run lint
-    - samrun exec --junit _build/junit.xml --name test --tool node --timeout 30m -- npm test
-    - samrun exec --junit _build/junit.xml --name build --tool node --outputs 'dist/**' -- npm run build
+    - samrun exec --junit _build/junit.xml --name lint -- npm run lint
+    - samrun exec --junit _build/junit.xml --name test --timeout 30m -- npm test
+    - samrun exec --junit _build/junit.xml --name build -- npm run build
   # It has a shell of its own, without that PATH.
   after_script:
     - _build/samrun-install/bin/samrun report --out _build/report.html

@@ -12,6 +12,7 @@
 //! Internal to samrun: nothing here is a stable interface.
 
 mod collect;
+mod contents;
 pub mod crash;
 mod disk;
 mod id;
@@ -29,6 +30,7 @@ mod tree;
 pub mod v1;
 mod write;
 
+pub use contents::Contents;
 pub use disk::as_path;
 pub use id::Id;
 pub use left_out::{LeftOut, Move, Why, family, leave_alone};

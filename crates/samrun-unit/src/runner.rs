@@ -36,12 +36,19 @@ impl<'a> Shared<'a> {
     }
 }
 
+/// Is told of each command that a [`Runner`] runs.
+pub trait Witness: Sync {
+    fn starting(&self, command: &mut Spawn);
+    fn ended(&self, ran: &Ran);
+}
+
 /// Runs the commands of one unit or pipeline into its log, and keeps count of its attempts.
 pub struct Runner<'a> {
     pub shared: &'a Shared<'a>,
     pub name: &'a str,
     pub spec: &'a Spec,
     pub git_version: Option<&'a str>,
+    pub witness: Option<&'a dyn Witness>,
     pub launcher: &'a Launcher,
     pub shell: Shell,
     pub log: Log<'a>,
@@ -66,6 +73,7 @@ impl<'a> Runner<'a> {
             name,
             spec,
             git_version: None,
+            witness: None,
             launcher,
             shell,
             log,
@@ -75,14 +83,20 @@ impl<'a> Runner<'a> {
         }
     }
 
-    pub fn run(&mut self, label: &str, command: Spawn, limit: Duration) -> Result<Ran> {
+    pub fn run(&mut self, label: &str, mut command: Spawn, limit: Duration) -> Result<Ran> {
         // Usually there is none.
         let _ = std::fs::remove_file(self.shell.error_file());
         let start = self.log.end()?;
         self.log.note(label)?;
         self.headings.push(start..self.log.end()?);
 
+        if let Some(witness) = self.witness {
+            witness.starting(&mut command);
+        }
         let ran = self.launcher.run(command, limit, &mut self.log)?;
+        if let Some(witness) = self.witness {
+            witness.ended(&ran);
+        }
         if let Some(leaked) = &ran.leaked {
             let message = format!("{label} leaked {leaked}, which was killed");
             self.log.note(&message)?;
@@ -125,6 +139,10 @@ impl<'a> Runner<'a> {
     ) -> Result<Classified> {
         if let Some(named) = self.error_file_says()? {
             return Ok(named);
+        }
+        let line = self.spec.command_line();
+        if let Some(code) = line.and_then(|line| line.code_if_killed(ran.end)) {
+            return Ok(Classified::as_code(code));
         }
         if ran.end.is_timeout() {
             return Ok(Classified::as_code(timeout));

@@ -59,7 +59,7 @@ enum Verb {
     Run(commands::run::Run),
     /// Run a command in this checkout, unless it has already passed on the same files
     #[command(after_help = "Example:\n  samrun exec --preset network -- npm test")]
-    Exec(commands::exec::Exec),
+    Exec(Box<commands::exec::Exec>),
     /// List the units, or the hazards
     #[command(after_help = "Example:\n  samrun list --hazards")]
     List(commands::list::List),
@@ -128,10 +128,24 @@ enum Verb {
 /// How a verb ended, when it ended without an error.
 #[derive(Clone, Copy)]
 pub enum Exit {
-    Passed = 0,
-    Failed = 1,
-    NeedsPerson = 3,
-    Unfinished = 4,
+    Passed,
+    Failed,
+    NeedsPerson,
+    Unfinished,
+    /// As the command of `exec` did.
+    With(u8),
+}
+
+impl Exit {
+    fn status(self) -> u8 {
+        match self {
+            Self::Passed => 0,
+            Self::Failed => 1,
+            Self::NeedsPerson => 3,
+            Self::Unfinished => 4,
+            Self::With(status) => status,
+        }
+    }
 }
 
 impl From<bool> for Exit {
@@ -175,7 +189,7 @@ pub fn main() -> ExitCode {
     let ended = dispatch(cli.verb, &context);
     // Output that was lost must not pass for success.
     match ended.and_then(|exit| context.out.finish().map(|()| exit)) {
-        Ok(exit) => ExitCode::from(exit as u8),
+        Ok(exit) => ExitCode::from(exit.status()),
         Err(error) => {
             let error = context.out.finish().err().unwrap_or(error);
             context.out.error(&error);

@@ -87,9 +87,10 @@ fn run(arguments: &Arguments) -> Result<ExitCode> {
     }
     let checkpoint = passes_to_skip(root, arguments)?;
 
+    let store = Store::of(root);
     let mut trials = Vec::new();
     for unit in plan.units {
-        let resumed = checkpoint.resumable(&unit).is_some();
+        let resumed = checkpoint.has_passed(&unit, &store);
         let executor = executor.clone();
         let trial = Trial::test(unit.name.clone(), move || {
             test(&executor.expect("a listing runs no test"), &unit)

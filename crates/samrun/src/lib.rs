@@ -23,6 +23,8 @@ const SOURCE_HASHES: &[&str] = &[
     samrun_recovery::SOURCE_HASH,
     samrun_turns::SOURCE_HASH,
     samrun_oracle::SOURCE_HASH,
+    samrun_observe::SOURCE_HASH,
+    samrun_pass::SOURCE_HASH,
     samrun_unit::SOURCE_HASH,
     samrun_pipeline::SOURCE_HASH,
     samrun_engine::SOURCE_HASH,

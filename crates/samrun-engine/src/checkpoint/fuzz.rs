@@ -24,7 +24,7 @@ fn line((identity, time, passed): Verdict) -> Vec<u8> {
             recovery: None,
             parts: BTreeMap::new(),
             commands: Vec::new(),
-            outputs: None,
+            key: None,
             command_line: None,
         });
     } else {

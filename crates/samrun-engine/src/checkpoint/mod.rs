@@ -1,27 +1,29 @@
 //! Which identities have passed. Merging two checkpoints keeps the latest word on each identity,
 //! so the order of merges, and of journal lines, does not matter.
 
-mod file_lists;
 #[cfg(test)]
 mod fuzz;
 mod store;
 mod why;
 
 pub use store::Store;
-pub use why::{Change, Why};
+pub use why::Why;
 
 use crate::execute::Evidence;
 use samrun_core::event::{Recovery, Status, UnitReport};
 use samrun_core::identity::Listing;
 use samrun_sys::secrets;
-use samrun_unit::load::{CommandLine, FILES, Unit};
+use samrun_unit::load::{CommandLine, Unit};
 use serde::{Deserialize, Serialize};
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 const VERSION: u64 = 1;
 /// Older versions of a unit stay for a while, so that going back to a branch reruns nothing.
 const VERSIONS_KEPT: usize = 4;
+/// A key of the checkout has a pass for each state of its files.
+const PASSES_KEPT_UNDER_A_KEY: usize = 16;
 const PASSES_KEPT: usize = 256;
 /// Passes and failures expire together, so that a forgotten failure cannot revive a pass.
 const LIFETIME: u64 = 90 * 86_400 * 1_000_000;
@@ -41,9 +43,10 @@ pub struct Pass {
     parts: Listing,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) commands: Vec<Evidence>,
-    /// The hash of what its `outputs` named when it ended.
+    /// For a unit in the checkout, whose facts are in the cache under `identity`. A pass of the first
+    /// release has none, and is never resumed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    outputs: Option<String>,
+    key: Option<String>,
     /// For a unit of `samrun exec`, which no file describes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub command_line: Option<Box<CommandLine>>,
@@ -58,16 +61,10 @@ impl Pass {
         humantime::format_rfc3339_seconds(UNIX_EPOCH + since).to_string()
     }
 
-    /// The hashes of its file lists, if it ran in the checkout.
-    fn file_lists(&self) -> impl Iterator<Item = &str> {
-        let hashes = self.parts.get(FILES).into_iter().chain(&self.outputs);
-        hashes.map(String::as_str)
-    }
-
-    /// One command may pass on the same files in many folders, or with many values of `pass-env`.
-    /// Those passes are one version of it, so that they do not push each other out.
-    fn version(&self) -> &str {
-        self.parts.get(FILES).unwrap_or(&self.identity)
+    /// Whether its unit has failed since, at a time when it was not looked up.
+    fn is_cancelled_by_key(&self, cancelled: &BTreeMap<String, u64>) -> bool {
+        let failed = self.key.as_ref().and_then(|key| cancelled.get(key));
+        failed.is_some_and(|failed| *failed >= self.time)
     }
 }
 
@@ -76,7 +73,7 @@ impl Pass {
 struct Document {
     version: u64,
     units: Vec<Pass>,
-    /// When each identity last failed.
+    /// When each identity, or key, last failed.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     cancelled: BTreeMap<String, u64>,
     /// The files behind a part, by the part's hash.
@@ -96,11 +93,35 @@ impl Checkpoint {
         self.passes.get(identity)
     }
 
-    /// The pass that lets the unit go unrun: it has its identity, and its outputs are still there.
-    pub fn resumable(&self, unit: &Unit) -> Option<&Pass> {
-        let outputs = unit.outputs.as_ref().map(|outputs| &outputs.hash);
-        self.pass(&unit.identity)
-            .filter(|pass| pass.outputs.as_ref() == outputs)
+    /// The passes that a unit of the checkout may resume, newest first.
+    pub(crate) fn passes_under(&self, key: &str) -> Vec<&Pass> {
+        let mut passes: Vec<_> = (self.passes.values())
+            .filter(|pass| pass.key.as_deref() == Some(key))
+            .filter(|pass| !pass.is_cancelled_by_key(&self.cancelled))
+            .collect();
+        passes.sort_by_key(|pass| (Reverse(pass.time), &pass.identity));
+        passes
+    }
+
+    /// The passes of this name and folder, whatever their flags and variables.
+    pub(crate) fn passes_like(&self, unit: &Unit) -> impl Iterator<Item = &Pass> {
+        let name = secrets::mask_text(&unit.name);
+        let folder = unit.spec.command_line().map(|line| &line.folder);
+        self.passes.values().filter(move |pass| {
+            pass.name == name && pass.command_line.as_ref().map(|line| &line.folder) == folder
+        })
+    }
+
+    /// Whether the unit has a pass that holds with nothing to restore. `store` is where this was read from.
+    pub fn has_passed(&self, unit: &Unit, store: &Store) -> bool {
+        let Some(in_checkout) = &unit.spec.checkout else {
+            return self.pass(&unit.identity).is_some();
+        };
+
+        let cache = store.cache();
+        let passes = self.passes_under(&unit.identity);
+        let mut records = passes.iter().filter_map(|pass| cache.get(&pass.identity));
+        (in_checkout.site()).is_ok_and(|site| records.any(|it| it.is_in_place(&site, &cache)))
     }
 
     /// By name, and then oldest first.
@@ -159,7 +180,7 @@ impl Checkpoint {
         let mut units: Vec<_> = self
             .passes
             .into_values()
-            .filter(|pass| pass.time >= oldest)
+            .filter(|pass| pass.time >= oldest && !pass.is_cancelled_by_key(&self.cancelled))
             .collect();
         units.sort_by(|a, b| {
             (&a.name, &a.git, b.time, &a.identity).cmp(&(&b.name, &b.git, a.time, &b.identity))
@@ -180,7 +201,31 @@ impl Checkpoint {
         }
     }
 
-    /// The journal line for a unit that ran. `listed` are the listings that need no repeating.
+    /// Later than all that is known of these identities or keys, even if another machine's clock ran ahead.
+    fn time_after<'a>(&self, identities: impl IntoIterator<Item = &'a String>) -> u64 {
+        let known = identities.into_iter().map(|identity| {
+            let passed = self.pass(identity).map(|pass| pass.time);
+            passed.max(self.cancelled.get(identity).copied())
+        });
+        now().max(
+            known
+                .flatten()
+                .max()
+                .map_or(0, |known| known.saturating_add(1)),
+        )
+    }
+
+    /// The journal line for a failure.
+    fn cancellation(&self, identities: &[String]) -> Document {
+        let time = self.time_after(identities);
+        Document {
+            version: VERSION,
+            cancelled: identities.iter().map(|it| (it.clone(), time)).collect(),
+            ..Document::default()
+        }
+    }
+
+    /// The journal line for a pass. `listed` are the listings that need no repeating.
     fn entry(
         &self,
         unit: &Unit,
@@ -188,21 +233,11 @@ impl Checkpoint {
         commands: &[Evidence],
         listed: &mut HashSet<String>,
     ) -> Document {
-        // Later than all that is known of this identity, even if another machine's clock ran ahead.
-        let known = self
-            .pass(&unit.identity)
-            .map(|pass| pass.time)
-            .max(self.cancelled.get(&unit.identity).copied());
-        let time = now().max(known.map_or(0, |known| known.saturating_add(1)));
-
+        let time = self.time_after([&unit.identity, &report.identity]);
         let mut entry = Document {
             version: VERSION,
             ..Document::default()
         };
-        if report.status == Status::Failed {
-            entry.cancelled.insert(unit.identity.clone(), time);
-            return entry;
-        }
 
         let identity = unit.parts();
         let unlisted = identity
@@ -221,7 +256,7 @@ impl Checkpoint {
         let command_line = unit.spec.command_line();
         entry.units.push(Pass {
             name: secrets::mask_text(&unit.name),
-            identity: unit.identity.clone(),
+            identity: report.identity.clone(),
             time,
             git: report.git.clone(),
             duration_ms: report.duration_ms,
@@ -229,7 +264,7 @@ impl Checkpoint {
             recovery: report.recovery,
             parts: identity.parts,
             commands: commands.to_vec(),
-            outputs: unit.outputs.as_ref().map(|outputs| outputs.hash.clone()),
+            key: unit.spec.checkout.is_some().then(|| unit.identity.clone()),
             command_line: command_line.map(|line| Box::new(line.without_secrets())),
         });
         entry
@@ -238,15 +273,17 @@ impl Checkpoint {
 
 /// For each of one unit's passes under one git, newest first, whether it stays.
 fn are_recent(passes: &[Pass]) -> Vec<bool> {
-    let mut versions = Vec::new();
-    let mut recent = Vec::new();
-    for (rank, pass) in passes.iter().enumerate() {
-        if versions.len() < VERSIONS_KEPT && !versions.contains(&pass.version()) {
-            versions.push(pass.version());
-        }
-        recent.push(rank < PASSES_KEPT && versions.contains(&pass.version()));
-    }
-    recent
+    let mut counts = HashMap::new();
+    let recent = passes.iter().enumerate().map(|(rank, pass)| {
+        let most = match pass.key {
+            Some(_) => PASSES_KEPT_UNDER_A_KEY,
+            None => VERSIONS_KEPT,
+        };
+        let count = counts.entry(&pass.key).or_insert(0);
+        *count += 1;
+        rank < PASSES_KEPT && *count <= most
+    });
+    recent.collect()
 }
 
 fn now() -> u64 {

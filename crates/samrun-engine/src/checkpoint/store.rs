@@ -1,21 +1,21 @@
 //! The checkpoint's two files. A pass is one appended line of the journal, whatever the size of the
 //! rest; `checkpoint.json` is only ever replaced whole, and the journal is emptied after that.
 
-use super::file_lists::FileLists;
-use super::{Checkpoint, Document, Pass, VERSION};
+use super::{Checkpoint, Document, VERSION};
 use crate::execute::Evidence;
 use samrun_core::error::{Cannot, refuse_newer};
 use samrun_core::event::UnitReport;
 use samrun_core::event::{Emit, warn};
 use samrun_core::{Error, ErrorKind, Result};
-use samrun_sys::durable::{self, Lock};
+use samrun_pass::Cache;
+use samrun_sys::durable::{self, Lock, locked};
 use samrun_unit::load::Unit;
 use samrun_unit::root::Root;
 use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 /// A killed process loses nothing that it wrote; syncing is only for a power cut.
@@ -27,7 +27,6 @@ const SMALL: u64 = 64 << 10;
 pub struct Store {
     file: PathBuf,
     lock: PathBuf,
-    pub(super) file_lists: FileLists,
     written: Mutex<Written>,
 }
 
@@ -45,6 +44,10 @@ enum Unusable {
 
 fn journal_of(file: &Path) -> PathBuf {
     file.with_extension("journal")
+}
+
+fn cache_beside(file: &Path) -> Cache {
+    Cache::in_build(&file.with_file_name(""))
 }
 
 /// A user may name a checkpoint by its folder, its journal or its own file.
@@ -124,11 +127,15 @@ impl Store {
         });
         let file = root.build().join("checkpoint.json");
         Self {
-            file_lists: FileLists::beside(&file),
             file,
             lock: root.build().join("checkpoint.lock"),
             written,
         }
+    }
+
+    /// What the passes of units in the checkout rest on, and what they left.
+    pub fn cache(&self) -> Cache {
+        cache_beside(&self.file)
     }
 
     /// Reads and writes nothing else. A damaged checkpoint is an empty one, with a warning.
@@ -201,15 +208,16 @@ impl Store {
     }
 
     fn write(&self, document: &Document) -> Result<()> {
-        let json = serde_json::to_vec_pretty(document).cannot("write", &self.file)?;
+        let mut json = serde_json::to_vec_pretty(document).cannot("write", &self.file)?;
+        json.push(b'\n');
         durable::write(&self.file, &json)
     }
 
     fn replace(&self, checkpoint: Checkpoint) -> Result<()> {
         let document = checkpoint.into_document();
         self.write(&document)?;
-        let used = document.units.iter().flat_map(Pass::file_lists);
-        self.file_lists.keep_only(&used.collect());
+        let used = document.units.iter().map(|pass| pass.identity.as_str());
+        self.cache().keep_only(&used.collect());
 
         match fs::remove_file(journal_of(&self.file)) {
             Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Ok(()),
@@ -217,45 +225,67 @@ impl Store {
         }
     }
 
-    /// Saves a verdict, before anyone is told of it.
+    /// Saves a pass, before anyone is told of it. `put_record` runs where no fold can come between.
     pub(crate) fn append(
         &self,
         known: &Checkpoint,
         unit: &Unit,
         report: &UnitReport,
         commands: &[Evidence],
+        put_record: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
-        let mut written = self.written.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut written = locked(&self.written);
         let entry = known.entry(unit, report, commands, &mut written.listings);
+        let journal = self.add_line(&entry, put_record)?;
+
+        if written.synced_at.elapsed() >= SYNC_EVERY {
+            written.synced_at = Instant::now();
+            drop(written);
+            journal
+                .sync_data()
+                .cannot("write", journal_of(&self.file))?;
+        }
+        Ok(())
+    }
+
+    /// Saves a failure of these identities or keys.
+    pub(crate) fn cancel(&self, known: &Checkpoint, identities: Vec<String>) -> Result<()> {
+        if identities.is_empty() {
+            return Ok(());
+        }
+        // First, since on a full disk nothing else will work.
+        let cache = self.cache();
+        for identity in &identities {
+            cache.remove(identity);
+        }
+
+        let journal = self.add_line(&known.cancellation(&identities), || Ok(()))?;
+        // A lost pass is only run again, but a lost failure would leave a pass standing.
+        if identities
+            .iter()
+            .any(|identity| known.pass(identity).is_some())
+        {
+            journal
+                .sync_data()
+                .cannot("write", journal_of(&self.file))?;
+        }
+        Ok(())
+    }
+
+    fn add_line(&self, entry: &Document, first: impl FnOnce() -> Result<()>) -> Result<File> {
         let path = journal_of(&self.file);
         // The first newline ends whatever a crash or a full disk left unfinished.
         let line = format!(
             "\n{}\n",
-            serde_json::to_string(&entry).cannot("write", &path)?
+            serde_json::to_string(entry).cannot("write", &path)?
         );
 
-        let lock = Lock::wait(&self.lock)?;
-        if !entry.units.is_empty() {
-            for list in unit.files.iter().chain(&unit.outputs) {
-                self.file_lists.put(list);
-            }
-        }
-        let mut journal = File::options()
-            .append(true)
-            .create(true)
-            .open(&path)
-            .cannot("write", &path)?;
+        let _lock = Lock::wait(&self.lock)?;
+        first()?;
+        let journal = File::options().append(true).create(true).open(&path);
+        let mut journal = journal.cannot("write", &path)?;
         journal.write_all(line.as_bytes()).cannot("write", &path)?;
-        drop(lock);
-
-        // A lost pass is only run again, but a lost failure would leave a pass standing.
-        let cancels = !entry.cancelled.is_empty() && known.pass(&unit.identity).is_some();
-        if cancels || written.synced_at.elapsed() >= SYNC_EVERY {
-            written.synced_at = Instant::now();
-            drop(written);
-            journal.sync_data().cannot("write", &path)?;
-        }
-        Ok(())
+        Ok(journal)
     }
 
     /// Folds the journal into the file. With `lazily`, a large file waits until the journal is as
@@ -274,14 +304,14 @@ impl Store {
     /// Adds other checkpoints, each with the journal beside it, and returns the number of passes.
     pub fn merge(&self, files: &[PathBuf], emit: Emit) -> Result<usize> {
         let mut others = Checkpoint::default();
-        let mut their_lists = Vec::new();
+        let mut their_caches = Vec::new();
         for file in files {
             let file = checkpoint_named_by(file);
             if !file.exists() && !journal_of(&file).exists() {
                 return Err(Error::input("there is no such file").in_file(file.display()));
             }
 
-            their_lists.push(FileLists::beside(&file));
+            their_caches.push(cache_beside(&file));
             if let Err(Unusable::Damaged(error) | Unusable::Other(error)) =
                 absorb_files(&mut others, &file)
             {
@@ -294,10 +324,10 @@ impl Store {
 
         let _lock = Lock::wait(&self.lock)?;
         let mut merged = self.load_locked(emit)?;
-        let hashes: HashSet<_> = others.passes.values().flat_map(Pass::file_lists).collect();
-        for hash in hashes {
-            if let Some(list) = their_lists.iter().find_map(|lists| lists.get(hash)) {
-                self.file_lists.put(&list);
+        let cache = self.cache();
+        for pass in others.passes.values().filter(|pass| pass.key.is_some()) {
+            for theirs in &their_caches {
+                cache.copy_from(theirs, &pass.identity)?;
             }
         }
 
@@ -315,6 +345,7 @@ impl Store {
 
         let count = merged.passes.len();
         self.replace(merged)?;
+        cache.trim()?;
         Ok(count)
     }
 
@@ -329,6 +360,7 @@ impl Store {
             cancelled,
             ..Checkpoint::default()
         })?;
+        self.cache().clear()?;
         Ok(passes.len())
     }
 }

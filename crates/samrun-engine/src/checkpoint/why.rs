@@ -2,9 +2,8 @@
 
 use super::{Checkpoint, Pass, Store};
 use samrun_core::identity::{Listing, changes};
-use samrun_unit::checkout::FileList;
-use samrun_unit::load::{FILES, Unit};
-use serde::Serialize;
+use samrun_pass::Difference;
+use samrun_unit::load::{ENVIRONMENT, Unit};
 
 /// Why a unit would or would not run.
 #[derive(Debug, PartialEq, Eq)]
@@ -12,19 +11,7 @@ pub enum Why {
     Resumed,
     Failed,
     NeverPassed,
-    Changed(Vec<Change>),
-    /// It passed with this identity, but its outputs are not as it left them.
-    OutputsChanged(Vec<Change>),
-}
-
-#[derive(Debug, PartialEq, Eq, Serialize)]
-pub struct Change {
-    /// The part of the identity, such as `inputs`.
-    pub part: String,
-    /// The file or name in it, where that is known.
-    pub name: Option<String>,
-    /// `added`, `changed` or `removed`.
-    pub how: &'static str,
+    Changed(Vec<Difference>),
 }
 
 /// The part of an identity that has the words of a command of `exec`.
@@ -33,12 +20,22 @@ const COMMAND: &str = "command";
 impl Checkpoint {
     /// `store` is where this checkpoint was read from.
     pub fn why(&self, unit: &Unit, store: &Store) -> Why {
-        if let Some(pass) = self.pass(&unit.identity).or_else(|| self.masked_pass(unit)) {
-            let (old, new) = (pass.outputs.as_ref(), unit.outputs.as_deref());
-            if old == new.map(|outputs| &outputs.hash) {
-                return Why::Resumed;
-            }
-            return Why::OutputsChanged(changed_files("outputs", old, new, store));
+        if self.pass(&unit.identity).is_some() {
+            return Why::Resumed;
+        }
+
+        let mut passes = self.passes_under(&unit.identity);
+        passes.extend(self.masked_passes(unit));
+        passes.sort_by_key(|pass| pass.time);
+        let mut of_each: Vec<_> = passes
+            .iter()
+            .map(|pass| changed_facts(pass, unit, store))
+            .collect();
+        if of_each.iter().any(Vec::is_empty) {
+            return Why::Resumed;
+        }
+        if let Some(of_the_last) = of_each.pop() {
+            return Why::Changed(of_the_last);
         }
         if self.cancelled.contains_key(&unit.identity) {
             return Why::Failed;
@@ -56,30 +53,36 @@ impl Checkpoint {
         }
     }
 
-    /// For a unit that was made from a stored command line, whose secrets are masked: the pass that it would
+    /// For a unit that was made from a stored command line, whose secrets are masked: the passes that it would
     /// have with them.
-    fn masked_pass(&self, unit: &Unit) -> Option<&Pass> {
+    fn masked_passes(&self, unit: &Unit) -> Vec<&Pass> {
         let now = unit.parts().parts;
         let differs_by_secrets = |pass: &&Pass| {
             let changed = changes(&pass.parts, &now);
-            changed.iter().all(|(part, _)| *part == COMMAND)
+            matches!(changed[..], [(COMMAND, _)])
         };
-        let mut passes = self.passes.values().filter(|pass| has_words_of(pass, unit));
-        passes.find(differs_by_secrets)
+        let passes = self.passes.values().filter(|pass| has_words_of(pass, unit));
+        passes.filter(differs_by_secrets).collect()
     }
 
-    fn changes_since(&self, last: &Pass, unit: &Unit, store: &Store) -> Vec<Change> {
+    fn changes_since(&self, last: &Pass, unit: &Unit, store: &Store) -> Vec<Difference> {
         let now = unit.parts();
         let empty = Listing::new();
+        if last.key.is_none() && unit.spec.checkout.is_some() {
+            // It is from a samrun that did not observe, so none of its parts means the same.
+            return vec![Difference::new("samrun", None, "changed")];
+        }
+        let facts = match last.key {
+            Some(_) => changed_facts(last, unit, store),
+            None => Vec::new(),
+        };
         let mut found = Vec::new();
 
         for (part, how) in changes(&last.parts, &now.parts) {
             if part == COMMAND && has_words_of(last, unit) {
                 continue;
             }
-            if part == FILES {
-                let (old, new) = (last.parts.get(FILES), unit.files.as_deref());
-                found.extend(changed_files(FILES, old, new, store));
+            if part == ENVIRONMENT && facts.iter().any(|fact| fact.part == ENVIRONMENT) {
                 continue;
             }
 
@@ -96,16 +99,14 @@ impl Checkpoint {
                 new.map_or(&empty, |group| &group.listing),
             );
 
-            let change = |name: Option<&str>, how| Change {
-                part: part.to_owned(),
-                name: name.map(str::to_owned),
-                how,
-            };
+            let change =
+                |name: Option<&str>, how| Difference::new(part, name.map(str::to_owned), how);
             if files.is_empty() {
                 found.push(change(file_of(part, unit), how));
             }
             found.extend(files.into_iter().map(|(name, how)| change(Some(name), how)));
         }
+        found.extend(facts);
         found
     }
 }
@@ -115,25 +116,22 @@ fn has_words_of(pass: &Pass, unit: &Unit) -> bool {
     lines.is_some_and(|(then, now)| pass.name == unit.name && then.words == now.words)
 }
 
-/// How the list with the hash `old` differs from `new`. Without that list, no file can be named.
-fn changed_files(
-    part: &str,
-    old: Option<&String>,
-    new: Option<&FileList>,
-    store: &Store,
-) -> Vec<Change> {
-    let change = |name, how| Change {
-        part: part.to_owned(),
-        name,
-        how,
-    };
-    let old = old.and_then(|hash| store.file_lists.get(hash));
-    let Some((old, new)) = old.zip(new) else {
-        return vec![change(None, "changed")];
-    };
-
-    let changes = old.changes(new).into_iter();
-    changes.map(|(name, how)| change(Some(name), how)).collect()
+/// What keeps a pass in the checkout from being resumed, apart from its key.
+fn changed_facts(pass: &Pass, unit: &Unit, store: &Store) -> Vec<Difference> {
+    let cache = store.cache();
+    let site = unit
+        .spec
+        .checkout
+        .as_ref()
+        .and_then(|found| found.site().ok());
+    match cache.get(&pass.identity).zip(site) {
+        Some((record, site)) => record.differences(&site, &cache),
+        None => vec![Difference::new(
+            "facts",
+            None,
+            "missing from _build/samrun/passes",
+        )],
+    }
 }
 
 /// The file behind a part that is hashed whole.

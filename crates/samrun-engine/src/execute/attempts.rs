@@ -37,11 +37,12 @@ pub(super) fn run(job: Job, runner: &mut Runner, seen: &mut Observations) -> Flo
             ended => return end_last_attempt(job, ended, (number, start_ms), runner, seen),
         };
 
-        // With its input gone, the next attempt could pass on nothing.
-        let has_read_input = job.place.has_read_input();
-        if has_read_input && spec.scenario.retry.allows(&failure.code) {
-            let hint = "it is not retried, since its standard input cannot be given again";
-            failure.hint = Some(hint.to_owned());
+        let mut obstacle = None;
+        if spec.scenario.retry.allows(&failure.code) {
+            obstacle = obstacle_to_retry(job)?;
+        }
+        if let Some(obstacle) = &obstacle {
+            failure.hint = Some(format!("it is not retried, since {obstacle}"));
         }
 
         let decision = runner.decide(Situation {
@@ -50,7 +51,7 @@ pub(super) fn run(job: Job, runner: &mut Runner, seen: &mut Observations) -> Flo
             needs_person: false,
             failures_left: u32::MAX,
             time_left: true,
-            retries_left: !has_read_input,
+            retries_left: obstacle.is_none(),
         });
         let wait = (decision == Decision::Retry).then(&mut next_delay);
         seen.record(job);
@@ -63,6 +64,21 @@ pub(super) fn run(job: Job, runner: &mut Runner, seen: &mut Observations) -> Flo
         };
         runner.launcher.pause(wait)?;
     }
+}
+
+/// Why a pass of the next attempt would not be one of what the user asked for.
+fn obstacle_to_retry(job: Job) -> Flow<Option<String>> {
+    if job.place.has_read_input() {
+        return Ok(Some("its standard input cannot be given again".into()));
+    }
+
+    let Some((watched, checkout)) = job.place.watched().zip(job.unit.spec.checkout.as_ref()) else {
+        return Ok(None);
+    };
+    Ok(watched.rewritten()?.map(|file| {
+        let outputs = checkout.spell("outputs");
+        format!("it rewrote {file}; if that is no source, name it with {outputs}")
+    }))
 }
 
 /// Reports an attempt in which no step failed. It has failed all the same if an expectation did.

@@ -46,7 +46,7 @@ pub(super) fn run(
     };
 
     if let Some(line) = job.unit.spec.command_line() {
-        return run_command_line(job, line, step, dir, runner).map(Executed::new);
+        return run_command_line(line, step, dir, runner).map(Executed::new);
     }
     match &command.paste {
         Some(paste) => paste::run(job, command, paste, dir, stop_after, runner, start),
@@ -64,7 +64,6 @@ pub(super) fn run(
 
 /// The command of `samrun exec`, with no shell between.
 fn run_command_line(
-    job: Job,
     line: &CommandLine,
     step: &Step,
     top: &Path,
@@ -74,9 +73,6 @@ fn run_command_line(
     let program = words.next().unwrap_or_default();
     let mut spawn = runner.shell.program(program, &line.dir(top));
     spawn.args(words);
-    if let Some(console) = job.place.console() {
-        spawn.attach(console);
-    }
 
     let label = format!("$ {}", line.without_secrets().text());
     runner.run(&label, spawn, step.limit)

@@ -20,11 +20,13 @@ mod refusal;
 mod setup;
 mod shown;
 mod steps;
+mod watched;
 
 pub(crate) use evidence::{Caveat, Evidence};
 pub(crate) use outcome::{INTERNAL, Outcome};
 pub(crate) use place::{OwnCheckout, Place, PrivateCopy};
 pub(crate) use shown::Mismatch;
+pub(crate) use watched::Finished;
 
 use crate::recording::Recording;
 use evidence::{Assertion, ObservedCall};
@@ -33,7 +35,7 @@ use samrun_core::{Error, Result};
 use samrun_oracle::State;
 use samrun_sys::process::{Log, signals};
 use samrun_unit::load::{CommandId, Doc, Unit};
-use samrun_unit::runner::{Runner, Shared};
+use samrun_unit::runner::{Runner, Shared, Witness};
 use std::collections::HashMap;
 use std::ops::Range;
 use std::path::PathBuf;
@@ -155,6 +157,7 @@ pub(crate) fn execute<'a>(
         log,
     );
     runner.git_version = Some(&unit.toolchain.git_version);
+    runner.witness = place.watched().map(|watched| watched as &dyn Witness);
 
     let ended = if unit.spec.steps.is_empty() {
         phases::run(job, &mut runner, &mut seen)

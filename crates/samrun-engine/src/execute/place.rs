@@ -1,5 +1,6 @@
 //! Where a unit's commands run.
 
+use super::watched::Watched;
 use crate::recording::Recording;
 use samrun_core::Result;
 use samrun_core::error::Cannot;
@@ -43,8 +44,8 @@ pub(crate) trait Place: Sync {
     /// The copy that a bundle keeps of a failed attempt, if it keeps one.
     fn record(&self, top: &Path) -> Option<Recording>;
 
-    /// Where the output of `samrun exec`'s command goes, beside the log.
-    fn console(&self) -> Option<&Console> {
+    /// What watches the unit's commands, in the checkout.
+    fn watched(&self) -> Option<&Watched<'_>> {
         None
     }
 
@@ -127,21 +128,21 @@ impl Place for PrivateCopy<'_> {
 pub(crate) struct OwnCheckout<'a> {
     slot: &'a Slot<'a>,
     top: &'a Path,
-    console: Option<Console>,
+    watched: Watched<'a>,
     /// The console's input before the first attempt.
     input: Option<Input>,
 }
 
 impl<'a> OwnCheckout<'a> {
-    /// For a unit with `checkout = true`.
-    pub fn new(slot: &'a Slot<'a>, unit: &'a Unit, console: Option<Console>) -> Self {
+    /// For a unit with `checkout = true`. Unless it `saves` its pass, it is not observed.
+    pub fn new(slot: &'a Slot<'a>, unit: &'a Unit, console: Option<Console>, saves: bool) -> Self {
         let in_checkout = unit.spec.checkout.as_ref();
         let in_checkout = in_checkout.expect("only a unit of the checkout runs there");
         Self {
             slot,
             top: &in_checkout.checkout.top,
             input: console.is_some().then(Input::now).flatten(),
-            console,
+            watched: Watched::new(unit, &slot.private, console, saves),
         }
     }
 }
@@ -177,6 +178,7 @@ impl Place for OwnCheckout<'_> {
             files.tree.write(&inputs, None)?;
         }
 
+        self.watched.begin_attempt()?;
         let mut shell = self.idle_shell(unit);
         set_variables(unit, &mut shell);
         Ok(shell)
@@ -199,8 +201,8 @@ impl Place for OwnCheckout<'_> {
         None
     }
 
-    fn console(&self) -> Option<&Console> {
-        self.console.as_ref()
+    fn watched(&self) -> Option<&Watched<'_>> {
+        Some(&self.watched)
     }
 
     fn has_read_input(&self) -> bool {

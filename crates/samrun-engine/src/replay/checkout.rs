@@ -9,6 +9,7 @@ use super::unpacked::Unpacked;
 use super::{Replay, Replayed, arguments, uncommitted, unit};
 use crate::execute::{OwnCheckout, Place};
 use samrun_core::error::Cannot;
+use samrun_core::event::Failure;
 use samrun_core::validate::stays_inside;
 use samrun_core::{Error, Result};
 use samrun_sys::process::{Confinement, confine_work};
@@ -79,11 +80,44 @@ pub(super) fn replay_bundle(
             .map_err(|error| with_differences(error, comparison.as_ref()))?;
     }
 
+    let replayed = run(replay, unit)?;
+    let report = replayed.report.as_ref();
+    let failure = report.and_then(|report| report.failure.as_ref());
+    if let Some((then, now)) = unpacked.manifest.failure.as_ref().zip(failure)
+        && let Some(difference) = other_way(then, now)
+    {
+        replay.warn(format!(
+            "it fails in another way than the recording: {difference}; \
+             a bundle holds no ignored file, variable or program"
+        ));
+    }
+
     Ok(Replayed {
         comparison,
         repo: request.into.map(|_| checkout.top.clone()),
-        ..run(replay, unit)?
+        ..replayed
     })
+}
+
+/// What the recorded failure had that this one lacks. A line is known by its first two words,
+/// since times and paths differ in each run.
+fn other_way(then: &Failure, now: &Failure) -> Option<String> {
+    if (&then.code, &then.message) != (&now.code, &now.message) {
+        return Some(format!("there, {} ({})", then.message, then.code));
+    }
+
+    let text = |failure: &Failure| format!("{}\n{}", failure.output.head, failure.output.tail);
+    let words = |line: &str| {
+        let words = line
+            .split_whitespace()
+            .filter(|word| !word.starts_with('/'));
+        let plain = words.filter(|word| !word.contains(|ch: char| ch.is_ascii_digit()));
+        plain.take(2).collect::<Vec<_>>().join(" ")
+    };
+    let (then, now) = (text(then), text(now));
+    let last = then.lines().rfind(|line| !line.trim().is_empty())?;
+    let is_repeated = now.lines().any(|line| words(line) == words(last));
+    (!is_repeated).then(|| format!("there, its output ended with `{}`", last.trim()))
 }
 
 /// A unit by its name has no recording to make a clone from.
@@ -239,7 +273,7 @@ fn run(replay: &Replay, mut unit: Unit) -> Result<Replayed> {
         spec.scenario.env.insert("TMPDIR".into(), temporary.into());
     }
 
-    let place = OwnCheckout::new(slot, &unit, None);
+    let place = OwnCheckout::new(slot, &unit, None, false);
     let top = place.repository();
     let work = || {
         let shared = Shared::new(replay.emit, None);

@@ -1,6 +1,6 @@
 //! Runs one unit for keeps: its log, its checkpoint entry and, if it failed, its bundle.
 
-use super::unsaved::{self, Meanwhile};
+use super::passes::Passes;
 use super::{Options, Settled};
 use crate::checkpoint::{Checkpoint, Store};
 use crate::execute::{Mode, Outcome, OwnCheckout, Place, PrivateCopy, execute};
@@ -11,6 +11,7 @@ use samrun_core::error::Cannot;
 use samrun_core::event::{Emit, warn};
 use samrun_core::event::{Event, Status, UnitReport};
 use samrun_core::text::shell_quote;
+use samrun_pass::Unsaved;
 use samrun_pipeline::pipeline::task_folder_base;
 use samrun_sys::durable::Lock;
 use samrun_sys::process::{Console, Log};
@@ -32,6 +33,9 @@ pub struct Executor<'a> {
     store: Store,
     console: Option<Console>,
     privacy: Privacy,
+    is_fresh: bool,
+    /// Whether a unit runs only because no pass of it holds.
+    looks_up: bool,
 }
 
 impl<'a> Executor<'a> {
@@ -46,6 +50,11 @@ impl<'a> Executor<'a> {
             work_dir = Some(task_folder_base());
         }
 
+        if options.console.is_some() && !options.fresh {
+            // The system may let samrun observe only its own descendants.
+            samrun_sys::process::adopt_orphans();
+        }
+
         let pool = WorkerPool::new(toolchains, work_dir.as_deref())?;
         let folder = match units {
             [unit] if unit.spec.command_line().is_some() => RunFolder::for_command(root, unit)?,
@@ -57,6 +66,8 @@ impl<'a> Executor<'a> {
             folder,
             store: Store::of(root),
             console: options.console.clone(),
+            is_fresh: options.fresh,
+            looks_up: !options.fresh,
             privacy: Privacy::of_folder(&root.dir),
         })
     }
@@ -72,6 +83,8 @@ impl<'a> Executor<'a> {
             folder: RunFolder::create(root, true)?,
             store,
             console: None,
+            is_fresh: false,
+            looks_up: false,
             privacy: Privacy::of_folder(&root.dir),
         })
     }
@@ -92,7 +105,7 @@ impl<'a> Executor<'a> {
         );
 
         if let Some(in_checkout) = &unit.spec.checkout {
-            in_checkout.checkout.save_stat_caches();
+            in_checkout.checkout.save_stat_cache();
         }
         // The area goes at the end anyway; this only gives the room back sooner.
         let _ = samrun_recovery::remove_tree(&slot.dir);
@@ -126,19 +139,16 @@ impl<'a> Executor<'a> {
 
         let log_path = self.folder.log(unit);
         let log = Log::create(&log_path, None)?;
+        let saves = !self.is_fresh && unit.repetition.is_none();
         let place: &dyn Place = match unit.spec.checkout {
-            Some(_) => &OwnCheckout::new(slot, unit, self.console.clone()),
+            Some(_) => &OwnCheckout::new(slot, unit, self.console.clone(), saves),
             None => &PrivateCopy {
                 root: self.root,
                 slot,
             },
         };
 
-        let work = || execute(unit, place, Mode::Normal, shared, log);
-        let (executed, differed) = match unit.spec.checkout.as_ref().zip(unit.files.as_ref()) {
-            Some((in_checkout, files)) => in_checkout.checkout.watching(files, work),
-            None => (work(), Default::default()),
-        };
+        let executed = execute(unit, place, Mode::Normal, shared, log);
         if let Some(in_checkout) = &unit.spec.checkout {
             in_checkout.checkout.prepare_build_folder()?;
         }
@@ -152,13 +162,8 @@ impl<'a> Executor<'a> {
         let mut settled = Settled::new(&report, outcome.evidence());
         settled.mismatches.clone_from(&outcome.mismatches);
 
-        if unit.repetition.is_none() {
-            let meanwhile = Meanwhile {
-                differed,
-                read_input: place.has_read_input(),
-            };
-            self.save(unit, known, (&report, &settled), meanwhile, shared.emit)?;
-        }
+        settled.end = place.watched().and_then(|watched| watched.end());
+        self.save(unit, place, known, (&mut report, &settled), shared.emit)?;
 
         let work = place.workspace();
         if outcome.failure.is_some()
@@ -176,27 +181,60 @@ impl<'a> Executor<'a> {
     fn save(
         &self,
         unit: &Unit,
+        place: &dyn Place,
         known: &Checkpoint,
-        (report, settled): (&UnitReport, &Settled),
-        meanwhile: Meanwhile,
+        (report, settled): (&mut UnitReport, &Settled),
         emit: Emit,
     ) -> Result<()> {
-        if report.status == Status::Failed {
-            return self.store.append(known, unit, report, &settled.evidence);
+        let has_failed = report.status == Status::Failed;
+        let changed_tool = || unit.spec.tools.iter().find(|tool| tool.has_changed());
+        let finished = place.watched().map(|watched| watched.finish(Option::take));
+        if unit.repetition.is_some() {
+            return Ok(());
         }
 
-        let rescanned = match &unit.spec.checkout {
-            Some(in_checkout) => in_checkout.checkout.rescan().map(drop),
-            None => Ok(()),
+        let Some((in_checkout, finished)) = unit.spec.checkout.as_ref().zip(finished) else {
+            if has_failed {
+                return self.store.cancel(known, vec![unit.identity.clone()]);
+            }
+            if let Some(tool) = changed_tool() {
+                let (name, tool) = (&unit.name, tool.path.display());
+                warn(
+                    emit,
+                    format!(
+                        "{name}: {tool} changed during the run, so the pass is not checkpointed"
+                    ),
+                );
+                return Ok(());
+            }
+            return self
+                .store
+                .append(known, unit, report, &settled.evidence, || Ok(()));
         };
-        let reason = match rescanned.and_then(|()| unit.refreshed()) {
-            Ok(after) => match unsaved::reason(unit, &after, meanwhile) {
-                None => return self.store.append(known, &after, report, &settled.evidence),
-                Some(reason) => reason,
-            },
-            Err(error) => format!("{error}, so the pass is not checkpointed"),
+
+        let passes = Passes {
+            store: &self.store,
+            known,
+            unit,
+            in_checkout,
         };
-        warn(emit, format!("{}: {reason}", unit.name));
+        if has_failed {
+            let mut finished = finished.ok().flatten();
+            if let Some((failure, finished)) = report.failure.as_mut().zip(finished.as_mut()) {
+                failure.hint = failure.hint.take().or(finished.hint.take());
+            }
+            return passes.cancel(finished, self.looks_up);
+        }
+
+        let reason = match (finished, changed_tool()) {
+            (Ok(Some(finished)), None) => {
+                return passes.save(finished, report, &settled.evidence, emit);
+            }
+            (_, Some(tool)) => format!("{} changed while it ran", tool.path.display()),
+            (Err(error), _) => error.to_string(),
+            (Ok(None), _) => "no attempt began".to_owned(),
+        };
+        passes.leave_unsaved(&Unsaved::Other(reason), emit);
         Ok(())
     }
 

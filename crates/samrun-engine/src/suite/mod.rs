@@ -1,8 +1,8 @@
 //! Many units: resumes those that passed, runs the rest in parallel, and saves each verdict at once.
 
 mod executor;
+mod passes;
 mod schedule;
-mod unsaved;
 
 pub use executor::Executor;
 
@@ -11,7 +11,7 @@ use crate::execute::{Evidence, Mismatch};
 use samrun_core::event::{Emit, warn};
 use samrun_core::event::{Event, Recovery, Repeated, Start, Status, Summary, UnitReport};
 use samrun_core::{Error, Result};
-use samrun_sys::process::{Console, signals};
+use samrun_sys::process::{Console, End, signals};
 use samrun_unit::load::{Plan, Toolchain, Unit};
 use samrun_unit::root::Root;
 use samrun_unit::run_folder;
@@ -44,6 +44,8 @@ pub(crate) struct Settled {
     pub evidence: Vec<Evidence>,
     /// Only a unit that failed has any.
     pub mismatches: Vec<Mismatch>,
+    /// How its last command ended, if it ran in the checkout.
+    end: Option<End>,
 }
 
 impl Settled {
@@ -54,6 +56,7 @@ impl Settled {
             was_flaky: report.was_flaky,
             evidence,
             mismatches: Vec::new(),
+            end: None,
         }
     }
 }
@@ -69,6 +72,13 @@ pub struct Run<'a> {
     pub summary: Summary,
     /// What kept samrun from finishing.
     pub error: Option<Error>,
+}
+
+impl Run<'_> {
+    /// How the command of `samrun exec` ended, if it ran.
+    pub fn end_of_command(&self) -> Option<End> {
+        self.settled.first()?.end
+    }
 }
 
 pub fn run<'a>(
@@ -88,6 +98,9 @@ pub fn run<'a>(
     }
 
     let store = Store::of(root);
+    if checkout.is_some() {
+        store.cache().limit()?;
+    }
     let is_repeated = units.iter().any(|unit| unit.repetition.is_some());
     let known = if is_repeated {
         Checkpoint::default()
@@ -101,7 +114,7 @@ pub fn run<'a>(
     let worked = schedule.work(checkout);
     let (results, mut error) = schedule.end(worked);
     if let Some(checkout) = checkout {
-        checkout.save_stat_caches();
+        checkout.save_stat_cache();
     }
     if !is_repeated {
         error = error.or(store.fold(false, emit).err());
@@ -142,6 +155,7 @@ impl<'a> Results<'a> {
 
     fn resume(&self, index: usize, unit: &Unit, pass: &Pass) {
         let report = UnitReport {
+            identity: pass.identity.clone(),
             recovery: pass.recovery,
             was_flaky: pass.flaky,
             passed_at: unit.files.is_some().then(|| pass.when()),

@@ -1,7 +1,8 @@
 //! Decides which units are resumed, and runs the others in an order that suits their place.
 
+use super::passes::Passes;
 use super::{Executor, Options, Results};
-use crate::checkpoint::{Checkpoint, Pass};
+use crate::checkpoint::{Checkpoint, Pass, Store};
 use crate::execute::INTERNAL;
 use samrun_core::event::Emit;
 use samrun_core::event::{Status, UnitReport};
@@ -24,8 +25,10 @@ pub(super) struct Schedule<'a> {
     known: Checkpoint,
     units: &'a [Unit],
     options: &'a Options,
-    /// `None` if every unit is resumed.
-    executor: Option<Executor<'a>>,
+    root: &'a Root,
+    toolchains: &'a [Arc<Toolchain>],
+    /// Not made if every unit is resumed.
+    executor: OnceLock<Executor<'a>>,
     results: Results<'a>,
     has_failed_fast: AtomicBool,
     /// The first unit that samrun could not finish.
@@ -39,35 +42,72 @@ impl<'a> Schedule<'a> {
     pub fn new(
         root: &'a Root,
         units: &'a [Unit],
-        toolchains: &[Arc<Toolchain>],
+        toolchains: &'a [Arc<Toolchain>],
         options: &'a Options,
         known: Checkpoint,
         emit: Emit<'a>,
     ) -> Result<Self> {
-        let mut schedule = Self {
+        let schedule = Self {
             shared: Shared::new(emit, options.max_retries),
             known,
             units,
             options,
-            executor: None,
+            root,
+            toolchains,
+            executor: OnceLock::new(),
             results: Results::new(units.len(), emit),
             has_failed_fast: AtomicBool::new(false),
             unfinished: OnceLock::new(),
         };
 
-        if units.iter().all(|unit| schedule.pass_of(unit).is_some()) {
+        // Whatever is wrong with the folder to work in should come out before the first event.
+        if units.iter().all(|unit| schedule.may_resume(unit)) {
             Area::clear_leftovers(options.work_dir.as_deref());
         } else {
-            schedule.executor = Some(Executor::new(root, units, toolchains, options)?);
+            schedule.executor()?;
         }
         Ok(schedule)
     }
 
-    fn pass_of(&self, unit: &Unit) -> Option<&Pass> {
-        if self.options.fresh {
-            return None;
+    fn executor(&self) -> Result<&Executor<'a>> {
+        if let Some(executor) = self.executor.get() {
+            return Ok(executor);
         }
-        self.known.resumable(unit)
+        let new = Executor::new(self.root, self.units, self.toolchains, self.options)?;
+        Ok(self.executor.get_or_init(|| new))
+    }
+
+    fn may_resume(&self, unit: &Unit) -> bool {
+        !self.options.fresh
+            && match unit.spec.checkout {
+                Some(_) => !self.known.passes_under(&unit.identity).is_empty(),
+                None => self.known.pass(&unit.identity).is_some(),
+            }
+    }
+
+    /// The pass that stands for the unit. In the checkout, what it left is restored too.
+    fn resume_one(&self, unit: &Unit) -> Result<Option<&Pass>> {
+        if self.options.fresh {
+            return Ok(None);
+        }
+        let Some(in_checkout) = &unit.spec.checkout else {
+            return Ok(self.known.pass(&unit.identity));
+        };
+
+        let store = Store::of(self.root);
+        let passes = Passes {
+            store: &store,
+            known: &self.known,
+            unit,
+            in_checkout,
+        };
+        let Some(resumed) = passes.resume(self.options.console.as_ref())? else {
+            return Ok(None);
+        };
+        if resumed.has_restored {
+            in_checkout.checkout.rescan()?;
+        }
+        Ok(self.known.pass(&resumed.pass.identity))
     }
 
     pub fn work(&self, checkout: Option<&Checkout>) -> Result<()> {
@@ -75,7 +115,7 @@ impl<'a> Schedule<'a> {
             (0..self.units.len()).partition(|&index| self.units[index].spec.checkout.is_some());
 
         let private = private.into_iter();
-        let mut pending = self.resume(private.map(|index| self.as_planned(index)));
+        let mut pending = self.resume(private.map(|index| self.as_planned(index)))?;
         if self.options.jobs != 1 {
             sort_longest_first(&mut pending, &self.known);
         }
@@ -94,22 +134,21 @@ impl<'a> Schedule<'a> {
             in_checkout.is_some_and(|found| found.is_parallel)
         };
 
-        let mut any_has_run = false;
+        let mut has_run_together = false;
         for batch in indices.chunk_by(|a, b| is_parallel(a) && is_parallel(b)) {
             if self.has_failed_fast.load(Ordering::Relaxed) {
                 break;
             }
-
-            let mut units: Vec<_> = batch.iter().map(|&index| self.as_planned(index)).collect();
-            if any_has_run {
+            // Each unit scans when it ends, but of several the last to do so may have begun first.
+            if has_run_together {
                 checkout.rescan()?;
-                for (index, unit) in &mut units {
-                    *unit = self.units[*index].refreshed()?;
-                }
             }
 
-            let pending = self.resume(units.into_iter());
-            any_has_run |= !pending.is_empty();
+            let mut pending = self.resume(batch.iter().map(|&index| self.as_planned(index)))?;
+            for (index, unit) in &mut pending {
+                *unit = self.units[*index].refreshed()?;
+            }
+            has_run_together = pending.len() > 1;
             self.run(&pending)?;
         }
         Ok(())
@@ -120,10 +159,10 @@ impl<'a> Schedule<'a> {
     }
 
     /// Reports the units that can be resumed, and returns the others.
-    fn resume(&self, units: impl Iterator<Item = Pending<'a>>) -> Vec<Pending<'a>> {
+    fn resume(&self, units: impl Iterator<Item = Pending<'a>>) -> Result<Vec<Pending<'a>>> {
         let mut pending = Vec::new();
         for (index, unit) in units {
-            match self.pass_of(&unit) {
+            match self.resume_one(&unit)? {
                 Some(pass) => {
                     tracing::debug!("resume {}: it has a pass with this identity", unit.name);
                     self.results.resume(index, &unit, pass);
@@ -134,17 +173,15 @@ impl<'a> Schedule<'a> {
                 }
             }
         }
-        pending
+        Ok(pending)
     }
 
     fn run(&self, pending: &[Pending]) -> Result<()> {
-        let Some(executor) = &self.executor else {
-            return Ok(());
-        };
         if pending.is_empty() || self.has_failed_fast.load(Ordering::Relaxed) {
             return Ok(());
         }
 
+        let executor = self.executor()?;
         let pool = &executor.pool;
         pool.for_each(pending, self.options.jobs, |slot, (index, unit)| {
             let (report, settled) = executor.run(&self.shared, slot, unit, &self.known)?;
@@ -162,7 +199,7 @@ impl<'a> Schedule<'a> {
     /// Frees the checkpoint too: folding reads it again, and a large one should not be in memory twice.
     pub fn end(mut self, worked: Result<()>) -> (Results<'a>, Option<Error>) {
         // The bare command would leave its daemons running, unless it was itself ended.
-        if let Some(executor) = &mut self.executor
+        if let Some(executor) = self.executor.get_mut()
             && self.options.console.is_some()
             && worked.is_ok()
         {

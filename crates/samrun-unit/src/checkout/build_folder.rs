@@ -4,13 +4,31 @@ use crate::root::BUILD;
 use samrun_core::Result;
 use samrun_core::error::Cannot;
 use samrun_store::as_path;
+use samrun_sys::durable::write_unsynced;
 use std::fs::{self, File};
-use std::io::{ErrorKind, Read, Write};
+use std::io::{Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 /// How the names of samrun's own files in `_build/` start.
-const OWN: [&str; 4] = [".gitignore", ".samrun-", "checkpoint.", "samrun"];
+const OWN: [&str; 5] = [
+    ".gitignore",
+    ".prettierrc",
+    ".samrun-",
+    "checkpoint.",
+    "samrun",
+];
+/// prettier reads only the `.gitignore` at the top. This has it pass over what has no `@format` comment,
+/// which in JSON it does not look for.
+const PRETTIER_SETTINGS: &str = r#"{
+  "overrides": [
+    {
+      "files": [".prettierrc", "checkpoint.json", "samrun/**/*.{html,json}"],
+      "options": { "parser": "markdown", "requirePragma": true }
+    }
+  ]
+}
+"#;
 /// The paths that samrun was told to write reports to, each ended by a NUL.
 const REPORTS: &str = "samrun/reports";
 
@@ -21,7 +39,8 @@ fn is_own(name: &[u8]) -> bool {
 /// Creates the folder, with a `.gitignore` that also ignores itself. One that is there already stays.
 pub(crate) fn prepare(build: &Path) -> Result<()> {
     let file = build.join(".gitignore");
-    if file.symlink_metadata().is_ok() {
+    // A full disk may have left it empty.
+    if file.symlink_metadata().is_ok_and(|facts| facts.len() > 0) {
         return Ok(());
     }
     fs::create_dir_all(build).cannot("create", build)?;
@@ -29,18 +48,13 @@ pub(crate) fn prepare(build: &Path) -> Result<()> {
     // Other tools use `_build/` too, and their files must not drop out of sight.
     let is_samruns = |name: &[u8]| is_own(name) || name.ends_with(b".xml");
     let mut entries = build.read_dir().cannot("list", build)?.flatten();
-    let rules = if entries.all(|entry| is_samruns(entry.file_name().as_bytes())) {
-        "*\n".to_owned()
-    } else {
-        OWN.map(|start| format!("/{start}*\n")).concat()
-    };
-
-    match File::create_new(&file) {
-        Err(cause) if cause.kind() == ErrorKind::AlreadyExists => Ok(()),
-        created => created
-            .and_then(|mut created| created.write_all(rules.as_bytes()))
-            .cannot("write", &file),
+    if !entries.all(|entry| is_samruns(entry.file_name().as_bytes())) {
+        let rules = OWN.map(|start| format!("/{start}*\n")).concat();
+        return write_unsynced(&file, rules.as_bytes());
     }
+
+    write_unsynced(&build.join(".prettierrc"), PRETTIER_SETTINGS.as_bytes())?;
+    write_unsynced(&file, b"*\n")
 }
 
 /// It is noted for good, since the next command may be given another report to write, or none.
@@ -77,7 +91,7 @@ fn holds_other_work(file: &Path) -> bool {
 }
 
 /// The paths that samrun writes to, from the work tree's top.
-pub(super) struct Written {
+pub(crate) struct Written {
     /// The `_build/` of the top and that of the root, each with its last slash.
     folders: [Vec<u8>; 2],
     reports: Vec<Vec<u8>>,
@@ -95,12 +109,12 @@ impl Written {
         }
     }
 
-    /// Whether it is a report, or anywhere in `_build/`.
-    pub fn holds(&self, path: &[u8]) -> bool {
-        self.folders.iter().any(|folder| path.starts_with(folder)) || self.is_report(path)
+    pub fn is_build_folder(&self, path: &[u8]) -> bool {
+        let mut folders = self.folders.iter();
+        folders.any(|folder| folder.strip_suffix(b"/") == Some(path))
     }
 
-    /// The same, but for what other tools put in `_build/`.
+    /// Whether it is a report, or in `_build/` and not another tool's.
     pub fn is_samruns_own(&self, path: &[u8]) -> bool {
         let is_own_in = |folder: &Vec<u8>| path.strip_prefix(&folder[..]).is_some_and(is_own);
         self.folders.iter().any(is_own_in) || self.is_report(path)

@@ -1,24 +1,19 @@
-//! The user's own git work tree, as a place for units to run and as their identity.
+//! The user's own git work tree, as a place for units to run.
 //!
 //! Git is asked only which paths count. What they hold is read from the disk, since index flags,
 //! filters and git's own stat cache can all hide an edit that a command would see.
 
 pub(crate) mod build_folder;
-mod file_list;
 mod paths;
-mod scan;
-mod stat_cache;
-mod watch;
 
-pub use file_list::{FileList, Kind, Listed};
+pub use samrun_pass::{FileList, Kind, Listed};
 
 use crate::root::BUILD;
-use samrun_core::identity::{hash_value, short};
+use build_folder::Written;
 use samrun_core::{Error, Result};
+use samrun_pass::{Disk, Survey};
 use samrun_recovery::{Git, Repo};
 use samrun_sys::durable::locked;
-use scan::Scanner;
-use std::collections::HashMap;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
@@ -33,10 +28,15 @@ pub struct Checkout {
     build: PathBuf,
     /// The report that this samrun is to write, from the top.
     report: OnceLock<PathBuf>,
-    files: Scanner,
-    /// One for each list of `outputs`, by its hash.
-    outputs: Mutex<HashMap<String, Arc<Scanner>>>,
-    latest: Mutex<Option<Arc<FileList>>>,
+    pub(crate) disk: Arc<Disk>,
+    latest: Mutex<Option<Scan>>,
+}
+
+/// Every file that git tracks or does not ignore, but for samrun's own.
+#[derive(Clone, Debug)]
+pub(crate) struct Scan {
+    pub survey: Arc<Survey>,
+    pub files: Arc<FileList>,
 }
 
 impl Checkout {
@@ -55,9 +55,8 @@ impl Checkout {
     fn new(repo: Repo, build: PathBuf) -> Arc<Self> {
         Arc::new(Self {
             top: repo.top.clone(),
-            files: Scanner::new(&repo, stat_cache::path(&build, "files")),
+            disk: Arc::new(Disk::new(&repo, build.join("samrun/stat-cache/files"))),
             report: OnceLock::new(),
-            outputs: Mutex::default(),
             latest: Mutex::default(),
             repo,
             build,
@@ -66,43 +65,49 @@ impl Checkout {
 
     /// The files as they were when they were last looked at.
     pub fn latest(&self) -> Result<Arc<FileList>> {
-        let latest = locked(&self.latest).clone();
-        latest.map_or_else(|| self.rescan(), Ok)
+        Ok(self.latest_scan()?.files)
     }
 
-    /// Every file that git tracks or does not ignore, as it is now, but for what samrun writes.
-    pub fn rescan(&self) -> Result<Arc<FileList>> {
-        let entries = self.files.scan(|| {
-            let mut paths = paths::not_ignored(&self.repo)?;
-            let written = build_folder::Written::in_checkout(&self.top, &self.build);
-            paths.retain(|path| !written.holds(path));
-            Ok(paths)
-        })?;
+    pub(crate) fn latest_scan(&self) -> Result<Scan> {
+        let latest = locked(&self.latest).clone();
+        latest.map_or_else(|| self.scan(), Ok)
+    }
 
-        let files = Arc::new(FileList::of(entries.iter().map(scan::Entry::listed)));
-        *locked(&self.latest) = Some(files.clone());
-        Ok(files)
+    /// The files as they are now.
+    pub fn rescan(&self) -> Result<Arc<FileList>> {
+        Ok(self.scan()?.files)
+    }
+
+    fn scan(&self) -> Result<Scan> {
+        let mut paths = std::thread::scope(|scope| {
+            scope.spawn(|| self.disk.load_stamps());
+            paths::not_ignored(&self.repo)
+        })?;
+        let written = self.written();
+        paths.retain(|path| !written.is_samruns_own(path));
+
+        let inside = |folder: &[u8]| paths::inside(&self.top, &self.repo.git, folder);
+        let survey = self.disk.survey(paths, inside)?;
+        let scan = Scan {
+            files: Arc::new(FileList::of_survey(&survey)),
+            survey: Arc::new(survey),
+        };
+        *locked(&self.latest) = Some(scan.clone());
+        Ok(scan)
     }
 
     /// The files that these globs name, as they are now, whether git ignores them or not.
     pub fn outputs(&self, globs: &[&str]) -> Result<Arc<FileList>> {
-        let key = short(hash_value(&globs));
-        let scanner = locked(&self.outputs)
-            .entry(key)
-            .or_insert_with_key(|key| {
-                Arc::new(Scanner::new(&self.repo, stat_cache::path(&self.build, key)))
-            })
-            .clone();
+        let mut paths = paths::matching(&self.top, globs)?;
+        let written = self.written();
+        paths.retain(|path| !written.is_samruns_own(path));
 
-        let entries = scanner.scan(|| {
-            let mut paths = paths::matching(&self.top, globs)?;
-            let written = build_folder::Written::in_checkout(&self.top, &self.build);
-            paths.retain(|path| !written.is_samruns_own(path));
-            Ok(paths)
-        })?;
-        Ok(Arc::new(FileList::of(
-            entries.iter().map(scan::Entry::listed),
-        )))
+        let survey = self.disk.survey(paths, |_| Vec::new())?;
+        Ok(Arc::new(FileList::of_survey(&survey)))
+    }
+
+    pub(crate) fn written(&self) -> Written {
+        Written::in_checkout(&self.top, &self.build)
     }
 
     /// Makes `_build/` such that `git status` does not show what samrun puts there. A command such as
@@ -137,11 +142,8 @@ impl Checkout {
     }
 
     /// Stores what the next samrun needs to leave unchanged files unread.
-    pub fn save_stat_caches(&self) {
-        self.files.save();
-        for scanner in locked(&self.outputs).values() {
-            scanner.save();
-        }
+    pub fn save_stat_cache(&self) {
+        self.disk.save_stamps();
     }
 }
 

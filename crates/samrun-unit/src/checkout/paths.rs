@@ -1,6 +1,7 @@
 //! Which paths of a checkout count. Each is in bytes, from the work tree's top.
 
 use samrun_core::error::Cannot;
+use samrun_core::text::shell_quote;
 use samrun_core::validate::{self, fixed_start, is_negated, path_set};
 use samrun_core::{Error, Result};
 use samrun_recovery::{Git, Repo};
@@ -19,7 +20,8 @@ pub(super) fn not_ignored(repo: &Repo) -> Result<Vec<Vec<u8>>> {
         "--others",
         "--exclude-standard",
     ];
-    let answer = repo.call(&question).run().map_err(Error::into_input)?;
+    let answer = repo.call(&question).run();
+    let answer = answer.map_err(|error| explain_refusal(error, &repo.top))?;
 
     let mut paths = Vec::new();
     let mut start = 0;
@@ -29,6 +31,23 @@ pub(super) fn not_ignored(repo: &Repo) -> Result<Vec<Vec<u8>>> {
         start = end + 1;
     }
     Ok(paths)
+}
+
+/// A container job runs as another user than the one that made the checkout.
+fn explain_refusal(error: Error, top: &Path) -> Error {
+    let error = error.into_input();
+    if !error.message.contains("safe.directory") {
+        return error;
+    }
+
+    let message = format!(
+        "git finds dubious ownership in {}: it belongs to another user",
+        top.display()
+    );
+    Error::input(message).hint(format!(
+        "if you trust it, as in a container job, first run `git config --global --add safe.directory {}`",
+        shell_quote(&top.to_string_lossy())
+    ))
 }
 
 /// What counts in a folder that git listed as one path. If it is a repository, its own git says.

@@ -1,66 +1,131 @@
 //! `checkout = true`: the keys that go with it, and what they come to.
 
 use super::CommandLine;
-use crate::checkout::{Checkout, FileList, Kind};
+use super::toolchain::find_program;
+use crate::checkout::{Checkout, FileList};
 use samrun_core::Error;
 use samrun_core::Result;
+use samrun_core::identity::{Identity, hash_value};
 use samrun_core::scenario::Scenario;
 use samrun_core::source::Source;
 use samrun_core::validate::{PathSet, check_globs, from_top, is_negated, path_set, stays_inside};
 use samrun_core::value::{At, Confine};
+use samrun_pass::{Environment, Mode, Rules, Site};
 use samrun_store::as_path;
 use std::path::{Component, Path};
 use std::sync::Arc;
+
+/// The part of a key that is the hash of the variables.
+pub const ENVIRONMENT: &str = "environment";
 
 /// What a scenario that runs in the user's checkout has in place of a fixture.
 #[derive(Debug)]
 pub struct InCheckout {
     pub checkout: Arc<Checkout>,
-    /// What `unaffected-by` and `outputs` name.
+    /// What `unaffected-by`, `outputs` and `scratch` name.
     pub left_out: PathSet,
+    pub mode: Mode,
+    rules: Arc<Rules>,
+    /// Unobserved, the hash of the program that it starts.
+    program: Option<[u8; 16]>,
     /// For `samrun exec`.
     pub command_line: Option<CommandLine>,
     pub is_parallel: bool,
     output_globs: Vec<String>,
-    /// The checkout when the scenario was loaded.
-    pub(super) at_first: Contents,
-}
-
-/// The part of a checkout that bears on one scenario.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Contents {
-    pub files: Option<Arc<FileList>>,
-    pub outputs: Option<Arc<FileList>>,
+    /// Its files when the scenario was loaded.
+    pub(super) at_first: Option<Arc<FileList>>,
 }
 
 impl InCheckout {
     pub(super) fn new(checkout: Arc<Checkout>, scenario: &Scenario) -> Result<Self> {
-        let outputs = scenario.outputs.iter();
-        let unaffected = scenario.unaffected_by.iter().map(|glob| glob.value.clone());
-        let left_out = unaffected.chain(outputs.clone().map(|glob| from_top(glob)));
+        let rules = rules(&checkout, scenario)?;
+        let outputs = scenario.outputs.iter().map(|glob| from_top(glob));
+        let filters = scenario.unaffected_by.iter().chain(&scenario.scratch);
+        let left_out = filters.map(|glob| glob.value.clone()).chain(outputs);
+
         let mut new = Self {
             checkout,
             left_out: path_set(left_out)?,
+            mode: match is_set(&scenario.unobserved) {
+                true => Mode::Unobserved,
+                false => Mode::Observed,
+            },
+            rules: Arc::new(rules),
+            program: None,
             command_line: None,
             is_parallel: is_set(&scenario.parallel),
-            output_globs: outputs.map(|glob| glob.value.clone()).collect(),
-            at_first: Contents::default(),
+            output_globs: texts(&scenario.outputs)
+                .into_iter()
+                .map(String::from)
+                .collect(),
+            at_first: None,
         };
-        new.at_first = new.contents()?;
+        new.at_first = Some(new.files()?);
+        new.starts("bash".as_ref(), "".as_ref())?;
         Ok(new)
     }
 
-    /// By the checkout's latest scan.
-    pub(super) fn contents(&self) -> Result<Contents> {
-        let mut contents = Contents {
-            files: Some(self.checkout.latest()?.without(&self.left_out)),
-            outputs: None,
-        };
-        if !self.output_globs.is_empty() {
-            let globs: Vec<_> = self.output_globs.iter().map(String::as_str).collect();
-            contents.outputs = Some(self.checkout.outputs(&globs)?);
+    /// Says which program it starts, and in which folder.
+    pub(super) fn starts(&mut self, program: &Path, dir: &Path) -> Result<()> {
+        if self.mode == Mode::Unobserved {
+            let file = find_program(program, dir).and_then(|path| path.canonicalize().ok());
+            self.program = file
+                .map(|file| self.checkout.disk.hash(&file))
+                .transpose()?;
         }
-        Ok(contents)
+        Ok(())
+    }
+
+    /// Adds what a pass rests on, and no observer sees.
+    pub(super) fn add_to_key(&self, key: &mut Identity) {
+        // The environment covers these, and a hash of one value would let it be guessed.
+        let passed = key.parts.remove("pass-env");
+        key.groups
+            .retain(|group| Some(&group.hash) != passed.as_ref());
+        key.add(ENVIRONMENT, self.rules.environment.hash());
+
+        let is_root = rustix::process::geteuid().is_root();
+        let system = (std::env::consts::OS, std::env::consts::ARCH);
+        key.add("platform", hash_value(&(system, is_root)));
+        match self.mode {
+            Mode::Observed => key.add("umask", hash_value(&samrun_sys::tree::umask())),
+            Mode::Unobserved => key.add("program", hash_value(&self.program)),
+        }
+    }
+
+    /// The work tree by the checkout's latest scan.
+    pub fn site(&self) -> Result<Site> {
+        let scan = self.checkout.latest_scan()?;
+        let written = self.checkout.written();
+        Ok(Site {
+            rules: self.rules.clone(),
+            disk: self.checkout.disk.clone(),
+            is_own: Arc::new(move |path| {
+                written.is_samruns_own(path) || written.is_build_folder(path)
+            }),
+            survey: scan.survey,
+            files: scan.files.without(&self.left_out),
+            outputs: self.outputs()?,
+        })
+    }
+
+    /// An option as its user would write it: a flag, or a key.
+    pub fn spell(&self, option: &str) -> String {
+        match self.command_line {
+            Some(_) => format!("--{option}"),
+            None => format!("`{option}`"),
+        }
+    }
+
+    /// By the checkout's latest scan.
+    pub(super) fn files(&self) -> Result<Arc<FileList>> {
+        Ok(self.checkout.latest()?.without(&self.left_out))
+    }
+
+    fn outputs(&self) -> Result<Option<Arc<FileList>>> {
+        let globs: Vec<_> = self.output_globs.iter().map(String::as_str).collect();
+        let outputs = (!globs.is_empty()).then(|| self.checkout.outputs(&globs));
+        outputs.transpose()
     }
 
     /// The first glob of `outputs` that names none of these files.
@@ -74,10 +139,25 @@ impl InCheckout {
     }
 }
 
-/// The first file of which nothing is known.
-pub fn first_unreadable(files: &FileList) -> Option<String> {
-    let unreadable = files.iter().find(|file| file.kind == Kind::Unreadable)?;
-    Some(unreadable.name())
+fn rules(checkout: &Checkout, scenario: &Scenario) -> Result<Rules> {
+    let environment = Environment::new(
+        std::env::vars_os(),
+        &checkout.top,
+        &texts(&scenario.pass_env),
+        &texts(&scenario.secret_env),
+        &path_set(texts(&scenario.unaffected_by_env))?,
+    );
+
+    let mut rules = Rules::new(checkout.repo.clone(), environment);
+    rules.scratch = path_set(texts(&scenario.scratch))?;
+    rules.unaffected = path_set(texts(&scenario.unaffected_by))?;
+    rules.outputs = path_set(scenario.outputs.iter().map(|glob| from_top(glob)))?;
+    rules.is_unaffected_by_network = is_set(&scenario.unaffected_by_network);
+    Ok(rules)
+}
+
+fn texts(list: &[At<String>]) -> Vec<&str> {
+    list.iter().map(|text| text.as_str()).collect()
 }
 
 pub(super) fn is_set(flag: &Option<At<bool>>) -> bool {
@@ -89,12 +169,19 @@ pub(super) fn validate(own: &Scenario, source: &Source) -> Result<()> {
     if is_set(&own.checkout) {
         refuse_conflicts(own, source)?;
         check_list(&own.unaffected_by, source, true)?;
+        check_list(&own.scratch, source, true)?;
+        check_list(&own.unaffected_by_env, source, true)?;
         return check_list(&own.outputs, source, false);
     }
 
     let needing = [
         ("unaffected-by", first(&own.unaffected_by)),
         ("outputs", first(&own.outputs)),
+        ("scratch", first(&own.scratch)),
+        ("unaffected-by-env", first(&own.unaffected_by_env)),
+        ("unaffected-by-network", offset(&own.unaffected_by_network)),
+        ("unobserved", offset(&own.unobserved)),
+        ("tests", offset(&own.tests)),
         ("parallel", offset(&own.parallel)),
     ];
     for (key, offset) in needing {
@@ -106,10 +193,9 @@ pub(super) fn validate(own: &Scenario, source: &Source) -> Result<()> {
     Ok(())
 }
 
-/// The globs of `unaffected-by` or `outputs`. In a filter, a leading slash stands for the top.
+/// A list of globs. In a filter, a leading slash stands for the top.
 fn check_list(globs: &[At<String>], source: &Source, is_filter: bool) -> Result<()> {
-    let texts: Vec<_> = globs.iter().map(|glob| glob.as_str()).collect();
-    check_globs(&texts).map_err(|(at, error)| source.blame(globs[at].offset)(error))?;
+    check_globs(&texts(globs)).map_err(|(at, error)| source.blame(globs[at].offset)(error))?;
 
     for glob in globs {
         let mut path = glob.trim_start_matches('!');

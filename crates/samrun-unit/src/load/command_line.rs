@@ -16,6 +16,7 @@ use samrun_core::text::{one_line, shell_quote};
 use samrun_core::value::{At, Pattern, Period};
 use samrun_core::{Error, Result, validate};
 use samrun_recovery::Git;
+use samrun_sys::process::End;
 use samrun_sys::secrets;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -48,6 +49,10 @@ pub struct CommandLine {
     pub tools: Vec<String>,
     pub unaffected_by: Vec<String>,
     pub outputs: Vec<String>,
+    pub scratch: Vec<String>,
+    pub unaffected_by_env: Vec<String>,
+    pub unaffected_by_network: bool,
+    pub unobserved: bool,
 }
 
 /// An argument or a path, which need not be text.
@@ -129,6 +134,21 @@ impl CommandLine {
         (!folder.is_empty()).then(|| folder.to_string_lossy().into_owned())
     }
 
+    /// The status that a shell would give, and after a time limit that of `timeout`.
+    pub fn status_of(end: End) -> u8 {
+        match end {
+            End::Exit(status) => status as u8,
+            End::Signal(signal) => 128 + signal as u8,
+            End::Timeout(_) | End::Idle(_) => 124,
+        }
+    }
+
+    /// The code of a command that has no status of its own, if `--retry-exit` names what stands for one.
+    pub fn code_if_killed(&self, end: End) -> Option<&'static str> {
+        let is_named = self.retry_exit.contains(&Self::status_of(end));
+        (end.status().is_none() && is_named).then_some(RETRY_EXIT)
+    }
+
     /// Fails where a shell would say "not found" or "permission denied".
     pub fn require_program(&self, top: &Path) -> Result<()> {
         let shown = self.without_secrets();
@@ -180,6 +200,9 @@ impl CommandLine {
         self.replace_scenario_in(&mut spec.identity);
         if let Some(checkout) = &mut spec.checkout {
             checkout.command_line = Some(self.clone());
+            if let Some(program) = self.words.first() {
+                checkout.starts(program.as_os_str().as_ref(), &self.dir(&loader.root.dir))?;
+            }
         }
         Ok(Unit::new(self.unit_name(), Arc::new(spec), &toolchain).identified())
     }
@@ -191,11 +214,24 @@ impl CommandLine {
         let words = self.masked_words(|word| secrets::mask_declared(word).into_owned());
         identity.add("command", hash_value(&words));
         identity.add("folder", hash_value(&self.folder));
-        if !self.unaffected_by.is_empty() {
-            identity.add("unaffected-by", hash_value(&self.unaffected_by));
+
+        for (part, globs) in [
+            ("unaffected-by", &self.unaffected_by),
+            ("unaffected-by-env", &self.unaffected_by_env),
+            ("outputs", &self.outputs),
+            ("scratch", &self.scratch),
+        ] {
+            if !globs.is_empty() {
+                identity.add(part, hash_value(globs));
+            }
         }
-        if !self.outputs.is_empty() {
-            identity.add("outputs", hash_value(&self.outputs));
+        for (part, is_set) in [
+            ("unaffected-by-network", self.unaffected_by_network),
+            ("unobserved", self.unobserved),
+        ] {
+            if is_set {
+                identity.add(part, hash_value(&is_set));
+            }
         }
     }
 
@@ -230,6 +266,10 @@ impl CommandLine {
             tools: texts(&self.tools),
             unaffected_by: texts(&self.unaffected_by),
             outputs: texts(&self.outputs),
+            scratch: texts(&self.scratch),
+            unaffected_by_env: texts(&self.unaffected_by_env),
+            unaffected_by_network: Some(self.unaffected_by_network.into()),
+            unobserved: Some(self.unobserved.into()),
             timeout: self.timeout.as_deref().map(Period::parse).transpose()?,
             retry,
             classify,

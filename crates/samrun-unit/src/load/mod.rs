@@ -18,15 +18,13 @@ mod tool;
 pub mod toolchain;
 mod unit;
 
-pub use checkout::InCheckout;
-pub use checkout::first_unreadable;
+pub use checkout::{ENVIRONMENT, InCheckout};
 pub use command_line::{CommandLine, Word};
 pub use document::{CommandId, Doc};
 pub use loader::Loader;
 pub use origin::Origin;
 pub use spec::Spec;
 pub use toolchain::Toolchain;
-pub use unit::FILES;
 pub use unit::Unit;
 
 use rayon::prelude::*;

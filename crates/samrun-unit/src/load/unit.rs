@@ -22,23 +22,21 @@ pub struct Unit {
     pub spec: Arc<Spec>,
     pub hazard: Option<Arc<Hazard>>,
     pub toolchain: Arc<Toolchain>,
+    /// For a unit in the checkout this is only a key, under which its passes have facts of their own.
     pub identity: String,
     pub matrix: Vec<(String, String)>,
     pub refusal: Refusal,
-    /// For a unit in the checkout, the files in its identity.
+    /// For a unit in the checkout, the files that it finds there, for its bundle.
     pub files: Option<Arc<FileList>>,
-    /// What its `outputs` named at the same time, if it has any.
-    pub outputs: Option<Arc<FileList>>,
 }
-
-/// The part of an identity that is the hash of [`Unit::files`].
-pub const FILES: &str = "files";
 
 impl Unit {
     /// It has no identity until it is [`Self::identified`].
     pub(super) fn new(name: String, spec: Arc<Spec>, toolchain: &Arc<Toolchain>) -> Self {
-        let contents = spec.checkout.as_ref().map(|found| found.at_first.clone());
-        let contents = contents.unwrap_or_default();
+        let files = spec
+            .checkout
+            .as_ref()
+            .and_then(|found| found.at_first.clone());
         Self {
             label: name.clone(),
             name,
@@ -49,8 +47,7 @@ impl Unit {
             identity: String::new(),
             matrix: Vec::new(),
             refusal: Refusal::Forbidden,
-            files: contents.files,
-            outputs: contents.outputs,
+            files,
         }
     }
 
@@ -64,13 +61,10 @@ impl Unit {
         let Some(checkout) = &self.spec.checkout else {
             return Ok(Cow::Borrowed(self));
         };
-        let contents = checkout.contents()?;
-        let unit = Self {
-            files: contents.files,
-            outputs: contents.outputs,
+        Ok(Cow::Owned(Self {
+            files: Some(checkout.files()?),
             ..self.clone()
-        };
-        Ok(Cow::Owned(unit.identified()))
+        }))
     }
 
     pub(super) fn repeated(&self, number: u32) -> Self {
@@ -82,11 +76,11 @@ impl Unit {
 
     pub fn parts(&self) -> Identity {
         let mut parts = self.spec.identity.clone();
-        if let Some(files) = &self.files {
-            // Another machine's git and bash are covered only if `tools` names them.
+        if let Some(checkout) = &self.spec.checkout {
+            // Git and bash are among its facts, if it runs them.
             let samrun = self.toolchain.identity.listing.get("samrun");
             parts.add("samrun", hash_value(&samrun));
-            parts.parts.insert(FILES.into(), files.hash.clone());
+            checkout.add_to_key(&mut parts);
         } else {
             parts.add_group("toolchain", &self.toolchain.identity);
         }

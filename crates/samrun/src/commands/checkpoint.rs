@@ -17,7 +17,7 @@ use std::path::PathBuf;
 pub enum Checkpoint {
     /// List the passes that it holds
     Show,
-    /// Say why a unit would run again, down to the file that changed
+    /// Say why a unit would run again, down to the fact that differs
     Why {
         /// The unit's whole name
         unit: String,
@@ -165,18 +165,18 @@ fn explain(unit: &str, why: Why, context: &Context) {
             "never-passed",
             "would run: the checkpoint has no pass of it",
         ),
+        Why::Changed(changes) if changes.iter().all(|change| change.part == "outputs") => (
+            "changed",
+            "would run: its outputs are not as its last pass left them",
+        ),
         Why::Changed(_) => (
             "changed",
             "would run: its identity is not that of its last pass",
         ),
-        Why::OutputsChanged(_) => (
-            "changed",
-            "would run: its outputs are not as its last pass left them",
-        ),
     };
     out.say(format!("{unit} {sentence}"));
 
-    if let Why::Changed(changes) | Why::OutputsChanged(changes) = why {
+    if let Why::Changed(changes) = why {
         for change in changes {
             out.say(one_line(&match &change.name {
                 Some(name) => format!("  {}: {name} {}", change.part, change.how),

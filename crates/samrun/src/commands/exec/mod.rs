@@ -10,6 +10,7 @@ use samrun_core::event::{Event, Summary};
 use samrun_core::policy::EXTRA_ATTEMPTS_LIMIT;
 use samrun_core::{Error, Result};
 use samrun_engine::suite::{self, Options};
+use samrun_sys::process::End;
 use samrun_unit::checkout::Checkout;
 use samrun_unit::load::{CommandLine, Loader, Plan, Word};
 use samrun_unit::root::Root;
@@ -27,7 +28,7 @@ pub struct Exec {
     /// Retry a failure whose output matches
     #[arg(long, value_name = "REGEX", allow_hyphen_values = true, value_parser = regex)]
     retry_on: Vec<String>,
-    /// Retry a failure with this exit status
+    /// Retry a failure with this exit status; 124 is a timeout
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..))]
     retry_exit: Vec<u8>,
     /// Retry what these ready-made rules name: network
@@ -42,25 +43,37 @@ pub struct Exec {
     /// End an attempt after this long, as in 90s or 15m [default: never]
     #[arg(long, value_name = "TIME", value_parser = duration)]
     timeout: Option<String>,
-    /// A variable whose value joins the identity
+    /// A variable that counts even if it only describes the job
     #[arg(long, value_name = "VAR")]
     pass_env: Vec<String>,
     /// A variable whose value is masked in the output, logs and bundles
     #[arg(long, value_name = "VAR")]
     secret_env: Vec<String>,
-    /// A program whose bytes join the identity
+    /// A program whose bytes count even if the command is not seen to run it
     #[arg(long, value_name = "PROGRAM")]
     tool: Vec<String>,
     /// Files that cannot change the result, from the work tree's top
     #[arg(long, value_name = "GLOB")]
     unaffected_by: Vec<String>,
-    /// Files that the command makes, from the top; a pass is resumed only while they are unchanged
+    /// A variable that cannot change the result, or a glob of them
+    #[arg(long, value_name = "VAR")]
+    unaffected_by_env: Vec<String>,
+    /// Nothing that the command does over the network or a socket matters
+    #[arg(long)]
+    unaffected_by_network: bool,
+    /// Paths such as `target`, where the command writes nothing that is needed later
+    #[arg(long, value_name = "GLOB")]
+    scratch: Vec<String>,
+    /// Files that the command makes, from the top; they are no inputs while they are as it left them
     #[arg(long, value_name = "GLOB")]
     outputs: Vec<String>,
+    /// Do not watch the command: resume it by the files that git does not ignore, the program and the environment
+    #[arg(long)]
+    unobserved: bool,
     /// Write a JUnit report, with the results of the earlier commands on these files
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
-    /// Run the command even if it has passed: needed for one that installs or deploys
+    /// Run the command regardless, unobserved, and save no pass
     #[arg(long)]
     fresh: bool,
     /// The program and its arguments, which no shell reads
@@ -100,12 +113,22 @@ impl Exec {
         let ran = self.run_unit(&checkout, &line, &terminal, &emit, &mut summary);
         summary.duration_ms = started.elapsed().as_millis() as u64;
 
+        let status = ran
+            .as_ref()
+            .ok()
+            .copied()
+            .flatten()
+            .map(CommandLine::status_of);
+
         // Output that was lost is why the command was stopped, and must not pass for success.
         let ended = record.end(&mut summary, terminal.finish().and(ran).err());
         if terminal.has_started() {
             terminal.show(&Event::Summary(summary.clone()));
         }
-        ended.map(|()| summary.holds().into())
+        ended.map(|()| match status {
+            Some(status @ 1..) => Exit::With(status),
+            _ => summary.holds().into(),
+        })
     }
 
     fn command_line(&self, folder: Word) -> CommandLine {
@@ -124,10 +147,14 @@ impl Exec {
             tools: self.tool.clone(),
             unaffected_by: self.unaffected_by.clone(),
             outputs: self.outputs.clone(),
+            scratch: self.scratch.clone(),
+            unaffected_by_env: self.unaffected_by_env.clone(),
+            unaffected_by_network: self.unaffected_by_network,
+            unobserved: self.unobserved,
         }
     }
 
-    /// Emits every event but the summary, which it fills in.
+    /// Emits every event but the summary, which it fills in. Returns how the command ended, if it ran.
     fn run_unit(
         &self,
         checkout: &Arc<Checkout>,
@@ -135,7 +162,7 @@ impl Exec {
         terminal: &Terminal,
         emit: samrun_core::event::Emit,
         summary: &mut Summary,
-    ) -> Result<()> {
+    ) -> Result<Option<End>> {
         // Even a command that has passed: a resumed verdict must be the one that a run would give.
         line.require_program(&checkout.top)?;
 
@@ -154,8 +181,9 @@ impl Exec {
         };
 
         let run = suite::run(&root, &plan, &toolchains, &options, emit)?;
+        let end = run.end_of_command();
         *summary = run.summary;
-        run.error.map_or(Ok(()), Err)
+        run.error.map_or(Ok(end), Err)
     }
 }
 

@@ -15,7 +15,7 @@ pub struct Entry {
     /// It is empty for a run of scenarios, as are `command` and `files`.
     pub name: String,
     pub command: CommandLine,
-    /// The hash of the files in its identity.
+    /// The hash of the files that it found.
     pub files: String,
     pub junit: Option<String>,
     /// Milliseconds since 1970.
@@ -81,10 +81,15 @@ impl Entry {
         !(is_outdated && self.has_passed())
     }
 
-    /// The hash of those of `files` that are in the command's identity.
+    /// The hash of those of `files` that the command's flags do not leave out.
     pub fn hash_of(&self, files: &Arc<FileList>) -> String {
         let outputs = self.command.outputs.iter().map(|glob| from_top(glob));
-        let globs = self.command.unaffected_by.iter().cloned().chain(outputs);
+        let globs = self
+            .command
+            .unaffected_by
+            .iter()
+            .chain(&self.command.scratch);
+        let globs = globs.cloned().chain(outputs);
         let left_out = path_set(globs).unwrap_or_default();
         files.without(&left_out).hash.clone()
     }

@@ -5,7 +5,7 @@
 //! it could affect. A failure stays until its command runs again, marked as outdated. Nothing is taken
 //! over from another clone.
 
-use super::entry::{Entry, as_one_run, is_pass};
+use super::entry::{Entry, as_one_run};
 use super::{LastRun, Shared, Store};
 use crate::output::guard;
 use samrun_core::Result;
@@ -184,8 +184,8 @@ impl Store<Event> for Job {
     }
 
     fn save(&mut self, events: &[Event]) -> Result<Option<Shared<Event>>> {
-        // What a failed command wrote is no edit. After a pass, the files have just been scanned.
-        if self.has_begun && !is_pass(events) {
+        // What a command wrote is no edit. After a verdict, the files have just been scanned.
+        if self.has_begun && !events.iter().any(|it| matches!(it, Event::Unit(_))) {
             let _ = self.checkout.rescan();
         }
         self.merge(events).map(Some)

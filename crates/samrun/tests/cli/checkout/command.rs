@@ -80,7 +80,7 @@ fn output_comes_before_the_command_ends() {
 }
 
 #[test]
-fn a_failure_gives_its_status_and_a_resume_is_one_line() {
+fn a_failure_gives_its_status_and_a_resume_adds_one_line() {
     let repo = Sandbox::repo();
     let failed = repo.run(&[
         "exec",
@@ -92,7 +92,7 @@ fn a_failure_gives_its_status_and_a_resume_is_one_line() {
     ]);
     repo.run(&["exec", "echo", "a b"]).exits(0);
     let resumed = repo.run(&["exec", "echo", "a b"]).exits(0);
-    assert_eq!(resumed.stdout, "");
+    assert_eq!(resumed.stdout, "a b\n");
 
     let filters = vec![
         (r"\d+\.\d+s", "Ns"),
@@ -100,7 +100,7 @@ fn a_failure_gives_its_status_and_a_resume_is_one_line() {
         (r"at \S+Z", "at TIME"),
     ];
     insta::with_settings!({ filters => filters }, {
-        assert_snapshot!(failed.exits(1).stderr + &resumed.stderr, @r"
+        assert_snapshot!(failed.exits(42).stderr + &resumed.stderr, @r"
         half
         samrun: failed `t` after Ns
           step.failed: the command exited with status 42
@@ -125,30 +125,40 @@ fn only_what_is_allowed_is_retried_and_nothing_is_undone() {
         (&["--retry-on", "hang up$"], "flaky"),
     ] {
         repo.sh("rm -f tried");
-        let ran = exec(
-            &repo,
-            &[flags, &["--fresh", "--backoff", "1ms"]].concat(),
-            once,
-        );
+        let ran = exec(&repo, &[flags, &["--backoff", "1ms"]].concat(), once);
         assert_eq!(status(&ran), expected, "{flags:?}");
     }
     assert_eq!(exec(&repo, &[], once).events("unit")[0]["was_flaky"], true);
 
     // A failure cancels the pass.
     repo.sh("rm tried");
-    exec(&repo, &["--fresh"], once).exits(1);
+    exec(&repo, &["--fresh"], once).exits(7);
     assert_eq!(status(&exec(&repo, &[], once)), "passed");
 }
 
 #[test]
-fn a_pass_on_piped_input_is_neither_saved_nor_reached_by_a_retry() {
+fn standard_input_is_a_fact_and_is_never_given_to_a_retry() {
     let repo = Sandbox::repo();
     repo.sh("echo good > ../good; echo bad > ../bad");
 
-    assert_snapshot!(repo.try_sh("cat ../good | samrun exec -- grep good").exits(0).transcript(), @r"
+    let late = "{ until test -e ../begun; do sleep 0.02; done; echo good; }";
+    let piped = format!("{late} | samrun exec --name t -- sh -c ': > ../begun; grep good'");
+    assert_snapshot!(repo.try_sh(&piped).exits(0).transcript(), @r"
     good
-    warning: grep good: its standard input is in no identity, so the pass is not checkpointed; if it needs none, add `< /dev/null`
+    warning: t: no pass is saved: it read standard input that samrun could not read first; give it a file, or `< /dev/null` if it needs none
     ");
+
+    // The pipe's writer has ended before samrun starts.
+    let finished = |text: &str| {
+        repo.try_sh(&format!(
+            "exec 3< <(printf '{text}'); wait $!; exec <&3 3<&-
+             samrun exec -- sh -c 'read -r line; test x$line != xbad'; cat"
+        ))
+    };
+    finished("").exits(0);
+    finished("bad\\n").exits(1);
+    assert_eq!(finished("good\\nrest").exits(0).stdout, "rest");
+    assert_eq!(finished("good\\nrest").says("resumed").stdout, "rest");
 
     repo.try_sh("samrun exec -- grep good < ../good").exits(0);
     repo.try_sh("samrun exec -- grep good < ../bad").exits(1);
@@ -189,7 +199,7 @@ fn a_timeout_ends_every_process() {
     let repo = Sandbox::repo();
     with_growing_limit(|limit| {
         repo.write("../pids", "");
-        let ran = exec(&repo, &["--timeout", &format!("{limit:?}")], STARTS_JOBS).exits(1);
+        let ran = exec(&repo, &["--timeout", &format!("{limit:?}")], STARTS_JOBS).exits(124);
         assert_eq!(ran.events("unit")[0]["code"], "step.timeout");
         noted_pids(&repo).len() == 2
     });

@@ -29,6 +29,7 @@ fn a_change_is_seen_unless_the_globs_leave_it_out() {
     ] {
         let repo = Sandbox::repo();
         repo.sh("mkdir docs dist; echo dist > .gitignore; touch docs/api.yml dist/app");
+        let flags = &[flags, &["--unobserved"]].concat();
         exec(&repo, flags, "true").exits(0);
 
         repo.write(changed, "changed");

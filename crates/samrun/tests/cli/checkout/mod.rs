@@ -2,11 +2,11 @@
 
 mod command;
 mod globs;
-mod identity;
 mod property;
 mod repeat;
 mod results;
 mod scenarios;
+mod unobserved;
 
 use crate::common::{Ran, Sandbox, follow_guide};
 
@@ -35,8 +35,6 @@ fn why(sandbox: &Sandbox, unit: &str) -> Vec<String> {
 #[test]
 fn the_reference_page_does_what_it_says() {
     follow_guide("docs/checkout.md")
-        .says("samrun: resumed `lint`: it passed on these files at ")
-        .says("lint would run: its identity is not that of its last pass\n  files: notes.txt changed\n")
-        .says("samrun: resumed `build`")
-        .says("its outputs are not as its last pass left them\n  outputs: dist/app removed\n");
+        .says("samrun: resumed `build`: it passed on these files at ")
+        .says("build would run: its identity is not that of its last pass\n  environment: MODE added\n  files: src/app changed\n");
 }

@@ -1,4 +1,4 @@
-//! Random edits between runs: a resumed verdict is always the one that a run would give.
+//! Random edits between runs under `--unobserved`: a resumed verdict is always the one that a run would give.
 //!
 //! `SAMRUN_CASES` sets the number of cases, and `SAMRUN_SEED` the first one's seed.
 
@@ -66,7 +66,7 @@ fn case(seed: u64, met: &mut BTreeSet<String>) {
              git -C lib add .; git -C lib commit -qm first; git add . 2>&1; git commit -qm first",
     );
 
-    // It passes on about three views in four, and shows each time that it really ran.
+    // It passes on about three views in four.
     let command = format!(
         "view=$({VIEW}); echo \"$view\"; test $(($(echo \"$view\" | cksum | cut -d' ' -f1) % 4)) != 0"
     );
@@ -86,14 +86,14 @@ fn case(seed: u64, met: &mut BTreeSet<String>) {
         repo.try_sh(&format!("set +e; {git}; {change}"));
 
         let fresh = repo.try_sh(&format!("set +e +o pipefail; {command}"));
-        let ran = exec(&repo, &["--name", "gate"], &command);
+        let ran = exec(&repo, &["--name", "gate", "--unobserved"], &command);
         let status = status(&ran);
         assert_eq!(ran.status, fresh.status, "{history}");
 
+        assert_eq!(ran.stderr, fresh.stdout, "{history}");
         if status == "resumed" {
             assert!(passed_on.contains(&fresh.stdout), "{history}");
         } else {
-            assert_eq!(ran.stderr, fresh.stdout, "{history}");
             assert_ne!(
                 last_passed,
                 Some(fresh.stdout.clone()),

@@ -52,14 +52,17 @@ fn the_commands_of_a_gate_share_one_junit_file_and_one_report() {
         assert!(page.contains(text), "{text}");
     }
 
-    // None of the three reports is in the identity.
+    // None of the three reports is an input.
     repo.write("../mended", "");
     assert_eq!(step(&repo, "lint", "true"), "resumed");
     assert_eq!(step(&repo, "test", test), "passed");
     assert_eq!(cases(&repo, "junit.xml"), ["lint skipped", "test passed"]);
 
     repo.write("report.html", "<!DOCTYPE html>a page of the project's own");
-    assert_eq!(step(&repo, "lint", "true"), "passed");
+    let read_page = "grep -q own report.html";
+    assert_eq!(step(&repo, "page", read_page), "passed");
+    repo.write("report.html", "<!DOCTYPE html>another page");
+    assert_eq!(step(&repo, "page", read_page), "failed");
 }
 
 #[test]
@@ -82,7 +85,7 @@ fn no_result_from_other_files_or_another_clone_passes_for_a_current_one() {
     step(&repo, "test", "true");
     assert_eq!(
         cases(&repo, "junit.xml"),
-        ["code passed", "messy failure", "test passed"]
+        ["code passed", "messy failure", "test skipped"]
     );
 
     repo.sh(
@@ -204,6 +207,7 @@ fn commands_that_run_at_once_lose_no_entry() {
             "exec",
             "--name",
             name,
+            "--unobserved",
             "--junit",
             "junit.xml",
             "--",
@@ -238,7 +242,7 @@ fn a_command_may_itself_run_samrun_on_the_same_checkpoint() {
     );
 
     assert_eq!(step(&repo, "outer", "samrun run"), "passed");
-    assert_eq!(repo.checkpointed(), ["here", "inner", "outer", "private"]);
+    assert_eq!(repo.checkpointed(), ["outer", "private"]);
     assert_eq!(cases(&repo, "junit.xml"), ["inner passed", "outer passed"]);
     assert_eq!(step(&repo, "outer", "samrun run"), "resumed");
     let ran = repo.run(&["checkpoint", "why", "outer"]);
@@ -257,7 +261,6 @@ fn stored_files_of_version_1_open_and_newer_results_are_refused() {
     }
     assert_snapshot!(repo.run(&["checkpoint", "why", "build"]).exits(0).transcript(), @r"
     build would run: its identity is not that of its last pass
-      files: changed
       samrun: changed
     ");
 

@@ -37,27 +37,17 @@ fn steps_run_at_the_top_with_the_users_environment_and_resume_by_content() {
 fn each_unit_is_looked_up_by_the_files_that_those_before_it_left() {
     let repo = Sandbox::repo();
     repo.write("../source", "good");
-    repo.scenario(
-        "a_build",
-        in_checkout("outputs = ['made']", "cp ../source made"),
-    );
+    repo.scenario("a_build", in_checkout("", "cp ../source made"));
     repo.scenario("b_test", in_checkout("", "grep -q good made"));
     assert_eq!(repo.json(&["run"]).with("passed"), ["a_build", "b_test"]);
     assert_eq!(repo.json(&["run"]).with("resumed"), ["a_build", "b_test"]);
 
     repo.sh("rm made");
-    assert_eq!(why(&repo, "a_build"), ["outputs: made removed"]);
-    assert_eq!(repo.json(&["run"]).with("resumed"), ["b_test"]);
+    assert_eq!(why(&repo, "b_test"), ["files: made removed"]);
+    assert_eq!(repo.json(&["run"]).with("resumed"), ["a_build", "b_test"]);
 
     // When the run begins, `b_test` has passed on the very files that are there.
     repo.write("../source", "bad");
-    repo.scenario(
-        "a_build",
-        in_checkout(
-            "outputs = ['made']\npass-env = ['AGAIN']",
-            "cp ../source made",
-        ),
-    );
     repo.json(&["run", "b_test"]).exits(0);
     assert_eq!(repo.json(&["run"]).exits(1).with("failed"), ["b_test"]);
 }

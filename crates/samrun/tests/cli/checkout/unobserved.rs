@@ -1,10 +1,10 @@
-//! What makes a command in the checkout run again, and what does not.
+//! What makes a command run again under `--unobserved`, and what does not.
 
 use super::{exec, status, why};
-use crate::common::{Sandbox, wait_until, with_growing_limit};
+use crate::common::{Sandbox, wait_until};
 use insta::assert_snapshot;
 
-const NAME: [&str; 2] = ["--name", "gate"];
+const NAME: [&str; 3] = ["--unobserved", "--name", "gate"];
 
 fn gate(repo: &Sandbox, flags: &[&str]) -> String {
     status(&exec(repo, &[&NAME, flags].concat(), "true").exits(0))
@@ -79,7 +79,10 @@ fn what_no_command_should_depend_on_does_not_count() {
             ),
             ("git rm -q --cached new", &[]),
             ("touch new; chmod go-r new; mkdir empty", &[]),
-            ("mkdir node_modules; touch node_modules/a _build/b", &[]),
+            (
+                "mkdir node_modules; touch node_modules/a _build/untracked",
+                &[],
+            ),
             ("echo b > docs/a; touch docs/b", &[]),
         ],
     );
@@ -130,12 +133,12 @@ fn the_command_its_folder_variables_and_tools_count() {
     let run = |prefix: &str, command: &str| {
         status(&repo.try_sh(&format!(
             "PATH=$OUTSIDE/bin:$PATH; {prefix} samrun --format json exec --name gate \
-             --pass-env MODE --tool tool -- {command}"
+             --unobserved --tool tool -- {command}"
         )))
     };
 
     assert_eq!(run("", "true a b"), "passed");
-    assert_eq!(run("OTHER=1", "true a b"), "resumed");
+    assert_eq!(run("GITHUB_RUN_ID=1", "true a b"), "resumed");
     assert_eq!(run("", "true 'a b'"), "passed");
     assert_eq!(run("MODE=", "true a b"), "passed");
     assert_eq!(run("MODE=fast", "true a b"), "passed");
@@ -151,15 +154,13 @@ fn the_command_its_folder_variables_and_tools_count() {
 }
 
 #[test]
-fn another_clone_with_another_umask_and_git_resumes_and_trusts_no_stamp() {
+fn another_clone_with_another_umask_resumes_and_trusts_no_stamp() {
     let repo = Sandbox::repo();
     assert_eq!(gate(&repo, &[]), "passed");
-    repo.other_git("other", "2.99.0", "");
     repo.sh("umask 077; git clone -q . ../clone; cp -Rp _build ../clone");
 
-    let in_clone =
-        |script: &str| repo.try_sh(&format!("cd ../clone; PATH=$OUTSIDE/other:$PATH; {script}"));
-    let again = "samrun --format json exec --name gate -- sh -c true";
+    let in_clone = |script: &str| repo.try_sh(&format!("cd ../clone; {script}"));
+    let again = "samrun --format json exec --unobserved --name gate -- sh -c true";
     assert_eq!(status(&in_clone(again)), "resumed");
 
     in_clone("rm -r _build; cp -Rp \"$OLDPWD/_build\" .; echo README > README.md; touch -r \"$OLDPWD/README.md\" README.md").exits(0);
@@ -182,7 +183,7 @@ fn another_clone_with_another_umask_and_git_resumes_and_trusts_no_stamp() {
 }
 
 #[test]
-fn a_damaged_cache_or_list_costs_only_time_and_names() {
+fn a_damaged_cache_or_record_costs_only_time() {
     let repo = Sandbox::repo();
     let cache = repo.dir.join("_build/samrun/stat-cache/files");
     wait_until("the file is old enough to be cached", || {
@@ -192,20 +193,32 @@ fn a_damaged_cache_or_list_costs_only_time_and_names() {
 
     // The last byte of the only file's hash.
     let mut bytes = std::fs::read(&cache).unwrap();
-    let at = bytes.len() - 32 - "README.md\0".len() - 1;
+    let at = bytes.len() - 32 - 2;
     bytes[at] ^= 1;
     std::fs::write(&cache, bytes).unwrap();
     assert_eq!(gate(&repo, &[]), "resumed");
 
-    repo.sh("for list in _build/samrun/file-lists/*; do echo >> $list; done; touch new");
-    assert_eq!(why(&repo, "gate"), ["files: changed"]);
+    repo.sh("for record in _build/samrun/passes/*; do echo >> $record; done");
+    assert_eq!(
+        why(&repo, "gate"),
+        ["facts: missing from _build/samrun/passes"]
+    );
+    assert_eq!([gate(&repo, &[]), gate(&repo, &[])], ["passed", "resumed"]);
 }
 
 #[test]
 fn a_pass_is_resumed_only_while_its_outputs_are_as_it_left_them() {
     let repo = Sandbox::repo();
     repo.write(".gitignore", "dist\n");
-    let flags = ["--name", "build", "--outputs", "dist", "--outputs", "*.gen"];
+    let flags = [
+        "--unobserved",
+        "--name",
+        "build",
+        "--outputs",
+        "dist",
+        "--outputs",
+        "*.gen",
+    ];
     let build = || {
         status(&exec(
             &repo,
@@ -232,30 +245,13 @@ fn a_pass_is_resumed_only_while_its_outputs_are_as_it_left_them() {
 }
 
 #[test]
-fn a_pass_that_changed_its_own_identity_is_reported_and_not_saved() {
+fn a_pass_that_changed_the_files_is_reported_and_not_saved() {
     let repo = Sandbox::repo();
-    exec(&repo, &[], "echo more >> README.md; touch new")
+    exec(&repo, &NAME, "echo more >> README.md; touch new")
         .exits(0)
-        .says("not checkpointed: README.md (changed), new (added);");
+        .says("files changed while it ran: README.md (changed), new (added);");
+
+    let put_back = "cp README.md ..; echo other > README.md; cp ../README.md .";
+    exec(&repo, &NAME, put_back).says("README.md (written again)");
     assert!(repo.checkpointed().is_empty());
-
-    let rewrite = "cp README.md ../same; mv ../same README.md";
-    assert_eq!(exec(&repo, &NAME, rewrite).stderr, "");
-    assert_eq!(repo.checkpointed(), ["gate"]);
-}
-
-#[test]
-fn a_file_that_is_changed_and_put_back_meanwhile_is_noticed() {
-    let repo = Sandbox::repo();
-    // How soon samrun looks depends on the machine's load.
-    with_growing_limit(|limit| {
-        let pause = limit.as_secs_f64().to_string();
-        let script =
-            format!("cp README.md ..; echo other > README.md; sleep {pause}; cp ../README.md .");
-        let ran = exec(&repo, &["--name", &pause], &script).exits(0);
-
-        let noticed = ran.stderr.contains("README.md (changed and put back)");
-        assert_eq!(repo.checkpointed().contains(&pause), !noticed);
-        noticed
-    });
 }

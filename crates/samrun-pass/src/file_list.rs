@@ -5,6 +5,7 @@
 //! KIND HASH PATH \0     for each file, by path: 1 byte, 16 bytes, and the path from the top
 //! ```
 
+use crate::disk::{Survey, Type};
 use samrun_core::identity::short;
 use samrun_core::validate::PathSet;
 use samrun_store::as_path;
@@ -13,9 +14,6 @@ use std::fmt;
 use std::sync::Arc;
 
 const HEADER: &[u8] = b"samrun files 1\n";
-
-/// The first 128 bits of the blake3 hash of a file's bytes, or of a link's target.
-pub(super) type Hash = [u8; 16];
 
 /// What a path is. Of a mode only the exec bit counts: the rest depends on who made the clone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,7 +50,7 @@ pub struct Listed<'a> {
 }
 
 impl<'a> Listed<'a> {
-    pub(super) fn write(&self, to: &mut Vec<u8>) {
+    fn write(&self, to: &mut Vec<u8>) {
         to.push(self.kind as u8);
         to.extend_from_slice(&self.hash);
         to.extend_from_slice(self.path);
@@ -60,7 +58,7 @@ impl<'a> Listed<'a> {
     }
 
     /// Takes one off the front of `bytes`.
-    pub(super) fn read(bytes: &mut &'a [u8]) -> Option<Self> {
+    fn read(bytes: &mut &'a [u8]) -> Option<Self> {
         let (kind, rest) = bytes.split_first()?;
         let kind = Kind::from_byte(*kind)?;
         let (hash, rest) = rest.split_first_chunk()?;
@@ -87,7 +85,21 @@ pub struct FileList {
 }
 
 impl FileList {
-    pub(super) fn of<'a>(files: impl Iterator<Item = Listed<'a>>) -> Self {
+    pub fn of_survey(survey: &Survey) -> Self {
+        Self::of(survey.0.iter().map(|(path, found)| Listed {
+            path,
+            kind: match found.state.kind {
+                Type::File if found.state.mode & 0o100 == 0 => Kind::File,
+                Type::File => Kind::Executable,
+                Type::Link => Kind::Link,
+                Type::Special => Kind::Special,
+                _ => Kind::Unreadable,
+            },
+            hash: found.state.hash,
+        }))
+    }
+
+    fn of<'a>(files: impl Iterator<Item = Listed<'a>>) -> Self {
         const USUAL_SIZE: usize = 64;
         let mut bytes = Vec::with_capacity(files.size_hint().0 * USUAL_SIZE);
         bytes.extend_from_slice(HEADER);

@@ -1,0 +1,79 @@
+//! What a look at a file of the git directory asks about the repository.
+
+use super::{Classifier, is_changed, programs};
+use crate::git::Question;
+use crate::{Unsaved, bytes_of, shown};
+use samrun_observe::Touched;
+
+impl<'a> Classifier<'a> {
+    /// The path's name in this repository's git directory, if it is there.
+    pub(super) fn name_in_git(&self, touched: &'a Touched) -> Option<&'a [u8]> {
+        let repo = &self.site.rules.repo;
+        let path = bytes_of(&touched.path);
+        [&repo.git_dir, &repo.common_dir]
+            .into_iter()
+            .find_map(|dir| path.strip_prefix(bytes_of(dir))?.strip_prefix(b"/"))
+    }
+
+    /// Returns whether the path is dealt with. Any other counts by its bytes, as HEAD and hooks do.
+    pub(super) fn in_git(&mut self, touched: &'a Touched, name: &[u8]) -> Result<bool, Unsaved> {
+        let first = name.split(|byte| *byte == b'/').next().unwrap_or_default();
+        // An object's name says what it holds, and the ref or the index that leads to it counts.
+        let is_object = first == b"objects" || first.starts_with(b"sharedindex.");
+
+        let is_harmless = match name {
+            b"index" => self.was_index_only_refreshed(),
+            _ => is_object && touched.before.is_some() && touched.after.is_some(),
+        };
+        if is_changed(touched) && !is_harmless {
+            let why = format!("it changed {} in the git directory", shown(name));
+            return Err(Unsaved::Other(why));
+        }
+
+        let programs = self.programs(touched);
+        let uses_remotes = programs.iter().any(|it| programs::may_use_remotes(it));
+        let is_folder = touched.before.is_some_and(|it| it.is_dir());
+        let all_refs = Question::Refs(b"refs".to_vec());
+
+        let questions = match first {
+            _ if is_object => vec![],
+            b"index" => vec![Question::Index],
+            b"config" => vec![Question::Settings {
+                with_remotes: uses_remotes,
+            }],
+            // Git looks for a ref's own file first, so that look says which it wanted.
+            b"packed-refs" if programs.iter().all(|it| programs::is_git(it)) => vec![],
+            b"packed-refs" => vec![all_refs],
+            b"reftable" if touched.before.is_none() => vec![],
+            b"reftable" => vec![all_refs, Question::Head],
+            b"refs" if is_folder && !touched.looks.list => vec![],
+            // Most commands list it only on their way to `refs/replace`.
+            b"refs" if name == b"refs" && !uses_remotes && !self.lists_branches() => {
+                vec![Question::OtherRefs]
+            }
+            b"refs" => vec![Question::Refs(name.to_vec())],
+            _ => return Ok(false),
+        };
+
+        // Git is asked afterwards, so its answer must still be the one that the command got.
+        if touched.is_disturbed && !is_object {
+            return Err(self.disturbed(touched));
+        }
+        self.sorted.git.extend(questions);
+        Ok(true)
+    }
+
+    fn was_index_only_refreshed(&self) -> bool {
+        let lock = self.find(&self.site.rules.repo.git_dir.join("index.lock"));
+        lock.is_some_and(|lock| {
+            self.programs(lock)
+                .into_iter()
+                .all(programs::only_refreshes_index)
+        })
+    }
+
+    fn lists_branches(&self) -> bool {
+        let heads = self.find(&self.site.rules.repo.common_dir.join("refs/heads"));
+        heads.is_some_and(|heads| heads.looks.list)
+    }
+}

@@ -1,0 +1,322 @@
+//! Sorts what a command was seen to do into inputs, effects and reasons to save no pass. No I/O.
+
+mod git_dir;
+mod programs;
+
+use crate::git::Question;
+use crate::site::{is_among, is_inside};
+use crate::unsaved::MARKER_PATH;
+use crate::{Site, Unsaved, bytes_of, shown};
+use samrun_observe::{FileType, Observation, Program, Touched};
+use samrun_sys::stat::Facts;
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+
+/// How much of what was at a path the command depended on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Need {
+    /// Whether it is there, its type and mode, and a link's target.
+    Type,
+    /// The same, but the command would do no different if the path were already as it left it.
+    TypeOrAsLeft,
+    Bytes,
+    Entries {
+        with_caches: bool,
+    },
+}
+
+#[derive(Default)]
+pub struct Sorted<'a> {
+    pub inputs: Vec<(&'a Touched, Need)>,
+    /// Folders in which it failed to make something, and which it never named.
+    pub parents: BTreeSet<&'a Path>,
+    pub git: BTreeSet<Question>,
+    /// Files whose times it compared, and whether that was with all the others or only with what is built.
+    pub dated: Vec<(&'a Touched, bool)>,
+    pub effects: Vec<&'a Touched>,
+}
+
+/// Paths that samrun gave to this one run.
+#[derive(Clone, Default)]
+pub struct Given {
+    /// Neither inputs nor outputs, with all that is in them.
+    pub folders: Vec<PathBuf>,
+    /// `$GITHUB_OUTPUT` and its like.
+    pub step_files: Vec<PathBuf>,
+}
+
+struct Classifier<'a> {
+    site: &'a Site,
+    seen: &'a Observation,
+    given: &'a Given,
+    by_path: HashMap<&'a [u8], &'a Touched>,
+    sorted: Sorted<'a>,
+}
+
+pub fn classify<'a>(
+    seen: &'a Observation,
+    site: &'a Site,
+    given: &'a Given,
+) -> Result<Sorted<'a>, Unsaved> {
+    if let Some(unseen) = seen.unseen.first() {
+        return Err(Unsaved::Unobservable(unseen.to_string()));
+    }
+    if let Some(program) = seen.denied_privileges.first() {
+        let why = format!("{} ran without its privileges", program.display());
+        return Err(Unsaved::Other(why));
+    }
+    if let Some(server) = seen.servers.first()
+        && !site.rules.is_unaffected_by_network
+    {
+        return Err(Unsaved::Server(server.to_string()));
+    }
+    if let Some(names) = &seen.left_behind {
+        return Err(Unsaved::LeftBehind(names.clone()));
+    }
+    if let Some(number) = seen.descriptors.iter().find(|number| **number > 2) {
+        let why = format!("it used the descriptor {number}, which samrun was given");
+        return Err(Unsaved::Other(why));
+    }
+
+    let paths = seen.paths.iter();
+    let mut classifier = Classifier {
+        site,
+        seen,
+        given,
+        by_path: paths.map(|it| (bytes_of(&it.path), it)).collect(),
+        sorted: Sorted::default(),
+    };
+    for touched in &seen.paths {
+        classifier.sort(touched)?;
+    }
+    Ok(classifier.sorted)
+}
+
+/// Whether the path is not as it was. The kernel may have refused what the command tried.
+pub fn is_changed(touched: &Touched) -> bool {
+    touched.changes.any()
+        && match (&touched.before, &touched.after) {
+            (Some(before), Some(after)) if before.is_dir() && after.is_dir() => {
+                before.mode != after.mode
+            }
+            (Some(before), Some(after)) => {
+                touched.changes.truncate || before.stamp() != after.stamp()
+            }
+            (before, after) => before.is_some() != after.is_some(),
+        }
+}
+
+/// What only describes the machine as it runs. `/dev/shm` holds ordinary files.
+pub fn is_of_the_system(path: &Path) -> bool {
+    let path = bytes_of(path);
+    let is_under = |top: &[u8]| matches!(path.strip_prefix(top), Some([] | [b'/', ..]));
+    is_under(b"/sys") || is_under(b"/proc") || (is_under(b"/dev") && !is_under(b"/dev/shm"))
+}
+
+/// As `/tmp`, where anyone may write.
+fn is_shared_folder(facts: Facts) -> bool {
+    facts.is_dir() && facts.mode & 0o1000 != 0
+}
+
+fn is_folder(touched: &Touched) -> bool {
+    touched
+        .before
+        .iter()
+        .chain(&touched.after)
+        .any(|it| it.is_dir())
+}
+
+impl<'a> Classifier<'a> {
+    fn programs(&self, touched: &Touched) -> Vec<&'a Program> {
+        let numbers = touched.programs.iter();
+        numbers.map(|number| &self.seen.programs[*number]).collect()
+    }
+
+    fn find(&self, path: &Path) -> Option<&'a Touched> {
+        self.by_path.get(bytes_of(path)).copied()
+    }
+
+    fn disturbed(&self, touched: &Touched) -> Unsaved {
+        Unsaved::Disturbed(shown(self.site.rules.name(&touched.path)))
+    }
+
+    fn sort(&mut self, touched: &'a Touched) -> Result<(), Unsaved> {
+        let rules = &*self.site.rules;
+        let name = rules.name(&touched.path);
+        let programs = self.programs(touched);
+
+        if bytes_of(&touched.path) == MARKER_PATH.as_bytes() {
+            return Err(Unsaved::InnerExec);
+        }
+        if self.given.step_files.contains(&touched.path) {
+            return match touched.looks.read {
+                true => Err(Unsaved::Other(format!("it read {}", shown(name)))),
+                false => Ok(()),
+            };
+        }
+        if self.is_left_out(touched, name, &programs) {
+            // Other tools use `_build/` too.
+            if touched.looks.list && name.ends_with(b"_build") && (self.site.is_own)(name) {
+                let need = Need::Entries { with_caches: false };
+                self.sorted.inputs.push((touched, need));
+            }
+            return Ok(());
+        }
+        if let Some(name) = self.name_in_git(touched)
+            && self.in_git(touched, name)?
+        {
+            return Ok(());
+        }
+
+        let is_pipe = touched
+            .before
+            .is_some_and(|it| it.file_type == FileType::Fifo);
+        if is_pipe && (touched.looks.read || (touched.changes.any() && !touched.changes.remove)) {
+            let why = format!("it used the pipe {}, which it did not make", shown(name));
+            return Err(Unsaved::Other(why));
+        }
+
+        let is_own_cache = touched.changes.any() && rules.caches.is_in_cache_home(&touched.path);
+        if !is_own_cache && (is_changed(touched) || self.is_made_if_missing(touched, &programs)) {
+            self.sorted.effects.push(touched);
+        }
+        let was_file = touched.before.is_some_and(|it| !it.is_dir());
+        if is_among(&rules.unaffected, name, is_folder(touched)) || (is_own_cache && !was_file) {
+            return Ok(());
+        }
+        self.sort_input(touched, name, &programs)
+    }
+
+    fn is_left_out(&self, touched: &Touched, name: &[u8], programs: &[&Program]) -> bool {
+        let (path, caches) = (&touched.path, &self.site.rules.caches);
+        if self
+            .site
+            .is_left_out(name, is_folder(touched) || touched.before.is_none())
+        {
+            return true;
+        }
+
+        if !is_inside(name) {
+            let is_given = self.given.folders.iter().any(|dir| path.starts_with(dir));
+            if is_given || is_of_the_system(path) {
+                return true;
+            }
+
+            let is_on_the_way = self.site.top().starts_with(path)
+                || (is_folder(touched) && caches.leads_to_one(path));
+            let is_shared = touched.before.is_some_and(is_shared_folder);
+            let is_listed =
+                touched.looks.list && !programs.iter().all(|it| programs::lists_in_passing(it));
+            if (is_on_the_way || is_shared) && !is_listed {
+                return true;
+            }
+        }
+
+        let names: Vec<_> = programs.iter().map(|it| programs::name_of(it)).collect();
+        caches.is_own(path, &names)
+    }
+
+    /// Whether it is a folder that `mkdir -p` made, or would have made.
+    fn is_made_if_missing(&self, touched: &Touched, programs: &[&Program]) -> bool {
+        let usual_mode = 0o777 & !samrun_sys::tree::umask();
+        let is_usual = |it: &Facts| it.is_dir() && it.mode == usual_mode;
+        let is_indifferent =
+            |it: &&Program| programs::makes_folder_if_missing(it) || programs::copies_over(it);
+
+        touched.changes.create
+            && touched.before.as_ref().is_none_or(is_usual)
+            && touched.after.as_ref().is_some_and(is_usual)
+            && programs.iter().all(is_indifferent)
+    }
+
+    fn sort_input(
+        &mut self,
+        touched: &'a Touched,
+        name: &[u8],
+        programs: &[&Program],
+    ) -> Result<(), Unsaved> {
+        let Some(need) = self.need(touched, programs) else {
+            return Ok(());
+        };
+        if touched.before.is_none() && !self.is_absence_telling(touched) {
+            return Ok(());
+        }
+
+        // A folder outside that was only passed through shows in what was found under it.
+        let is_passage = touched
+            .before
+            .is_some_and(|it| it.is_dir() && it.mode & 0o111 == 0o111)
+            && programs.is_empty();
+        if is_passage && !is_inside(name) {
+            return Ok(());
+        }
+        if touched.is_disturbed && !(is_passage && touched.after.is_some_and(|it| it.is_dir())) {
+            return Err(self.disturbed(touched));
+        }
+
+        if need == Need::Bytes && touched.looks.stat && is_inside(name) {
+            let with_all = programs.iter().any(|it| programs::tests_times(it));
+            if with_all || programs.iter().any(|it| programs::is_builder(it)) {
+                self.sorted.dated.push((touched, with_all));
+            }
+        }
+        self.sorted.inputs.push((touched, need));
+        Ok(())
+    }
+
+    fn need(&self, touched: &Touched, programs: &[&Program]) -> Option<Need> {
+        let (looks, changes) = (touched.looks, touched.changes);
+        let was_file = touched.before.is_some_and(|it| it.is_file());
+        let is_file = touched.after.is_some_and(|it| it.is_file());
+
+        let is_copied_over = is_file
+            && is_changed(touched)
+            && !looks.read
+            && programs.iter().all(|it| programs::copies_over(it));
+        if is_copied_over || self.is_made_if_missing(touched, programs) {
+            return Some(Need::TypeOrAsLeft);
+        }
+        if looks.list && touched.before.is_some_and(|it| it.is_dir()) {
+            let with_caches = programs.iter().any(|it| programs::shows_caches(it));
+            return Some(Need::Entries { with_caches });
+        }
+
+        // make and cargo open no source that looks unchanged, so a stat is a read.
+        let is_replaced = changes.truncate || changes.create || changes.remove;
+        let is_edited = changes.any() && !is_replaced;
+        if was_file && (looks.stat || looks.read || looks.execute || is_edited) {
+            return Some(Need::Bytes);
+        }
+
+        let is_refused_or_gone = changes.any() && (touched.after.is_none() || !is_changed(touched));
+        if looks.any() || is_edited || is_refused_or_gone {
+            Some(Need::Type)
+        } else {
+            // A file that is written from nothing keeps its mode.
+            changes.truncate.then_some(Need::TypeOrAsLeft)
+        }
+    }
+
+    /// Whether it says anything that a path was absent, beyond what the facts about its folders do.
+    fn is_absence_telling(&mut self, touched: &'a Touched) -> bool {
+        let Some(parent) = touched.path.parent() else {
+            return true;
+        };
+
+        let found = self.find(parent);
+        if found.is_some_and(|it| it.before.is_none() && it.after.is_none()) {
+            return false;
+        }
+        // Whether that worked depends on a folder of which there may be no other fact.
+        let is_untold = found.is_none_or(|it| it.programs.is_empty() && !it.changes.any());
+        let is_above = self.site.top().starts_with(parent);
+        let is_shared = found.is_some_and(|it| it.before.is_some_and(is_shared_folder));
+        if touched.changes.any() && touched.after.is_none() && is_untold && !is_above && !is_shared
+        {
+            self.sorted.parents.insert(parent);
+        }
+
+        let mut above = parent.ancestors().filter_map(|folder| self.find(folder));
+        !above.any(|folder| folder.before.is_some_and(|it| !it.is_dir()))
+    }
+}

@@ -1,0 +1,116 @@
+//! What the name and arguments of a well-known program say about its look at a path.
+
+use samrun_observe::Program;
+
+/// These show a folder's entries as they are, the caches of other tools included.
+const LISTERS: [&str; 9] = [
+    "bash", "dash", "du", "find", "ls", "sh", "tar", "tree", "zip",
+];
+/// These compare the times of files.
+const BUILDERS: [&str; 3] = ["gmake", "make", "ninja"];
+const TIME_TESTS: [&str; 3] = ["-newer", "-nt", "-ot"];
+
+pub fn name_of(program: &Program) -> &[u8] {
+    program
+        .path
+        .file_name()
+        .unwrap_or_default()
+        .as_encoded_bytes()
+}
+
+/// By either name, since one binary can be many programs.
+fn is_one_of(program: &Program, names: &[&str]) -> bool {
+    let called = program.args.first().map(std::path::Path::new);
+    let called = called.and_then(|path| path.file_name()).unwrap_or_default();
+    let mut names = names.iter();
+    names.any(|name| name.as_bytes() == name_of(program) || called == *name)
+}
+
+fn arguments(program: &Program) -> impl Iterator<Item = &str> {
+    let all = program.args.iter().skip(1);
+    all.map(|argument| argument.to_str().unwrap_or_default())
+}
+
+fn options(program: &Program) -> impl Iterator<Item = &str> {
+    arguments(program).filter(|argument| argument.starts_with('-'))
+}
+
+pub fn shows_caches(program: &Program) -> bool {
+    is_one_of(program, &LISTERS)
+}
+
+/// Whether the entries of a folder outside the work tree are nothing to it. esbuild lists each folder
+/// above a file to find the few names that it then opens, and samrun looks for its own leftovers.
+pub fn lists_in_passing(program: &Program) -> bool {
+    is_one_of(program, &["esbuild", "samrun"])
+}
+
+pub fn is_builder(program: &Program) -> bool {
+    is_one_of(program, &BUILDERS)
+}
+
+pub fn tests_times(program: &Program) -> bool {
+    let mut words = arguments(program).flat_map(str::split_whitespace);
+    words.any(|word| TIME_TESTS.contains(&word))
+}
+
+/// `mkdir -p` does the same whether or not the folder is there.
+pub fn makes_folder_if_missing(program: &Program) -> bool {
+    is_one_of(program, &["mkdir"]) && options(program).eq(["-p"])
+}
+
+/// A plain `cp` does the same whatever its target held.
+pub fn copies_over(program: &Program) -> bool {
+    is_one_of(program, &["cp"]) && options(program).all(|option| ["-f", "--"].contains(&option))
+}
+
+pub fn is_git(program: &Program) -> bool {
+    is_one_of(program, &["git"])
+}
+
+fn git_verb(program: &Program) -> Option<&str> {
+    let mut arguments = arguments(program).filter(|_| is_git(program));
+    loop {
+        match arguments.next()? {
+            "-c" | "-C" | "--git-dir" | "--work-tree" => drop(arguments.next()),
+            option if option.starts_with('-') => {}
+            verb => return Some(verb),
+        }
+    }
+}
+
+/// Whether it writes git's index only to note the times of unchanged files.
+pub fn only_refreshes_index(program: &Program) -> bool {
+    match git_verb(program) {
+        Some("describe" | "diff" | "status") => true,
+        Some("update-index") => {
+            arguments(program).all(|word| ["update-index", "--refresh", "-q"].contains(&word))
+        }
+        _ => false,
+    }
+}
+
+/// Whether what it does can depend on remotes and their branches, other than through a ref that it names.
+pub fn may_use_remotes(program: &Program) -> bool {
+    let names_them = arguments(program).any(|word| {
+        let starts = ["--remotes", "--glob", "--branch"];
+        word.contains("@{") || starts.iter().any(|start| word.starts_with(start))
+    });
+    let is_brief = || {
+        options(program)
+            .any(|word| word.starts_with("--porcelain") || word == "-s" || word == "--short")
+            && !options(program).any(|word| word == "-b")
+    };
+
+    names_them
+        || match git_verb(program) {
+            Some("status") => !is_brief(),
+            Some(
+                "blame" | "cat-file" | "check-attr" | "check-ignore" | "describe" | "diff"
+                | "diff-files" | "diff-index" | "diff-tree" | "grep" | "log" | "ls-files"
+                | "ls-tree" | "merge-base" | "rev-list" | "rev-parse" | "show" | "tag"
+                | "update-index",
+            ) => false,
+            _ => true,
+        }
+}

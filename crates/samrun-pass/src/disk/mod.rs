@@ -1,0 +1,291 @@
+//! What is at a path now. A path's *name* is from the work tree's top, or absolute if it is outside.
+
+mod stamps;
+
+pub(crate) use stamps::Digest;
+
+use crate::environment::job_variables_in;
+use crate::moved::{names_top, without_top};
+use crate::{Hash, bytes_of, hash_of, shortened};
+use rayon::prelude::*;
+use rustix::fs::{FileType, Mode, OFlags};
+use samrun_core::Result;
+use samrun_core::error::Cannot;
+use samrun_recovery::Repo;
+use samrun_sys::stat::{Clock, Facts};
+use serde::{Deserialize, Serialize};
+use stamps::Stamps;
+use std::fs::File;
+use std::io::{self, ErrorKind, Read};
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+/// The least number of files that is worth another thread.
+pub(crate) const FILES_PER_THREAD: usize = 256;
+/// Up to this size, a file is scanned while it is hashed.
+const SMALL: u64 = 256 << 10;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Type {
+    #[default]
+    Absent,
+    /// A folder on the way is none, or cannot be entered.
+    OutOfReach,
+    File,
+    Unreadable,
+    Link,
+    Folder,
+    Special,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct State {
+    pub kind: Type,
+    pub mode: u32,
+    /// Of a link's target, or of a file's bytes if those were asked for.
+    pub hash: Hash,
+}
+
+impl State {
+    /// The type and mode alone.
+    pub fn of(facts: Option<&Facts>) -> Self {
+        let (kind, mode) = match facts {
+            None => (Type::Absent, 0),
+            Some(facts) => match facts.file_type {
+                FileType::RegularFile => (Type::File, facts.mode),
+                // A folder inherits its other bits from wherever the clone was made.
+                FileType::Directory => (Type::Folder, facts.mode & 0o777),
+                FileType::Symlink => (Type::Link, 0),
+                _ => (Type::Special, facts.mode),
+            },
+        };
+        let hash = Hash::default();
+        Self { kind, mode, hash }
+    }
+
+    pub fn with_hash(self, hash: Hash) -> Self {
+        Self { hash, ..self }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Found {
+    pub state: State,
+    pub needs_scan: bool,
+    /// Its change time.
+    pub changed: i64,
+}
+
+/// The files of a work tree at one moment, by name.
+#[derive(Debug, Default)]
+pub struct Survey(pub(crate) Vec<(Vec<u8>, Found)>);
+
+impl Survey {
+    pub(crate) fn get(&self, name: &[u8]) -> Option<&Found> {
+        let at = self.0.binary_search_by(|(path, _)| path[..].cmp(name));
+        Some(&self.0[at.ok()?].1)
+    }
+}
+
+/// A work tree, and the hashes that are known of files in and outside it.
+#[derive(Debug)]
+pub struct Disk {
+    pub(crate) top: PathBuf,
+    /// A folder on the same file system, in which a file may be made to read its clock.
+    clock_folder: PathBuf,
+    pub(crate) stamps: Stamps,
+}
+
+impl Disk {
+    pub fn new(repo: &Repo, stamp_file: PathBuf) -> Self {
+        Self {
+            top: repo.top.clone(),
+            clock_folder: repo.git_dir.clone(),
+            stamps: Stamps::new(stamp_file, &repo.top),
+        }
+    }
+
+    pub fn load_stamps(&self) {
+        self.stamps.load();
+    }
+
+    /// Stores what the next samrun needs to leave unchanged files unread.
+    pub fn save_stamps(&self) {
+        self.stamps.save();
+    }
+
+    pub(crate) fn clock(&self) -> Clock {
+        Clock::read(&self.clock_folder)
+    }
+
+    pub(crate) fn reader(&self) -> Result<Reader<'_>> {
+        Ok(Reader {
+            disk: self,
+            top: File::open(&self.top).cannot("open", &self.top)?,
+            clock: OnceLock::new(),
+        })
+    }
+
+    /// The hash of a file's bytes, or of a link's target.
+    pub fn hash(&self, path: &std::path::Path) -> Result<[u8; 16]> {
+        Ok(self.reader()?.read(bytes_of(path)).state.hash)
+    }
+
+    /// Reads the files of these names. For each folder among them, `inside` gives more.
+    pub fn survey(
+        &self,
+        mut names: Vec<Vec<u8>>,
+        inside: impl Fn(&[u8]) -> Vec<Vec<u8>>,
+    ) -> Result<Survey> {
+        let reader = self.reader()?;
+        let mut files = Vec::with_capacity(names.len());
+        while !names.is_empty() {
+            let each = std::mem::take(&mut names).into_par_iter();
+            let found: Vec<_> = each
+                .with_min_len(FILES_PER_THREAD)
+                .map(|name| (reader.read(&name), name))
+                .collect();
+
+            for (found, name) in found {
+                match found.state.kind {
+                    Type::Absent | Type::OutOfReach => {}
+                    Type::Folder => names.extend(inside(&name)),
+                    _ => files.push((name, found)),
+                }
+            }
+        }
+
+        // This sort is quick on git's list, which is two sorted runs and has each side of a conflict.
+        files.sort_by(|a, b| a.0.cmp(&b.0));
+        files.dedup_by(|a, b| a.0 == b.0);
+        Ok(Survey(files))
+    }
+}
+
+/// One look at the disk, from any number of threads.
+pub(crate) struct Reader<'a> {
+    disk: &'a Disk,
+    top: File,
+    /// Read when the first file is, since most looks read none.
+    clock: OnceLock<Clock>,
+}
+
+impl Reader<'_> {
+    pub fn stat(&self, name: &[u8]) -> io::Result<Facts> {
+        Facts::at(&self.top, name)
+    }
+
+    /// The type and mode, and a link's target.
+    pub fn probe(&self, name: &[u8]) -> State {
+        match self.stat(name) {
+            Ok(facts) => self.state(name, &facts),
+            Err(cause) => missing(&cause),
+        }
+    }
+
+    /// The same with the hash of a file's bytes.
+    pub fn read(&self, name: &[u8]) -> Found {
+        let facts = match self.stat(name) {
+            Ok(facts) => facts,
+            Err(cause) => {
+                let mut state = missing(&cause);
+                if cause.kind() == ErrorKind::PermissionDenied {
+                    state.kind = Type::Unreadable;
+                }
+                return Found {
+                    state,
+                    ..Found::default()
+                };
+            }
+        };
+
+        let mut found = Found {
+            state: self.state(name, &facts),
+            needs_scan: false,
+            changed: facts.changed,
+        };
+        if facts.is_file() {
+            match self.digest(name, &facts) {
+                Ok(digest) => {
+                    (found.state.hash, found.needs_scan) = (digest.hash, digest.needs_scan)
+                }
+                Err(_) => found.state.kind = Type::Unreadable,
+            }
+        }
+        found
+    }
+
+    /// The bytes of a regular file, if it has at most `limit`.
+    pub fn bytes(&self, name: &[u8], limit: u64) -> io::Result<Vec<u8>> {
+        let file = self.open(name)?;
+        let facts = Facts::of_open(&file)?;
+        if !facts.is_file() || facts.size > limit {
+            return Err(ErrorKind::FileTooLarge.into());
+        }
+        read_all(file, facts.size)
+    }
+
+    fn state(&self, name: &[u8], facts: &Facts) -> State {
+        let state = State::of(Some(facts));
+        if state.kind != Type::Link {
+            return state;
+        }
+        match rustix::fs::readlinkat(&self.top, name, Vec::new()) {
+            Ok(target) => state.with_hash(hash_of(&without_top(target.as_bytes(), &self.disk.top))),
+            Err(cause) => missing(&cause.into()),
+        }
+    }
+
+    /// If a link or a pipe has just taken the file's place, this neither follows nor waits.
+    fn open(&self, name: &[u8]) -> io::Result<File> {
+        let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+        Ok(rustix::fs::openat(&self.top, name, flags, Mode::empty())?.into())
+    }
+
+    fn digest(&self, name: &[u8], facts: &Facts) -> io::Result<Digest> {
+        if let Some(known) = self.disk.stamps.get(name, facts) {
+            return Ok(known);
+        }
+
+        // The stamp and the time are taken first, so that a write during the read leaves another stamp.
+        let clock = self.clock.get_or_init(|| self.disk.clock());
+        let file = self.open(name)?;
+        let is_inside = !name.starts_with(b"/");
+        let digest = if facts.size <= SMALL {
+            let bytes = read_all(file, facts.size)?;
+            let has_names = || job_variables_in(&bytes).next().is_some();
+            Digest {
+                hash: hash_of(&bytes),
+                needs_scan: is_inside && (has_names() || names_top(&bytes, &self.disk.top)),
+            }
+        } else {
+            Digest {
+                hash: shortened(blake3::Hasher::new().update_reader(file)?.finalize()),
+                needs_scan: is_inside,
+            }
+        };
+
+        if clock.has_passed(facts) {
+            self.disk.stamps.put(name, facts, digest);
+        }
+        Ok(digest)
+    }
+}
+
+fn missing(cause: &io::Error) -> State {
+    let kind = match cause.kind() {
+        ErrorKind::NotFound => Type::Absent,
+        _ => Type::OutOfReach,
+    };
+    State {
+        kind,
+        ..State::default()
+    }
+}
+
+/// `take` spares the calls with which a `File` would ask for its size again.
+fn read_all(file: File, size: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(size as usize + 1);
+    file.take(u64::MAX).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}

@@ -1,0 +1,311 @@
+//! The environment as an input.
+//!
+//! A cache is not private, so no stored hash is of one value alone: each covers all the variables, or
+//! all but one that holds no secret.
+
+use crate::moved::without_top;
+use crate::{Hash, data_lines, fits, hash_of, shortened};
+use aho_corasick::{AhoCorasick, MatchKind};
+use memchr::memmem;
+use samrun_core::identity::hash_fields;
+use samrun_core::validate::PathSet;
+use samrun_sys::secrets;
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+/// These name files that a step appends to. Only whether they are set counts.
+pub(crate) const STEP_FILES: [&str; 5] = [
+    "GITHUB_ENV",
+    "GITHUB_OUTPUT",
+    "GITHUB_PATH",
+    "GITHUB_STATE",
+    "GITHUB_STEP_SUMMARY",
+];
+/// The shell or samrun sets these anew for each command, or they are only meant for samrun.
+const OWN: [&str; 10] = [
+    "_",
+    "SAMRUN_ATTEMPT",
+    "SAMRUN_CACHE_LIMIT",
+    "SAMRUN_ERROR_FILE",
+    "SAMRUN_INPUTS",
+    "SAMRUN_LOG",
+    "SAMRUN_OBSERVED",
+    "SAMRUN_SCOPE",
+    "SAMRUN_TASK",
+    "SAMRUN_UNIT",
+];
+/// A shorter value turns up in any output by chance.
+const SHORTEST_SHOWN: usize = 4;
+
+static JOB_VARIABLES: LazyLock<Vec<&str>> = LazyLock::new(|| {
+    let lines = data_lines(include_str!("job-variables.txt"));
+    lines.flat_map(str::split_whitespace).collect()
+});
+
+fn is_of_the_job(name: &[u8]) -> bool {
+    JOB_VARIABLES.iter().any(|pattern| fits(pattern, name))
+}
+
+fn is_in_a_word(byte: &u8) -> bool {
+    byte.is_ascii_alphanumeric() || *byte == b'_'
+}
+
+/// The range, grown to take in the words at its ends.
+fn whole_words(text: &[u8], part: Range<usize>) -> Range<usize> {
+    let before = text[..part.start].iter().rev();
+    let before = before.take_while(|byte| is_in_a_word(byte)).count();
+    let after = text[part.end..].iter();
+    part.start - before..part.end + after.take_while(|byte| is_in_a_word(byte)).count()
+}
+
+/// The variables of the job that a text names, whether they are set or not.
+pub(crate) fn job_variables_in(text: &[u8]) -> impl Iterator<Item = String> {
+    static STARTS: LazyLock<AhoCorasick> = LazyLock::new(|| {
+        let starts = JOB_VARIABLES.iter().map(|name| name.trim_end_matches('*'));
+        let mut builder = AhoCorasick::builder();
+        let built = builder.match_kind(MatchKind::LeftmostLongest).build(starts);
+        built.expect("the list is short")
+    });
+
+    let starts_a_word = |at: usize| !text[..at].last().is_some_and(is_in_a_word);
+    STARTS
+        .find_iter(text)
+        .filter(move |found| starts_a_word(found.start()))
+        .map(|found| &text[whole_words(text, found.range())])
+        .filter(|word| is_of_the_job(word))
+        .map(crate::shown)
+}
+
+/// The variables that a command starts with.
+#[derive(Debug, Default)]
+pub struct Environment {
+    all: BTreeMap<OsString, OsString>,
+    /// The hash of each variable that always counts.
+    counted: BTreeMap<String, Hash>,
+    /// The values of those that describe the job.
+    of_the_job: BTreeMap<String, Vec<u8>>,
+}
+
+/// What a pass keeps of its environment.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Variables {
+    /// The variables of the job that count all the same.
+    pub named: BTreeSet<String>,
+    hash: Hash,
+    /// For each name, a hash of all the others, which tells whether it alone has changed.
+    others: BTreeMap<String, Option<[u8; 4]>>,
+}
+
+impl Environment {
+    /// `passed` always count, `unaffected` never do, and of `secret` ones only whether they are empty.
+    pub fn new(
+        variables: impl IntoIterator<Item = (OsString, OsString)>,
+        top: &Path,
+        passed: &[&str],
+        secret: &[&str],
+        unaffected: &PathSet,
+    ) -> Self {
+        let mut new = Self {
+            all: variables.into_iter().collect(),
+            ..Self::default()
+        };
+        for (name, value) in &new.all {
+            let name = &*name.to_string_lossy();
+            let value = value.as_encoded_bytes();
+
+            let hash = if secret.contains(&name) || STEP_FILES.contains(&name) {
+                hash_of_variable(name, &[u8::from(value.is_empty())])
+            } else if passed.contains(&name) {
+                hash_of_variable(name, value)
+            } else if OWN.contains(&name) || unaffected.is_match(name) {
+                continue;
+            } else if is_of_the_job(name.as_bytes()) {
+                new.of_the_job.insert(name.to_owned(), value.to_vec());
+                continue;
+            } else {
+                hash_of_variable(name, &without_top(value, top))
+            };
+            new.counted.insert(name.to_owned(), hash);
+        }
+        new
+    }
+
+    /// Of the variables that always count.
+    pub fn hash(&self) -> blake3::Hash {
+        blake3::hash(&sum(&self.counted).to_le_bytes())
+    }
+
+    /// The value of a variable, if it is an absolute path.
+    pub(crate) fn path(&self, name: &str) -> Option<PathBuf> {
+        let value = self.all.get(std::ffi::OsStr::new(name))?;
+        Some(PathBuf::from(value)).filter(|path| path.is_absolute())
+    }
+
+    /// Every absolute path in any value.
+    pub(crate) fn paths(&self) -> Vec<PathBuf> {
+        let counted = self.all.iter().filter(|(name, _)| {
+            name.to_str()
+                .is_some_and(|name| self.counted.contains_key(name))
+        });
+        let paths = counted.flat_map(|(_, value)| std::env::split_paths(value));
+        paths.filter(|path| path.is_absolute()).collect()
+    }
+
+    /// The variables of the job whose name or value a command's output shows.
+    pub(crate) fn shown_in(&self, output: &[u8]) -> Vec<String> {
+        let is_shown = |text: &[u8]| {
+            let mut places = memmem::find_iter(output, text).map(|at| at..at + text.len());
+            places.any(|place| {
+                let joins = |inner: usize, outer: Option<&u8>| {
+                    is_in_a_word(&output[inner]) && outer.is_some_and(is_in_a_word)
+                };
+                !joins(place.start, output[..place.start].last())
+                    && !joins(place.end - 1, output.get(place.end))
+            })
+        };
+
+        let shown = self.of_the_job.iter().filter(|(name, value)| {
+            (value.len() >= SHORTEST_SHOWN && is_shown(value))
+                || is_shown(format!("{name}=").as_bytes())
+        });
+        shown.map(|(name, _)| name.clone()).collect()
+    }
+
+    fn hashes(&self, named: &BTreeSet<String>) -> BTreeMap<String, Hash> {
+        let mut hashes = self.counted.clone();
+        for (name, value) in &self.of_the_job {
+            if named.contains(name) {
+                hashes.insert(name.clone(), hash_of_variable(name, value));
+            }
+        }
+        hashes
+    }
+
+    pub(crate) fn variables(&self, named: BTreeSet<String>) -> Variables {
+        let hashes = self.hashes(&named);
+        let total = sum(&hashes);
+
+        let others = hashes.iter().map(|(name, hash)| {
+            let value = self.all.get(std::ffi::OsStr::new(name));
+            let is_secret = value.is_none_or(|value| secrets::found_in(value.as_encoded_bytes()));
+            let others = (!is_secret).then(|| hash_without(total, hash));
+            (name.clone(), others)
+        });
+        Variables {
+            named,
+            hash: hash_of(&total.to_le_bytes()),
+            others: others.collect(),
+        }
+    }
+}
+
+impl Variables {
+    /// Each variable that differs now, by its name where that can be told.
+    pub fn differences(&self, now: &Environment) -> Vec<(Option<String>, &'static str)> {
+        let hashes = now.hashes(&self.named);
+        let total = sum(&hashes);
+        if hash_of(&total.to_le_bytes()) == self.hash {
+            return Vec::new();
+        }
+
+        let mut found = Vec::new();
+        for (name, hash) in &hashes {
+            match self.others.get(name) {
+                None => found.push((Some(name.clone()), "added")),
+                Some(others) if *others == Some(hash_without(total, hash)) => {
+                    found.push((Some(name.clone()), "changed"));
+                }
+                Some(_) => {}
+            }
+        }
+        let gone = self
+            .others
+            .keys()
+            .filter(|name| !hashes.contains_key(*name));
+        found.extend(gone.map(|name| (Some(name.clone()), "removed")));
+
+        if found.is_empty() {
+            found.push((None, "changed, in a secret or in several variables"));
+        }
+        found
+    }
+}
+
+fn hash_of_variable(name: &str, value: &[u8]) -> Hash {
+    shortened(hash_fields([name.as_bytes(), value]))
+}
+
+/// A sum, so that one variable can be taken out again.
+fn sum(hashes: &BTreeMap<String, Hash>) -> u128 {
+    let numbers = hashes.values().map(|hash| u128::from_le_bytes(*hash));
+    numbers.fold(0, u128::wrapping_add)
+}
+
+fn hash_without(total: u128, one: &Hash) -> [u8; 4] {
+    let rest = total.wrapping_sub(u128::from_le_bytes(*one));
+    let [a, b, c, d, ..] = hash_of(&rest.to_le_bytes());
+    [a, b, c, d]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn environment(top: &str, variables: &str) -> Environment {
+        let pairs = variables
+            .split(' ')
+            .map(|pair| pair.split_once('=').unwrap());
+        let pairs = pairs.map(|(name, value)| (name.into(), value.into()));
+        let unaffected = samrun_core::validate::path_set(["NOISE_*"]).unwrap();
+        Environment::new(pairs, top.as_ref(), &["GITHUB_JOB"], &["KEY"], &unaffected)
+    }
+
+    #[test]
+    fn a_variable_counts_unless_it_only_describes_the_job() {
+        let start = "A=1 PATH=/one/bin:/usr/bin KEY=k GITHUB_OUTPUT=/1";
+        let then = environment("/one", start).variables(["GITHUB_SHA".to_owned()].into());
+
+        for (more, expected) in [
+            ("GITHUB_RUN_ID=2 TERM=vt100 NOISE_A=1 _=/bin/x", vec![]),
+            ("KEY=rotated GITHUB_OUTPUT=/2", vec![]),
+            ("A=2", vec![(Some("A"), "changed")]),
+            ("PATH=/one/bin:/usr/bin", vec![(Some("PATH"), "changed")]),
+            ("B=", vec![(Some("B"), "added")]),
+            ("GITHUB_SHA=abc", vec![(Some("GITHUB_SHA"), "added")]),
+            ("GITHUB_JOB=lint", vec![(Some("GITHUB_JOB"), "added")]),
+            (
+                "A=2 KEY=",
+                vec![(None, "changed, in a secret or in several variables")],
+            ),
+        ] {
+            let now = format!("{} {more}", start.replace("/one", "/two"));
+            let found = then.differences(&environment("/two", &now));
+            let found: Vec<_> = found
+                .iter()
+                .map(|(name, how)| (name.as_deref(), *how))
+                .collect();
+            assert_eq!(found, expected, "{more}");
+        }
+    }
+
+    #[test]
+    fn only_a_whole_word_names_or_shows_a_variable() {
+        let text = b"$GITHUB_SHA ${CI_JOB_ID} MY_TERM TERMINAL GITHUB_ACTIONS";
+        assert_eq!(
+            Vec::from_iter(job_variables_in(text)),
+            ["GITHUB_SHA", "CI_JOB_ID"]
+        );
+
+        let now = environment("/top", "GITHUB_REF_NAME=main GITHUB_RUN_ATTEMPT=1");
+        assert_eq!(now.shown_in(b"1 test on main."), ["GITHUB_REF_NAME"]);
+        assert_eq!(
+            now.shown_in(b"GITHUB_RUN_ATTEMPT=1"),
+            ["GITHUB_RUN_ATTEMPT"]
+        );
+        assert!(now.shown_in(b"1 domain remains").is_empty());
+    }
+}

@@ -1,0 +1,125 @@
+//! One fact: this path has these bytes, this type and mode, these entries, or is absent.
+
+use crate::disk::{Reader, State, Type};
+use crate::moved::without_top;
+use crate::site::sign_of;
+use crate::{Site, hash_of, shown};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
+
+/// The largest file that is compared without the work tree's path in it.
+pub const LARGEST_SCRIPT: u64 = 1 << 20;
+
+/// How much of a path counts beyond its type and mode, and a link's target.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Look {
+    Type,
+    /// The command does the same if the path has one of these other states.
+    TypeOr(Vec<State>),
+    Bytes,
+    /// The file names the work tree's path, as the scripts of a virtual environment do.
+    BytesWithoutTop,
+    Entries {
+        #[serde(with = "serde_bytes")]
+        listing: Vec<u8>,
+        with_caches: bool,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fact {
+    #[serde(with = "serde_bytes")]
+    pub name: Vec<u8>,
+    pub state: State,
+    pub look: Look,
+}
+
+impl Fact {
+    /// That the path is as it is now, with its bytes.
+    pub fn as_it_is(name: &[u8], reader: &Reader) -> Self {
+        Self {
+            name: name.to_vec(),
+            state: reader.read(name).state,
+            look: Look::Bytes,
+        }
+    }
+
+    /// Whether it holds of the path with this name, which is its own unless the work tree has moved.
+    pub fn holds_at(&self, name: &[u8], site: &Site, reader: &Reader) -> bool {
+        match &self.look {
+            Look::Type => reader.probe(name) == self.state,
+            Look::TypeOr(others) => {
+                let now = reader.probe(name);
+                now == self.state || others.contains(&now)
+            }
+            Look::Bytes => match site.survey.get(name) {
+                Some(found) => found.state == self.state,
+                None => reader.read(name).state == self.state,
+            },
+            Look::BytesWithoutTop => reader.bytes(name, LARGEST_SCRIPT).is_ok_and(|bytes| {
+                let hash = hash_of(&without_top(&bytes, site.top()));
+                reader.probe(name).with_hash(hash) == self.state
+            }),
+            Look::Entries {
+                listing,
+                with_caches,
+            } => reader.probe(name) == self.state && list(name, *with_caches, site) == *listing,
+        }
+    }
+
+    /// For a fact that does not hold there: each path that differs, and how.
+    pub fn explain(
+        &self,
+        name: &[u8],
+        site: &Site,
+        reader: &Reader,
+    ) -> Vec<(String, &'static str)> {
+        let now = reader.probe(name);
+        if let Look::Entries {
+            listing,
+            with_caches,
+        } = &self.look
+            && now == self.state
+        {
+            return listing_changes(name, listing, &list(name, *with_caches, site));
+        }
+
+        let how = match (self.state.kind, now.kind) {
+            (_, Type::Absent | Type::OutOfReach) => "removed",
+            (Type::Absent, _) => "added",
+            _ => "changed",
+        };
+        vec![(shown(name), how)]
+    }
+}
+
+/// A folder that cannot be listed has no entries, and its mode says why.
+pub fn list(name: &[u8], with_caches: bool, site: &Site) -> Vec<u8> {
+    let folder = site.rules.path(name);
+    let entries: Vec<_> = (folder.read_dir().into_iter().flatten().flatten())
+        .filter_map(|entry| Some((entry.file_name(), entry.file_type().ok()?)))
+        .collect();
+
+    let entries = entries.iter();
+    let signed = entries.map(|(name, kind)| (&**name, sign_of(kind.is_dir(), kind.is_symlink())));
+    site.listing(&folder, signed, with_caches)
+}
+
+fn listing_changes(folder: &[u8], old: &[u8], new: &[u8]) -> Vec<(String, &'static str)> {
+    fn entries(listing: &[u8]) -> BTreeSet<&[u8]> {
+        let all = listing.split(|byte| *byte == 0);
+        all.filter(|entry| !entry.is_empty()).collect()
+    }
+    let path = |entry: &[u8]| {
+        let name = &entry[..entry.len() - 1];
+        match folder {
+            b"." => shown(name),
+            _ => shown(&[folder, b"/", name].concat()),
+        }
+    };
+
+    let (old, new) = (entries(old), entries(new));
+    let removed = old.difference(&new).map(|entry| (path(entry), "removed"));
+    let added = new.difference(&old).map(|entry| (path(entry), "added"));
+    removed.chain(added).collect()
+}

@@ -1,0 +1,137 @@
+//! What a pass means in a clone at another path.
+
+use crate::{Environment, bytes_of};
+use memchr::memmem;
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
+
+/// Stands for the work tree's path in what is hashed. No path or variable holds a NUL.
+const TOP: &[u8] = b"\0top\0";
+
+/// Where the text has this path, and not just a longer name that starts with it.
+fn places<'a>(text: &'a [u8], top: &'a [u8]) -> impl Iterator<Item = usize> + 'a {
+    let is_in_a_name = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-".contains(byte);
+    memmem::find_iter(text, top)
+        .filter(move |at| !text.get(at + top.len()).is_some_and(is_in_a_name))
+}
+
+pub fn names_top(text: &[u8], top: &Path) -> bool {
+    places(text, bytes_of(top)).next().is_some()
+}
+
+pub fn replace_top<'a>(text: &'a [u8], top: &[u8], with: &[u8]) -> Cow<'a, [u8]> {
+    let mut replaced = Vec::new();
+    let mut from = 0;
+    for at in places(text, top) {
+        replaced.extend_from_slice(&text[from..at]);
+        replaced.extend_from_slice(with);
+        from = at + top.len();
+    }
+
+    if from == 0 {
+        return text.into();
+    }
+    replaced.extend_from_slice(&text[from..]);
+    replaced.into()
+}
+
+/// The same in every clone.
+pub fn without_top<'a>(text: &'a [u8], top: &Path) -> Cow<'a, [u8]> {
+    replace_top(text, bytes_of(top), TOP)
+}
+
+/// A work tree that is not where its pass was made.
+///
+/// The command may have reached a path outside by `..`, and would now reach another. So a fact about
+/// such a path must hold in each place that it can mean.
+pub struct Moved<'a> {
+    old: &'a Path,
+    new: &'a Path,
+    home: Option<PathBuf>,
+    /// What the environment names by its absolute path.
+    named: Vec<PathBuf>,
+}
+
+impl<'a> Moved<'a> {
+    pub fn between(old: &'a Path, new: &'a Path, environment: &Environment) -> Option<Self> {
+        (old != new).then(|| Self {
+            old,
+            new,
+            home: environment.path("HOME"),
+            named: environment.paths(),
+        })
+    }
+
+    /// The other places that an absolute path can mean now.
+    pub fn other_places(&self, path: &Path, is_absent: bool) -> Vec<PathBuf> {
+        let mut above = self.old.ancestors().enumerate();
+        let Some((height, shared, rest)) =
+            above.find_map(|(height, dir)| Some((height, dir, path.strip_prefix(dir).ok()?)))
+        else {
+            return Vec::new();
+        };
+        let as_high = self.new.ancestors().nth(height).unwrap_or(Path::new("/"));
+
+        let mut folders = Vec::new();
+        if is_absent {
+            // A search upwards, as for a settings file, now passes through folders that it never saw.
+            let above = self.new.ancestors().skip(1);
+            folders.extend(above.filter(|dir| !self.old.starts_with(dir)));
+        }
+        if as_high != shared && !self.is_reached_from_the_root(shared, rest) {
+            folders.push(as_high);
+        }
+        folders.into_iter().map(|dir| dir.join(rest)).collect()
+    }
+
+    fn is_reached_from_the_root(&self, shared: &Path, rest: &Path) -> bool {
+        let Some(first) = rest.iter().next() else {
+            return shared.parent().is_none();
+        };
+        let is_in_home = self.home.as_deref() == Some(shared);
+        let branch = shared.join(first);
+
+        shared.parent().is_none()
+            || (is_in_home && first.as_encoded_bytes().starts_with(b"."))
+            || self.named.iter().any(|named| named.starts_with(&branch))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_whole_path_is_replaced() {
+        let replaced = replace_top(b"/a/r /a/r/x /a/root", b"/a/r", b"/b");
+        assert_eq!(&*replaced, b"/b /b/x /a/root");
+    }
+
+    #[test]
+    fn a_path_outside_must_hold_wherever_it_can_lead_now() {
+        let moved = Moved {
+            old: "/home/me/a/repo".as_ref(),
+            new: "/home/me/b/c/repo".as_ref(),
+            home: Some("/home/me".into()),
+            named: vec!["/home/me/tools/bin".into()],
+        };
+        for (path, is_absent, expected) in [
+            ("/usr/bin/cat", false, &[][..]),
+            ("/home/me/.gitconfig", false, &[]),
+            ("/home/me/tools/lib/x", false, &[]),
+            ("/home/me/a/shared", false, &["/home/me/b/c/shared"]),
+            (
+                "/setup.cfg",
+                true,
+                &["/home/me/b/c/setup.cfg", "/home/me/b/setup.cfg"],
+            ),
+        ] {
+            let expected: Vec<_> = expected.iter().map(PathBuf::from).collect();
+            assert_eq!(
+                moved.other_places(path.as_ref(), is_absent),
+                expected,
+                "{path}"
+            );
+        }
+    }
+}

@@ -1,0 +1,278 @@
+//! From what a command was seen to do, or else from the work tree around it, to its facts.
+
+use crate::ages::Ages;
+use crate::classify::{Need, Sorted};
+use crate::disk::{Digest, FILES_PER_THREAD, Reader, State, Type};
+use crate::environment::job_variables_in;
+use crate::fact::{Fact, LARGEST_SCRIPT, Look, list};
+use crate::git::{Answers, tracked_files};
+use crate::moved::{names_top, without_top};
+use crate::site::{is_inside, sign_of};
+use crate::streams::Streams;
+use crate::{Facts, Kind, Site, Unsaved, bytes_of, hash_of, shortened, shown};
+use rayon::prelude::*;
+use samrun_observe::{Content, FileType, Touched};
+use samrun_sys::stat::{self, Clock};
+use serde_bytes::ByteBuf;
+
+/// The code in these is not the project's, and names every variable of every CI system.
+const DEPENDENCIES: [&[u8]; 3] = [b"node_modules", b"site-packages", b"vendor"];
+/// A larger file is taken for data, which names no variable.
+const LARGEST_SOURCE: u64 = 32 << 20;
+/// The most files that a warning names.
+const NAMED: usize = 20;
+
+/// One run of a command, whether it passed or not.
+#[derive(Default)]
+pub struct Trace {
+    pub facts: Facts,
+    /// The name of each path that it changed, and what it left there. Folders come before their files.
+    pub(crate) effects: Vec<(Vec<u8>, Option<stat::Facts>)>,
+    pub(crate) streams: Streams,
+}
+
+impl Trace {
+    /// Whether the command depended on the bytes of this file.
+    pub fn has_read(&self, name: &[u8]) -> bool {
+        let mut paths = self.facts.paths.iter();
+        paths.any(|fact| {
+            fact.name == name && matches!(fact.look, Look::Bytes | Look::BytesWithoutTop)
+        })
+    }
+}
+
+struct Tracer<'a> {
+    site: &'a Site,
+    reader: Reader<'a>,
+    /// When the command began.
+    clock: Clock,
+}
+
+pub fn of_observed(sorted: &Sorted, site: &Site, clock: Clock) -> Result<Trace, Unsaved> {
+    let reader = site.disk.reader().map_err(failed)?;
+    let tracer = Tracer {
+        site,
+        reader,
+        clock,
+    };
+    let rules = &site.rules;
+
+    let inputs = sorted.inputs.par_iter().with_min_len(FILES_PER_THREAD);
+    let found = inputs.map(|(touched, need)| tracer.fact(touched, *need));
+    let (mut paths, named): (Vec<_>, Vec<_>) =
+        found.collect::<Result<Vec<_>, _>>()?.into_iter().unzip();
+    paths.extend(sorted.parents.iter().map(|parent| Fact {
+        name: rules.name(parent).to_vec(),
+        state: tracer.reader.probe(rules.name(parent)),
+        look: Look::Type,
+    }));
+
+    let mut answers = Answers::new(&rules.repo);
+    let git = (sorted.git.iter()).map(|question| Ok((question.clone(), answers.to(question)?)));
+    let mut facts = Facts {
+        paths,
+        git: git.collect::<samrun_core::Result<_>>().map_err(failed)?,
+        ages: ages(sorted, site).map_err(failed)?,
+        ..Facts::default()
+    };
+    facts.variables.named.extend(named.into_iter().flatten());
+
+    let effects = sorted.effects.iter();
+    Ok(Trace {
+        facts,
+        effects: effects
+            .map(|it| (rules.name(&it.path).to_vec(), it.after))
+            .collect(),
+        streams: Streams::default(),
+    })
+}
+
+/// Every file that git does not ignore is taken for an input, so none may have changed.
+pub fn of_unobserved(before: &Site, after: &Site) -> Result<Trace, Unsaved> {
+    let mut changes = before.files.changes(&after.files);
+    if changes.is_empty() {
+        // It may have passed on other bytes, as between `git stash` and `git stash pop`.
+        let changed_at =
+            |site: &Site, name: &[u8]| site.survey.get(name).map(|found| found.changed);
+        let files = before.files.iter();
+        let written =
+            files.filter(|file| changed_at(before, file.path) != changed_at(after, file.path));
+        changes.extend(written.map(|file| (file.name(), "written again")));
+    }
+    if !changes.is_empty() {
+        return Err(Unsaved::Changed(describe(&changes)));
+    }
+
+    let lists = std::iter::once(&after.files).chain(&after.outputs);
+    if let Some(file) = lists
+        .flat_map(|list| list.iter())
+        .find(|file| file.kind == Kind::Unreadable)
+    {
+        return Err(Unsaved::Other(format!("{} cannot be read", file.name())));
+    }
+
+    let reader = after.disk.reader().map_err(failed)?;
+    let mut trace = Trace::default();
+    trace.facts.files = Some(ByteBuf::from(after.files.as_bytes()));
+    for file in after.files.iter() {
+        if after
+            .survey
+            .get(file.path)
+            .is_some_and(|found| found.needs_scan)
+            && is_of_the_project(file.path)
+            && let Ok(bytes) = reader.bytes(file.path, LARGEST_SOURCE)
+        {
+            trace.facts.variables.named.extend(job_variables_in(&bytes));
+        }
+    }
+    Ok(trace)
+}
+
+fn failed(error: samrun_core::Error) -> Unsaved {
+    Unsaved::Other(error.to_string())
+}
+
+fn describe(changes: &[(String, &str)]) -> String {
+    let named = changes.iter().take(NAMED);
+    let mut phrases: Vec<_> = named.map(|(path, how)| format!("{path} ({how})")).collect();
+    if changes.len() > NAMED {
+        phrases.push(format!("and {} more", changes.len() - NAMED));
+    }
+    phrases.join(", ")
+}
+
+fn is_of_the_project(name: &[u8]) -> bool {
+    let mut folders = name.split(|byte| *byte == b'/');
+    !folders.any(|folder| DEPENDENCIES.contains(&folder) || folder == b".git")
+}
+
+fn ages(sorted: &Sorted, site: &Site) -> samrun_core::Result<Ages> {
+    if sorted.dated.is_empty() {
+        return Ok(Ages::default());
+    }
+
+    let tracked = tracked_files(&site.rules.repo)?;
+    let files = sorted.dated.iter().filter_map(|(touched, with_all)| {
+        let name = site.rules.name(&touched.path);
+        let is_built = *with_all || touched.changes.any() || !tracked.contains(name);
+        Some((name, (touched.before?.modified, is_built)))
+    });
+    Ok(Ages::new(files.collect()))
+}
+
+impl Tracer<'_> {
+    /// Also gives the variables of the job that the file names.
+    fn fact(&self, touched: &Touched, need: Need) -> Result<(Fact, Vec<String>), Unsaved> {
+        let name = self.site.rules.name(&touched.path);
+        let mut fact = Fact {
+            name: name.to_vec(),
+            state: State::of(touched.before.as_ref()),
+            look: Look::Type,
+        };
+        if let Some(Content::Link(target)) = &touched.content {
+            fact.state.hash = hash_of(&without_top(bytes_of(target), self.site.top()));
+        }
+
+        let mut named = Vec::new();
+        match need {
+            Need::Type => {}
+            Need::TypeOrAsLeft => fact.look = Look::TypeOr(alike_states(touched)),
+            Need::Bytes => named = self.add_bytes(&mut fact, touched)?,
+            Need::Entries { with_caches } => {
+                let listing = self.listing(touched, with_caches);
+                fact.look = Look::Entries {
+                    listing,
+                    with_caches,
+                };
+            }
+        }
+        Ok((fact, named))
+    }
+
+    fn listing(&self, touched: &Touched, with_caches: bool) -> Vec<u8> {
+        let Some(Content::Folder(entries)) = &touched.content else {
+            return list(self.site.rules.name(&touched.path), with_caches, self.site);
+        };
+        let sign = |kind: FileType| sign_of(kind == FileType::Directory, kind == FileType::Symlink);
+        let entries = entries.iter().map(|(name, kind)| (&**name, sign(*kind)));
+        self.site.listing(&touched.path, entries, with_caches)
+    }
+
+    fn add_bytes(&self, fact: &mut Fact, touched: &Touched) -> Result<Vec<String>, Unsaved> {
+        fact.look = Look::Bytes;
+        let Some(digest) = self.digest_before(&fact.name, touched)? else {
+            fact.state.kind = Type::Unreadable;
+            return Ok(Vec::new());
+        };
+        fact.state.hash = digest.hash;
+        if !digest.needs_scan {
+            return Ok(Vec::new());
+        }
+
+        let is_source = is_of_the_project(&fact.name);
+        let limit = if is_source {
+            LARGEST_SOURCE
+        } else {
+            LARGEST_SCRIPT
+        };
+        let bytes = self.reader.bytes(&fact.name, limit).unwrap_or_default();
+        let top = self.site.top();
+        if bytes.len() as u64 <= LARGEST_SCRIPT
+            && names_top(&bytes, top)
+            && hash_of(&bytes) == digest.hash
+        {
+            fact.state.hash = hash_of(&without_top(&bytes, top));
+            fact.look = Look::BytesWithoutTop;
+        }
+        Ok(if is_source {
+            job_variables_in(&bytes).collect()
+        } else {
+            Vec::new()
+        })
+    }
+
+    /// Of the bytes that the command found. `None` if it could not have read them either.
+    fn digest_before(&self, name: &[u8], touched: &Touched) -> Result<Option<Digest>, Unsaved> {
+        let stamps = &self.site.disk.stamps;
+        let disturbed = || Unsaved::Disturbed(shown(name));
+        let before = touched.before.as_ref().ok_or_else(disturbed)?;
+        if let Some(known) = stamps.get(name, before) {
+            return Ok(Some(known));
+        }
+
+        if let Some(Content::File(hash)) = touched.content {
+            let digest = Digest {
+                hash: shortened(hash),
+                needs_scan: is_inside(name),
+            };
+            if self.clock.has_passed(before) {
+                stamps.put(name, before, digest);
+            }
+            return Ok(Some(digest));
+        }
+
+        let now = self.reader.read(name);
+        match now.state.kind {
+            Type::File if now.changed == before.changed => Ok(Some(Digest {
+                hash: now.state.hash,
+                needs_scan: now.needs_scan,
+            })),
+            Type::Unreadable if now.changed == before.changed => Ok(None),
+            _ => Err(disturbed()),
+        }
+    }
+}
+
+/// The other states in which a path that is made or written from nothing would end the same.
+fn alike_states(touched: &Touched) -> Vec<State> {
+    let mut states = vec![State::of(touched.after.as_ref())];
+
+    let usual_mode = 0o666 & !samrun_sys::tree::umask();
+    let is_as_if_new = |before: stat::Facts| {
+        before.is_dir() || (before.is_file() && before.mode == usual_mode && !touched.looks.any())
+    };
+    if touched.before.is_some_and(is_as_if_new) {
+        states.push(State::default());
+    }
+    states
+}

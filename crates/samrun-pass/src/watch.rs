@@ -1,0 +1,178 @@
+//! One attempt, from before its first process starts to the facts that it rested on.
+
+use crate::classify::{Given, classify, is_of_the_system};
+use crate::environment::job_variables_in;
+use crate::input::Waiting;
+use crate::moved::without_top;
+use crate::streams::Recorder;
+use crate::unsaved::take_marker;
+use crate::{Site, Trace, Unsaved, bytes_of, trace};
+use samrun_observe::{CannotObserve, Observation, Observer};
+use samrun_sys::process::{Console, Ran, Spawn};
+use samrun_sys::stat::Clock;
+use serde_bytes::ByteBuf;
+use std::path::{Path, PathBuf};
+
+/// Tells a samrun inside an observed command not to try: the attempt would look like a use of its descriptors.
+const OBSERVED: &str = "SAMRUN_OBSERVED";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Observed,
+    /// Its facts are the files that git does not ignore.
+    Unobserved,
+}
+
+pub struct Watch {
+    site: Site,
+    clock: Clock,
+    observer: Option<Observer>,
+    recorder: Recorder,
+    input: Option<Waiting>,
+    /// The folder of samrun's files for this command.
+    private: PathBuf,
+    refused: Option<Unsaved>,
+}
+
+impl From<CannotObserve> for Unsaved {
+    fn from(cause: CannotObserve) -> Self {
+        match cause {
+            CannotObserve::Nested => Self::Nested,
+            cause => Self::Unobservable(cause.to_string()),
+        }
+    }
+}
+
+fn start_observer(site: &Site) -> Result<Observer, CannotObserve> {
+    if std::env::var_os(OBSERVED).is_some() {
+        return Err(CannotObserve::Nested);
+    }
+
+    let site = site.clone();
+    Observer::start(Box::new(move |path, facts| {
+        let name = site.rules.name(path);
+        site.disk.stamps.get(name, facts).is_none()
+            && !is_of_the_system(path)
+            && !site.is_left_out(name, false)
+            // What turns out to count all the same is hashed afterwards.
+            && !site.rules.caches.is_own(path, &[])
+    }))
+}
+
+impl Watch {
+    /// `private` holds the command's `$SAMRUN_ERROR_FILE`. With `has_input`, it reads samrun's own.
+    pub fn begin(site: Site, mode: Mode, private: &Path, has_input: bool) -> Self {
+        let started = (mode == Mode::Observed).then(|| start_observer(&site));
+        let (observer, refused) = match started.transpose() {
+            Ok(observer) => (observer, None),
+            Err(cause) => (None, Some(cause.into())),
+        };
+
+        take_marker(private);
+        Self {
+            clock: site.disk.clock(),
+            observer,
+            recorder: Recorder::begin(&site.rules.environment),
+            input: has_input.then(Waiting::now),
+            private: private.to_owned(),
+            refused,
+            site,
+        }
+    }
+
+    /// The console that the command must be given in place of this one.
+    pub fn console(&self, console: &Console) -> Console {
+        self.recorder.around(console)
+    }
+
+    pub fn starting(&mut self, spawn: &mut Spawn) {
+        match self.observer.as_ref().map(|observer| observer.watch(spawn)) {
+            Some(Ok(())) => {
+                spawn.env(OBSERVED, "1");
+            }
+            Some(Err(cause)) => self.refuse(cause.into()),
+            None => {}
+        }
+    }
+
+    pub fn ended(&mut self, ran: &Ran) {
+        if let Some(names) = ran.leaked.as_ref().or(ran.survivors.as_ref()) {
+            self.refuse(Unsaved::LeftBehind(names.clone()));
+        }
+    }
+
+    /// The first reason stays.
+    pub fn refuse(&mut self, reason: Unsaved) {
+        self.refused.get_or_insert(reason);
+    }
+
+    /// `after` is the work tree as the command left it, and `script` the command's own text.
+    ///
+    /// Also gives a hint for a failure that the observer itself may have caused.
+    pub fn finish(
+        mut self,
+        after: &Site,
+        script: &str,
+    ) -> (Result<Trace, Unsaved>, Option<String>) {
+        let seen = self.observer.take().map(Observer::finish);
+        let hint = seen.as_ref().and_then(hint_for_failure);
+        (self.trace(seen.as_ref(), after, script), hint)
+    }
+
+    fn trace(
+        self,
+        seen: Option<&Observation>,
+        after: &Site,
+        script: &str,
+    ) -> Result<Trace, Unsaved> {
+        if take_marker(&self.private) {
+            return Err(Unsaved::InnerExec);
+        }
+        if let Some(reason) = self.refused {
+            return Err(reason);
+        }
+
+        let site = &self.site;
+        let mut trace = match seen {
+            Some(seen) => {
+                let given = Given {
+                    // The slot and the area around it are named anew for each run.
+                    folders: Vec::from_iter(self.private.ancestors().nth(2).map(Path::to_owned)),
+                    step_files: self.recorder.step_files(),
+                };
+                trace::of_observed(&classify(seen, site, &given)?, site, self.clock)?
+            }
+            None => trace::of_unobserved(site, after)?,
+        };
+        trace.streams = self.recorder.finish()?;
+
+        let facts = &mut trace.facts;
+        let used_input = seen.map(|seen| seen.descriptors.contains(&0));
+        facts.input = self.input.map(|input| input.fact(used_input)).transpose()?;
+        facts.top = ByteBuf::from(bytes_of(site.top()));
+        facts.outputs = after
+            .outputs
+            .as_ref()
+            .map(|list| ByteBuf::from(list.as_bytes()));
+
+        let mut named: Vec<_> = job_variables_in(script.as_bytes()).collect();
+        for text in trace.streams.texts() {
+            named.extend(
+                site.rules
+                    .environment
+                    .shown_in(&without_top(&text, site.top())),
+            );
+        }
+        facts.count_variables(named, site);
+        Ok(trace)
+    }
+}
+
+fn hint_for_failure(seen: &Observation) -> Option<String> {
+    let cause = match seen.denied_privileges.first() {
+        Some(program) => format!("{} cannot gain privileges", program.display()),
+        None if seen.tried_to_observe => "it cannot observe processes of its own".to_owned(),
+        None => return None,
+    };
+    Some(format!("{cause} while samrun observes it; add --fresh"))
+}
