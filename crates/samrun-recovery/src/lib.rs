@@ -60,7 +60,7 @@ pub use points::{About, Cause, Listed, Point, PointsLock, TookBack};
 pub use refs::Refs;
 pub use removal::remove_tree;
 pub use replace::Replacement;
-pub use repo::Repo;
+pub use repo::{Repo, resolved};
 pub use samrun_store::crash;
 pub use view::View;
 pub use work_tree::{Settings, WorkTree};

@@ -97,6 +97,9 @@ enum Verb {
     /// Take back the last undo, and keep later edits
     #[command(after_help = "Example:\n  samrun redo")]
     Redo(commands::turns::Redo),
+    /// Find the tool call, task or edit after which a command fails, in a private copy
+    #[command(after_help = "Example:\n  samrun bisect -- npm test")]
+    Bisect(commands::bisect::Bisect),
     /// Check artifacts: the given paths, or else what is staged
     #[command(after_help = "Example:\n  samrun gate skills/")]
     Gate(commands::gate::Gate),
@@ -214,6 +217,7 @@ fn dispatch(verb: Verb, context: &Context) -> Result<Exit> {
         Verb::Log(log) => log.run(context),
         Verb::Undo(undo) => undo.run(context),
         Verb::Redo(redo) => redo.run(context),
+        Verb::Bisect(bisect) => bisect.run(context),
         Verb::Gate(gate) => gate.run(context),
         Verb::Attempt(attempt) => commands::attempt::run(attempt, context),
         Verb::Packet(packet) => packet.run(context),

@@ -9,7 +9,7 @@ const JOBS: [(&str, &[&str]); 6] = [
     ("look into a failure", &["replay", "report"]),
     (
         "run an agent and undo its work",
-        &["hook", "log", "undo", "redo", "phase", "apply"],
+        &["hook", "log", "undo", "redo", "bisect", "phase", "apply"],
     ),
     ("keep SAM's files", &["gate", "attempt", "packet"]),
     ("set up", &["init", "schema", "completions"]),

@@ -22,6 +22,7 @@ const SOURCE_HASHES: &[&str] = &[
     samrun_store::SOURCE_HASH,
     samrun_recovery::SOURCE_HASH,
     samrun_turns::SOURCE_HASH,
+    samrun_bisect::SOURCE_HASH,
     samrun_oracle::SOURCE_HASH,
     samrun_observe::SOURCE_HASH,
     samrun_pass::SOURCE_HASH,

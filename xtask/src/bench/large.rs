@@ -1,6 +1,7 @@
 //! The workloads with one large thing: a repository, and an output.
 
 mod points;
+mod recovery;
 
 use super::{Bench, Contender};
 use crate::project;
@@ -17,6 +18,9 @@ git gc -q
 sleep 2
 git status
 ";
+
+const EDIT_TEN: &str = "for n in 0 1 2 3 4 5 6 7 8 9; do echo changed >> src/0/0/file-$n.txt; done";
+const ROLLBACK: &str = "exec samrun phase rollback --reason bench 2>/dev/null";
 
 /// The command fails, and the cause comes last, so that the rule has to read it all.
 const LOUD: &str = "
@@ -63,11 +67,7 @@ pub fn repository(bench: &Bench) -> Result<()> {
             "`cat` of the tracked files",
             "git ls-files -z | xargs -0 cat",
         ),
-        contender(
-            "`phase rollback` of 10 files",
-            "exec samrun phase rollback --reason bench 2>/dev/null",
-        )
-        .after("for n in 0 1 2 3 4 5 6 7 8 9; do echo changed >> src/0/0/file-$n.txt; done"),
+        contender("`phase rollback` of 10 files", ROLLBACK).after(EDIT_TEN),
         contender("`git status`", "exec git status").after("rm STATE.md; sleep 1; git status"),
         contender("`phase begin`", begin),
     ])?;
@@ -76,7 +76,9 @@ pub fn repository(bench: &Bench) -> Result<()> {
     bench.table.compare(&rollback, &status, Some(5.0));
     bench.table.compare(&first, &cat, Some(2.0));
 
-    points::measure(bench, &repo)
+    recovery::bisect(bench, &repo)?;
+    points::measure(bench, &repo)?;
+    recovery::loose_rollback(bench, &repo)
 }
 
 pub fn output(bench: &Bench) -> Result<()> {

@@ -2,6 +2,7 @@
 
 pub mod apply;
 pub mod attempt;
+pub mod bisect;
 pub mod check;
 pub mod checkpoint;
 mod ending;

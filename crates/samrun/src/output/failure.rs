@@ -91,7 +91,7 @@ fn shortened(text: &str) -> Vec<String> {
     lines
 }
 
-fn output(excerpt: &Excerpt) -> Vec<String> {
+pub fn output(excerpt: &Excerpt) -> Vec<String> {
     let mut lines = quoted(&plain_output(&excerpt.head));
     if excerpt.omitted > 0 {
         let gap = format!("… {} bytes more in the log …", excerpt.omitted);

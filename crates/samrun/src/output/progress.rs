@@ -43,6 +43,13 @@ impl Progress {
         self.bar = Some(bar);
     }
 
+    /// For work whose total is only an estimate.
+    pub fn set_total(&self, total: usize) {
+        if let Some(bar) = &self.bar {
+            bar.set_length(total as u64);
+        }
+    }
+
     pub fn advance(&self) {
         if let Some(bar) = &self.bar {
             bar.inc(1);

@@ -4,6 +4,7 @@
 mod bundle;
 mod commit;
 mod diff;
+mod into;
 mod lifecycle;
 mod points;
 mod story;

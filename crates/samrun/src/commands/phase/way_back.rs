@@ -56,6 +56,9 @@ pub struct Restore {
     /// List what would change, and change nothing
     #[arg(long)]
     dry_run: bool,
+    /// Write it to this new folder, as a repository of its own, and change nothing here
+    #[arg(long, value_name = "DIR", conflicts_with = "paths")]
+    into: Option<PathBuf>,
     /// Only these files and folders; the index, HEAD and all else stay
     #[arg(last = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -63,6 +66,9 @@ pub struct Restore {
 
 impl Restore {
     pub(super) fn run(self, here: &Here) -> Result<Exit> {
+        if let Some(folder) = &self.into {
+            return super::into::run(self.id.as_deref(), folder, self.dry_run, here);
+        }
         let paths = here.paths(&self.paths)?;
         let service = here.take_unless(self.dry_run)?;
         let point = match service.point_to_restore(self.id.as_deref()) {

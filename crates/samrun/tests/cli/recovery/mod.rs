@@ -1,6 +1,7 @@
 //! `phase`, `gate` and `packet` on real repositories.
 
 mod background;
+mod bisect;
 mod commit;
 mod copies;
 mod coverage;
