@@ -183,6 +183,27 @@ impl Config {
         scenario
     }
 
+    /// Gives a pipeline its agent before it is validated: the `chosen` one, its own, or the default.
+    pub fn choose_agent(&self, scenario: &mut Scenario, chosen: Option<Agent>) {
+        if let Some(agent) = chosen {
+            scenario.set_agent(agent);
+        }
+        let has_prompt = scenario.tasks().any(|task| task.run.is_none());
+        if !has_prompt || scenario.inherit == Some(false) {
+            return;
+        }
+
+        if let Some(default) = &self.agent {
+            let agent = scenario.agent.get_or_insert(default.value.into());
+            if agent.value == default.value && scenario.agent_args.is_empty() {
+                scenario.agent_args.clone_from(&self.agent_args);
+            }
+        }
+        if scenario.agent.is_some() && scenario.fallback_agents.is_empty() {
+            scenario.fallback_agents.clone_from(&self.fallback_agents);
+        }
+    }
+
     fn add_defaults(&self, scenario: &mut Scenario) {
         default_to(&mut scenario.timeout, &self.timeout);
         default_to(

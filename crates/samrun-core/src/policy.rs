@@ -9,6 +9,9 @@ pub const TIMEOUT: &str = "coding_cli.timeout";
 pub const EMPTY_GENERATION: &str = "coding_cli.empty_generation";
 pub const AGENT_AUTH: &str = "agent.auth";
 pub const AGENT_QUOTA: &str = "agent.quota";
+/// The agent says that it cannot go on without a person.
+pub const AGENT_BLOCKED: &str = "agent.blocked";
+pub const GENERATION_FAILED: &str = "coding_cli.generation_failed";
 pub const GATE_FAILED: &str = "gate.failed";
 pub const TASK_FAILED: &str = "task.failed";
 pub const STEP_FAILED: &str = "step.failed";
@@ -19,7 +22,7 @@ pub const SETUP_FAILED: &str = "setup.failed";
 
 pub const DEFAULT_ALLOWLIST: [&str; 4] = [
     TIMEOUT,
-    "coding_cli.generation_failed",
+    GENERATION_FAILED,
     "coding_cli.generated_metadata_invalid",
     GATE_FAILED,
 ];
@@ -93,7 +96,8 @@ impl Retry {
     }
 
     fn pauses_on(&self, code: &str) -> bool {
-        self.pause_on.iter().any(|listed| listed.value == code)
+        let is_listed = self.pause_on.iter().any(|listed| listed.value == code);
+        is_listed || (code == AGENT_BLOCKED && !self.allows(code))
     }
 
     /// The usual delay, or the wait that the provider named if that is longer, up to `max-wait`.

@@ -1,5 +1,7 @@
 //! The keys of a scenario file. The comments here are the text of the schema and the reference.
 
+pub mod order;
+
 use crate::Result;
 use crate::config::{Classify, Gate, Retry};
 use crate::source::Source;
@@ -65,7 +67,7 @@ pub struct Scenario {
     pub timeout: Option<Period>,
     /// Ends a task that has printed nothing and changed no file for this long. There is no such limit by default.
     pub idle_timeout: Option<At<Period>>,
-    /// Keeps a unit's processes from writing outside their workspace and from opening TCP connections: true, false (the default) or "if-possible".
+    /// Keeps a unit's processes from writing outside their workspace and from opening TCP connections: true, false (the default) or "if-possible". Under `apply` it confines the writes of an agent that has a shell, and is "if-possible" by default.
     pub confine: Option<At<Confine>>,
     /// Paths that a confined unit may also write, absolute or from the root.
     pub writable: Vec<At<String>>,
@@ -203,7 +205,7 @@ pub struct Task {
     /// Commands that join the gate of this task.
     #[serde(default)]
     pub verify: Vec<At<String>>,
-    /// Tasks of the same phase that run before this one.
+    /// Tasks that run before this one, of the same phase or an earlier one.
     #[serde(default)]
     pub after: Vec<At<String>>,
 }
@@ -349,6 +351,19 @@ impl Scenario {
             task.value.prompt = Some(At { value, offset });
         }
         Ok(())
+    }
+
+    /// Has this agent answer the prompts. Arguments that were written for another are dropped.
+    pub fn set_agent(&mut self, agent: Agent) {
+        if self.agent.as_ref().is_some_and(|own| own.value != agent) {
+            self.agent_args.clear();
+            for phase in &mut self.phase {
+                for task in &mut phase.value.task {
+                    task.value.agent_args.clear();
+                }
+            }
+        }
+        self.agent.get_or_insert(agent.into()).value = agent;
     }
 
     /// The name of the step at `index`.

@@ -1,5 +1,6 @@
-//! `apply`: a scenario's phases on a real repository, in the user's own environment.
+//! `apply`: a scenario's phases or a plan's tasks on a real repository, in the user's own environment.
 
+mod plan;
 mod verdict;
 
 use crate::execute::graph::RefLog;
@@ -7,6 +8,7 @@ use crate::replay::phase::Recorder;
 use samrun_core::error::Cannot;
 use samrun_core::event::{Attempt, Emit, Event, Failure, PipelinePlan, PlannedPhase, warn};
 use samrun_core::policy::TASK_TIME;
+use samrun_core::scenario::Agent;
 use samrun_core::text::suggest;
 use samrun_core::{Error, Result};
 use samrun_pipeline::gate::GateCommand;
@@ -22,11 +24,14 @@ use samrun_unit::run_folder;
 use samrun_unit::runner::{Runner, Shared};
 use samrun_unit::workspace::{Area, Shell};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 const LOGS_KEPT: usize = 20;
 
 pub struct Request<'a> {
     pub file: &'a Path,
+    /// Overrides the `agent` key.
+    pub agent: Option<Agent>,
     pub approvals: Vec<String>,
     pub fresh: bool,
     pub reuse: bool,
@@ -59,16 +64,27 @@ pub fn apply(root: &Root, repo: Repo, request: Request, emit: Emit) -> Result<Ap
         .canonicalize()
         .cannot("open", request.file)
         .map_err(Error::into_input)?;
-    let spec = Loader::new(root).spec(root.source(&root.relative(&file))?, false)?;
-    check(&spec, &request.approvals)?;
+    // A pipeline inside the repository is known by its place there.
+    let inside = file.strip_prefix(&repo.top).ok();
+    let key = inside.unwrap_or(&file).to_string_lossy().into_owned();
+
+    let (spec, task_plan) = if pipeline::plan::is_plan(&file) {
+        let (spec, plan) = plan::load(root, &repo, (&file, &key), &request, emit)?;
+        (spec, Some(Arc::new(plan)))
+    } else {
+        let loader = Loader::new(root).with_agent(request.agent);
+        (
+            loader.spec(root.source(&root.relative(&file))?, false)?,
+            None,
+        )
+    };
+    check(&spec, &request.approvals, task_plan.is_some())?;
 
     let bash = find_bash()?;
     repo.git.version()?;
-    // A pipeline inside the repository is known by its place there, and no rollback undoes an edit to it.
-    let inside = file.strip_prefix(&repo.top).ok();
-    let key = inside.unwrap_or(&file).to_string_lossy().into_owned();
     let settings = service::Options {
-        pipeline_file: inside.map(Path::to_owned),
+        // No rollback undoes an edit to a pipeline. A plan's statuses go back with its tasks.
+        pipeline_file: inside.filter(|_| task_plan.is_none()).map(Path::to_owned),
         ..pipeline::recovery_options(&spec.scenario)
     };
 
@@ -84,7 +100,14 @@ pub fn apply(root: &Root, repo: Repo, request: Request, emit: Emit) -> Result<Ap
     };
 
     let mut shell = Shell::users_own(bash, &area.dir);
-    let name = file.file_stem().unwrap_or_default().to_string_lossy();
+    let name = match &task_plan {
+        Some(plan) => plan.name.clone(),
+        None => file
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into(),
+    };
     spec.set_variables(&name, &mut shell);
     let inputs = area.dir.join("inputs");
     std::fs::create_dir(&inputs).cannot("create", &inputs)?;
@@ -109,9 +132,11 @@ pub fn apply(root: &Root, repo: Repo, request: Request, emit: Emit) -> Result<Ap
         fresh: request.fresh,
         reuse: request.reuse,
         dry_run: request.dry_run,
+        root: root.dir.clone(),
+        plan: task_plan,
     };
 
-    emit(Event::Pipeline(plan(&name, &spec)));
+    emit(Event::Pipeline(outline(&name, &spec)));
 
     let mut ref_log = RefLog::default();
     let mut recorder = Recorder::default();
@@ -151,7 +176,7 @@ pub fn apply(root: &Root, repo: Repo, request: Request, emit: Emit) -> Result<Ap
     });
 
     Ok(Applied {
-        name: name.to_string(),
+        name: name.clone(),
         ending,
         attempts: runner.attempts,
         failure,
@@ -161,7 +186,7 @@ pub fn apply(root: &Root, repo: Repo, request: Request, emit: Emit) -> Result<Ap
     })
 }
 
-fn plan(name: &str, spec: &Spec) -> PipelinePlan {
+fn outline(name: &str, spec: &Spec) -> PipelinePlan {
     let phases = spec.scenario.phase.iter().map(|phase| PlannedPhase {
         id: phase.id.value.clone(),
         tasks: phase
@@ -176,8 +201,9 @@ fn plan(name: &str, spec: &Spec) -> PipelinePlan {
     }
 }
 
-/// Refuses a scenario that is no pipeline, and an approval that is of none of its phases.
-fn check(spec: &Spec, approvals: &[String]) -> Result<()> {
+/// Refuses a scenario that is no pipeline, and an approval that is of none of its phases or, in a
+/// plan, of its tasks.
+fn check(spec: &Spec, approvals: &[String], is_plan: bool) -> Result<()> {
     let (scenario, source) = (&spec.scenario, &spec.source);
     if let Some(step) = scenario.step.first() {
         return Err(source
@@ -190,13 +216,18 @@ fn check(spec: &Spec, approvals: &[String]) -> Result<()> {
             .hint("use `env`"));
     }
 
-    let ids = || scenario.phase.iter().map(|phase| phase.id.as_str());
+    let noun = if is_plan { "task" } else { "phase" };
+    let ids = || {
+        let tasks = scenario.tasks().filter(|_| is_plan);
+        let phases = scenario.phase.iter().map(|phase| phase.id.as_str());
+        phases.chain(tasks.map(|task| task.id.as_str()))
+    };
     if let Some(unknown) = approvals
         .iter()
         .find(|approval| !ids().any(|id| id == *approval))
     {
         return Err(
-            Error::input(format!("there is no phase `{unknown}` to approve"))
+            Error::input(format!("there is no {noun} `{unknown}` to approve"))
                 .hint(suggest(unknown, ids())),
         );
     }

@@ -1,9 +1,11 @@
 //! The failure record that is appended to `STATE.md`.
 
 use pulldown_cmark::{Event, Parser, Tag};
+use regex::Regex;
 use samrun_core::text;
 use samrun_sys::secrets::mask_text;
 use serde::{Deserialize, Serialize};
+use std::sync::LazyLock;
 use std::time::SystemTime;
 
 const FORMAT_VERSION: u32 = 1;
@@ -65,6 +67,15 @@ impl Record {
     }
 }
 
+/// The text of a state file without the records that were appended to it.
+pub fn without_records(text: &str) -> String {
+    static RECORD: LazyLock<Regex> = LazyLock::new(|| {
+        let section = r"\n*## Failure record\n\n<!-- samrun record, format \d+ -->\n(?:\n- .*){7}";
+        Regex::new(section).expect("it is a regex")
+    });
+    RECORD.replace_all(text, "").into_owned()
+}
+
 fn joined(prose: &str) -> String {
     prose
         .lines()
@@ -75,7 +86,7 @@ fn joined(prose: &str) -> String {
 }
 
 /// The text as it is where Markdown gives it no meaning, and else as a code span.
-fn inline(value: &str) -> String {
+pub(crate) fn inline(value: &str) -> String {
     let inert = |letter: char| letter.is_alphanumeric() || " _-./,:;()'\"=+@%?!#".contains(letter);
     let mut words = value.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
     // An underscore is emphasis only at the edge of a word.

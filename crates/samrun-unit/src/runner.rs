@@ -7,6 +7,7 @@ use samrun_core::classify::{Classified, Rules, classify};
 use samrun_core::event::{Attempt, Event, Failure};
 use samrun_core::event::{Emit, warn};
 use samrun_core::policy::{self, Decision, Situation};
+use samrun_core::scenario::Scenario;
 use samrun_sys::durable::read_limited;
 use samrun_sys::process::{Launcher, Log, Ran, Spawn};
 use samrun_sys::secrets;
@@ -47,6 +48,8 @@ pub struct Runner<'a> {
     pub shared: &'a Shared<'a>,
     pub name: &'a str,
     pub spec: &'a Spec,
+    /// The scenario as it is once a fallback has taken over from its agent.
+    pub fallback: Option<Scenario>,
     pub git_version: Option<&'a str>,
     pub witness: Option<&'a dyn Witness>,
     pub launcher: &'a Launcher,
@@ -72,6 +75,7 @@ impl<'a> Runner<'a> {
             shared,
             name,
             spec,
+            fallback: None,
             git_version: None,
             witness: None,
             launcher,
@@ -81,6 +85,11 @@ impl<'a> Runner<'a> {
             failures: Vec::new(),
             headings: Vec::new(),
         }
+    }
+
+    /// The scenario with the agent that is at work now.
+    pub fn scenario(&self) -> &Scenario {
+        self.fallback.as_ref().unwrap_or(&self.spec.scenario)
     }
 
     pub fn run(&mut self, label: &str, mut command: Spawn, limit: Duration) -> Result<Ran> {
@@ -153,7 +162,7 @@ impl<'a> Runner<'a> {
 
     pub fn classify(&self, ran: &Ran, rules: Rules) -> Result<Option<Classified>> {
         let printed = self.log.printed(&ran.output);
-        classify(&self.spec.scenario, rules, ran.end.status(), &printed)
+        classify(self.scenario(), rules, ran.end.status(), &printed)
     }
 
     /// The code on the first line of `$SAMRUN_ERROR_FILE`. The other lines say why.

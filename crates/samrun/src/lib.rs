@@ -19,6 +19,7 @@ const SOURCE_HASHES: &[&str] = &[
     samrun_doc::SOURCE_HASH,
     samrun_sys::SOURCE_HASH,
     samrun_sam::SOURCE_HASH,
+    samrun_plan::SOURCE_HASH,
     samrun_store::SOURCE_HASH,
     samrun_recovery::SOURCE_HASH,
     samrun_turns::SOURCE_HASH,

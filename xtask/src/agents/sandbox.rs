@@ -20,7 +20,7 @@ const PARENT: &str = "/var/tmp";
 /// Stands first on PATH under the program's name. It notes each start, by which the model tells one
 /// attempt from the next.
 const LAUNCHER: &str = r#"#!/bin/sh
-echo $$ >>"${0%/*}/../starts"
+echo $$ >>"${0%/*}/../tmp/starts"
 exec "${0%/*}/pinned" "$@"
 "#;
 
@@ -77,9 +77,9 @@ impl Sandbox {
         project::write(&launcher, LAUNCHER)?;
         std::fs::set_permissions(&launcher, Permissions::from_mode(0o755))?;
 
-        project::write(&top.join("starts"), "")?;
+        project::write(&top.join("tmp/starts"), "")?;
         project::write(&top.join("home/.gitconfig"), project::GIT_CONFIG)?;
-        let model = Model::start(program, top.join("starts"), slot)?;
+        let model = Model::start(program, top.join("tmp/starts"), slot)?;
         let variables = program.configure(&top.join("home"), &model.url)?;
 
         Ok(Self {

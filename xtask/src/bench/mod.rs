@@ -5,6 +5,7 @@ mod exec;
 mod hook;
 mod large;
 mod peers;
+mod plans;
 mod table;
 mod timing;
 mod units;
@@ -19,7 +20,8 @@ use timing::Contender;
 
 type Workload = fn(&Bench) -> Result<()>;
 
-const WORKLOADS: [(&str, Workload); 9] = [
+const WORKLOADS: [(&str, Workload); 10] = [
+    ("plans", plans::reading),
     ("scenarios", units::scenarios),
     ("trivial", units::trivial),
     ("many", units::many),

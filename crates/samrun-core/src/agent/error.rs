@@ -31,6 +31,8 @@ pub(super) struct ErrorForms {
     detail: Fields,
     /// The event of a good end.
     success: Option<Kind>,
+    /// Any event that ends a run, where those two do not cover them all.
+    closing: Option<Kind>,
 
     /// In plain output: the first line of an error.
     starts: Pattern,
@@ -63,6 +65,12 @@ impl Preset {
 }
 
 impl ErrorForms {
+    /// Whether this is the event with which a run ends, well or not.
+    pub(super) fn closes(&self, event: &serde_json::Value) -> bool {
+        let mut kinds = self.event.iter().chain(&self.success).chain(&self.closing);
+        kinds.any(|kind| kind.fits(event))
+    }
+
     fn in_events(&self, lines: &[&str], exited_0: bool) -> Option<AgentError> {
         let (failure, success) = (self.event.as_ref()?, self.success.as_ref()?);
         let events: Vec<_> = lines

@@ -3,11 +3,13 @@
 
 mod error;
 mod event;
+mod report;
 #[cfg(test)]
 mod tests;
 mod transcript;
 
 pub use error::AgentError;
+pub use report::{Refusal, Report, Unfinished};
 pub use transcript::Transcript;
 
 use crate::config::Classify;
@@ -17,6 +19,7 @@ use crate::text::shell_quote;
 use crate::validate::path_set;
 use crate::value::At;
 use error::ErrorForms;
+use report::ReportForms;
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -40,6 +43,14 @@ pub struct Preset {
     /// It mounts a sandbox of its own, which it cannot do in a confined unit.
     #[serde(default)]
     pub has_sandbox: bool,
+    /// Its command line lets it run any command, with no sandbox of its own.
+    #[serde(default)]
+    pub has_shell: bool,
+    /// What it writes for itself in the user's home. A folder ends with a slash.
+    #[serde(default)]
+    pub home_state: Vec<String>,
+    /// The variable that names another folder for that.
+    pub home_variable: Option<String>,
     /// What to do about a bad login.
     pub login: String,
     /// Globs of what it writes into the work tree for its own use.
@@ -55,6 +66,7 @@ pub struct Preset {
     #[serde(default)]
     transcript: Vec<ShownEvent>,
     error: ErrorForms,
+    report: ReportForms,
     /// Rules over its own error, and over nothing else that it prints.
     classify: Vec<At<Classify>>,
 }
@@ -101,6 +113,16 @@ impl Preset {
         words.join(" ")
     }
 
+    fn rules(&self) -> impl Iterator<Item = At<Classify>> {
+        // An error that no rule knows still fails the task, and is still the line to quote.
+        let any_other = Classify::new(None, None, TASK_FAILED.to_owned().into()).into();
+        let rules = self.classify.iter().cloned().chain([any_other]);
+        rules.map(|mut rule| {
+            rule.value.reads_agent_error = true;
+            rule
+        })
+    }
+
     /// A test for the paths, from the repository's top, that are the program's own state.
     pub fn state_files(&self) -> impl Fn(&Path) -> bool + Send + Sync + use<> {
         let set = |globs: &[String]| {
@@ -114,6 +136,19 @@ impl Preset {
 impl Scenario {
     pub fn agent_preset(&self) -> Option<&'static Preset> {
         self.agent.as_ref().map(|agent| agent.preset())
+    }
+
+    /// The same pipeline with a fallback in place of its agent.
+    pub fn with_fallback(&self, agent: Agent) -> Self {
+        let mut scenario = self.clone();
+        scenario.set_agent(agent);
+
+        let rules = &mut scenario.classify;
+        let place = rules.iter().position(|rule| rule.reads_agent_error);
+        rules.retain(|rule| !rule.reads_agent_error);
+        let place = place.unwrap_or(rules.len());
+        rules.splice(place..place, agent.preset().rules());
+        scenario
     }
 
     /// The script that a task runs: its own, or the one that starts the agent.
@@ -135,13 +170,7 @@ pub(crate) fn join(scenario: &mut Scenario) {
     let Some(preset) = scenario.agent_preset() else {
         return;
     };
-
-    // An error that no rule knows still fails the task, and is still the line to quote.
-    let any_other = Classify::new(None, None, TASK_FAILED.to_owned().into()).into();
-    for mut rule in preset.classify.iter().cloned().chain([any_other]) {
-        rule.value.reads_agent_error = true;
-        scenario.classify.push(rule);
-    }
+    scenario.classify.extend(preset.rules());
 
     let pauses = [AGENT_AUTH, AGENT_QUOTA].map(|code| code.to_owned().into());
     scenario.retry.pause_on.extend(pauses);

@@ -152,3 +152,60 @@ fn of_claudes_tools_only_the_failures_are_shown() {
     let shown = Transcript::of(Agent::Claude.preset()).feed(output);
     assert_eq!(shown, b"It needs approval\n");
 }
+
+#[test]
+fn only_a_report_of_success_is_done() {
+    const INIT: &str = r#"{"type":"system","subtype":"init"}"#;
+    let result = |fields: &str| format!("{INIT}\n{{\"type\":\"result\",{fields}}}");
+    let codex = |text: &str| {
+        let item = format!(r#"{{"type":"agent_message","text":"{text}"}}"#);
+        format!(r#"{{"type":"item.completed","item":{item}}}"#)
+    };
+    let ended = |events: String| events + "\n{\"type\":\"turn.completed\"}";
+
+    let (cut, blocked, failed) = (
+        Some("coding_cli.generation_failed"),
+        Some("agent.blocked"),
+        Some("task.failed"),
+    );
+    for (agent, output, code) in [
+        (Agent::Claude, INIT.to_owned(), cut),
+        (
+            Agent::Claude,
+            result(r#""subtype":"error_max_turns""#),
+            failed,
+        ),
+        (
+            Agent::Claude,
+            result(r#""result":"**STATUS: BLOCKED**\nNo schema.""#),
+            blocked,
+        ),
+        (Agent::Claude, result(r#""result":"STATUS: DONE""#), None),
+        (
+            Agent::Claude,
+            result(r#""result":"It now prints STATUS: BLOCKED.""#),
+            None,
+        ),
+        (Agent::Claude, "Done.".to_owned(), None),
+        (Agent::Codex, codex("Working."), cut),
+        (Agent::Codex, ended(codex("STATUS: BLOCKED")), blocked),
+        (
+            Agent::Codex,
+            ended(codex("STATUS: BLOCKED") + "\n" + &codex("Solved.")),
+            None,
+        ),
+        (
+            Agent::Gemini,
+            "I looked.\nSTATUS: FAILED\n".to_owned(),
+            failed,
+        ),
+        (
+            Agent::Aider,
+            "Only 3 reflections allowed, stopping.".to_owned(),
+            failed,
+        ),
+    ] {
+        let unfinished = agent.preset().report_in(&output).unfinished;
+        assert_eq!(unfinished.map(|it| it.code), code, "{output}");
+    }
+}

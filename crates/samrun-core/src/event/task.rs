@@ -20,4 +20,10 @@ pub struct TaskReport {
     pub status: TaskStatus,
     pub commit: Option<String>,
     pub command: String,
+    /// The tasks that it depends on.
+    #[serde(default)]
+    pub after: Vec<String>,
+    /// The commands of its own that it must pass before its commit.
+    #[serde(default)]
+    pub verify: Vec<String>,
 }

@@ -47,7 +47,7 @@ pub fn scenario(source: &Source) -> Result<Scenario> {
 }
 
 /// As [`scenario`], for one that is parsed already or was built from flags.
-pub fn checked(scenario: Scenario, source: &Source) -> Result<Scenario> {
+pub fn checked(mut scenario: Scenario, source: &Source) -> Result<Scenario> {
     let check = Check(source);
 
     match (scenario.phase.first(), scenario.step.first()) {
@@ -86,6 +86,7 @@ pub fn checked(scenario: Scenario, source: &Source) -> Result<Scenario> {
 
     check.assertions_can_fail(&scenario)?;
     check.remotes(&scenario)?;
+    check.sort_tasks(&mut scenario)?;
     Ok(scenario)
 }
 

@@ -2,7 +2,8 @@
 
 use super::Check;
 use crate::Result;
-use crate::scenario::{Scenario, Task};
+use crate::scenario::order::by_dependencies;
+use crate::scenario::{Scenario, Stage, Task};
 use crate::value::{At, Period};
 
 impl Check<'_> {
@@ -21,6 +22,16 @@ impl Check<'_> {
             self.names("task", phase.task.iter().map(|task| &task.id))?;
             if let Some(most) = &phase.max_failures {
                 self.that(most.value > 0, most, "`max-failures` is 0", "use 1 or more")?;
+            }
+
+            if phase.replan {
+                let has_planner = scenario.phase.iter().any(|it| it.stage == Some(Stage::S4));
+                self.that(
+                    has_planner && phase.stage == Some(Stage::S6),
+                    phase,
+                    "`replan` is for the stage S6 of a pipeline that has S4",
+                    "move it there, or remove it",
+                )?;
             }
 
             if phase.stage.is_some() {
@@ -43,12 +54,46 @@ impl Check<'_> {
         Ok(())
     }
 
+    /// Puts each phase's tasks after those that their `after` names, and otherwise as written.
+    pub(super) fn sort_tasks(&self, scenario: &mut Scenario) -> Result<()> {
+        let mut known = Vec::new();
+        for phase in &mut scenario.phase {
+            let tasks = &mut phase.value.task;
+            known.extend(tasks.iter().map(|task| task.id.value.clone()));
+
+            let mut needs = Vec::new();
+            for task in tasks.iter() {
+                let mut own = Vec::new();
+                for name in &task.after {
+                    self.known(name, name, "task in this or an earlier phase named", &known)?;
+                    own.extend(tasks.iter().position(|other| other.id.value == name.value));
+                }
+                needs.push(own);
+            }
+
+            match by_dependencies(&needs) {
+                Ok(order) => *tasks = order.into_iter().map(|at| tasks[at].clone()).collect(),
+                Err(cycle) => {
+                    let ids: Vec<_> = cycle.iter().map(|&at| tasks[at].id.as_str()).collect();
+                    let message = format!("the tasks depend on each other: {}", ids.join(" → "));
+                    let hint = "remove one of these from its `after`";
+                    return self.fail(tasks[cycle[0]].offset, &message, hint);
+                }
+            }
+        }
+        Ok(())
+    }
+
     pub(super) fn task_keys(&self, scenario: &Scenario) -> Result<()> {
         if scenario.phase.is_empty() {
             return self.no_task_keys(scenario);
         }
 
         self.agent_args(scenario, &scenario.agent_args)?;
+        if let Some(first) = scenario.fallback_agents.first() {
+            let message = "`fallback-agents` needs an `agent`";
+            self.that(scenario.agent.is_some(), first, message, NAME_AN_AGENT)?;
+        }
         self.idle_timeout(scenario.idle_timeout.as_ref())?;
         for task in scenario.tasks() {
             self.task(scenario, task)?;
@@ -68,6 +113,10 @@ impl Check<'_> {
             (
                 "idle-timeout",
                 scenario.idle_timeout.as_ref().map(|at| at.offset),
+            ),
+            (
+                "fallback-agents",
+                scenario.fallback_agents.first().map(|at| at.offset),
             ),
             ("pause-on", pause_on.map(|at| at.offset)),
         ];
@@ -97,6 +146,7 @@ impl Check<'_> {
         )?;
 
         self.scripts(&task.run)?;
+        self.scripts(&task.verify)?;
         self.paths(&task.prompt_file)?;
         for (key, text) in [("prompt", &task.prompt), ("message", &task.message)] {
             if let Some(text) = text {

@@ -1,9 +1,9 @@
 //! One task: its attempts, and the tier that each failure leads to.
 
+use super::artifacts::Artifact;
 use super::failure::{AttemptFailure, Tried};
 use super::history::AttemptHistory;
 use super::journal::Job;
-use super::stage::Artifact;
 use super::{Flow, Halt, Moment, Pipeline};
 use crate::service::Failed;
 use samrun_core::Result;
@@ -34,13 +34,11 @@ impl<'a> Work<'a> {
         self.index + 1 == self.phase.task.len()
     }
 
-    /// The commands that the phase's last task must pass besides the gate's.
-    pub fn quality(&self) -> &'a [String] {
-        if self.is_last() {
-            &self.phase.quality
-        } else {
-            &[]
-        }
+    /// The commands that it must pass besides the gate's. The last task has the phase's too.
+    pub fn checks(&self) -> Vec<String> {
+        let own = self.task().verify.iter().map(|command| &command.value);
+        let quality = self.phase.quality.iter().filter(|_| self.is_last());
+        own.chain(quality).cloned().collect()
     }
 
     pub fn subject_id(&self) -> Option<&'a str> {
@@ -96,6 +94,7 @@ impl Pipeline<'_, '_> {
             return Err(Halt::Until);
         }
         signals::check()?;
+        self.wait_for_approval(work)?;
 
         let mut tree = None;
         if self.real {
@@ -105,23 +104,19 @@ impl Pipeline<'_, '_> {
         let job = Job {
             identity: self.identity(work),
             tree,
-            artifacts: Vec::new(),
-            quality: Some(work.quality().to_vec()),
-            message: None,
-            done: None,
+            quality: Some(work.checks()),
+            ..Job::default()
         };
+        self.stop_if_abandoned(work)?;
         if let Some(job) = self.reuse(work, earlier, &job, budget)? {
             return Ok(job);
         }
         let mut attempts = AttemptHistory::of(scenario, work, &self.recovery.home.repo.top)?;
         let mut next_delay = scenario.retry.delays();
+        // A change of agent uses up no retry.
+        let mut handed_over = 0;
+        self.offer_check_output(None)?;
         for number in 1.. {
-            if let Some(subtask) = attempts.abandoned()? {
-                let reason = format!("the subtask {subtask} is abandoned");
-                let advice = "start a new attempt with `samrun attempt start`, then apply again";
-                return Err(self.pause_before(work, &reason, advice)?);
-            }
-
             let start_ms = self.runner.shared.now_ms();
             if let Some(lack) = self.set_task_env(work, number, &attempts)? {
                 // No retry can make what an earlier stage did not.
@@ -144,6 +139,9 @@ impl Pipeline<'_, '_> {
                         .attempted(Some(id), number, start_ms, None, None)?;
                     let commit = job.done.as_ref().map(|done| done.commit.clone());
                     self.announce(work, TaskStatus::Committed, commit);
+                    if attempts.must_go_back() {
+                        self.stop_if_abandoned(work)?;
+                    }
                     return Ok(job);
                 }
             };
@@ -152,9 +150,21 @@ impl Pipeline<'_, '_> {
             (self.watch)(Moment::AttemptFailed(&self.recovery.tree.repo), self.runner);
             self.log_end(&mut attempts, Some(&reason));
 
-            budget.failures -= 1;
-            let wait = scenario.retry.wait(next_delay(), failed.named_wait);
-            let decision = self.decide(&failed, number, budget, wait);
+            if failed.check_output.is_some() {
+                self.offer_check_output(failed.check_output.clone())?;
+            }
+
+            let mut wait = Duration::ZERO;
+            let decision = if failed.hold.is_none() && attempts.must_go_back() {
+                Decision::Pause
+            } else if failed.hold.is_none() && self.hand_over(work, &failed.failure.code)? {
+                handed_over += 1;
+                Decision::Retry
+            } else {
+                budget.failures -= 1;
+                wait = scenario.retry.wait(next_delay(), failed.named_wait);
+                self.decide(&failed, number - handed_over, budget, wait)
+            };
             let undone = match decision {
                 Decision::Retry | Decision::Pause => self.undo(&label),
                 _ => failed.hold.take().map_or(Ok(()), Err),
@@ -173,14 +183,17 @@ impl Pipeline<'_, '_> {
             match decision {
                 Decision::RollBack(why) => {
                     let reason = failed.reason_not_retried(why);
-                    return Err(self.give_up(&label, &reason, phase_scope));
+                    let blamed = failed.culprit.as_ref().unwrap_or(&label);
+                    return Err(self.give_up(blamed, &reason, phase_scope));
                 }
                 Decision::Pause => {
-                    let advice = self.advice_for(&failed.failure.code);
+                    self.stop_if_abandoned(work)?;
+                    let advice = self.advice_for(work, &failed.failure.code);
                     return Err(self.pause_before(work, &reason, &advice)?);
                 }
                 _ => self.runner.launcher.pause(wait)?,
             }
+            self.stop_if_abandoned(work)?;
         }
         unreachable!("the attempts are bounded")
     }

@@ -1,6 +1,7 @@
 //! The end of an attempt that seems to have worked: the gate, and the task's commit.
 
 use super::attempt::{Budget, Work};
+use super::blame::{FailedCheck, Since};
 use super::failure::Tried;
 use super::journal::Job;
 use super::{Moment, Pipeline};
@@ -18,6 +19,7 @@ use samrun_sam::gate::Finding;
 use samrun_sys::process::{Ran, signals, unkillable, without_adopting};
 use samrun_sys::secrets;
 use samrun_unit::missing::{self, Purpose};
+use std::path::PathBuf;
 
 impl Pipeline<'_, '_> {
     pub(super) fn commit(
@@ -27,39 +29,79 @@ impl Pipeline<'_, '_> {
         budget: &Budget,
         ran: Option<&Ran>,
         mut output: Excerpt,
+        state_file_is_own: bool,
     ) -> Tried<Done> {
         let scenario = &self.runner.spec.scenario;
         let label = work.label();
         let limit = self.time_limit(work, budget);
-        // A stage has its own proof of work, and its artifacts may be ignored by git.
+        // A stage and a plan have their own proof of work, and their files may be ignored by git.
         let allow_empty = work.task().allow_empty
             || work.phase.stage.is_some()
+            || self.options.plan.is_some()
             || self
                 .rerun_for_quality
                 .as_ref()
                 .is_some_and(|rerun| *rerun == self.identity(work));
 
+        let mut whole = self.plan_files();
+        whole.extend(job.artifacts.iter().map(|it| PathBuf::from(&it.path)));
+        whole.extend(work.subject.map(|task| PathBuf::from(&task.path)));
+
+        let checks = work.checks();
+        let of_whole_plan = self.checks_of_whole_plan(work);
+        let phase = self.recovery.home.phase()?.required()?;
+        let (mut still_failing, mut check_output, mut culprit) = (Vec::new(), None, None);
+
         let shell = self.runner.shell.clone();
         let launcher = self.runner.launcher;
         let runner = &mut *self.runner;
         let watch = &mut *self.watch;
+        let results = &mut self.check_results;
         let mut run = |gated: GateCommand| {
             let script = gated.script;
             let mut command = missing::watched(&runner.shell, script, gated.folder)?;
             command.envs(gated.env);
             let ran = runner.run("gate command", command, limit)?;
-            watch(Moment::GateRan { script, ran: &ran }, runner);
             if let Some(survivors) = &ran.survivors {
                 return Err(unkillable(survivors));
             }
-            let failure = runner.failure_of(script, Purpose::Test, &ran)?;
-            Ok(failure.map(|failed| {
-                output = runner.log.excerpt(&ran.output);
-                format!("`{}` {failed}", script.trim())
-            }))
+            let Some(failed) = runner.failure_of(script, Purpose::Test, &ran)? else {
+                watch(Moment::GateRan { script, ran: &ran }, runner);
+                return Ok(None);
+            };
+
+            let mut check = FailedCheck {
+                runner: &mut *runner,
+                results: &mut *results,
+                script,
+                checkout: gated.folder,
+                limit,
+            };
+            // A later task may be the one that makes it pass.
+            if of_whole_plan.iter().any(|it| it == script) && check.failed_before(&phase)? {
+                still_failing.push(script.to_owned());
+                return Ok(None);
+            }
+            let since = match checks.iter().any(|it| it == script) {
+                true => check.since(&phase)?,
+                false => Since::Unknown,
+            };
+
+            let history = match since {
+                Since::ThisTask => ", a regression: it passed before this task".to_owned(),
+                Since::Task(task) => {
+                    format!(", and was broken by the task `{}`", culprit.insert(task))
+                }
+                Since::BeforeThePhase => ", and already failed before the work".to_owned(),
+                Since::Unknown => String::new(),
+            };
+            watch(Moment::GateRan { script, ran: &ran }, runner);
+            output = runner.log.excerpt(&ran.output);
+            check_output = Some(ran.output.clone());
+            Ok(Some(format!("`{}` {failed}{history}", script.trim())))
         };
         let mut gate = Gate::new(&scenario.gate, &scenario.exclude, &mut run)?;
-        gate.commands.extend_from_slice(work.quality());
+        gate.commands.extend_from_slice(&checks);
 
         let own_message = work.task().message.as_ref().map(|text| text.as_str());
         let request = TaskCommit {
@@ -67,6 +109,8 @@ impl Pipeline<'_, '_> {
             message: job.message.as_deref().or(own_message),
             allow_empty,
             include_overlap: false,
+            whole: &whole,
+            state_file_is_own,
             attend: &|commit| without_adopting(|| launcher.attend(shell.adopt(commit), limit)),
         };
         let committed = self.recovery.commit(&request, &mut gate);
@@ -77,6 +121,14 @@ impl Pipeline<'_, '_> {
 
         let (code, what, hold) = match committed {
             Ok((Ok(commit), verdict)) => {
+                for script in checks {
+                    let passes = !still_failing.contains(&script);
+                    let key = (commit.done.commit.clone(), script);
+                    self.check_results.insert(key, passes);
+                }
+                self.still_failing = still_failing;
+                self.unverified += self.plan_task(work).map_or(0, |task| task.unverified);
+
                 self.warn_of(&verdict.findings)?;
                 self.tell(verdict.warnings)?;
                 self.tell(self.recovery.commit_warnings(&commit))?;
@@ -113,6 +165,8 @@ impl Pipeline<'_, '_> {
 
         let mut failed = self.attempt_failure(work, Classified::as_code(code), &what, &output);
         failed.hold = hold;
+        failed.check_output = check_output;
+        failed.culprit = culprit;
         Ok(Err(failed))
     }
 

@@ -5,6 +5,7 @@ use super::attempt::Work;
 use samrun_core::classify::Classified;
 use samrun_core::event::{Excerpt, Failure};
 use samrun_core::{Error, Result};
+use std::ops::Range;
 use std::time::Duration;
 
 /// A record quotes this many characters of a line.
@@ -21,6 +22,10 @@ pub(super) struct AttemptFailure {
     pub named_wait: Option<Duration>,
     /// Why nothing may be undone.
     pub hold: Option<Error>,
+    /// The place in the log of what the failing check printed.
+    pub check_output: Option<Range<u64>>,
+    /// The earlier task that broke that check.
+    pub culprit: Option<String>,
 }
 
 impl From<Box<Failure>> for AttemptFailure {
@@ -30,6 +35,8 @@ impl From<Box<Failure>> for AttemptFailure {
             is_quoted: false,
             named_wait: None,
             hold: None,
+            check_output: None,
+            culprit: None,
         }
     }
 }
@@ -65,18 +72,23 @@ impl Pipeline<'_, '_> {
             message += &format!("; it said: {}", quote(line));
         }
 
-        let command = self.runner.spec.scenario.command_of(work.task());
+        let command = self.command_of(work);
         let mut failure = self
             .runner
             .failure(&classified.code, &message, command.offset);
         failure.command = Some(command.value);
         failure.output = output.clone();
 
+        if let Some(task) = self.plan_task(work) {
+            let file = task.file.strip_prefix(&self.options.root);
+            failure.file = file.unwrap_or(&task.file).display().to_string();
+            failure.line = task.line;
+        }
+
         AttemptFailure {
-            failure,
             is_quoted: line.is_some(),
             named_wait: classified.named_wait(),
-            hold: None,
+            ..failure.into()
         }
     }
 }

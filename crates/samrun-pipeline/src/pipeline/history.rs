@@ -9,6 +9,12 @@ use samrun_sys::durable;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+pub(super) struct Abandoned {
+    pub subtask: String,
+    /// The subtask or the commit to go back to.
+    pub target: Option<String>,
+}
+
 pub(super) struct AttemptHistory {
     tracker: Option<Tracker>,
     /// `PHASE.TASK`, both counted from 1.
@@ -58,16 +64,29 @@ impl AttemptHistory {
         Ok(())
     }
 
-    /// The subtask's id, if it was abandoned and nobody has started it again.
-    pub fn abandoned(&self) -> Result<Option<&str>> {
+    /// Whether the subtask was abandoned, and nobody has started it again.
+    pub fn abandoned(&self) -> Result<Option<Abandoned>> {
         let history = self
             .tracker
             .as_ref()
             .map(|tracker| tracker.history(&self.subtask))
             .transpose()?;
-        Ok(history
-            .filter(|history| history.abandoned)
-            .map(|_| self.subtask.as_str()))
+        let history = history.filter(|history| history.abandoned);
+        Ok(history.map(|mut history| Abandoned {
+            target: history.attempts.pop().and_then(|last| last.rollback_target),
+            subtask: history.subtask,
+        }))
+    }
+
+    /// Whether it is abandoned with a rollback target. A damaged log is reported elsewhere.
+    pub fn must_go_back(&self) -> bool {
+        matches!(
+            self.abandoned(),
+            Ok(Some(Abandoned {
+                target: Some(_),
+                ..
+            }))
+        )
     }
 
     /// A line for each failed attempt so far.

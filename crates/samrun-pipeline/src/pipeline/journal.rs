@@ -1,20 +1,23 @@
 //! A pipeline's progress. A resumed pipeline starts from the top and takes each answer from here for
 //! as long as the entries still fit; from the first that does not, it runs for real.
 
-use super::stage::Artifact;
+use super::artifacts::Artifact;
 use crate::service::Service;
 use samrun_core::Result;
 use samrun_recovery::Done;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Job {
     pub identity: String,
+    /// Its identity with the prompt's file as the task left it, less any progress noted there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub identity_after: Option<String>,
     /// HEAD's tree when the task began.
     pub tree: Option<String>,
     /// What it and the tasks before it have written for their stage.
     pub artifacts: Vec<Artifact>,
-    /// The `quality` commands that it passed. Progress of version 1 does not say.
+    /// The `verify` and `quality` commands that it passed. Progress of version 1 does not say.
     #[serde(default)]
     pub quality: Option<Vec<String>>,
     /// The commit message that it wrote, which `--reuse` takes again.
@@ -37,6 +40,9 @@ pub(super) struct Journal {
     entries: Vec<Entry>,
     /// Finished tasks that no longer count, which `--reuse` can bring back.
     spare: Vec<Job>,
+    /// A plan's own checks that are not known to pass.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unmet: Vec<String>,
     #[serde(skip)]
     next: usize,
     /// Its name in the store; `None` where nothing is to be written.
@@ -49,12 +55,14 @@ impl Journal {
     pub fn replay_job(
         &mut self,
         identity: &str,
+        without_progress: Option<&String>,
         holds: impl FnOnce(&mut Job) -> bool,
     ) -> Option<Job> {
         let Some(Entry::Job(job)) = self.entries.get_mut(self.next) else {
             return None;
         };
-        (job.identity == identity && holds(job)).then(|| {
+        let is_as_left = without_progress.is_some_and(|it| job.identity_after.as_ref() == Some(it));
+        ((job.identity == identity || is_as_left) && holds(job)).then(|| {
             self.next += 1;
             job.clone()
         })
@@ -68,14 +76,26 @@ impl Journal {
 
     /// The commits of all finished tasks.
     pub fn commits(&self) -> Vec<String> {
-        let done = self.entries.iter().filter_map(|entry| {
-            if let Entry::Job(job) = entry {
-                job.done.as_ref()
-            } else {
-                None
-            }
-        });
+        let done = self.jobs().filter_map(|job| job.done.as_ref());
         done.map(|done| done.commit.clone()).collect()
+    }
+
+    fn jobs(&self) -> impl Iterator<Item = &Job> {
+        self.entries.iter().filter_map(|entry| match entry {
+            Entry::Job(job) => Some(job),
+            Entry::Mark(_) => None,
+        })
+    }
+
+    /// The identity and the commit of each task that was ever finished, whether or not it still counts.
+    pub fn ever_finished(&self) -> impl Iterator<Item = (&str, &str)> {
+        let jobs = self.spare.iter().chain(self.jobs());
+        jobs.filter_map(|job| Some((job.identity.as_str(), job.done.as_ref()?.commit.as_str())))
+    }
+
+    /// Notes a task that was committed, but not written here before a kill.
+    pub fn add_spare(&mut self, job: Job) {
+        self.spare.push(job);
     }
 
     /// Whether what is left reaches past the present phase.

@@ -1,9 +1,14 @@
 //! The one phase executor, behind `run`, `replay` and `apply`. This file orders the phases, with
 //! SAM's loops.
 
+mod abandon;
 mod activity;
+mod agent;
+mod artifacts;
 mod attempt;
+mod blame;
 mod commit;
+mod confine;
 mod failure;
 mod gitignore;
 mod history;
@@ -11,7 +16,9 @@ mod journal;
 mod message;
 mod order;
 mod phase;
+pub mod plan;
 mod prompt;
+mod replay;
 mod run_task;
 mod stage;
 mod stops;
@@ -23,6 +30,7 @@ use history::AttemptHistory;
 use journal::Journal;
 use samrun_core::scenario::{Outcome, Phase, Scenario};
 use samrun_core::{Error, ErrorKind, Result};
+use samrun_plan::Plan;
 use samrun_recovery::{END_OR_ROLL_BACK, Git, Repo, Status, WorkTree};
 use samrun_sys::process::Ran;
 use samrun_sys::process::{Scope, adopt_orphans, unkillable};
@@ -30,6 +38,7 @@ use samrun_sys::secrets;
 use samrun_unit::runner::Runner;
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 #[derive(Default)]
 pub struct Options {
@@ -39,6 +48,10 @@ pub struct Options {
     pub fresh: bool,
     pub reuse: bool,
     pub dry_run: bool,
+    /// The folder that `prompt-file` and `writable` start from.
+    pub root: PathBuf,
+    /// The plan that the pipeline is made from.
+    pub plan: Option<Arc<Plan>>,
 }
 
 /// What a watcher of the pipeline is told, as it happens.
@@ -88,6 +101,14 @@ pub struct Pipeline<'a, 'r> {
     rerun_for_quality: Option<String>,
     /// How many scopes of processes it has begun.
     scopes: u32,
+    /// How many of the fallback agents have been tried.
+    fallbacks_tried: usize,
+    /// By commit and command, whether a check passes there.
+    check_results: blame::Results,
+    /// The plan's checks that failed before the last task, and still do.
+    still_failing: Vec<String>,
+    /// The steps in prose of the plan's tasks that were committed.
+    unverified: usize,
 }
 
 /// Why the pipeline goes no further.
@@ -120,7 +141,8 @@ pub fn recovery_options(scenario: &Scenario) -> service::Options {
         &scenario.agent_emails,
     );
 
-    options.agent = scenario.agent.as_ref().map(|agent| agent.value);
+    let agents = scenario.agent.iter().chain(&scenario.fallback_agents);
+    options.agents = agents.map(|agent| agent.value).collect();
 
     // Git takes an address from `EMAIL`, `GIT_COMMITTER_EMAIL` or `GIT_CONFIG_VALUE_0` alike.
     for (name, value) in &scenario.env {
@@ -207,6 +229,10 @@ impl<'a, 'r> Pipeline<'a, 'r> {
             rerun_for_quality: None,
             written: Vec::new(),
             scopes: 0,
+            fallbacks_tried: 0,
+            check_results: blame::Results::new(),
+            still_failing: Vec::new(),
+            unverified: 0,
         }
     }
 
@@ -301,9 +327,22 @@ impl<'a, 'r> Pipeline<'a, 'r> {
     fn finish(mut self) -> Result<Option<Ending>> {
         AttemptHistory::check(&self.runner.spec.scenario, &self.recovery.home.repo.top)?;
         self.check_agent_is_installed()?;
+        self.check_confinement()?;
 
-        match self.run_phases() {
-            Ok(()) => Ok(Some(Ending::new(Outcome::Completed))),
+        let ran = match self.options.plan.clone() {
+            Some(plan) => self.run_plan(&plan),
+            None => self.run_phases(),
+        };
+        let unverified = self.unverified;
+        match ran {
+            Ok(()) => Ok(Some(Ending {
+                unverified,
+                ..Ending::new(Outcome::Completed)
+            })),
+            Err(Halt::Ended(ending)) if ending.outcome == Outcome::Paused => Ok(Some(Ending {
+                unverified,
+                ..*ending
+            })),
             Err(Halt::Ended(ending)) => Ok(Some(*ending)),
             Err(Halt::Until) => Ok(None),
             Err(Halt::Error(error)) if error.kind == ErrorKind::Refused => Ok(Some(

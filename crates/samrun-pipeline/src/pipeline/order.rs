@@ -1,10 +1,12 @@
 //! The order of the phases. Plain ones follow each other; one of SAM's stages can send the work back.
 
-use super::stage::{Artifact, Artifacts};
+use super::artifacts::{Artifact, Artifacts, is_same_id};
+use super::stage::in_order;
 use super::{Flow, Pipeline};
 use samrun_core::scenario::{Phase, Stage};
 use samrun_core::value::At;
-use samrun_sam::stage::{ArtifactKind, Verdict};
+use samrun_core::{Error, Result};
+use samrun_sam::stage::Verdict;
 use std::collections::HashMap;
 
 /// What the stages so far have settled about SAM's tasks.
@@ -30,7 +32,7 @@ impl Pipeline<'_, '_> {
 
         let mut at = 0;
         while let Some(phase) = phases.get(at) {
-            let subjects = self.subjects(phase, &mut backlog);
+            let subjects = self.subjects(phase, &mut backlog)?;
             let written = self.run_phase(phase, &subjects)?;
             for artifact in &written {
                 self.written.push(artifact.path.clone());
@@ -60,19 +62,16 @@ impl Pipeline<'_, '_> {
     }
 
     /// The tasks that execution and review run once each for. Other phases have none.
-    fn subjects(&self, phase: &Phase, backlog: &mut Backlog) -> Vec<Artifact> {
+    fn subjects(&self, phase: &Phase, backlog: &mut Backlog) -> Result<Vec<Artifact>> {
         if !matches!(phase.stage, Some(Stage::S5 | Stage::S6)) {
-            return Vec::new();
+            return Ok(Vec::new());
         }
         if let Some(sent_back) = &backlog.sent_back {
-            return sent_back.clone();
+            return Ok(sent_back.clone());
         }
 
-        let tasks = backlog.tasks.get_or_insert_with(|| {
-            let on_disk = Artifacts::read(&self.recovery.tree.repo.top);
-            on_disk.of_kind(ArtifactKind::Task).cloned().collect()
-        });
-        tasks.clone()
+        let on_disk = || Artifacts::read(&self.recovery.tree.repo.top).open_tasks();
+        in_order(backlog.tasks.get_or_insert_with(on_disk)).map_err(Error::input)
     }
 
     /// Acts on what a phase wrote. Returns the stage to go back to, if there is one.
@@ -99,8 +98,14 @@ impl Pipeline<'_, '_> {
                     return Ok(None);
                 }
 
+                if phase.replan {
+                    let paths: Vec<_> = reviews.iter().map(|it| it.path.as_str()).collect();
+                    self.feedback.insert(None, paths.join(" "));
+                    return Ok(Some(Stage::S4));
+                }
+
                 subjects.retain(|task| {
-                    let is_of_task = |review: &&Artifact| review.id.eq_ignore_ascii_case(&task.id);
+                    let is_of_task = |review: &&Artifact| is_same_id(&review.id, &task.id);
                     reviews.iter().any(is_of_task)
                 });
                 backlog.sent_back = Some(subjects);

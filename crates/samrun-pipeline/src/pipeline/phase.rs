@@ -1,13 +1,12 @@
 //! Runs a phase once: what is already done is replayed, and the rest runs between a baseline and an end.
 
+use super::artifacts::{Artifact, Artifacts};
 use super::attempt::{Budget, Work};
 use super::journal::Job;
-use super::stage::{Artifact, Artifacts};
 use super::{Flow, Halt, Moment, Pipeline};
 use crate::service::Failed;
 use samrun_core::event::warn;
 use samrun_core::event::{Event, TaskReport, TaskStatus};
-use samrun_core::identity::hash_value;
 use samrun_core::policy::TASK_TIME;
 use samrun_core::scenario::{Isolation, Phase};
 use samrun_core::value::At;
@@ -18,7 +17,6 @@ use samrun_sam::stage::ArtifactKind;
 use samrun_sys::process::{signals, unkillable};
 use samrun_unit::missing::{self, Purpose};
 use samrun_unit::runner::Runner;
-use serde_json::json;
 
 impl<'r> Pipeline<'_, 'r> {
     /// Runs the phase's tasks, once for each of `subjects` if there are any. Returns the artifacts written.
@@ -58,7 +56,11 @@ impl<'r> Pipeline<'_, 'r> {
     }
 
     /// Every task for every subject, each of which thereby begins a new round.
-    fn queue<'w>(&mut self, phase: &'w At<Phase>, subjects: &'w [Artifact]) -> Vec<Work<'w>> {
+    pub(super) fn queue<'w>(
+        &mut self,
+        phase: &'w At<Phase>,
+        subjects: &'w [Artifact],
+    ) -> Vec<Work<'w>> {
         let mut subjects: Vec<_> = subjects.iter().map(Some).collect();
         if subjects.is_empty() {
             subjects.push(None);
@@ -83,7 +85,7 @@ impl<'r> Pipeline<'_, 'r> {
     }
 
     /// Runs the tasks that follow the finished `jobs`, adds theirs, and ends the phase.
-    fn run_rest(
+    pub(super) fn run_rest(
         &mut self,
         phase: &At<Phase>,
         open: Option<Open>,
@@ -136,102 +138,19 @@ impl<'r> Pipeline<'_, 'r> {
             .filter(|open| open.pipeline.as_ref() == Some(&self.key)))
     }
 
-    /// Everything that makes a finished task a different one.
-    pub(super) fn identity(&self, work: &Work) -> String {
-        let spec = self.runner.spec;
-        let task = work.task();
-        let declared: Vec<_> = spec
-            .identity
-            .parts
-            .iter()
-            .filter(|(part, _)| *part != "scenario")
-            .collect();
-        let subject = work.subject.map(|artifact| &artifact.id);
-
-        // A script is hashed alone, as stored progress has it. A preset's own flags are left out, so
-        // that an upgrade runs no finished task again.
-        let scenario = &spec.scenario;
-        let command = match &task.prompt {
-            None => json!(task.run),
-            Some(prompt) => json!([prompt, scenario.agent, scenario.agent_args, task.agent_args]),
-        };
-        hash_value(&(
-            &work.phase.id,
-            work.phase.stage,
-            &task.id,
-            command,
-            subject,
-            &scenario.env,
-            declared,
-        ))
-        .to_hex()
-        .to_string()
-    }
-
-    /// A finished task counts only while its commit is really on HEAD, and has passed every
-    /// `quality` command that its phase has now.
-    fn replay(&mut self, work: &Work, open: Option<&Open>) -> Option<Job> {
-        let identity = self.identity(work);
-        let repo = &self.recovery.tree.repo;
-        let known = self.journal.commits();
-        let mut unchecked = None;
-        let job = self.journal.replay_job(&identity, |job| {
-            // Killed between the commit and the journal; or a person committed after a stop.
-            let last = open.and_then(|open| open.done.last());
-            let unlisted =
-                last.filter(|done| done.task == work.label() && !known.contains(&done.commit));
-            job.done = job.done.take().or_else(|| unlisted.cloned());
-            let is_on_head = job.done.as_ref().is_some_and(|done| {
-                let asked = ["merge-base", "--is-ancestor", &done.commit, "HEAD"];
-                repo.call(&asked).run().is_ok()
-            });
-
-            if is_on_head && let Some(passed) = &job.quality {
-                unchecked = work
-                    .quality()
-                    .iter()
-                    .find(|command| !passed.contains(command));
-            }
-            is_on_head && unchecked.is_none()
-        });
-
-        let (emit, label) = (self.runner.shared.emit, work.label());
-        if let Some(command) = unchecked {
-            warn(
-                emit,
-                format!(
-                    "`{label}` runs again, since it has not passed `{}`",
-                    command.trim()
-                ),
-            );
-            self.rerun_for_quality = Some(identity);
-        }
-        let job = job?;
-        if job.quality.is_none() && !work.quality().is_empty() {
-            let doubt = "was finished by an older samrun, which did not note the `quality` commands that it passed";
-            warn(
-                emit,
-                format!("`{label}` {doubt}; if one is new, apply with `--fresh`"),
-            );
-        }
-        self.announce(
-            work,
-            TaskStatus::Resumed,
-            job.done.as_ref().map(|done| done.commit.clone()),
-        );
-        Some(job)
-    }
-
     pub(super) fn announce(&self, work: &Work, status: TaskStatus, commit: Option<String>) {
         if self.real {
             let phase = work.phase.id.value.clone();
-            let command = self.runner.spec.scenario.command_of(work.task()).value;
+            let command = self.command_of(work).value;
+            let after = work.task().after.iter().map(|id| id.value.clone());
             (self.runner.shared.emit)(Event::Task(TaskReport {
                 phase,
                 task: work.label(),
                 status,
                 commit,
                 command,
+                after: after.collect(),
+                verify: work.checks(),
             }));
         }
     }
@@ -314,7 +233,8 @@ impl<'r> Pipeline<'_, 'r> {
             && let (Some(origin), Some(start)) = (&open.isolated, &open.start)
         {
             let (home, worktree) = (&self.recovery.home.repo, &self.recovery.tree.repo);
-            match isolation::promote(home, worktree, origin, start) {
+            let promote = || isolation::promote(home, worktree, origin, start);
+            match self.recovery.with_records_aside(promote)? {
                 Err(error) if error.kind == ErrorKind::Refused => {
                     let advice = error.hint.unwrap_or_default();
                     return Err(self.stop(phase, None, &error.message, &advice)?);

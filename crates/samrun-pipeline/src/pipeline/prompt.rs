@@ -5,9 +5,13 @@ use super::attempt::Work;
 use samrun_core::Result;
 use samrun_core::error::Cannot;
 use samrun_sys::process::Spawn;
-use samrun_unit::workspace::{Shell, search_path};
-use std::fs;
+use samrun_unit::workspace::Shell;
+use std::fs::{self, File};
+use std::io::{Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::path::Path;
+
+const FAILURE_FILE: &str = "SAMRUN_FAILURE_FILE";
 
 /// The variables that a prompt may name. An agent's tools for files expand none.
 const VARIABLES: [&str; 14] = [
@@ -28,38 +32,15 @@ const VARIABLES: [&str; 14] = [
 ];
 
 impl Pipeline<'_, '_> {
-    /// Fails, while nothing has run yet, if a prompt has no program to answer it.
-    pub(super) fn check_agent_is_installed(&self) -> Result<()> {
-        let spec = self.runner.spec;
-        let Some(agent) = &spec.scenario.agent else {
-            return Ok(());
-        };
-        if self.options.dry_run || spec.scenario.tasks().all(|task| task.prompt.is_none()) {
-            return Ok(());
-        }
-
-        let program = &agent.preset().program;
-        let own_path = self.runner.shell.get("PATH");
-        let path = own_path.map_or_else(search_path, ToOwned::to_owned);
-        let top = &self.recovery.home.repo.top;
-        if std::env::split_paths(&path).any(|dir| top.join(dir).join(program).is_file()) {
-            return Ok(());
-        }
-        let missing = format!("the agent `{program}` is not on PATH");
-        let error = spec.source.error(agent.offset, missing);
-        Err(error.hint("install it and log in; only a task with a prompt needs it"))
-    }
-
     /// The task's own script, or the agent with its prompt.
     pub(super) fn command(&self, work: &Work, top: &Path) -> Result<Spawn> {
-        let (scenario, shell) = (&self.runner.spec.scenario, &self.runner.shell);
-        let script = scenario.command_of(work.task());
-        let mut command = samrun_unit::missing::watched(shell, &script, top)?;
+        let shell = &self.shell_for(work)?;
+        let mut command = samrun_unit::missing::watched(shell, &self.command_of(work), top)?;
 
-        if let (Some(prompt), Some(preset)) = (&work.task().prompt, scenario.agent_preset()) {
+        if let (Some(prompt), Some(preset)) = (&work.task().prompt, self.preset()) {
             let prompt = with_context(prompt, shell);
             let file = shell.control.join("prompt.md");
-            fs::write(&file, &prompt).cannot("write", &file)?;
+            write_for_task(&file, prompt.as_bytes())?;
 
             command
                 .envs(&preset.env)
@@ -69,6 +50,35 @@ impl Pipeline<'_, '_> {
         }
         Ok(command)
     }
+
+    /// Hands the next attempt this part of the log, which a failing check printed.
+    pub(super) fn offer_check_output(&mut self, span: Option<Range<u64>>) -> Result<()> {
+        let shell = &mut self.runner.shell;
+        let Some(span) = span else {
+            if shell.get(FAILURE_FILE).is_some() {
+                shell.set(FAILURE_FILE, "");
+            }
+            return Ok(());
+        };
+
+        let log = &self.runner.log.path;
+        let mut output = File::open(log).cannot("read", log)?;
+        output
+            .seek(SeekFrom::Start(span.start))
+            .cannot("read", log)?;
+        let file = shell.control.join("failure.log");
+        write_for_task(&file, output.take(span.end - span.start))?;
+        shell.set(FAILURE_FILE, file);
+        Ok(())
+    }
+}
+
+/// Writes a new file, since a confined agent may have left a link under this name.
+pub(super) fn write_for_task(file: &Path, mut bytes: impl Read) -> Result<()> {
+    // Usually there is none.
+    let _ = fs::remove_file(file);
+    let written = File::create_new(file).and_then(|mut to| std::io::copy(&mut bytes, &mut to));
+    written.map(drop).cannot("write", file)
 }
 
 /// The prompt as written, and after it the variables that it names and why earlier attempts failed.
@@ -95,6 +105,10 @@ fn with_context(prompt: &str, shell: &Shell) -> String {
         && !history.is_empty()
     {
         text += &format!("\nEarlier attempts at this failed, and were undone:\n{history}");
+    }
+    if let Some(file) = shell.get(FAILURE_FILE).filter(|file| !file.is_empty()) {
+        let file = file.display();
+        text += &format!("\nRead the whole output of the check that failed, in {file}\n");
     }
     text
 }

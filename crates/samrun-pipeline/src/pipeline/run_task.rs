@@ -1,22 +1,24 @@
 //! One attempt at a task: tell it what it needs, run it, and check its stage.
 
+use super::artifacts::{Artifact, Artifacts};
 use super::attempt::{Budget, Work};
-use super::failure::Tried;
+use super::failure::{AttemptFailure, Tried};
 use super::gitignore::Gitignore;
 use super::history::AttemptHistory;
 use super::journal::Job;
-use super::stage::{self, Artifact, Artifacts};
-use super::{Moment, Pipeline, activity, message};
+use super::prompt::write_for_task;
+use super::{Moment, Pipeline, activity, message, stage};
 use samrun_core::Result;
-use samrun_core::agent::{Preset, Transcript};
+use samrun_core::agent::Transcript;
 use samrun_core::classify::{Classified, Rules};
-use samrun_core::error::Cannot;
 use samrun_core::event::Excerpt;
-use samrun_core::policy::{GATE_FAILED, TASK_FAILED, TASK_TIME, TIMEOUT};
+use samrun_core::policy::{AGENT_BLOCKED, GATE_FAILED, TASK_FAILED, TASK_TIME, TIMEOUT};
 use samrun_core::scenario::Stage;
 use samrun_recovery::task;
+use samrun_sam::stage::Verdict;
 use samrun_sys::process::{End, Ran, unkillable};
 use samrun_unit::missing::Purpose;
+use std::collections::HashSet;
 use std::path::Path;
 use std::time::Duration;
 
@@ -50,7 +52,7 @@ impl Pipeline<'_, '_> {
         shell.set("SAMRUN_ATTEMPT", number.to_string());
 
         let history = shell.control.join("history");
-        std::fs::write(&history, attempts.history()?).cannot("write", &history)?;
+        write_for_task(&history, attempts.history()?.as_bytes())?;
         shell.set("SAMRUN_HISTORY", history);
         message::offer(shell);
 
@@ -71,7 +73,10 @@ impl Pipeline<'_, '_> {
             shell.set("SAMRUN_ARTIFACT", &subject.path);
             shell.set("SAMRUN_ARTIFACT_ID", &subject.id);
         }
-        if let Some(review) = self.feedback.get(&work.subject_id().map(str::to_lowercase)) {
+        if let Some(review) = self
+            .feedback
+            .get(&work.subject_id().map(samrun_plan::canonical_id))
+        {
             shell.set("SAMRUN_REVIEW", review);
         }
 
@@ -114,10 +119,15 @@ impl Pipeline<'_, '_> {
             .stage
             .map(|_| Artifacts::read(top))
             .unwrap_or_default();
+        let state_file_is_own = self.recovery.state_file_is_own();
+        let plan_before = self.plan_before_attempt()?;
 
         let mut finished = None;
         if live {
-            finished = match self.run_command(work, budget)? {
+            self.copy_outside_plan()?;
+            let ran = self.run_command(work, budget)?;
+            self.put_outside_plan_back()?;
+            finished = match ran {
                 Ok(finished) => Some(finished),
                 Err(failed) => return Ok(Err(failed)),
             };
@@ -135,20 +145,31 @@ impl Pipeline<'_, '_> {
         self.tell_ran(work, ran.as_ref());
         let output = output.unwrap_or_default();
 
-        if let Some(stage) = work.phase.stage
-            && let Some(fault) = self.check_stage(stage, work, earlier, &before, &mut job)?
+        let mut stage_failure = None;
+        if let Some(stage) = work.phase.stage {
+            let now = Artifacts::read(&self.recovery.tree.repo.top);
+            let kind = stage::kinds(stage).1;
+            job.artifacts = now.written_since(&before, earlier, kind, work.subject_id());
+            let on_disk = (&before, &now);
+            stage_failure = self.judge_stage(stage, work, on_disk, &job, ran.as_ref(), &output)?;
+        }
+        if let Some(ran) = &ran
+            && let Some(failed) = self.judge_report(work, ran, &job.artifacts, &output)?
         {
-            let code = if job.artifacts.is_empty() {
-                self.classify_empty(ran.as_ref(), GATE_FAILED)?
-            } else {
-                Classified::as_code(GATE_FAILED)
-            };
-            let what = format!("failed its stage: {fault}");
-            return Ok(Err(self.attempt_failure(work, code, &what, &output)));
+            return Ok(Err(failed));
+        }
+        if let Some(failed) = stage_failure {
+            return Ok(Err(failed));
+        }
+        if let (Some(before), Some(ran)) = (&plan_before, &ran)
+            && let Some(failed) = self.record_in_plan(work, before, ran, &output)?
+        {
+            return Ok(Err(failed));
         }
 
+        job.identity_after = self.identity_as_on_disk(work);
         self.journal.write_job(job.clone(), &self.recovery)?;
-        match self.commit(work, &job, budget, ran.as_ref(), output)? {
+        match self.commit(work, &job, budget, ran.as_ref(), output, state_file_is_own)? {
             Ok(done) => job.done = Some(done),
             Err(failed) => return Ok(Err(failed)),
         }
@@ -160,7 +181,7 @@ impl Pipeline<'_, '_> {
     fn run_command(&mut self, work: &Work, budget: &Budget) -> Tried<Finished> {
         let (scenario, task) = (&self.runner.spec.scenario, work.task());
         let top = self.recovery.tree.repo.top.clone();
-        let gitignore = Gitignore::before(scenario, task, &top);
+        let gitignore = Gitignore::before(self.runner.scenario(), task, &top);
 
         let mut command = self.command(work, &top)?;
         if let Some(limit) = task
@@ -175,7 +196,7 @@ impl Pipeline<'_, '_> {
         let limit = self.time_limit(work, budget);
 
         // Only the preset's own command is known to print events.
-        let preset = task.prompt.as_ref().and(scenario.agent_preset());
+        let preset = task.prompt.as_ref().and(self.preset());
         self.runner.log.echo_through(preset.map(Transcript::of));
         let ran = self.runner.run(&label, command, limit);
         self.runner.log.echo_through(None);
@@ -188,6 +209,7 @@ impl Pipeline<'_, '_> {
         };
         if ran.end != End::Exit(0) || ran.survivors.is_some() {
             self.tell_ran(work, Some(&ran));
+            self.explain_confinement(work, &ran)?;
             let code = self.runner.classify_failure(&ran, TASK_FAILED, TIMEOUT)?;
             let mut failed = self.attempt_failure(work, code, &ran.end.to_string(), &output);
             failed.hold = ran.survivors.as_deref().map(unkillable);
@@ -262,54 +284,61 @@ impl Pipeline<'_, '_> {
         Ok(None)
     }
 
-    fn check_stage(
-        &self,
+    /// `on_disk` has the artifacts before the task, and now.
+    fn judge_stage(
+        &mut self,
         stage: Stage,
         work: &Work,
-        earlier: &[Artifact],
-        before: &Artifacts,
-        job: &mut Job,
-    ) -> Result<Option<String>> {
-        let on_disk = Artifacts::read(&self.recovery.tree.repo.top);
-        job.artifacts =
-            on_disk.written_since(before, earlier, stage::kinds(stage).1, work.subject_id());
-
-        if stage == Stage::S6
-            && let Some(path) = self.changed_by_reviewer(before, &on_disk)?
-        {
-            let fault = format!("a review may not change what it reviews, and it changed {path}");
-            return Ok(Some(fault));
-        }
-        if !work.is_last() {
-            return Ok(None);
-        }
-        Ok(stage::fault(stage, work.subject_id(), &job.artifacts))
-    }
-
-    /// The first changed file that is not a reviewer's to change.
-    fn changed_by_reviewer(&self, before: &Artifacts, now: &Artifacts) -> Result<Option<String>> {
-        let preset = self.runner.spec.scenario.agent_preset();
-        let agents_own = preset.map(Preset::state_files);
-        let is_agents_own = |path: &str| agents_own.as_ref().is_some_and(|is| is(Path::new(path)));
-        let is_ignored = |path: &str| {
-            let ask = self
-                .recovery
-                .tree
-                .repo
-                .call(&["check-ignore", "--quiet", "--"]);
-            ask.arg(format!("./{path}")).run().is_ok()
+        on_disk: (&Artifacts, &Artifacts),
+        job: &Job,
+        ran: Option<&Ran>,
+        output: &Excerpt,
+    ) -> Result<Option<AttemptFailure>> {
+        let says = |verdict| {
+            let mut reports = job.artifacts.iter().filter(|_| stage == Stage::S5);
+            reports.find(|report| report.verdict == Some(verdict))
         };
 
-        for path in task::uncommitted(&self.recovery.home)?.files {
-            let allowed = if stage::is_in_artifact_dir(&path) {
-                now.is_for_reviewer(before, &path)
-            } else {
-                self.recovery.state_file() == path || is_agents_own(&path) || is_ignored(&path)
+        let (code, what) = if let Some(report) = says(Verdict::Blocked) {
+            let what = format!("is blocked, as {} says", report.path);
+            (Classified::as_code(AGENT_BLOCKED), what)
+        } else if let Some(report) = says(Verdict::Failed) {
+            let what = format!("failed its stage: {} says FAILED", report.path);
+            (Classified::as_code(GATE_FAILED), what)
+        } else if let Some(fault) = self.stage_fault(stage, work, on_disk, &job.artifacts)? {
+            let code = match job.artifacts.is_empty() {
+                true => self.classify_empty(ran, GATE_FAILED)?,
+                false => Classified::as_code(GATE_FAILED),
             };
-            if !allowed {
-                return Ok(Some(path));
-            }
+            (code, format!("failed its stage: {fault}"))
+        } else {
+            return Ok(None);
+        };
+        Ok(Some(self.attempt_failure(work, code, &what, output)))
+    }
+
+    /// The first file that the attempt changed and a commit would hold, but for samrun's own files
+    /// and those that are `excused`.
+    pub(super) fn changed_work(&self, excused: impl Fn(&Path) -> bool) -> Result<Option<String>> {
+        let agents_own = self.preset().map(|preset| preset.state_files());
+        let state_file = self.recovery.state_file();
+        let mut changed = task::uncommitted(&self.recovery.home)?.files;
+        changed.retain(|path| {
+            let path = Path::new(path);
+            let is_own = path == state_file || samrun_sam::attempt::is_log(path);
+            !(is_own || excused(path) || agents_own.as_ref().is_some_and(|holds| holds(path)))
+        });
+        if changed.is_empty() {
+            return Ok(None);
         }
-        Ok(None)
+
+        // `./` keeps a leading colon from being read as pathspec magic.
+        let asked: String = changed.iter().map(|path| format!("./{path}\0")).collect();
+        let ask = ["check-ignore", "-z", "--stdin"];
+        let answer = self.recovery.tree.repo.call(&ask).input(asked).output()?;
+        let ignored = String::from_utf8_lossy(&answer.stdout);
+        let ignored: HashSet<_> = ignored.split('\0').collect();
+        let is_ignored = |path: &String| ignored.contains(format!("./{path}").as_str());
+        Ok(changed.into_iter().find(|path| !is_ignored(path)))
     }
 }

@@ -1,40 +1,14 @@
-//! What each SAM stage needs, and what it must leave behind.
+//! What each SAM stage needs, what it may change, and what it must leave behind.
 
+use super::Pipeline;
+use super::artifacts::{Artifact, Artifacts, is_same_id, may_be_artifact};
+use super::attempt::Work;
+use samrun_core::Result;
 use samrun_core::scenario::Stage;
-use samrun_core::text::DOCUMENT_LIMIT;
-use samrun_sam::stage::{
-    ARTIFACT_DIRS, ArtifactKind, Token, Verdict, missing_prerequisites, token, verdict,
-};
-use samrun_sys::durable::read_text;
-use serde::{Deserialize, Serialize};
-use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use samrun_core::scenario::order::by_dependencies;
+use samrun_sam::stage::{ARTIFACT_DIRS, ArtifactKind, HARNESS_DIR, Verdict};
 
-/// An artifact, and what it says.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Artifact {
-    /// From the repository's top.
-    pub path: String,
-    pub id: String,
-    pub verdict: Option<Verdict>,
-    /// The prerequisites that it marks `MISSING`.
-    pub missing: Vec<String>,
-}
-
-impl Artifact {
-    /// Why a person is needed, if the artifact says so.
-    pub fn blocker(&self) -> Option<String> {
-        match (self.missing.as_slice(), self.verdict) {
-            ([], Some(Verdict::Blocked)) => Some(format!("{} says BLOCKED", self.path)),
-            ([], _) => None,
-            (missing, _) => Some(format!(
-                "{} is BLOCKED by MISSING prerequisites: {}",
-                self.path,
-                missing.join(", ")
-            )),
-        }
-    }
-}
+const DEFAULT_PRIORITY: u32 = 3;
 
 /// What a stage reads, and what it writes.
 pub(super) fn kinds(stage: Stage) -> (Option<ArtifactKind>, ArtifactKind) {
@@ -50,118 +24,112 @@ pub(super) fn kinds(stage: Stage) -> (Option<ArtifactKind>, ArtifactKind) {
     }
 }
 
-#[derive(PartialEq)]
-struct OnDisk {
-    kind: ArtifactKind,
-    artifact: Artifact,
-    /// A stage may rightly write the same text again, so the time of the change counts too.
-    version: (blake3::Hash, i64, i64),
-}
+impl Pipeline<'_, '_> {
+    /// What is wrong with the stage's work so far, if anything. `written` is what it has to show.
+    pub(super) fn stage_fault(
+        &mut self,
+        stage: Stage,
+        work: &Work,
+        (before, now): (&Artifacts, &Artifacts),
+        written: &[Artifact],
+    ) -> Result<Option<String>> {
+        if let Some(error) = now.error_since(before).filter(|_| stage == Stage::S4) {
+            return Ok(Some(error.clone()));
+        }
+        let lack = fault(stage, work.subject_id(), written).filter(|_| work.is_last());
+        if lack.is_some() && stage != Stage::S6 {
+            return Ok(lack);
+        }
+        if let Some(overreach) = self.overreach(stage, before, now)? {
+            return Ok(Some(overreach));
+        }
+        if lack.is_some() || !work.is_last() {
+            return Ok(lack);
+        }
 
-impl OnDisk {
-    /// `None` for a file that is no artifact.
-    fn read(top: &Path, file: &Path) -> Option<Self> {
-        let text = read_text(file, DOCUMENT_LIMIT).ok()?;
-        let facts = file.symlink_metadata().ok()?;
-        let Token { kind, id } = token(&text)?;
-
-        let missing = match kind {
-            ArtifactKind::Plan => missing_prerequisites(&text),
-            _ => Vec::new(),
-        };
-        let artifact = Artifact {
-            path: file.strip_prefix(top).ok()?.to_str()?.to_owned(),
-            id,
-            verdict: verdict(kind, &text),
-            missing,
-        };
-
-        let hash = blake3::hash(text.as_bytes());
-        Some(Self {
-            kind,
-            artifact,
-            version: (hash, facts.ctime(), facts.ctime_nsec()),
-        })
-    }
-}
-
-/// The artifacts on disk, by path.
-#[derive(Default)]
-pub(super) struct Artifacts(Vec<OnDisk>);
-
-impl Artifacts {
-    pub fn read(top: &Path) -> Self {
-        let files = ARTIFACT_DIRS
-            .iter()
-            .flat_map(|dir| samrun_sys::tree::walk(&top.join(dir)))
-            .flatten();
-        let found = files
-            .filter(|file| file.file_type().is_file())
-            .filter_map(|file| OnDisk::read(top, file.path()));
-        Self(found.collect())
+        match stage {
+            Stage::S2 => self.unassessed_plan(written),
+            Stage::S4 => Ok(unknown_dependency(written, now).or(in_order(written).err())),
+            _ => Ok(None),
+        }
     }
 
-    pub fn of_kind(&self, kind: ArtifactKind) -> impl Iterator<Item = &Artifact> {
-        self.0
-            .iter()
-            .filter(move |found| found.kind == kind)
-            .map(|found| &found.artifact)
-    }
-
-    /// The artifact of this kind, for this task if there is one. One of the pipeline's `own`, the
-    /// later the better, beats those of other work, of which the one that changed last is taken.
-    pub fn input(&self, kind: ArtifactKind, id: Option<&str>, own: &[String]) -> Option<&Artifact> {
-        let rank = |found: &&OnDisk| {
-            (
-                own.iter().rposition(|path| *path == found.artifact.path),
-                found.version.1,
-                found.version.2,
-            )
-        };
-        self.fitting(kind, id)
-            .max_by_key(rank)
-            .map(|found| &found.artifact)
-    }
-
-    /// What a stage has to show: those written since `before`, and what is left of its `earlier` ones.
-    pub fn written_since(
+    /// No stage edits what judges it, and no judge edits the work.
+    fn overreach(
         &self,
-        before: &Self,
-        earlier: &[Artifact],
-        kind: ArtifactKind,
-        id: Option<&str>,
-    ) -> Vec<Artifact> {
-        let written = self.fitting(kind, id).filter(|found| {
-            !before.0.contains(found)
-                || earlier
-                    .iter()
-                    .any(|known| known.path == found.artifact.path)
-        });
-        written.map(|found| found.artifact.clone()).collect()
-    }
+        stage: Stage,
+        before: &Artifacts,
+        now: &Artifacts,
+    ) -> Result<Option<String>> {
+        let own = kinds(stage).1;
+        let mut changed = now.other_changed_since(before, own).map(str::to_owned);
+        if changed.is_none() && stage != Stage::S5 {
+            changed = self.changed_work(may_be_artifact)?;
+        }
 
-    fn fitting(&self, kind: ArtifactKind, id: Option<&str>) -> impl Iterator<Item = &OnDisk> {
-        self.0.iter().filter(move |found| {
-            found.kind == kind && id.is_none_or(|id| found.artifact.id.eq_ignore_ascii_case(id))
-        })
-    }
-
-    /// Whether a review may write this path: it is a review, or a note that is no artifact.
-    pub fn is_for_reviewer(&self, earlier: &Self, path: &str) -> bool {
-        let is_reviewed = |on_disk: &Self| {
-            on_disk
-                .0
-                .iter()
-                .any(|found| found.artifact.path == path && found.kind != ArtifactKind::Review)
+        let rule = match stage {
+            Stage::S5 => "S5 may change only the code and its report".to_owned(),
+            Stage::S6 => "a review may not change what it reviews".to_owned(),
+            _ => format!(
+                "{stage:?} may change only its {} artifacts",
+                own.token_name()
+            ),
         };
-        !is_reviewed(self) && !is_reviewed(earlier)
+        Ok(changed.map(|path| format!("{rule}, and it changed {path}")))
+    }
+
+    /// An agent's approval rests on its table of prerequisites. A script's may rest on a check of its own.
+    fn unassessed_plan(&mut self, plans: &[Artifact]) -> Result<Option<String>> {
+        let is_bare =
+            |plan: &&Artifact| plan.is_unassessed && plan.verdict == Some(Verdict::Approved);
+        let Some(plan) = plans.iter().find(is_bare) else {
+            return Ok(None);
+        };
+        let lack = format!(
+            "{} has no table of prerequisites, each AVAILABLE, DERIVABLE or MISSING, so it does not pass RT-ICA",
+            plan.path
+        );
+
+        let scenario = &self.runner.spec.scenario;
+        if scenario.agent.is_some() || scenario.gate.strict == Some(true) {
+            return Ok(Some(lack));
+        }
+        self.tell([format!("{lack}; `gate.strict = true` refuses such a plan")])?;
+        Ok(None)
     }
 }
 
-pub(super) fn is_in_artifact_dir(path: &str) -> bool {
-    ARTIFACT_DIRS
-        .iter()
-        .any(|dir| Path::new(path).starts_with(dir))
+fn unknown_dependency(tasks: &[Artifact], on_disk: &Artifacts) -> Option<String> {
+    let is_known = |id: &str| {
+        let mut all = on_disk.of_kind(ArtifactKind::Task);
+        all.any(|task| is_same_id(&task.id, id))
+    };
+    tasks.iter().find_map(|task| {
+        let unknown = task.after.iter().find(|id| !is_known(id))?;
+        Some(format!(
+            "{} depends on `{unknown}`, which is no task",
+            task.path
+        ))
+    })
+}
+
+/// By their dependencies, then by priority, then as given. A task of an earlier round is done.
+pub(super) fn in_order(tasks: &[Artifact]) -> Result<Vec<Artifact>, String> {
+    let mut tasks = Vec::from_iter(tasks);
+    tasks.sort_by_key(|task| task.priority.unwrap_or(DEFAULT_PRIORITY));
+
+    let position = |id: &String| tasks.iter().position(|task| is_same_id(&task.id, id));
+    let needs = |task: &&Artifact| task.after.iter().filter_map(position).collect();
+    match by_dependencies(&Vec::from_iter(tasks.iter().map(needs))) {
+        Ok(order) => Ok(order.into_iter().map(|at| tasks[at].clone()).collect()),
+        Err(cycle) => {
+            let ids: Vec<_> = cycle.iter().map(|&at| tasks[at].id.as_str()).collect();
+            Err(format!(
+                "the tasks depend on each other: {}",
+                ids.join(" → ")
+            ))
+        }
+    }
 }
 
 /// The header that the stage's artifact must have.
@@ -170,11 +138,11 @@ pub(super) fn header(kind: ArtifactKind, id: Option<&str>) -> String {
 }
 
 /// What is wrong with all that a stage wrote, if anything.
-pub(super) fn fault(stage: Stage, id: Option<&str>, written: &[Artifact]) -> Option<String> {
+fn fault(stage: Stage, id: Option<&str>, written: &[Artifact]) -> Option<String> {
     if written.is_empty() {
         let [first, second] = ARTIFACT_DIRS;
         return Some(format!(
-            "{stage:?} wrote no artifact headed {} under {first}/ or {second}/",
+            "{stage:?} wrote no artifact headed {} under {first}/, {second}/ or {HARNESS_DIR}/",
             header(kinds(stage).1, id)
         ));
     }
@@ -186,7 +154,7 @@ pub(super) fn fault(stage: Stage, id: Option<&str>, written: &[Artifact]) -> Opt
             let twice = written.iter().enumerate().find(|(at, task)| {
                 written[..*at]
                     .iter()
-                    .any(|other| other.id.eq_ignore_ascii_case(&task.id))
+                    .any(|other| is_same_id(&other.id, &task.id))
             });
             return twice.map(|(_, task)| format!("two task artifacts have the id {}", task.id));
         }

@@ -1,10 +1,10 @@
 //! Where a pipeline pauses for a person: SAM's blocks, loop limits and human gates, and `pause-on`.
 
+use super::artifacts::{Artifact, Artifacts};
 use super::attempt::Work;
-use super::stage::{Artifact, Artifacts};
 use super::{Ending, Flow, Halt, Pipeline};
 use samrun_core::Result;
-use samrun_core::policy::{AGENT_AUTH, AGENT_QUOTA};
+use samrun_core::policy::{AGENT_AUTH, AGENT_BLOCKED, AGENT_QUOTA, EMPTY_GENERATION};
 use samrun_core::scenario::{Outcome, Phase, Stage};
 use samrun_core::text::count;
 use samrun_sam::record::{self, Record};
@@ -28,6 +28,10 @@ impl Pipeline<'_, '_> {
         let mut reasons = Vec::new();
         for Artifact { path, id: name, .. } in artifacts {
             let (id, word, limit) = match phase.stage {
+                // New tasks have new ids, so the rounds are counted together.
+                Some(Stage::S6) if phase.replan => {
+                    (Some(String::new()), "NEEDS_WORK", NEEDS_WORK_LIMIT)
+                }
                 Some(Stage::S6) => (Some(name.to_lowercase()), "NEEDS_WORK", NEEDS_WORK_LIMIT),
                 _ => (None, "NOT_CERTIFIED", NOT_CERTIFIED_LIMIT),
             };
@@ -35,7 +39,8 @@ impl Pipeline<'_, '_> {
                 continue;
             }
 
-            self.feedback.insert(id.clone(), path.clone());
+            let key = id.as_deref().map(samrun_plan::canonical_id);
+            self.feedback.insert(key, path.clone());
             let times = times_sent_back.entry(id).or_default();
             *times += 1;
             if *times >= limit || !can_loop {
@@ -139,8 +144,13 @@ impl Pipeline<'_, '_> {
         self.stop(work.phase, Some(&work.label()), reason, advice)
     }
 
-    pub(super) fn advice_for(&self, code: &str) -> String {
-        let mend = match (code, self.runner.spec.scenario.agent_preset()) {
+    pub(super) fn advice_for(&self, work: &Work, code: &str) -> String {
+        if code == EMPTY_GENERATION && self.options.plan.is_some() {
+            let id = samrun_core::text::shell_quote(&work.task().id);
+            return format!("if it rightly changes nothing, apply again with `--approve {id}`");
+        }
+        let mend = match (code, self.preset()) {
+            (AGENT_BLOCKED, _) => "supply what the task lacks",
             (AGENT_AUTH, Some(preset)) => &preset.login,
             (AGENT_QUOTA, _) => "add credit, or wait until the allowance is renewed",
             _ => "mend the cause",

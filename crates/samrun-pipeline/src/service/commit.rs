@@ -10,7 +10,7 @@ use samrun_recovery::task::{self, Commit};
 use samrun_sam::stage::ARTIFACT_DIRS;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 
 pub struct TaskCommit<'a> {
@@ -20,6 +20,10 @@ pub struct TaskCommit<'a> {
     pub allow_empty: bool,
     /// A person has decided that files with both the task's and their own edits go in whole.
     pub include_overlap: bool,
+    /// Files that go in whole even so: a plan, a stage's artifacts.
+    pub whole: &'a [PathBuf],
+    /// When the task began, the state file differed from HEAD only by samrun's records.
+    pub state_file_is_own: bool,
     /// Runs `git commit`; `None` means that it was stopped.
     pub attend: &'a dyn Fn(Command) -> Result<Option<ExitStatus>>,
 }
@@ -47,12 +51,16 @@ impl Service {
             task: request.task,
             message: &with_trailers(&subject, &format!("Sam-Phase: {phase}\nSam-Task: {task}")),
             allow_empty: request.allow_empty,
-            overlap: &|file| self.overlap(file, request.include_overlap),
+            overlap: &|file| self.overlap(file, request),
             gate: &mut judge,
             attend: request.attend,
         };
 
-        let outcome = task::commit(&self.home, self.lock()?, commit)?;
+        let mut outcome = task::commit(&self.home, self.lock()?, commit)?;
+        if let (Ok(commit), true) = (&mut outcome, request.state_file_is_own) {
+            let about_records = format!("your uncommitted edits: {}", self.state_file().display());
+            commit.notes.retain(|note| !note.ends_with(&about_records));
+        }
         if let Err(NoCommit::Refused(Some(said))) = &outcome {
             verdict = Verdict {
                 refusal: Some(said.clone()),
@@ -62,12 +70,14 @@ impl Service {
         Ok((outcome, verdict))
     }
 
-    /// SAM's artifacts are the pipeline's, even after a person edits them at a gate. The state file
-    /// stays out, so that an uncommitted failure record blocks no later phase.
-    fn overlap(&self, file: &Changed, include: bool) -> Overlap {
+    /// SAM's artifacts are the pipeline's, even after a person edits them at a gate. A state file that
+    /// holds the user's edits stays out, and blocks no phase.
+    fn overlap(&self, file: &Changed, request: &TaskCommit) -> Overlap {
         let path = Path::new(OsStr::from_bytes(&file.path));
         let is_artifact = ARTIFACT_DIRS.iter().any(|dir| path.starts_with(dir));
-        if include || (is_artifact && !file.deleted) {
+        let is_whole = is_artifact || request.whole.iter().any(|whole| whole == path);
+        let is_own = request.state_file_is_own && path == self.state_file();
+        if request.include_overlap || is_own || (is_whole && !file.deleted) {
             Overlap::Take
         } else if path == self.state_file() && !file.deleted {
             Overlap::Leave

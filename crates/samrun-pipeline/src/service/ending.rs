@@ -39,6 +39,8 @@ pub struct Ending {
     pub problems: Vec<String>,
     /// What a person should do.
     pub advice: Option<String>,
+    /// How many steps in prose the tasks of a plan that ran have, which samrun cannot verify.
+    pub unverified: usize,
 }
 
 impl Ending {
@@ -54,6 +56,7 @@ impl Ending {
             record: None,
             problems: Vec::new(),
             advice: None,
+            unverified: 0,
         }
     }
 

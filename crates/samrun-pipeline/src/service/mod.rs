@@ -11,6 +11,7 @@ pub use commit::TaskCommit;
 pub use ending::{Ending, Failed};
 pub use report::{describe_uncovered, store_notice};
 
+use samrun_core::agent::Preset;
 use samrun_core::scenario::Agent;
 use samrun_core::value::At;
 use samrun_core::{Error, Result};
@@ -31,8 +32,8 @@ pub struct Options {
     pub agent_emails: Vec<String>,
     /// The pipeline's own file, if it lies in the work tree: no rollback undoes an edit to it.
     pub pipeline_file: Option<PathBuf>,
-    /// The agent whose state files no task commits.
-    pub agent: Option<Agent>,
+    /// The agents whose state files no task commits.
+    pub agents: Vec<Agent>,
     pub mode: Mode,
 }
 
@@ -103,6 +104,9 @@ impl Service {
             Mode::Real => None,
             Mode::Rehearsal { email } => Some(email),
         };
+        let presets = options.agents.iter().map(|agent| agent.preset());
+        let state_files: Vec<_> = presets.map(Preset::state_files).collect();
+        let is_agents_own = move |path: &Path| state_files.iter().any(|holds| holds(path));
         let settings = Settings {
             protect: options.protect,
             exclude: options.exclude,
@@ -110,9 +114,7 @@ impl Service {
             keeps: Some(Arc::new(keeps)),
             rehearsal: email.is_some(),
             email,
-            never_commits: options
-                .agent
-                .map(|agent| Arc::new(agent.preset().state_files()) as _),
+            never_commits: (!options.agents.is_empty()).then(|| Arc::new(is_agents_own) as _),
         };
 
         let home = samrun_recovery::open(repo, settings)?;

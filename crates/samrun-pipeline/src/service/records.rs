@@ -2,10 +2,10 @@
 
 use super::Service;
 use samrun_core::error::Cannot;
-use samrun_core::text::decode;
+use samrun_core::text::{DOCUMENT_LIMIT, decode};
 use samrun_core::{Error, Result};
 use samrun_recovery::{Applied, Effect, Left, Step};
-use samrun_sam::record::{Record, appendix_for};
+use samrun_sam::record::{Record, appendix_for, without_records};
 use samrun_sys::durable;
 use std::fs;
 use std::io::ErrorKind;
@@ -27,6 +27,46 @@ impl Service {
         let record = record.masked();
         self.home.ledger().append(&record)?;
         self.append(&[record])
+    }
+
+    /// Whether the user's state file holds records, and is otherwise as HEAD has it.
+    pub fn state_file_is_own(&self) -> bool {
+        let on_disk = self.home.repo.top.join(self.state_file());
+        let Ok(text) = durable::read_text(&on_disk, DOCUMENT_LIMIT) else {
+            return false;
+        };
+        let rest = without_records(&text);
+        if rest == text {
+            return false;
+        }
+
+        let committed = decode(&self.committed_state_file().unwrap_or_default());
+        committed.is_ok_and(|committed| without_records(&committed).trim() == rest.trim())
+    }
+
+    fn committed_state_file(&self) -> Option<Vec<u8>> {
+        let name = format!("HEAD:{}", self.state_file().display());
+        let show = self.home.repo.call(&["cat-file", "--filters", &name]);
+        show.run().ok()
+    }
+
+    /// Takes the uncommitted records out of the state file while `work` brings in another version.
+    pub fn with_records_aside<T>(&self, work: impl FnOnce() -> T) -> Result<T> {
+        if !self.state_file_is_own() {
+            return Ok(work());
+        }
+        let file = self.home.repo.top.join(self.state_file());
+        let text = durable::read_text(&file, DOCUMENT_LIMIT)?;
+        let mut records: Vec<Record> = self.home.ledger().since(0)?;
+        records.retain(|record| text.contains(record.render().trim()));
+
+        match self.committed_state_file() {
+            Some(bytes) => durable::write(&file, &bytes)?,
+            None => fs::remove_file(&file).cannot("remove", &file)?,
+        }
+        let done = work();
+        self.append(&records)?;
+        Ok(done)
     }
 
     pub(super) fn touches_state_file(&self, applied: &Applied) -> bool {

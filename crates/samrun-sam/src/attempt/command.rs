@@ -58,13 +58,19 @@ pub enum Command {
         /// The reason, if no other is given
         #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
         notes: Option<String>,
-        /// The subtask or commit to go back to; it is recorded, not restored
+        /// The subtask or commit to which `apply` goes back
         #[arg(long, value_name = "TARGET")]
         rollback_target: Option<String>,
     },
     /// Show a subtask's attempts, and whether it is stuck
     #[command(after_help = "Example:\n  samrun attempt history STORY-42 2.1")]
-    History(Target),
+    History {
+        #[command(flatten)]
+        target: Target,
+        /// Print the report as Markdown
+        #[arg(long)]
+        markdown: bool,
+    },
     /// Show every subtask of a story
     #[command(after_help = "Example:\n  samrun attempt summary STORY-42")]
     Summary {
@@ -73,6 +79,9 @@ pub enum Command {
         /// Print nothing but errors
         #[arg(short, long)]
         quiet: bool,
+        /// Print the report as Markdown
+        #[arg(long)]
+        markdown: bool,
     },
     /// Print a subtask's file as JSON
     #[command(after_help = "Example:\n  samrun attempt json STORY-42 2.1 | jq '.attempts[].error'")]
@@ -208,13 +217,25 @@ impl Command {
                 })?;
                 target.reply(number, "abandoned")
             }
-            Self::History(target) => {
+            Self::History { target, markdown } => {
                 let history = target.tracker(project)?.history(&target.subtask)?;
-                Reply::new(target.quiet, history.render(), history.json())
+                let text = match markdown {
+                    true => history.markdown(),
+                    false => history.render(),
+                };
+                Reply::new(target.quiet, text, history.json())
             }
-            Self::Summary { story, quiet } => {
+            Self::Summary {
+                story,
+                quiet,
+                markdown,
+            } => {
                 let summary = Tracker::new(project, &story)?.summary()?;
-                Reply::new(quiet, summary.render(), summary.json())
+                let text = match markdown {
+                    true => summary.markdown(),
+                    false => summary.render(),
+                };
+                Reply::new(quiet, text, summary.json())
             }
             Self::Json(target) => {
                 let log = target.tracker(project)?.load(&target.subtask)?;

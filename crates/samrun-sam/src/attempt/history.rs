@@ -1,5 +1,6 @@
 //! What the attempt files say, for programs and for people.
 
+use crate::record::inline;
 use samrun_core::text::{count, one_line};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -17,14 +18,15 @@ pub enum Outcome {
     Abandoned,
 }
 
-/// A subtask's status. As in aios-core, a failed or abandoned attempt leaves it in progress.
+/// A subtask's status. A failed attempt leaves it in progress, and an abandoned one has it fail.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     Pending,
-    #[serde(alias = "in-progress", alias = "abandoned")]
+    #[serde(alias = "in-progress")]
     InProgress,
     Completed,
+    #[serde(alias = "abandoned")]
     Failed,
 }
 
@@ -48,7 +50,7 @@ impl Attempt {
         matches!(self.outcome, Outcome::Failed | Outcome::Abandoned)
     }
 
-    fn render(&self) -> String {
+    fn headline(&self) -> String {
         let outcome = match self.outcome {
             Outcome::Open => "open",
             Outcome::Succeeded => "succeeded",
@@ -60,23 +62,32 @@ impl Attempt {
         if let Some(duration) = &self.duration {
             text += &format!(" ({})", one_line(duration));
         }
-        text.push('\n');
+        text
+    }
 
+    /// Those that have a value, each with its label.
+    fn details(&self) -> Vec<(&'static str, String)> {
         let changes = self.changes.join(", ");
-        for (label, value) in [
+        let details = [
             ("Started", Some(&self.started)),
             ("Approach", Some(&self.approach)),
             ("Changes", Some(&changes)),
             ("Error", self.error.as_ref()),
             ("Notes", self.notes.as_ref()),
             ("Rollback target", self.rollback_target.as_ref()),
-        ] {
-            if let Some(value) = value
-                && !value.is_empty()
-            {
-                let lines: Vec<String> = value.lines().map(one_line).collect();
-                text += &format!("  {label}: {}\n", lines.join("\n    "));
-            }
+        ];
+
+        let given = details.into_iter().filter_map(|(label, value)| {
+            Some((label, value.filter(|value| !value.is_empty())?.clone()))
+        });
+        given.collect()
+    }
+
+    fn render(&self) -> String {
+        let mut text = format!("{}\n", self.headline());
+        for (label, value) in self.details() {
+            let lines: Vec<String> = value.lines().map(one_line).collect();
+            text += &format!("  {label}: {}\n", lines.join("\n    "));
         }
         text
     }
@@ -112,7 +123,8 @@ impl History {
         Self {
             story,
             subtask,
-            status,
+            // aios-core leaves it in progress.
+            status: if abandoned { Status::Failed } else { status },
             attempts,
             stuck,
             abandoned,
@@ -131,6 +143,7 @@ impl History {
     /// The file's content with both sets of fields, plus `stuck` and `abandoned`.
     pub fn json(&self) -> Value {
         let mut document = self.document.clone();
+        document["status"] = json!(self.status);
         document["stuck"] = self.stuck.into();
         document["abandoned"] = self.abandoned.into();
         document
@@ -145,18 +158,33 @@ impl History {
         text
     }
 
+    pub fn markdown(&self) -> String {
+        let mut text = format!("# {} subtask {}\n", inline(&self.story), self.headline());
+        for attempt in &self.attempts {
+            text += &format!("\n## {}\n\n", inline(&attempt.headline()));
+            for (label, value) in attempt.details() {
+                text += &format!("- {label}: {}\n", inline(&value));
+            }
+        }
+        text
+    }
+
+    fn status_words(&self) -> &'static str {
+        match self.abandoned {
+            true => "abandoned",
+            false => self.status.words(),
+        }
+    }
+
     fn headline(&self) -> String {
         let attempts = count(self.attempts.len(), "attempt");
-        let mut line = format!("{}: {}, {attempts}", self.subtask, self.status.words());
+        let mut line = format!("{}: {}, {attempts}", self.subtask, self.status_words());
 
         if self.stuck {
             line += &format!(
                 ", stuck after {} failures in a row",
                 failures_in_a_row(&self.attempts)
             );
-        }
-        if self.abandoned {
-            line += ", abandoned";
         }
         line
     }
@@ -228,6 +256,20 @@ impl StorySummary {
         let mut text = format!("{}: {subtasks}, {attempts}\n", self.story);
         for subtask in &self.subtasks {
             text += &format!("  {}\n", subtask.headline());
+        }
+        text
+    }
+
+    pub fn markdown(&self) -> String {
+        let mut text = format!("# {}\n\n", inline(&self.story));
+        text += "| Subtask | Status | Attempts | Stuck |\n|---|---|--:|---|\n";
+        for history in &self.subtasks {
+            let (status, attempts) = (history.status_words(), history.attempts.len());
+            let stuck = if history.stuck { "yes" } else { "no" };
+            text += &format!(
+                "| {} | {status} | {attempts} | {stuck} |\n",
+                history.subtask
+            );
         }
         text
     }

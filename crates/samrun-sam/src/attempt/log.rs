@@ -121,7 +121,7 @@ impl Log {
             attempt.rollback_target = Some(target.to_owned());
         }
 
-        self.status = Status::InProgress;
+        self.status = Status::Failed;
         Ok(attempt.number)
     }
 

@@ -195,7 +195,7 @@ fn link_error(link: &Path) -> Error {
 }
 
 /// The two parts of a subtask's id, if it is one.
-fn numbers(subtask: &str) -> Option<(u64, u64)> {
+pub fn numbers(subtask: &str) -> Option<(u64, u64)> {
     let (phase, task) = subtask.split_once('.')?;
     Some((number(phase)?, number(task)?))
 }

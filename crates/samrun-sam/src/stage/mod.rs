@@ -6,7 +6,7 @@ mod token;
 mod unknown;
 mod verdict;
 
-pub use prerequisites::missing_prerequisites;
+pub use prerequisites::{lists_prerequisites, missing_prerequisites};
 pub use token::{Token, token};
 pub use verdict::{Verdict, verdict};
 
@@ -14,6 +14,8 @@ use serde::{Deserialize, Serialize};
 
 /// The folders, from the repository's top, that may hold artifacts.
 pub const ARTIFACT_DIRS: [&str; 2] = [".sam/artifacts", ".planning/harness"];
+/// Where SAM's own harness keeps them. A project may have other things there too.
+pub const HARNESS_DIR: &str = "plan";
 
 /// What a stage wrote. It decides which words count as its verdict.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -11,6 +11,20 @@ const DEFINITION: [&str; 10] = [
     "cannot", "can", "must", "not", "means", "blocks", "block", "neither", "requires", "needs",
 ];
 
+/// Whether it has a table of prerequisites, or a list that gives each a status.
+pub fn lists_prerequisites(text: &str) -> bool {
+    let lines: Vec<&str> = markdown::lines(text).collect();
+    let is_status = |word| is_among(word, &STATUSES) || word == "MISSING";
+
+    lines.iter().enumerate().any(|(at, line)| {
+        let is_entry = line.starts_with('|') || markdown::list_item(line).is_some();
+        let heads_table = line.to_lowercase().contains("prerequisite")
+            && markdown::table_rows(&lines[at..])
+                .is_some_and(|rows| !rows.is_empty() && !rows.iter().any(|row| offers_choice(row)));
+        heads_table || (is_entry && words(line).any(is_status) && !offers_choice(line))
+    })
+}
+
 /// The names of the table rows and list items whose status is `MISSING`, in order.
 pub fn missing_prerequisites(text: &str) -> Vec<String> {
     let lines: Vec<&str> = markdown::lines(text).collect();

@@ -7,6 +7,9 @@ use super::markdown::{self, is_among, words};
 const HEAD_LINES: usize = 10;
 const MOST_FRONTMATTER_LINES: usize = 100;
 
+/// The id of an artifact whose heading has none.
+const WHOLE_FEATURE: &str = "feature";
+
 /// A token that comes after one of these words is another artifact's.
 const CITING: [&str; 31] = [
     "after",
@@ -96,16 +99,34 @@ fn find(line: &str) -> Option<(&str, ArtifactKind, &str)> {
     for (at, mark) in line.match_indices("ARTIFACT:") {
         let rest = line[at + mark.len()..].trim_start();
 
-        for kind in ArtifactKind::ALL {
-            if let Some(rest) = rest.strip_prefix(kind.token_name())
-                && let Some(inside) = rest.strip_prefix('(')
-            {
+        // What S3 writes amends the plan.
+        let names = ArtifactKind::ALL.map(|kind| (kind.token_name(), kind));
+        for (name, kind) in names.into_iter().chain([("CONTEXT", ArtifactKind::Plan)]) {
+            let Some(rest) = rest.strip_prefix(name) else {
+                continue;
+            };
+            if let Some(inside) = rest.strip_prefix('(') {
                 let (id, _) = inside.split_once(')')?;
                 return Some((&line[..at], kind, id));
+            }
+            if line.starts_with('#') && line[..at].trim_matches(['#', ' ']).is_empty() {
+                return Some((&line[..at], kind, id_in_heading(kind, rest)?));
             }
         }
     }
     None
+}
+
+/// The id in a heading of the harness, such as `# ARTIFACT:EXECUTION — TASK-001`.
+fn id_in_heading(kind: ArtifactKind, rest: &str) -> Option<&str> {
+    use ArtifactKind::{Discovery, Plan, Verification};
+    let is_of_feature = matches!(kind, Discovery | Plan | Verification);
+
+    match rest.trim().strip_prefix(['—', '–', '-', ':']) {
+        Some(id) if is_of_feature => Some(id),
+        Some(id) => Some(id.split_whitespace().next()?.trim_end_matches(':')),
+        None => (is_of_feature && rest.trim().is_empty()).then_some(WHOLE_FEATURE),
+    }
 }
 
 /// Whether the text before a token presents it as the artifact's own.

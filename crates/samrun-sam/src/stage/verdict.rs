@@ -5,8 +5,9 @@
 
 use super::markdown::{self, cells, from_first_word, is_among, words};
 use super::{ArtifactKind, unknown};
-use regex::Regex;
+use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 /// SAM's verdicts: a good and a bad one for a gate, a review and a verification.
@@ -19,13 +20,27 @@ pub enum Verdict {
     NeedsWork,
     Certified,
     NotCertified,
+    /// Of an execution.
+    Failed,
 }
+
+/// The harness's reviewer says PASS or FAIL. Only beside `Verdict` are those about the whole.
+static PASS_OR_FAIL: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(?mx) ^ ( [\x20\#*]* (?i: (?:overall\x20|final\x20)? verdict ) [^\w|]* )
+        ( PASS | FAIL ) ( [*`\x20]* (?: $ | [.—–] ) )";
+    Regex::new(pattern).expect("the pattern is valid")
+});
+
+static FAILED: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(?m)^[ #*]*(?i:status)[^\w|]*FAILED\b[^/\n]*$";
+    Regex::new(pattern).expect("the pattern is valid")
+});
 
 static LABEL: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?ix-u)
         ^ (?: [0-9.]+ \)? \s+ )?
         (?: (?: final | overall | forensic | review | verification | certification | execution
-              | discovery | plan | planning | gate | feature | reviewer | code | qa | rt[_-]?ica | my | the
+              | assessment | discovery | plan | planning | gate | feature | reviewer | code | qa | rt[_-]?ica | my | the
               | task (?: \s+ [a-z-]*[0-9][0-9.]* )? ) [\s_-]+ ){0,4}
         ( verdict | decision | determination | status | result | outcome ) _* \b
         (?: \s* \( [\w\s\#.-]* \) \s* : | \s+ (?: for | of ) \s [\w\s\#.-]* : )?";
@@ -112,7 +127,22 @@ pub fn verdict(kind: ArtifactKind, text: &str) -> Option<Verdict> {
         _ => (Verdict::Approved, Verdict::Blocked),
     };
 
-    let mut found = Vocabulary::of(kind).statements(text);
+    if kind == ArtifactKind::Execution && FAILED.is_match(text) {
+        return Some(Verdict::Failed);
+    }
+    let mut text = Cow::from(text);
+    if kind == ArtifactKind::Review {
+        let in_sams_words = |found: &Captures| match &found[2] {
+            "PASS" => format!("{}COMPLETE{}", &found[1], &found[3]),
+            _ => format!("{}NEEDS_WORK{}", &found[1], &found[3]),
+        };
+        text = PASS_OR_FAIL
+            .replace_all(&text, in_sams_words)
+            .into_owned()
+            .into();
+    }
+
+    let mut found = Vocabulary::of(kind).statements(&text);
     if found.iter().any(|&(weight, _)| weight > Weight::Column) {
         found.retain(|&(weight, _)| weight > Weight::Column);
     }

@@ -82,7 +82,7 @@ fn three_failures_are_stuck_and_an_abandoned_subtask_waits_for_a_start() {
     );
     assert_eq!(
         project.run("summary S").unwrap().text,
-        "S: 2 subtasks, 4 attempts\n  2.1: in progress, 3 attempts, stuck after 3 failures in a row, abandoned\n  2.10: in progress, 1 attempt\n"
+        "S: 2 subtasks, 4 attempts\n  2.1: abandoned, 3 attempts, stuck after 3 failures in a row\n  2.10: in progress, 1 attempt\n"
     );
 
     project.run("start S 2.1 --approach again").unwrap();

@@ -154,7 +154,8 @@ fn an_unknown_verdict_word_is_no_verdict_whatever_stands_beside_it() {
     }
 
     for text in [
-        "Status: Complete\nVerdict: PASS",
+        "Status: Complete\nVerdict: OK",
+        "Verdict: PASS / FAIL",
         "Status: Complete\nVerdict: I cannot accept this as it is",
         "Status: Complete\n## Verdict\nI cannot accept this as it is.",
         "Status: Complete\n\n**CHANGES REQUESTED**",

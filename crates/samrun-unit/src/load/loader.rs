@@ -36,6 +36,7 @@ pub struct Loader<'a> {
     checkout: OnceLock<Result<Arc<Checkout>>>,
     report: Option<&'a Path>,
     confine: Option<Confine>,
+    agent: Option<scenario::Agent>,
 }
 
 struct Cache<T>(Mutex<HashMap<String, Result<Arc<T>>>>);
@@ -71,6 +72,7 @@ impl<'a> Loader<'a> {
             checkout: OnceLock::new(),
             report: None,
             confine: None,
+            agent: None,
         }
     }
 
@@ -92,6 +94,12 @@ impl<'a> Loader<'a> {
         self
     }
 
+    /// Overrides every `agent` key.
+    pub fn with_agent(mut self, agent: Option<scenario::Agent>) -> Self {
+        self.agent = agent;
+        self
+    }
+
     pub fn hazards(&self) -> Result<Arc<Library>> {
         self.hazards.get("", || hazards::library(Some(self.root)))
     }
@@ -109,9 +117,14 @@ impl<'a> Loader<'a> {
         })
     }
 
-    /// With `rehearse` false it is for `apply`, which has no fixture and is never confined.
+    /// With `rehearse` false it is for `apply`, which has no fixture and confines only its agent.
     pub fn spec(&self, source: Source, rehearse: bool) -> Result<Spec> {
-        let own = validate::scenario(&source)
+        let mut own = source.parse();
+        if let Ok(own) = &mut own {
+            self.root.config.choose_agent(own, self.agent);
+        }
+        let own = own
+            .and_then(|own| validate::checked(own, &source))
             .map_err(|error| checkout::hint_for_fixture(&source).unwrap_or(error))?;
         self.spec_of(own, source, rehearse)
     }

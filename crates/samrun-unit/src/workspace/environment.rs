@@ -111,6 +111,14 @@ impl Shell {
         }
     }
 
+    /// The same environment, in another sandbox.
+    pub fn confined_by(&self, sandbox: Sandbox) -> Self {
+        Self {
+            sandbox,
+            ..self.clone()
+        }
+    }
+
     /// Sets the variables that every command of a unit or a pipeline has.
     pub fn start_unit(&mut self, name: &str) {
         self.set("SAMRUN_UNIT", name);

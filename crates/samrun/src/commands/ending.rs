@@ -4,7 +4,7 @@ use super::{Context, here};
 use crate::cli::Exit;
 use crate::output::Output;
 use samrun_core::scenario::Outcome;
-use samrun_core::text::one_line;
+use samrun_core::text::{count, one_line};
 use samrun_pipeline::service::{Ending, describe_uncovered};
 use samrun_recovery::{Applied, Effect, Step};
 use serde::Serialize;
@@ -83,6 +83,8 @@ struct EndingSummary<'a> {
     uncovered: &'a [String],
     dry_run: bool,
     bring_back: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    not_verified: Option<usize>,
 }
 
 fn headline(ending: &Ending, dry_run: bool) -> String {
@@ -125,6 +127,13 @@ pub fn report(
     }
 
     out.say(headline(ending, dry_run));
+    let not_verified = Some(ending.unverified).filter(|steps| *steps > 0);
+    if let Some(steps) = not_verified {
+        let steps = count(steps, "verification step");
+        out.say(format!(
+            "  not verified: {steps} in prose, left to the agent"
+        ));
+    }
     for problem in &ending.problems {
         out.say(format!("  found: {problem}"));
     }
@@ -159,6 +168,7 @@ pub fn report(
             uncovered: &ending.applied.plan.uncovered,
             dry_run,
             bring_back: ending.bring_back.as_deref(),
+            not_verified,
         },
     );
     match ending.outcome {

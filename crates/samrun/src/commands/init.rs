@@ -48,11 +48,54 @@ fn files(dir: &Dir) -> Vec<(String, String)> {
     own.chain(dir.dirs().flat_map(files)).collect()
 }
 
-fn agent_names() -> impl TypedValueParser<Value = Agent> {
+pub(super) fn agent_names() -> impl TypedValueParser<Value = Agent> {
     super::one_of(Agent::ALL.map(|agent| (agent.name(), agent)).into())
 }
 
-fn files_for(agent: Agent) -> Vec<(String, String)> {
+/// The command that runs the project's tests, where its files show one.
+fn test_command(project: &Path) -> Option<&'static str> {
+    let has = |name: &str| project.join(name).exists();
+    let text = |name: &str| fs::read_to_string(project.join(name)).unwrap_or_default();
+
+    let package = serde_json::from_str::<serde_json::Value>(&text("package.json"));
+    let package = package.unwrap_or_default();
+    // `npm init` writes a script that always fails.
+    let script = package["scripts"]["test"].as_str();
+    let has_script = script.is_some_and(|script| !script.contains("no test specified"));
+    let uses_pytest =
+        has("pytest.ini") || has("conftest.py") || text("pyproject.toml").contains("pytest");
+    let is_python = has("pyproject.toml") || has("setup.py");
+
+    let signs = [
+        (
+            text("Makefile")
+                .lines()
+                .any(|line| line.starts_with("test:")),
+            "make test",
+        ),
+        (has("Cargo.toml"), "cargo test"),
+        (has("go.mod"), "go test ./..."),
+        (has_script && has("pnpm-lock.yaml"), "pnpm test"),
+        (has_script && has("yarn.lock"), "yarn test"),
+        (has_script, "npm test"),
+        (uses_pytest && has("uv.lock"), "uv run pytest"),
+        (
+            uses_pytest || is_python && has("tests"),
+            "python3 -m pytest",
+        ),
+        (has("gradlew"), "./gradlew test"),
+        (has("pom.xml"), "mvn test"),
+    ];
+    signs
+        .into_iter()
+        .find_map(|(shows, command)| shows.then_some(command))
+}
+
+fn files_for(agent: Agent, tests: Option<&str>) -> Vec<(String, String)> {
+    let quality = match tests {
+        Some(command) => format!("quality = [{command:?}]"),
+        None => "# quality = [\"make test\"]".to_owned(),
+    };
     let preset = agent.preset();
     let rehearsal = if preset.has_sandbox {
         "# The agent has a sandbox of its own, which cannot start inside samrun's.\nconfine = false"
@@ -65,6 +108,7 @@ fn files_for(agent: Agent) -> Vec<(String, String)> {
         *text = text
             .replace("{agent}", agent.name())
             .replace("{keys}", &format!("{:?}", preset.keys))
+            .replace("{quality}", &quality)
             .replace("{rehearsal}", rehearsal);
     }
     files
@@ -73,7 +117,13 @@ fn files_for(agent: Agent) -> Vec<(String, String)> {
 impl Init {
     pub fn run(self, context: &Context) -> Result<Exit> {
         if let Some(agent) = self.agent {
-            write_new(&context.folder()?, files_for(agent), context)?;
+            let folder = context.folder()?;
+            let tests = test_command(&folder);
+            write_new(&folder, files_for(agent, tests), context)?;
+            context.out.say(match tests {
+                Some(command) => format!("Each task must pass `{command}`."),
+                None => "No tests were found; name them in `quality` in scenarios/sam.toml.".into(),
+            });
             context.out.say(
                 "Next: say what you want in request.md, then: samrun apply scenarios/sam.toml",
             );

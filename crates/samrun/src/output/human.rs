@@ -306,11 +306,20 @@ fn task_line(task: &TaskReport) -> Option<String> {
     let (word, detail) = match task.status {
         TaskStatus::Running => return None,
         TaskStatus::Committed => (style("committed").green(), commit.as_str()),
+        TaskStatus::Resumed if task.commit.is_none() => (style("finished ").dim(), "says the plan"),
         TaskStatus::Resumed => (style("resumed  ").dim(), commit.as_str()),
         TaskStatus::Reused => (style("reused   ").green(), commit.as_str()),
         TaskStatus::WouldRun => (style("would run").yellow(), task.command.trim()),
     };
-    let line = one_line(&format!("{}/{}: {detail}", task.phase, task.task));
+    let mut line = one_line(&format!("{}/{}: {detail}", task.phase, task.task));
+    if task.status == TaskStatus::WouldRun {
+        if !task.after.is_empty() {
+            line += &format!("\n  after: {}", listed(&task.after));
+        }
+        for command in &task.verify {
+            line += &format!("\n  verify: {}", one_line(command.trim()));
+        }
+    }
     Some(format!("{word} {line}"))
 }
 

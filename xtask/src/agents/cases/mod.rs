@@ -2,6 +2,7 @@
 
 mod apply;
 mod hooks;
+mod plans;
 mod repository;
 mod stages;
 mod tasks;
@@ -78,10 +79,14 @@ fn of(program: Program) -> Vec<Case> {
 
     cases.push(Case::new(program, "talk-and-edit", tasks::talk_and_edit));
     cases.push(Case::new(program, "talk-only", tasks::talk_only));
+    if matches!(program, Program::Claude | Program::Gemini) {
+        cases.push(Case::new(program, "confined", plans::confined));
+    }
     if program == Program::Aider {
         // The others' own retries are turned off.
         cases.push(Case::new(program, "own-retry", tasks::own_retry));
     } else {
+        cases.push(Case::new(program, "plan", plans::to_its_end));
         cases.push(Case::new(program, "stages", stages::all_seven));
         cases.push(Case::new(program, "hooks-undo", hooks::undo));
         cases.push(Case::new(program, "hooks-under-apply", hooks::under_apply));

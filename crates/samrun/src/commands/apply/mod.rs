@@ -6,7 +6,7 @@ use crate::output::record::{LastRun, Record};
 use crate::output::{Format, Reporter, echo_to, failure, pass_to_stderr};
 use samrun_core::error::Cannot;
 use samrun_core::event::{Emit, Event, Start, Summary, UnitReport};
-use samrun_core::scenario::Outcome;
+use samrun_core::scenario::{Agent, Outcome};
 use samrun_core::text::shell_quote;
 use samrun_core::{Error, Result};
 use samrun_engine::apply::{self, Applied, Request, last_run_file};
@@ -20,8 +20,11 @@ use std::time::Instant;
 
 #[derive(clap::Args)]
 pub struct Apply {
-    /// A scenario with phases; its fixture, setup and [expect] are ignored
+    /// A SAM or GSD plan, as a file or a folder; or a scenario with phases, whose fixture, setup and [expect] are ignored
     pipeline: PathBuf,
+    /// The coding agent, in place of the one that the pipeline or samrun.toml names
+    #[arg(long, value_name = "NAME", value_parser = super::init::agent_names())]
+    agent: Option<Agent>,
     /// The repository [default: the one here]
     #[arg(long, value_name = "DIR")]
     repo: Option<PathBuf>,
@@ -31,7 +34,7 @@ pub struct Apply {
     /// After a rollback, bring back the finished tasks that are unchanged
     #[arg(long, conflicts_with = "fresh")]
     reuse: bool,
-    /// Pass this phase's human gate
+    /// Pass the human gate of this phase, or of this task of a plan
     #[arg(long, value_name = "PHASE")]
     approve: Vec<String>,
     /// Show what would run, and change nothing
@@ -64,7 +67,11 @@ impl Apply {
                 Format::Json => out.event("failure", failure),
             }
         }
-        if applied.ending.outcome == Outcome::Completed && !applied.did_work && !self.dry_run {
+        let nothing_ran =
+            applied.ending.outcome == Outcome::Completed && !applied.did_work && !self.dry_run;
+        if nothing_ran && samrun_plan::is_plan(&self.pipeline) {
+            out.say("nothing ran, since every task of the plan is finished");
+        } else if nothing_ran {
             let command = &self.fresh_command(context);
             out.say(format!(
                 "nothing ran, since an earlier apply finished every task; `{command}` runs them again"
@@ -154,14 +161,21 @@ impl Apply {
             .canonicalize()
             .cannot("open", &self.pipeline)
             .map_err(Error::into_input)?;
-        let folder = file.parent().unwrap_or(&file);
+        let is_plan = samrun_plan::is_plan(&file);
+        let mut folder = file.parent().unwrap_or(&file);
+        // A plan that is kept elsewhere takes the repository's settings.
+        if is_plan && !folder.starts_with(&repo.top) {
+            folder = &repo.top;
+        }
+        let bare = if is_plan { &repo.top } else { folder };
         let root = context
             .root_near(folder)?
-            .unwrap_or_else(|| Root::bare(folder.to_owned()));
+            .unwrap_or_else(|| Root::bare(bare.to_owned()));
 
         let echo = echo_to(pass_to_stderr);
         let request = Request {
             file: &file,
+            agent: self.agent,
             approvals: self.approve.clone(),
             fresh: self.fresh,
             reuse: self.reuse,
@@ -173,6 +187,9 @@ impl Apply {
 
     fn fresh_command(&self, context: &Context) -> String {
         let mut command = format!("samrun apply {} --fresh", quoted(&self.pipeline));
+        if let Some(agent) = self.agent {
+            command += &format!(" --agent {}", agent.name());
+        }
         for (flag, folder) in [("--repo", &self.repo), ("--root", &context.root)] {
             if let Some(folder) = folder {
                 command += &format!(" {flag} {}", quoted(folder));

@@ -65,6 +65,8 @@ impl Commit {
         let launcher = Launcher::new(&service.home.folder.dir)?;
         let limit = config.timeout.map_or(TASK_TIME, |limit| limit.0);
         let request = TaskCommit {
+            whole: &[],
+            state_file_is_own: false,
             task: &self.task,
             message: self.message.as_deref(),
             allow_empty: self.allow_empty,

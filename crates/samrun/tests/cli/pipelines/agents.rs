@@ -6,7 +6,7 @@ use insta::assert_snapshot;
 
 const AGENTS: [&str; 4] = ["claude", "codex", "gemini", "aider"];
 
-fn with_prompt(settings: &str, task: &str) -> Sandbox {
+pub(super) fn with_prompt(settings: &str, task: &str) -> Sandbox {
     Sandbox::with_pipeline(&format!(
         "retry.backoff = '1ms'\n{settings}\n[[phase]]\nid = 'work'\n[[phase.task]]\nid = 'one'\n{task}\n"
     ))
@@ -14,7 +14,7 @@ fn with_prompt(settings: &str, task: &str) -> Sandbox {
 
 impl Sandbox {
     /// The program notes its arguments and its prompt under `$OUTSIDE`, and then runs the script.
-    fn install(&self, program: &str, script: &str) -> &Self {
+    pub(super) fn install(&self, program: &str, script: &str) -> &Self {
         let notes = r#"printf '%s\n' "${@//$SAMRUN_FILES/FILES}" > "$OUTSIDE/args"; cat > "$OUTSIDE/prompt""#;
         self.write(
             &format!("../bin/{program}"),
@@ -24,11 +24,13 @@ impl Sandbox {
         self
     }
 
-    fn with_agent(&self, args: &str) -> Ran {
-        self.try_sh(&format!(r#"PATH="$OUTSIDE/bin:$PATH" samrun {args}"#))
+    pub(super) fn with_agent(&self, args: &str) -> Ran {
+        // As a temporary folder, `$OUTSIDE` is open to a confined agent.
+        let variables = r#"PATH="$OUTSIDE/bin:$PATH" TMPDIR="$OUTSIDE""#;
+        self.try_sh(&format!("{variables} samrun {args}"))
     }
 
-    fn apply_with_agent(&self) -> Ran {
+    pub(super) fn apply_with_agent(&self) -> Ran {
         self.with_agent(&format!("apply {PIPELINE} --format json"))
     }
 }

@@ -5,10 +5,12 @@ mod attempts;
 mod codes;
 #[cfg(target_os = "linux")]
 mod daemons;
+mod evidence;
 mod guides;
 mod isolation;
 mod messages;
 mod pauses;
+mod plans;
 mod processes;
 mod record;
 mod reports;

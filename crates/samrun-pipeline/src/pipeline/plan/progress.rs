@@ -1,0 +1,220 @@
+//! Writes a task's progress into its plan, and keeps the agent from writing anything else there.
+//!
+//! A plan in the repository is marked in the task's commit, and so is rolled back with it. No
+//! rollback reaches one outside, so that is marked only once the phase has ended.
+
+use crate::pipeline::Pipeline;
+use crate::pipeline::attempt::Work;
+use crate::pipeline::failure::AttemptFailure;
+use crate::service::Service;
+use samrun_core::Result;
+use samrun_core::classify::Classified;
+use samrun_core::error::Cannot;
+use samrun_core::event::Excerpt;
+use samrun_core::policy::{EMPTY_GENERATION, GATE_FAILED};
+use samrun_plan::{Plan, Task, without_progress};
+use samrun_recovery::{Cause, Stopped};
+use samrun_sam::record::now;
+use samrun_sys::durable;
+use samrun_sys::process::Ran;
+use serde::{Deserialize, Serialize};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+/// In the store, for as long as an attempt runs.
+const COPY: &str = "plans/outside.json";
+
+/// The files of a plan outside the repository, with `None` for one that is not there.
+#[derive(Serialize, Deserialize)]
+struct Copy {
+    files: Vec<(PathBuf, Option<Vec<u8>>)>,
+}
+
+/// The plan as an attempt found it.
+pub(in crate::pipeline) struct Before {
+    plan: Plan,
+    started: String,
+}
+
+/// Clears away what an interrupted attempt at this plan left, so that its ticks are not read as
+/// progress. Returns what to tell the user.
+pub fn settle(recovery: &Service, key: &str) -> Result<Vec<String>> {
+    let open = recovery.phase()?;
+    let Some(open) = open.filter(|open| open.pipeline.as_deref() == Some(key)) else {
+        return Ok(Vec::new());
+    };
+    let mut warnings = put_back(recovery)?;
+
+    if open.unfinished_rollback().is_none() {
+        let lead = "all that followed the last finished task is saved and cleared away";
+        match recovery.rewind(open.done.len(), Cause::Interrupted, None) {
+            Ok(rewound) => warnings.extend(recovery.rewind_warnings(lead, &rewound)),
+            // The run meets it again, and writes the record.
+            Err(Stopped::Obstacle(_)) => {}
+            Err(Stopped::Error(error)) => return Err(error),
+        }
+    }
+    Ok(warnings)
+}
+
+/// Returns an outside plan to how it was before the attempt, and saves what that replaces.
+fn put_back(recovery: &Service) -> Result<Vec<String>> {
+    let folder = &recovery.home.folder;
+    let Some(copy) = folder.read_json::<Copy>(COPY)? else {
+        return Ok(Vec::new());
+    };
+
+    let mut warnings = Vec::new();
+    for (path, before) in copy.files {
+        let changed = fs::read(&path).ok();
+        if changed == before {
+            continue;
+        }
+
+        let mut warning = format!(
+            "{} changed during the task, and is put back",
+            path.display()
+        );
+        if let Some(changed) = changed {
+            let hash = samrun_core::identity::short(blake3::hash(&changed));
+            let name = format!(
+                "plans/{hash}-{}",
+                path.file_name().unwrap_or_default().display()
+            );
+            folder.write(&name, &changed)?;
+            warning += &format!("; that version is {}", folder.dir.join(name).display());
+        }
+        match before {
+            Some(bytes) => write(&path, &bytes)?,
+            None => fs::remove_file(&path).cannot("remove", &path)?,
+        }
+        warnings.push(warning);
+    }
+    folder.remove(COPY)?;
+    Ok(warnings)
+}
+
+/// Writes through a symbolic link, which stays one.
+fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    durable::write(path.canonicalize().as_deref().unwrap_or(path), bytes)
+}
+
+fn mark_complete(task: &Task, started: &str) -> Result<()> {
+    match task.completion(started, &now())? {
+        Some((path, bytes)) => write(&path, &bytes),
+        None => Ok(()),
+    }
+}
+
+impl Pipeline<'_, '_> {
+    pub(super) fn plan_is_inside(&self) -> bool {
+        let repo = &self.recovery.home.repo;
+        let path = self.options.plan.as_ref().map(|plan| &plan.path);
+        path.is_some_and(|path| path.starts_with(&repo.top) && !path.starts_with(&repo.git_dir))
+    }
+
+    /// Those in the repository, from its top.
+    pub(in crate::pipeline) fn plan_files(&self) -> Vec<PathBuf> {
+        let files = self.options.plan.iter().flat_map(|plan| &plan.files);
+        let inside = files.filter_map(|file| file.strip_prefix(&self.recovery.home.repo.top).ok());
+        inside.map(Path::to_owned).collect()
+    }
+
+    pub(in crate::pipeline) fn plan_before_attempt(&self) -> Result<Option<Before>> {
+        let Some(plan) = &self.options.plan else {
+            return Ok(None);
+        };
+        Ok(Some(Before {
+            plan: samrun_plan::read(&plan.path)?,
+            started: now(),
+        }))
+    }
+
+    pub(in crate::pipeline) fn copy_outside_plan(&self) -> Result<()> {
+        let Some(plan) = self
+            .options
+            .plan
+            .as_ref()
+            .filter(|_| !self.plan_is_inside())
+        else {
+            return Ok(());
+        };
+        let files = plan.files.iter().map(|it| (it.clone(), fs::read(it).ok()));
+        let copy = Copy {
+            files: files.collect(),
+        };
+        self.recovery.home.folder.write_json(COPY, &copy)
+    }
+
+    pub(in crate::pipeline) fn put_outside_plan_back(&mut self) -> Result<()> {
+        if self.options.plan.is_none() || self.plan_is_inside() {
+            return Ok(());
+        }
+        self.tell(put_back(&self.recovery)?)
+    }
+
+    /// Marks the task as complete, unless the attempt did nothing or changed what the plan asks for.
+    pub(in crate::pipeline) fn record_in_plan(
+        &mut self,
+        work: &Work,
+        before: &Before,
+        ran: &Ran,
+        output: &Excerpt,
+    ) -> Result<Option<AttemptFailure>> {
+        let id = work.task().id.as_str();
+        let read = samrun_plan::read(&before.plan.path).map_err(|error| error.to_string());
+        let checked = read.and_then(|now| before.plan.weakened_in(&now, id).map_or(Ok(now), Err));
+        let plan = match checked {
+            Ok(plan) => plan,
+            Err(how) => {
+                let what = format!("may not change its plan, but {how}");
+                let code = Classified::as_code(GATE_FAILED);
+                return Ok(Some(self.attempt_failure(work, code, &what, output)));
+            }
+        };
+        let (Some(old), Some(task)) = (before.plan.task(id), plan.task(id)) else {
+            return Ok(None);
+        };
+
+        let has_other_evidence = task.is_checkpoint
+            || task.is_bookend
+            || !task.verify.is_empty()
+            || without_progress(&task.text) != without_progress(&old.text)
+            || self.options.approvals.iter().any(|it| it == id);
+        let own_files = self.plan_files();
+        let is_plans = |path: &Path| own_files.iter().any(|own| own == path);
+        if !has_other_evidence && self.changed_work(is_plans)?.is_none() {
+            let code = self.classify_empty(Some(ran), EMPTY_GENERATION)?;
+            let what = "exited 0 and changed nothing, and has no check to show that it is done";
+            return Ok(Some(self.attempt_failure(work, code, what, output)));
+        }
+
+        if self.plan_is_inside() {
+            mark_complete(task, &before.started)?;
+        }
+        Ok(None)
+    }
+
+    /// Marks each task whose commit is on HEAD.
+    pub(super) fn record_in_outside_plan(&self, queue: &[Work]) -> Result<()> {
+        let Some(plan) = self
+            .options
+            .plan
+            .as_ref()
+            .filter(|_| !self.plan_is_inside())
+        else {
+            return Ok(());
+        };
+
+        for (work, known) in queue.iter().zip(&plan.tasks) {
+            if !known.is_finished() && self.commit_of(work).is_some() {
+                // Each mark moves the places of the next.
+                let fresh = samrun_plan::read(&plan.path)?;
+                if let Some(task) = fresh.task(&known.id) {
+                    mark_complete(task, &now())?;
+                }
+            }
+        }
+        Ok(())
+    }
+}

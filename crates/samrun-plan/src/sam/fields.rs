@@ -1,0 +1,139 @@
+//! A task's fields in Markdown, such as `**Status**: NOT STARTED`. In text that was copied from a
+//! rendered page they have lost their stars, and share one line.
+
+use super::outline::Fences;
+use super::values;
+use crate::document::{Document, Edit};
+use crate::model::Task;
+use crate::progress::{COMPLETED, STARTED};
+use std::ops::Range;
+
+pub(super) struct Field<'a> {
+    /// In lower case.
+    name: String,
+    /// As written, with its stars and its colon.
+    label: &'a str,
+    pub value: &'a str,
+    pub range: Range<usize>,
+    is_alone: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Fields<'a>(Vec<Field<'a>>);
+
+impl<'a> Fields<'a> {
+    pub fn find(document: &'a Document, part: Range<usize>) -> Self {
+        let mut fields = Vec::new();
+        let mut fences = Fences::default();
+        let mut start = part.start;
+        for line in document.text[part].split('\n') {
+            if !fences.holds(line) {
+                fields.extend(in_line(line, start));
+            }
+            start += line.len() + 1;
+        }
+        Self(fields)
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Field<'a>> {
+        self.0.iter().find(|field| field.name == name)
+    }
+
+    /// Whether they are a task's, and not those of a section that only speaks of one.
+    pub fn define_a_task(&self) -> bool {
+        self.get("status").is_some() || self.dependencies().is_some()
+    }
+
+    fn dependencies(&self) -> Option<&Field<'a>> {
+        let names = ["dependencies", "depends on", "blocked by"];
+        names.into_iter().find_map(|name| self.get(name))
+    }
+
+    /// Reads what decides when a task runs.
+    pub fn add_order(&self, task: &mut Task) {
+        if let Some(field) = self.dependencies() {
+            task.after = values::dependencies(field.value);
+        }
+        let priority = self.get("priority").map(|field| field.value);
+        task.priority = task.priority.or(priority.and_then(values::priority));
+        task.is_complex |= (self.get("complexity")).is_some_and(|it| values::is_high(it.value));
+    }
+
+    /// The edits that set the status and the times, in the style of the status field.
+    pub fn completion(&self, document: &Document) -> Vec<Edit> {
+        let Some(status) = self.get("status") else {
+            return Vec::new();
+        };
+        let set = |field: &Field, value: &str| Edit {
+            range: field.range.clone(),
+            text: match field.value.is_empty() {
+                true => format!(" {value}"),
+                false => value.to_owned(),
+            },
+        };
+
+        let has_emoji = status.value.starts_with(|first: char| !first.is_ascii());
+        let mut edits = vec![set(
+            status,
+            if has_emoji {
+                "✅ COMPLETE"
+            } else {
+                "COMPLETE"
+            },
+        )];
+
+        let line = document.line_around(status.range.start);
+        let bullet = document.text[line.clone()].split(status.label).next();
+        let mut added = String::new();
+        for (name, time) in [("Started", STARTED), ("Completed", COMPLETED)] {
+            match self.get(&name.to_lowercase()) {
+                Some(field) if name == "Started" && field.value.contains(char::is_numeric) => {}
+                Some(field) => edits.push(set(field, time)),
+                None if status.is_alone => {
+                    let label = regex!("(?i)status").replace(status.label, name);
+                    added += &format!("\n{}{label} {time}", bullet.unwrap_or_default());
+                }
+                None => {}
+            }
+        }
+        edits.push(Edit::insert(line.end, added));
+        edits
+    }
+}
+
+/// The fields of a line that starts with one. `start` is the line's offset.
+fn in_line(line: &str, start: usize) -> Vec<Field<'_>> {
+    let labels = regex!(
+        r"(?x) \*\*([A-Za-z\x20]{1,30}) (?: \*\*: | :\*\* )
+          | \b(Status|Dependencies|Depends\x20[Oo]n|Priority|Complexity|Agent|Started|Completed):"
+    );
+    let found: Vec<_> = labels.captures_iter(line).collect();
+    let whole = |at: usize| found.get(at).and_then(|label| label.get(0));
+    let Some(first) = whole(0) else {
+        return Vec::new();
+    };
+    let is_bold = first.as_str().starts_with('*');
+    let lead = line[..first.start()].trim();
+    if !(lead.is_empty() || is_bold && ["-", "*", "+"].contains(&lead)) {
+        return Vec::new();
+    }
+
+    let mut fields = Vec::new();
+    for (at, captures) in found.iter().enumerate() {
+        let label = whole(at).expect("it matched");
+        let name = captures.get(1).or(captures.get(2)).expect("one matched");
+        let end = whole(at + 1).map_or(line.len(), |next| next.start());
+
+        let padded = line[label.end()..end].trim_end_matches([' ', '\t', '|', '\\', '·']);
+        let value = padded.trim_start();
+        let value_end = start + label.end() + padded.len();
+        fields.push(Field {
+            name: name.as_str().to_lowercase(),
+            label: label.as_str(),
+            value,
+            range: value_end - value.len()..value_end,
+            is_alone: found.len() == 1,
+        });
+    }
+    fields
+}

@@ -1,0 +1,206 @@
+//! SAM's plans: YAML or Markdown, as one file or as a folder with a file for each task.
+
+mod fields;
+mod markdown;
+mod outline;
+mod record;
+mod values;
+
+use crate::document::Document;
+use crate::model::{Autonomy, Plan, Task, commit_type};
+use crate::yaml::{self, Node};
+use crate::{file_name, has_extension, is_yaml, list};
+use samrun_core::Result;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// The plan's keys that every task is told.
+const SHARED_KEYS: [&str; 10] = [
+    "feature",
+    "goal",
+    "description",
+    "context",
+    "context-manifest",
+    "constraints",
+    "acceptance-criteria",
+    "architecture",
+    "feature-context",
+    "codebase-patterns",
+];
+
+/// What a task says of itself in its frontmatter or its bold fields.
+#[derive(Debug, Default)]
+pub struct TaskFields {
+    pub after: Vec<String>,
+    pub priority: Option<u32>,
+    pub is_complex: bool,
+}
+
+/// Reads the fields of one task that has a file to itself.
+pub fn task_fields(path: &Path, text: &str) -> Result<TaskFields> {
+    let document = Document::new(path, text.to_owned());
+    let mut task = Task::default();
+    let mut body = 0;
+    if let Some((inside, end)) = document.frontmatter() {
+        record::add_order(&document, &yaml::parse(&document, inside)?, &mut task)?;
+        body = end;
+    }
+    if task.after.is_empty() {
+        fields::Fields::find(&document, body..text.len()).add_order(&mut task);
+    }
+
+    Ok(TaskFields {
+        after: task.after,
+        priority: task.priority,
+        is_complex: task.is_complex,
+    })
+}
+
+/// Gathers one plan from its files.
+struct Reader<'a> {
+    plan: &'a mut Plan,
+    context: String,
+}
+
+pub(crate) fn read_file(document: &Document, plan: &mut Plan) -> Result<()> {
+    let mut reader = Reader::new(plan);
+    reader.read(document)?;
+    reader.finish();
+    Ok(())
+}
+
+pub(crate) fn read_folder(folder: &Path, entries: &[PathBuf], plan: &mut Plan) -> Result<()> {
+    let mut paths = entries.to_vec();
+    if folder.join("tasks").is_dir() {
+        paths.extend(list(&folder.join("tasks"))?);
+    }
+    paths.retain(|path| !path.is_dir() && (is_yaml(path) || has_extension(path, &["md"])));
+
+    let mut reader = Reader::new(plan);
+    for path in paths {
+        // The plan's own file may have listed it.
+        if !reader.plan.files.contains(&path) {
+            reader.read_member(&path)?;
+        }
+    }
+    reader.finish();
+    Ok(())
+}
+
+impl<'a> Reader<'a> {
+    fn new(plan: &'a mut Plan) -> Self {
+        Self {
+            plan,
+            context: String::new(),
+        }
+    }
+
+    fn read_member(&mut self, path: &Path) -> Result<()> {
+        let document = Document::read(path)?;
+        let known = self.plan.tasks.len();
+        self.read(&document)?;
+
+        let has_task_name = regex!(r"(?i)^(?:task-)?t?[0-9]").is_match(&file_name(path));
+        let is_result = regex!(r"^T0-baseline").is_match(&file_name(path));
+        if has_task_name && !is_result && self.plan.tasks.len() == known {
+            let error = document.error(0, "this file is named as a task, but holds none");
+            return Err(error.hint("give it `task: ID`, or move it out of the plan's folder"));
+        }
+        Ok(())
+    }
+
+    fn read(&mut self, document: &Document) -> Result<()> {
+        self.plan.files.push(document.path.clone());
+        if !is_yaml(&document.path) {
+            return markdown::read(document, self);
+        }
+
+        let root = yaml::parse(document, 0..document.text.len())?;
+        if record::is_task(&root) {
+            self.plan.tasks.push(record::task(document, &root, 0)?);
+            return Ok(());
+        }
+        let listed = self.read_header(document, &root)?;
+        self.plan.tasks.extend(listed);
+
+        for name in root.get("task-files").map_or(&[][..], Node::items) {
+            let path = document
+                .path
+                .with_file_name(name.text().unwrap_or_default());
+            if !path.is_file() {
+                return Err(document.error(name.range.start, "this task's file is missing"));
+            }
+            if !self.plan.files.contains(&path) {
+                self.read_member(&path)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes in the plan's own keys, and returns the tasks that it lists.
+    fn read_header(&mut self, document: &Document, header: &Node) -> Result<Vec<Task>> {
+        for name in SHARED_KEYS {
+            if let Some(entry) = header.entry(name) {
+                self.context += &record::as_section(document, entry);
+            }
+        }
+
+        if let Some(state) = header.get("state")
+            && state.text() == Some("drafting")
+        {
+            let error = document.error(state.range.start, "the plan is still a draft");
+            self.plan.not_ready = Some(error.hint("set `state: ready` when it is"));
+        }
+        if let Some(autonomy) = header.get("autonomy") {
+            self.plan.autonomy = match autonomy.text().map(|it| it.replace('-', "_")).as_deref() {
+                None | Some("full_auto") => Autonomy::Full,
+                Some("checkpoint") => Autonomy::PerWave,
+                Some("per_task") => Autonomy::PerTask,
+                Some(other) => {
+                    let message = format!("unknown autonomy `{other}`");
+                    let error = document.error(autonomy.range.start, message);
+                    return Err(error.hint("use full_auto, checkpoint or per_task"));
+                }
+            };
+        }
+
+        for key in ["acceptance-criteria-structured", "acceptance-criteria"] {
+            for criterion in header.get(key).map_or(&[][..], Node::items) {
+                self.add_criterion(criterion);
+            }
+        }
+
+        let listed = header.get("tasks").map_or(&[][..], Node::items);
+        let tasks = listed.iter().enumerate();
+        tasks
+            .map(|(index, node)| record::task(document, node, index))
+            .collect()
+    }
+
+    fn add_criterion(&mut self, criterion: &Node) {
+        let command = criterion.text_of("check-command").unwrap_or_default();
+        match criterion.text_of("expected-final") {
+            _ if command.is_empty() => {}
+            Some("any") => {}
+            Some("fail") => self.plan.checks.push(format!("! ({command}\n)")),
+            _ => self.plan.checks.push(command.to_owned()),
+        }
+    }
+
+    fn finish(self) {
+        let context: Arc<str> = self.context.trim().into();
+        for task in &mut self.plan.tasks {
+            task.context = context.clone();
+            if values::is_put_off(&task.title) {
+                task.status = crate::Status::Finished;
+            }
+
+            let (kind, id, title) = (commit_type(&task.title), &task.id, &task.title);
+            let title = title.split_whitespace().collect::<Vec<_>>().join(" ");
+            task.message = match title.is_empty() {
+                true => format!("{kind}(task): {id}"),
+                false => format!("{kind}(task): {id} — {title}"),
+            };
+        }
+    }
+}
