@@ -53,7 +53,10 @@ pub fn read(path: &Path) -> Result<Plan> {
 
     if path.is_dir() {
         let files = list(path)?;
-        if files.iter().any(|file| gsd::has_plan_name(file)) {
+        let is_gsd = |file: &PathBuf| {
+            gsd::has_plan_name(file) && Document::read(file).map_or(true, |it| gsd::is_plan(&it))
+        };
+        if files.iter().any(is_gsd) {
             gsd::read_folder(&files, &mut plan)?;
         } else {
             sam::read_folder(path, &files, &mut plan)?;

@@ -188,6 +188,12 @@ fn what_cannot_be_read_is_refused_at_its_line() {
 }
 
 #[test]
+fn a_gsd_plan_may_have_headings_in_place_of_tags() {
+    let plan = from_text("7-PLAN.md", "### Task 1: Greet\n\n### Task 2: Part\n").unwrap();
+    assert_eq!(listing(&plan), "7.1< 0+0; 7.2<7.1 0+0");
+}
+
+#[test]
 fn a_range_of_dependencies_names_each_task_in_it() {
     for written in ["T1-T3", "Tasks 1 through 3", "T1–T3 (all)", "T1, T2 and T3"] {
         let text = format!(

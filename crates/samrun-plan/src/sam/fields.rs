@@ -16,6 +16,8 @@ pub(super) struct Field<'a> {
     pub value: &'a str,
     pub range: Range<usize>,
     is_alone: bool,
+    /// The list under a label that has no value on its line.
+    items: Vec<&'a str>,
 }
 
 #[derive(Default)]
@@ -23,12 +25,21 @@ pub(super) struct Fields<'a>(Vec<Field<'a>>);
 
 impl<'a> Fields<'a> {
     pub fn find(document: &'a Document, part: Range<usize>) -> Self {
-        let mut fields = Vec::new();
+        let mut fields: Vec<Field> = Vec::new();
+        let mut is_in_list = false;
         let mut fences = Fences::default();
         let mut start = part.start;
         for line in document.text[part].split('\n') {
             if !fences.holds(line) {
-                fields.extend(in_line(line, start));
+                let found = in_line(line, start);
+                let item = line.trim_start().strip_prefix(['-', '*']);
+                let item = item.filter(|item| item.starts_with(' '));
+                match (found.last(), item, fields.last_mut()) {
+                    (Some(last), ..) => is_in_list = last.value.is_empty(),
+                    (None, Some(item), Some(field)) if is_in_list => field.items.push(item),
+                    _ => is_in_list &= line.trim().is_empty(),
+                }
+                fields.extend(found);
             }
             start += line.len() + 1;
         }
@@ -53,6 +64,10 @@ impl<'a> Fields<'a> {
     pub fn add_order(&self, task: &mut Task) {
         if let Some(field) = self.dependencies() {
             task.after = values::dependencies(field.value);
+            for item in &field.items {
+                let (ids, _remark) = item.split_once(": ").unwrap_or((item, ""));
+                task.after.extend(values::dependencies(ids));
+            }
         }
         let priority = self.get("priority").map(|field| field.value);
         task.priority = task.priority.or(priority.and_then(values::priority));
@@ -133,6 +148,7 @@ fn in_line(line: &str, start: usize) -> Vec<Field<'_>> {
             value,
             range: value_end - value.len()..value_end,
             is_alone: found.len() == 1,
+            items: Vec::new(),
         });
     }
     fields

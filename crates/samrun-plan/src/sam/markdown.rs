@@ -42,8 +42,11 @@ pub(super) fn read(document: &Document, reader: &mut Reader) -> Result<()> {
     }
 
     let mut outline = Outline::of(document, body)?;
+    let is_file_of_a_task = reader.is_folder && first_block.is_some();
     outline.blocks.splice(..0, first_block);
-    let sections = sections(document, &outline, &listed)?;
+    let mut sections = sections(document, &outline, &listed)?;
+    // Such a file may quote the section of another task, which has a file of its own.
+    sections.retain(|section| section.record.is_some() || !is_file_of_a_task);
 
     // A follow-up is one listed task, and the body is all about it.
     if let ([], [task]) = (&sections[..], &mut listed[..]) {

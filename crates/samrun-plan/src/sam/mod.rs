@@ -60,6 +60,7 @@ pub fn task_fields(path: &Path, text: &str) -> Result<TaskFields> {
 struct Reader<'a> {
     plan: &'a mut Plan,
     context: String,
+    is_folder: bool,
 }
 
 pub(crate) fn read_file(document: &Document, plan: &mut Plan) -> Result<()> {
@@ -90,8 +91,9 @@ pub(crate) fn read_folder(folder: &Path, entries: &[PathBuf], plan: &mut Plan) -
 impl<'a> Reader<'a> {
     fn new(plan: &'a mut Plan) -> Self {
         Self {
-            plan,
             context: String::new(),
+            is_folder: plan.path.is_dir(),
+            plan,
         }
     }
 

@@ -59,7 +59,9 @@ impl Fences {
         let mark = line.chars().next().unwrap_or(' ');
         let rest = line.trim_start_matches(mark);
         let length = line.len() - rest.len();
-        let is_fence = matches!(mark, '`' | '~') && length >= 3 && !rest.contains('`');
+        // Prose about fences may be wrapped so that a line starts with one.
+        let is_prose = rest.contains('`') || rest.starts_with([')', ',', '.']);
+        let is_fence = matches!(mark, '`' | '~') && length >= 3 && !is_prose;
 
         match self.open {
             None if is_fence => self.open = Some((mark, length)),

@@ -27,6 +27,7 @@ const COPY: &str = "plans/outside.json";
 /// The files of a plan outside the repository, with `None` for one that is not there.
 #[derive(Serialize, Deserialize)]
 struct Copy {
+    key: String,
     files: Vec<(PathBuf, Option<Vec<u8>>)>,
 }
 
@@ -43,7 +44,7 @@ pub fn settle(recovery: &Service, key: &str) -> Result<Vec<String>> {
     let Some(open) = open.filter(|open| open.pipeline.as_deref() == Some(key)) else {
         return Ok(Vec::new());
     };
-    let mut warnings = put_back(recovery)?;
+    let mut warnings = put_back(recovery, key)?;
 
     if open.unfinished_rollback().is_none() {
         let lead = "all that followed the last finished task is saved and cleared away";
@@ -58,9 +59,12 @@ pub fn settle(recovery: &Service, key: &str) -> Result<Vec<String>> {
 }
 
 /// Returns an outside plan to how it was before the attempt, and saves what that replaces.
-fn put_back(recovery: &Service) -> Result<Vec<String>> {
+fn put_back(recovery: &Service, key: &str) -> Result<Vec<String>> {
     let folder = &recovery.home.folder;
-    let Some(copy) = folder.read_json::<Copy>(COPY)? else {
+    let Some(copy) = folder
+        .read_json::<Copy>(COPY)?
+        .filter(|copy| copy.key == key)
+    else {
         return Ok(Vec::new());
     };
 
@@ -141,6 +145,7 @@ impl Pipeline<'_, '_> {
         };
         let files = plan.files.iter().map(|it| (it.clone(), fs::read(it).ok()));
         let copy = Copy {
+            key: self.key.clone(),
             files: files.collect(),
         };
         self.recovery.home.folder.write_json(COPY, &copy)
@@ -150,7 +155,7 @@ impl Pipeline<'_, '_> {
         if self.options.plan.is_none() || self.plan_is_inside() {
             return Ok(());
         }
-        self.tell(put_back(&self.recovery)?)
+        self.tell(put_back(&self.recovery, &self.key)?)
     }
 
     /// Marks the task as complete, unless the attempt did nothing or changed what the plan asks for.

@@ -79,7 +79,7 @@ fn an_argument_replaces_the_permission_that_it_names() {
 fn a_retry_is_told_why_and_a_person_sees_no_json() {
     let repo = with_prompt("agent = 'claude'", "prompt = 'Try $SAMRUN_ATTEMPT.'");
     let script = r#"echo '{"type":"assistant","message":{"content":[{"text":"Reading it."}]}}'
-        [ $SAMRUN_ATTEMPT = 1 ] || { echo x > x.md; exit; }
+        [ $SAMRUN_ATTEMPT = 1 ] || { echo x > x.md; echo '{"is_error":false,"type":"result"}'; exit; }
         echo '{"is_error":true,"result":"API Error: 529 Overloaded","type":"result"}'; exit 1"#;
     let applied = repo
         .install("claude", script)
@@ -242,7 +242,7 @@ fn the_template_runs_anew_for_each_request() {
     root.install(
         "claude",
         r#"echo $SAMRUN_STAGE >> "$HOME/calls"
-        [ $SAMRUN_STAGE != S1 ] || cp "$SAMRUN_INPUTS/request.md" seen.md
+        [ $SAMRUN_STAGE != S5 ] || cp "$SAMRUN_INPUTS/request.md" seen.md
         bash "$OUTSIDE/scripted/agents/scripted.sh""#,
     );
 

@@ -63,7 +63,7 @@ fn the_record_blames_the_task_that_broke_the_check() {
         "work",
         &[
             ("one", ""),
-            ("two", "touch bug"),
+            ("two", "echo x > bug"),
             ("three", ""),
             ("four", ""),
         ],

@@ -121,3 +121,10 @@ fn the_agents_guide_works_as_written() {
         .says("Credit balance is too low")
         .says("completed");
 }
+
+#[test]
+fn the_plans_guide_works_as_written() {
+    follow_guide("docs/plans.md")
+        .says("verify: grep hello greeting.txt")
+        .says("not verified: 1 verification step");
+}

@@ -1,12 +1,14 @@
-//! GSD's `PLAN.md`. Its tags look like XML but hold bare `&&` and `<`, so it is cut as text.
+//! GSD's `PLAN.md`, alone or with the others of its phase.
+
+mod body;
 
 use crate::document::Document;
 use crate::model::{Plan, Status, Task, commit_type};
 use crate::order::numbers;
 use crate::progress::{COMPLETED, Progress};
 use crate::{file_name, list, yaml};
+use body::{add_verification, child, context, in_elements, task_elements, under_headings};
 use samrun_core::Result;
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -27,7 +29,9 @@ pub(crate) fn has_plan_name(path: &Path) -> bool {
 }
 
 pub(crate) fn is_plan(document: &Document) -> bool {
-    regex!(r"(?m)^(?:<objective>|<tasks>|<feature>|<task\s+type=)").is_match(&document.text)
+    let tag = regex!(r"(?m)^(?:<objective>|<tasks>|<feature>|<task\s+(?:type|id)=)");
+    let name = regex!(r"^[0-9].*-PLAN\.md$");
+    tag.is_match(&document.text) || name.is_match(&file_name(&document.path))
 }
 
 pub(crate) fn read_file(document: Document, plan: &mut Plan) -> Result<()> {
@@ -120,14 +124,23 @@ impl File {
         let is_finished = summary.exists() || word("status")? == "superseded";
         let wave = word("wave")?.parse().unwrap_or(1);
 
-        let (shared, closing) = context(&document, &elements);
+        let (found, around) = match elements.is_empty() {
+            true => under_headings(&document)?,
+            false => in_elements(&document, &elements),
+        };
+        let (shared, closing) = context(&around);
         let shared: Arc<str> = shared.into();
         let mut tasks: Vec<Task> = Vec::new();
-        for (index, element) in elements.iter().enumerate() {
+        for (index, task) in found.into_iter().enumerate() {
+            let kind = match task.is_checkpoint {
+                true => "chore",
+                false => commit_type(&task.title),
+            };
             tasks.push(Task {
                 id: format!("{id}.{}", index + 1),
                 file: document.path.clone(),
-                line: document.line_at(element.start),
+                message: format!("{kind}({id}): {}", task.title),
+                progress: Progress::Nowhere,
                 status: match is_finished {
                     true => Status::Finished,
                     false => Status::Open,
@@ -135,14 +148,14 @@ impl File {
                 after: Vec::from_iter(tasks.last().map(|last| last.id.clone())),
                 priority: Some(wave),
                 context: shared.clone(),
-                ..task(&document.text[element.clone()], &id)
+                ..task
             });
         }
 
         let done: String = tasks.iter().map(|it| format!("- {}\n", it.title)).collect();
         let last = tasks.last_mut().expect("there is an element");
         last.context = format!("{shared}\n\n{closing}").into();
-        last.add_steps(child(&shared, "verification").unwrap_or_default());
+        add_verification(last, child(&shared, "verification").unwrap_or_default());
         last.progress = Progress::Summary {
             path: summary,
             text: format!(
@@ -196,113 +209,4 @@ fn field(document: &Document, name: &str) -> Result<Option<yaml::Node>> {
         inside.start + found.start..inside.start + found.end,
     )?;
     Ok(parsed.entries().first().map(|entry| entry.value.clone()))
-}
-
-/// Where each `<task>` stands or, in a plan that has none, each `<feature>`.
-fn task_elements(document: &Document) -> Result<Vec<Range<usize>>> {
-    let tasks =
-        regex!(r"(?m)(?:^|>)[ \t]*(<task(?:\s[^>]*)?>)|(</task>)[ \t]*$|(</task>)\s*</?task");
-    let features = regex!(r"(?m)^[ \t]*(<feature(?:\s[^>]*)?>)|(</feature>)[ \t]*$");
-
-    for tags in [tasks, features] {
-        let mut elements = Vec::new();
-        let mut open = None;
-        let mut from = 0;
-        while let Some(found) = tags.captures_at(&document.text, from) {
-            let tag = found.iter().skip(1).flatten().next().expect("one matched");
-            match (open.take(), tag.as_str().starts_with("</")) {
-                (None, false) => open = Some(tag.start()),
-                (Some(start), true) => elements.push(start..tag.end()),
-                (Some(start), false) => return Err(document.error(start, "this tag is not closed")),
-                (None, true) => return Err(document.error(tag.start(), "this tag closes nothing")),
-            }
-            // The next tag may follow this one's `>`.
-            from = tag.end() - 1;
-        }
-
-        if let Some(start) = open {
-            return Err(document.error(start, "this tag is not closed"));
-        }
-        if !elements.is_empty() {
-            return Ok(elements);
-        }
-    }
-    let error = document.error(0, "the plan has no task");
-    Err(error.hint("put each in a `<task>` within `<tasks>`"))
-}
-
-/// The text around the tasks, and apart from it the `<output>`, which is the last task's job.
-fn context(document: &Document, elements: &[Range<usize>]) -> (String, String) {
-    let mut text = String::new();
-    let mut from = 0;
-    for element in elements {
-        text += &document.text[from..element.start];
-        from = element.end;
-    }
-    text += &document.text[from..];
-
-    // The execution context names GSD's own workflow, which would run and commit every task.
-    let left_out = regex!(
-        r"(?ms)^<execution_context>.*?</execution_context>|^<tasks>\s*</tasks>|^<output>.*?</output>"
-    );
-    let output = regex!(r"(?ms)^<output>.*?</output>").find(&text);
-    let output = output.map_or("", |found| found.as_str()).to_owned();
-    (left_out.replace_all(&text, "").trim().to_owned(), output)
-}
-
-/// The text inside the first element of this name.
-fn child<'a>(text: &'a str, name: &str) -> Option<&'a str> {
-    let (_, rest) = text.split_once(&format!("<{name}>"))?;
-    Some(rest.split_once(&format!("</{name}>"))?.0)
-}
-
-fn task(element: &str, plan_id: &str) -> Task {
-    let kind = regex!(r#"^<task[^>]*\stype\s*=\s*["'](checkpoint[^"']*)"#).captures(element);
-    let name = child(element, "name").unwrap_or_default();
-    let name = name.split_whitespace().collect::<Vec<_>>().join(" ");
-    let title = regex!(r"(?i)^task\s+[\w.-]+\s*[:—–]\s*").replace(&name, "");
-    let title = match (&*title, &kind) {
-        ("", Some(kind)) => kind[1].to_owned(),
-        ("", None) => "Untitled task".to_owned(),
-        _ => title.into_owned(),
-    };
-
-    let mut task = Task {
-        message: format!("{}({plan_id}): {title}", commit_type(&title)),
-        text: element.to_owned(),
-        title,
-        ..Task::default()
-    };
-    if let Some(kind) = kind {
-        task.is_checkpoint = true;
-        task.approval = Some(format!("it is a `{}`", &kind[1]));
-        task.message = format!("chore({plan_id}): {}", task.title);
-        return task;
-    }
-
-    let automated = regex!(r"(?s)<automated>(.*?)</automated>");
-    let verify = child(element, "verify").unwrap_or_default();
-    for found in automated.captures_iter(verify) {
-        add_automated(&mut task, found[1].trim());
-    }
-    task.add_steps(automated.replace_all(verify, "").trim());
-    task
-}
-
-fn add_automated(task: &mut Task, written: &str) {
-    let wrapped = regex!(r"(?s)^(?:<!\[CDATA\[(.*)\]\]>|```\w*\n(.*)```|`([^`]*)`)$");
-    let command = wrapped.replace(written, "$1$2$3");
-    let command = command
-        .replace("&lt;", "<")
-        .replace("&gt;", ">")
-        .replace("&quot;", "\"")
-        .replace("&apos;", "'")
-        .replace("&amp;", "&");
-
-    // GSD's words for a test that does not exist yet.
-    if command.trim().is_empty() || regex!(r"^(?:MISSING|N/A)\b").is_match(&command) {
-        task.unverified += 1;
-    } else {
-        task.add_command(&command);
-    }
 }
