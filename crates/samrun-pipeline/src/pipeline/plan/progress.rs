@@ -117,6 +117,11 @@ impl Pipeline<'_, '_> {
         path.is_some_and(|path| path.starts_with(&repo.top) && !path.starts_with(&repo.git_dir))
     }
 
+    fn outside_plan(&self) -> Option<&Plan> {
+        let plan = self.options.plan.as_deref();
+        plan.filter(|_| !self.plan_is_inside())
+    }
+
     /// Those in the repository, from its top.
     pub(in crate::pipeline) fn plan_files(&self) -> Vec<PathBuf> {
         let files = self.options.plan.iter().flat_map(|plan| &plan.files);
@@ -135,12 +140,7 @@ impl Pipeline<'_, '_> {
     }
 
     pub(in crate::pipeline) fn copy_outside_plan(&self) -> Result<()> {
-        let Some(plan) = self
-            .options
-            .plan
-            .as_ref()
-            .filter(|_| !self.plan_is_inside())
-        else {
+        let Some(plan) = self.outside_plan() else {
             return Ok(());
         };
         let files = plan.files.iter().map(|it| (it.clone(), fs::read(it).ok()));
@@ -152,7 +152,7 @@ impl Pipeline<'_, '_> {
     }
 
     pub(in crate::pipeline) fn put_outside_plan_back(&mut self) -> Result<()> {
-        if self.options.plan.is_none() || self.plan_is_inside() {
+        if self.outside_plan().is_none() {
             return Ok(());
         }
         self.tell(put_back(&self.recovery, &self.key)?)
@@ -202,12 +202,7 @@ impl Pipeline<'_, '_> {
 
     /// Marks each task whose commit is on HEAD.
     pub(super) fn record_in_outside_plan(&self, queue: &[Work]) -> Result<()> {
-        let Some(plan) = self
-            .options
-            .plan
-            .as_ref()
-            .filter(|_| !self.plan_is_inside())
-        else {
+        let Some(plan) = self.outside_plan() else {
             return Ok(());
         };
 
