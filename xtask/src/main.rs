@@ -59,7 +59,7 @@ enum Chore {
     PreCommit,
     /// Resume the gates of an npm project and a cargo project in another clone
     Resume,
-    /// Go back to random points in many random histories
+    /// Run the property tests of every way back and of `exec` on many random cases
     Soak {
         #[arg(default_value_t = 10_000)]
         cases: u32,

@@ -1,13 +1,15 @@
-//! The property test of every way back, with many more cases than CI has time for.
+//! The property tests of every way back and of `exec`, with many more cases than CI has time for.
 
 use crate::project;
 use anyhow::Result;
 
-const TEST: &str = "every_way_back_is_exact_and_loses_nothing";
+const TESTS: [&str; 2] = [
+    "every_way_back_is_exact_and_loses_nothing",
+    "exec_never_differs_from_the_bare_command",
+];
 
 pub fn run(cases: u32) -> Result<()> {
     let mut cargo = project::cargo();
-    cargo.args(["test", "--release", "--test", "cli", TEST]);
-    cargo.args(["--", "--nocapture"]);
-    project::run(cargo.env("SAMRUN_CASES", cases.to_string()))
+    cargo.args(["test", "--release", "--test", "cli", "--", "--nocapture"]);
+    project::run(cargo.args(TESTS).env("SAMRUN_CASES", cases.to_string()))
 }

@@ -18,4 +18,5 @@ mod readme;
 mod recovery;
 mod runner;
 mod secrets;
+mod twin;
 mod variants;

@@ -1,0 +1,109 @@
+//! Random commands in a changing world: `exec` leaves what the bare command leaves in a twin, and
+//! resumes whenever nothing that the command can reach has changed.
+//!
+//! A case is one change to the world and one run of each. `SAMRUN_CASES` sets their number, and
+//! `SAMRUN_SEED` the first command's seed.
+
+#![cfg(target_os = "linux")]
+
+mod scripts;
+mod world;
+
+use crate::common::{Ran, Sandbox};
+use fastrand::Rng;
+use scripts::Script;
+use world::World;
+
+const DEFAULT_CASES: u64 = 240;
+const CASES_PER_COMMAND: u64 = 6;
+
+const START: &str = "
+    git init -q; mkdir -p _build d/e ../shared; echo '*.log' > .gitignore
+    for file in a b d/a d/e/a ../shared/a; do echo echo t0 > $file; done";
+
+#[derive(Debug, Default)]
+struct Counts {
+    ran: u64,
+    resumed: u64,
+    /// Of those resumed.
+    had_to_resume: u64,
+    restored: u64,
+}
+
+fn number_from(variable: &str, default: u64) -> u64 {
+    std::env::var(variable).map_or(default, |text| text.parse().expect(variable))
+}
+
+#[test]
+fn exec_never_differs_from_the_bare_command() {
+    let first = number_from("SAMRUN_SEED", 0);
+    let commands = number_from("SAMRUN_CASES", DEFAULT_CASES).div_ceil(CASES_PER_COMMAND);
+
+    let mut counts = Counts::default();
+    for seed in first..first + commands {
+        try_command(seed, &mut counts);
+    }
+    println!("{counts:?}");
+    assert!(counts.had_to_resume > 0 && counts.restored > 0);
+}
+
+fn try_command(seed: u64, counts: &mut Counts) {
+    let mut random = Rng::with_seed(seed);
+    let command = scripts::command(&mut random);
+    let (repo, twin) = (Sandbox::new(), Sandbox::new());
+    repo.sh(START);
+    twin.sh(START);
+
+    let mut history = format!("seed {seed}, the command:\n{}", command.text);
+    let mut earlier_worlds: Vec<World> = Vec::new();
+    let mut must_resume_on = Vec::new();
+    for case in 0..CASES_PER_COMMAND {
+        history += &format!("-- before run {case}:\n");
+        if case > 0 && random.u8(..3) > 0 {
+            let earlier = random.usize(..earlier_worlds.len());
+            history += &format!("# back to the files before run {earlier}\n");
+            earlier_worlds[earlier].write(&repo);
+            earlier_worlds[earlier].write(&twin);
+        }
+        let count = random.usize(..if case == 0 { 6 } else { 3 });
+        let changes = scripts::changes(&mut random, count);
+        history += &changes;
+        sh(&repo, &changes);
+        sh(&twin, &changes);
+
+        let before = World::read(&twin);
+        let (status, is_resumed) = compare(&command, &repo, &twin, &history);
+        let after = World::read(&twin);
+
+        let reachable = before.reachable_by(&command.named);
+        let must_resume = must_resume_on.contains(&reachable);
+        assert!(is_resumed || !must_resume, "it ran again: {history}");
+        if status == 0 && before.can_be_restored_to(&after) {
+            must_resume_on.push(reachable);
+        }
+
+        counts.ran += u64::from(!is_resumed);
+        counts.resumed += u64::from(is_resumed);
+        counts.had_to_resume += u64::from(must_resume);
+        counts.restored += u64::from(is_resumed && before != after);
+        earlier_worlds.push(before);
+    }
+}
+
+/// Runs the command both ways. Returns its status, and whether `exec` resumed it.
+fn compare(command: &Script, repo: &Sandbox, twin: &Sandbox, history: &str) -> (i32, bool) {
+    let bare = sh(twin, &command.text);
+    let ran = repo.run(&["exec", "--name", "it", "--", "sh", "-c", &command.text]);
+    let context = format!("{history}-- exec printed:\n{}", ran.stderr);
+
+    assert_eq!(ran.status, bare.status, "{context}");
+    assert_eq!(ran.stdout, bare.stdout, "{context}");
+    assert!(ran.stderr.contains(&bare.stderr), "{context}");
+    assert_eq!(World::read(repo), World::read(twin), "{context}");
+    (bare.status, ran.stderr.contains("samrun: resumed"))
+}
+
+fn sh(sandbox: &Sandbox, script: &str) -> Ran {
+    let output = sandbox.command("sh").args(["-c", script]).output();
+    output.unwrap().into()
+}
