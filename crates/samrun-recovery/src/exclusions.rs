@@ -96,7 +96,7 @@ pub(crate) fn copied(
 }
 
 /// `None` if the file is missing or broken. Whoever reads the other keys reports that.
-fn configured(repo: &Repo) -> Option<Vec<String>> {
+pub fn configured(repo: &Repo) -> Option<Vec<String>> {
     let text = samrun_sys::durable::read_text(&repo.top.join(CONFIG), DATA_LIMIT).ok()?;
     let config = validate::config(&Source {
         file: CONFIG.to_owned(),

@@ -1,5 +1,7 @@
 //! The files of an open phase, for its bundle. They include the ignored ones: the caller picks.
 
+pub use crate::exclusions::configured as configured_exclusions;
+
 use crate::repo::Repo;
 use crate::state::State;
 use crate::work_tree::{Reach, WorkTree};

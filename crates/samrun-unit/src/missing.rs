@@ -35,6 +35,8 @@ pub struct Missing<'a> {
     /// A verb that git lacks, or a program that an inner shell did not find. Whether the script only
     /// tries it is not known.
     inner: Option<String>,
+    /// An inner script, or a git command, that could not be read.
+    misread: Option<String>,
 }
 
 /// What a script is run for.
@@ -82,7 +84,7 @@ pub fn failure(
     let missing = Missing::of_watched(text, ran, shell, log)?;
     let not_found = match purpose {
         Purpose::Action => missing.needed(),
-        Purpose::Test => missing.any(),
+        Purpose::Test => missing.any().or(missing.misread),
     };
     Ok(not_found.map(|what| format!("failed: {what}")))
 }
@@ -112,6 +114,7 @@ impl<'a> Missing<'a> {
 
         let programs = Script::parse(text).programs();
         let inner = inner_missing(text, &programs, ran, log)?;
+        let misread = inner_misread(&programs, ran, log)?;
 
         let mut unreported = programs;
         unreported.retain(|name| name.contains('/') || WRAPPERS.contains(&name.as_str()));
@@ -126,7 +129,12 @@ impl<'a> Missing<'a> {
                 }
             }
         }
-        Ok(Self { text, names, inner })
+        Ok(Self {
+            text,
+            names,
+            inner,
+            misread,
+        })
     }
 
     /// Says which program was missing, if any was.
@@ -190,6 +198,59 @@ fn inner_missing(
     for word in BTreeSet::from_iter(words) {
         if log.matches(&ran.output, &complaint(word))? {
             return Ok(Some(format!("the command `{word}` was not found")));
+        }
+    }
+    Ok(None)
+}
+
+/// A script in `bash -c` or `eval` that does not parse, or a flag that git does not know. Under `!`
+/// either passes for a test that held.
+fn inner_misread(programs: &BTreeSet<String>, ran: &Ran, log: &Log) -> Result<Option<String>> {
+    static OF_SHELL: LazyLock<Pattern> = LazyLock::new(|| {
+        pattern(
+            r"^\S[^:\n]*: ((-c|eval): line \d+: (syntax error|unexpected EOF)|\d+: Syntax error)",
+        )
+    });
+    static OF_GIT: LazyLock<Pattern> =
+        LazyLock::new(|| pattern(r"^error: unknown (option|switch) .*\nusage: git "));
+
+    let runs = |names: &[&str]| names.iter().any(|name| programs.contains(*name));
+    if runs(&["bash", "eval", "sh"]) && log.matches(&ran.output, &OF_SHELL)? {
+        return Ok(Some("a script inside it had a syntax error".to_owned()));
+    }
+    if runs(&["git"]) && log.matches(&ran.output, &OF_GIT)? {
+        return Ok(Some(
+            "git was given a flag that it does not know".to_owned(),
+        ));
+    }
+    Ok(None)
+}
+
+/// Why a failure is not the one that a step expects: a shell at any depth, as in a hook or under
+/// `make`, said that it could not run its script. A step whose `output` has those words is about that.
+pub fn broken_script(ran: &Ran, output: Option<&Pattern>, log: &Log) -> Result<Option<String>> {
+    const SIGNS: [(&str, &str); 6] = [
+        ("syntax error", r"(?i:syntax error)"),
+        ("unexpected EOF", "unexpected EOF"),
+        ("bad substitution", r".*(?i:bad substitution)"),
+        ("missing `]'", r"\[: missing"),
+        ("not found", r".*: (command )?not found$"),
+        ("No such file", r"\S+\.(ba)?sh: No such file"),
+    ];
+    static PATTERNS: LazyLock<[(&str, Pattern); 6]> = LazyLock::new(|| {
+        let place = r"^\S[^:\n]*: (\S[^:\n]*: )?(line )?\d+: ";
+        SIGNS.map(|(words, sign)| (words, pattern(&format!("{place}{sign}"))))
+    });
+    static OF_MAKE: LazyLock<Pattern> =
+        LazyLock::new(|| pattern(r"^make(\[\d+\])?: \*\*\* .* Error 127$"));
+
+    let named = output.map_or(String::new(), |it| it.0.as_str().to_lowercase());
+    let signs = PATTERNS.iter().map(|(words, sign)| (*words, sign));
+    for (words, sign) in signs.chain([("Error 127", &*OF_MAKE)]) {
+        if !named.contains(&words.to_lowercase()) && log.matches(&ran.output, sign)? {
+            return Ok(Some(format!(
+                "a script could not run as written ({words}), which is no expected failure"
+            )));
         }
     }
     Ok(None)

@@ -16,6 +16,8 @@ use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
 
+/// The most that a mutant reads of its input. `yes` never ends, and a timeout would kill the mutant.
+const INPUT_DRAINED: u64 = 256 << 20;
 /// The variable that holds the [`Settings`].
 pub const SETTINGS: &str = "SAMRUN_SHIM";
 /// Git's own trace, which shows the calls that went round the shim.
@@ -181,7 +183,7 @@ pub fn act() -> io::Result<i32> {
         (Some(mutation), Caller::Site(site)) if mutation.sites.contains(&site) => {
             // A closed pipe would fail the writer, and that is not the command's missing effect.
             if mutation.piped {
-                io::copy(&mut io::stdin(), &mut io::sink())?;
+                io::copy(&mut io::stdin().take(INPUT_DRAINED), &mut io::sink())?;
             }
         }
         _ => run_git(&settings, &mut call)?,

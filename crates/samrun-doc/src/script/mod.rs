@@ -1,5 +1,6 @@
 //! Questions about a script that `bash -e -o pipefail` runs, such as a scenario's check.
 
+mod constant;
 mod ignored;
 mod status;
 

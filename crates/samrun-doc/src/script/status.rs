@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 use std::ops::{BitOr, BitOrAssign};
 
-use super::Script;
+use super::{Script, constant};
 use crate::shell::{AndOr, Block, Item, ItemId, Node, Operator, Pipeline};
 
 const ALWAYS_SUCCEED: [&str; 20] = [
@@ -90,9 +90,14 @@ struct Evaluator<'s> {
 }
 
 pub(super) fn can_fail(script: &Script) -> bool {
+    status_of(script, true).nonzero
+}
+
+/// A strict shell has `-e` and `-o pipefail`.
+fn status_of(script: &Script, is_strict: bool) -> Status {
     let options = Options {
-        errexit: true,
-        pipefail: true,
+        errexit: is_strict,
+        pipefail: is_strict,
         tested: false,
     };
     let lists = script.lexed.lists.iter().enumerate();
@@ -106,9 +111,7 @@ pub(super) fn can_fail(script: &Script) -> bool {
         calls: HashMap::new(),
         depth: 0,
     };
-    evaluator
-        .subshell(|evaluator| evaluator.block(script.block(0)))
-        .nonzero
+    evaluator.subshell(|evaluator| evaluator.block(script.block(0)))
 }
 
 impl Shell {
@@ -217,6 +220,7 @@ impl<'s> Evaluator<'s> {
         let (last, earlier) = pipeline.commands.split_last().expect("it is never empty");
         let mut status = match earlier {
             [] => self.command(last),
+            _ if constant::searches_own_text(self.script, &pipeline.commands) => SUCCESS,
             _ => self.subshell(|this| this.command(last)),
         };
         if self.shell.options.pipefail {
@@ -287,6 +291,10 @@ impl<'s> Evaluator<'s> {
             self.shell.exits |= FAILURE;
         }
 
+        if let Some(answer) = constant::answer(self.script, item) {
+            return Status::new(answer, !answer);
+        }
+
         let words: Vec<String> = self.script.words(item).collect();
         let Some((program, arguments)) = words.split_first() else {
             return self.without_program(id, item);
@@ -304,6 +312,14 @@ impl<'s> Evaluator<'s> {
                 self.shell.returns |= self.shell.status_given(arguments);
                 return NEVER;
             }
+            // An inner shell has no `-e`, so only its last command counts.
+            ("bash" | "sh", [flag, text]) if flag == "-c" => {
+                let inner = Script::parse(text);
+                if inner.is_parsed() {
+                    return status_of(&inner, false);
+                }
+            }
+            ("cd", [folder]) if folder == "." => return SUCCESS,
             ("set", _) => self.shell.set(arguments),
             ("trap", [action, signals @ ..]) if action.ends_with("exit 0") => {
                 let ends = ["EXIT", "ERR", "0"];
@@ -313,7 +329,8 @@ impl<'s> Evaluator<'s> {
         }
 
         let only_prints = ALWAYS_SUCCEED.contains(&program.as_str())
-            || arguments.is_empty() && matches!(program.as_str(), "cat" | "exec" | "wait");
+            || constant::is_filter(program, arguments)
+            || arguments.is_empty() && matches!(program.as_str(), "exec" | "wait");
         if program == "false" {
             FAILURE
         } else if only_prints && !self.reads_file(item) {

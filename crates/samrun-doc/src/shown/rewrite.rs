@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::line::is_ellipsis;
 use super::{Change, Difference};
 use crate::{Document, Format, Problem, asciidoc, is_blank};
 
@@ -66,6 +67,14 @@ fn require_only_output(
     };
     if let Some(line) = (shown.lines.start..=shown.lines.end).find(is_directive) {
         return problem(line, "the output has an AsciiDoc directive");
+    }
+
+    let mut added = difference.changes.iter().flat_map(|change| &change.adds);
+    if added.any(|text| is_ellipsis(text)) {
+        return problem(
+            shown.lines.start,
+            "a printed line of dots would stand for any lines",
+        );
     }
 
     let texts: Vec<&str> = shown.text.lines().collect();

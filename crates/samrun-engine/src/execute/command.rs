@@ -130,6 +130,14 @@ impl Executed {
             }));
         }
 
+        // A step that expects 127 is about a missing program.
+        if status != 0
+            && expected != Exit::Code(127)
+            && let Some(why) = missing::broken_script(&self.ran, command.output.as_ref(), log)?
+        {
+            return Ok(Some(format!("failed: {why}")));
+        }
+
         if let Some(pattern) = &command.output
             && !log.matches(&self.ran.output, pattern)?
         {

@@ -33,6 +33,7 @@ use std::path::{Path, PathBuf};
 pub(crate) enum Reason {
     Ignored,
     IgnoredEarlier,
+    Excluded,
     Filtered,
     EditsHidden,
     Copy,
@@ -43,6 +44,7 @@ impl fmt::Display for Reason {
         f.write_str(match self {
             Self::Ignored => "git ignores it",
             Self::IgnoredEarlier => "git ignored it earlier",
+            Self::Excluded => "`exclude` names it",
             Self::Filtered => "git stores it only through a filter",
             Self::EditsHidden => "git is told to overlook its edits",
             Self::Copy => "a copy of a file that git ignores or filters",

@@ -5,8 +5,9 @@
 
 use super::{Private, Reason};
 use samrun_core::error::Cannot;
+use samrun_core::validate::{PathSet, path_set};
 use samrun_core::{Error, Result};
-use samrun_recovery::export::ignored_paths;
+use samrun_recovery::export::{configured_exclusions, ignored_paths};
 use samrun_recovery::{Call, Repo};
 use samrun_store::as_path;
 use samrun_sys::tree::{Node, Tree};
@@ -29,13 +30,15 @@ pub(super) struct Rules {
     pub tracked: HashMap<PathBuf, Tracked>,
     /// Those that git does not ignore.
     pub untracked: Vec<PathBuf>,
-    /// The ignored files and wholly ignored folders.
+    /// The ignored files and wholly ignored folders, and the untracked files that are excluded.
     pub ignored: BTreeSet<PathBuf>,
     /// Submodules and nested repositories have rules of their own.
     pub nested: Vec<(PathBuf, Rules)>,
     /// The rule files, by their paths in the empty repository.
     files: Vec<Node>,
     ignores_case: bool,
+    /// The `exclude` of `samrun.toml`.
+    excluded: PathSet,
 }
 
 /// An entry of the index.
@@ -98,12 +101,17 @@ impl Rules {
             }
         }
 
+        let excluded = path_set(configured_exclusions(repo).unwrap_or_default())?;
+        let mut ignored: BTreeSet<_> = ignored?.into_iter().collect();
+        ignored.extend(untracked.extract_if(.., |path| excluded.is_match(path)));
+
         let is_on = |value: &String| !["false", "no", "off", "0"].contains(&value.as_str());
         let mut rules = Self {
             repo: repo.clone(),
             tracked,
             untracked,
-            ignored: ignored?.into_iter().collect(),
+            ignored,
+            excluded,
             nested,
             files: Vec::new(),
             ignores_case: settings.get("core.ignorecase").is_some_and(is_on),
@@ -162,6 +170,10 @@ impl Rules {
     pub fn judge(&self, paths: &[&Path]) -> Result<Private> {
         let mut private = Private::new();
         let mut own = paths.to_vec();
+        for path in own.extract_if(.., |path| self.excluded.is_match(path)) {
+            private.insert(path.to_owned(), Reason::Excluded);
+        }
+
         for (top, rules) in &self.nested {
             let inside = own.extract_if(.., |path| path.starts_with(top) && path != top);
             let inside: Vec<_> = inside.flat_map(|path| path.strip_prefix(top)).collect();

@@ -1,7 +1,7 @@
 //! A set of secret values, and the search for them.
 
 use super::remembered::Remembered;
-use super::{Found, replace, url, variable};
+use super::{Found, literal, replace, url, variable};
 use aho_corasick::{AhoCorasick, MatchKind};
 use std::borrow::Cow;
 use std::sync::OnceLock;
@@ -16,7 +16,8 @@ struct Secret {
 pub struct Guard {
     secrets: Vec<Secret>,
     remembered: Remembered,
-    reads_urls: bool,
+    /// It also finds credentials by their form, in URLs, options and headers.
+    knows_forms: bool,
     /// Built on first use, and again after a secret is added.
     searcher: OnceLock<AhoCorasick>,
 }
@@ -26,7 +27,7 @@ impl Guard {
     pub fn of_process() -> Self {
         let mut guard = Self {
             remembered: Remembered::load(),
-            ..Self::for_urls()
+            ..Self::for_any_text()
         };
 
         for (name, value) in std::env::vars_os() {
@@ -37,19 +38,20 @@ impl Guard {
             guard.add_credentials(value);
         }
 
-        for argument in std::env::args_os() {
-            let argument = argument.as_encoded_bytes();
-            if let Some(value) = variable::secret_assigned_by(argument) {
-                guard.declare(None, value);
-            }
+        let arguments = std::env::args_os().map(|argument| argument.into_encoded_bytes());
+        let arguments: Vec<_> = arguments.collect();
+        for value in literal::in_arguments(&arguments) {
+            guard.declare(None, &value);
+        }
+        for argument in &arguments {
             guard.add_credentials(argument);
         }
         guard
     }
 
-    pub fn for_urls() -> Self {
+    pub fn for_any_text() -> Self {
         Self {
-            reads_urls: true,
+            knows_forms: true,
             ..Self::default()
         }
     }
@@ -103,8 +105,9 @@ impl Guard {
 
     pub fn find(&self, bytes: &[u8]) -> Vec<Found> {
         let mut unnamed = self.remembered.find(bytes);
-        if self.reads_urls {
+        if self.knows_forms {
             unnamed.extend(url::credentials(bytes));
+            unnamed.extend(literal::credentials(bytes));
         }
 
         let mut found = self.find_values(bytes);
@@ -142,7 +145,8 @@ impl Guard {
         let values = self.secrets.iter().map(|secret| &secret.bytes);
         let open = values.map(|value| open_start(bytes, value));
         let mut cut = open.fold(at_most.min(self.remembered.open_start(bytes)), usize::min);
-        if self.reads_urls {
+        if self.knows_forms {
+            cut = literal::open_start(&bytes[..cut]);
             cut = url::open_start(&bytes[..cut]);
         }
         if cut == bytes.len() {
@@ -190,7 +194,7 @@ mod tests {
     use super::*;
 
     fn guard(value: &str) -> Guard {
-        let mut guard = Guard::for_urls();
+        let mut guard = Guard::for_any_text();
         guard.declare(Some("TOKEN"), value.as_bytes());
         guard
     }

@@ -2,13 +2,14 @@
 //!
 //! There is one for the whole process, so that no writer can be handed the wrong one, or none. It knows
 //! the values of variables whose names mark them as secrets, those that `secret-env` declares, those that
-//! a command announces with `::add-mask::`, and what a credential in a URL looks like.
+//! a command announces with `::add-mask::`, and what a credential in a URL, an option or a header looks like.
 //!
 //! Mask text before it is quoted, escaped, cut short or made into a file name: each hides a secret from
 //! the search. Masking twice does no harm.
 
 mod announced;
 mod guard;
+mod literal;
 mod remembered;
 mod stream;
 mod url;

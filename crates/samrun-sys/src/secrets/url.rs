@@ -103,7 +103,7 @@ mod tests {
     use super::super::guard::Guard;
 
     fn mask(text: &str) -> String {
-        String::from_utf8_lossy(&Guard::for_urls().mask(text.as_bytes())).into_owned()
+        String::from_utf8_lossy(&Guard::for_any_text().mask(text.as_bytes())).into_owned()
     }
 
     #[test]

@@ -8,9 +8,10 @@ use std::path::Path;
 pub const SHORTEST: usize = 6;
 
 /// These mark a name where they end any of its words, as in `PGPASSWORD`.
-const MARKS: &str = "TOKEN SECRET SECRETS PASSWORD PASSWD PASSPHRASE CREDENTIAL CREDENTIALS APIKEY";
+const MARKS: &str = "TOKEN SECRET SECRETS PASSWORD PASSWD PASSPHRASE CREDENTIAL CREDENTIALS CREDS \
+    APIKEY ACCESSKEY PRIVATEKEY SECRETKEY";
 /// These mark a name as its last word.
-const LAST_MARKS: &str = "KEY PASS PWD PAT AUTH AUTHORIZATION JWT COOKIE WEBHOOK DSN";
+const LAST_MARKS: &str = "KEY PASS PW PWD PAT AUTH AUTHORIZATION JWT COOKIE WEBHOOK DSN";
 /// These mark a name before `KEY`, as in `API_KEY_PROD`.
 const KINDS_OF_KEY: &str = "API ACCESS PRIVATE SIGNING SSH DEPLOY ENCRYPTION";
 /// A name that ends so says something about a secret, and holds none.
@@ -18,6 +19,10 @@ const ABOUT: &str =
     "FILE PATH DIR NAME USER USERNAME TYPE MODE HELPER STORE PROVIDER BACKEND SOURCE";
 /// With one of these before `KEY`, it is a key to look something up by, or one that anybody may have.
 const OPEN_KEYS: &str = "PUBLIC CACHE SORT PRIMARY PARTITION PROJECT ISSUE";
+/// These may follow a marked name, and say what form the secret has or where it is used.
+const QUALIFIERS: &str = "BASE B PEM JSON PROD PRODUCTION STAGING DEV";
+/// These endings mark a name, though neither of their words does.
+const LAST_PAIRS: [&str; 3] = ["WEBHOOK_URL", "AUTH_CONFIG", "CONNECTION_STRING"];
 const SETTINGS: &str = "enabled disabled default required optional always secret password";
 
 pub fn is_secret(name: &str, value: &[u8]) -> bool {
@@ -46,7 +51,10 @@ fn is_among(list: &str, word: &str) -> bool {
 pub fn marks_a_secret(name: &str) -> bool {
     let name = name.to_ascii_uppercase();
     let name = name.trim_end_matches(|ch: char| !ch.is_ascii_alphabetic());
-    let words: Vec<_> = name.split(|ch: char| !ch.is_ascii_alphabetic()).collect();
+    let mut words: Vec<_> = name.split(|ch: char| !ch.is_ascii_alphabetic()).collect();
+    while words.last().is_some_and(|word| is_among(QUALIFIERS, word)) {
+        words.pop();
+    }
     let last = words.last().copied().unwrap_or_default();
 
     let has_key = |kinds| {
@@ -60,11 +68,12 @@ pub fn marks_a_secret(name: &str) -> bool {
     }
     words.iter().any(is_marked)
         || has_key(KINDS_OF_KEY)
+        || LAST_PAIRS.iter().any(|end| words.join("_").ends_with(end))
         || (is_among(LAST_MARKS, last) && !has_key(OPEN_KEYS))
 }
 
 /// Masking a setting, a count, a path or the `postgres` of `POSTGRES_PASSWORD` would only wreck output.
-fn could_be_secret(name: &str, value: &[u8]) -> bool {
+pub fn could_be_secret(name: &str, value: &[u8]) -> bool {
     let text = String::from_utf8_lossy(value);
     let is_count = value.len() < 8 && value.iter().all(u8::is_ascii_digit);
     let is_in_name = name.split('_').any(|word| word.eq_ignore_ascii_case(&text));
@@ -97,7 +106,9 @@ mod tests {
     #[test]
     fn a_name_marks_a_secret_or_does_not() {
         let marked = "GITHUB_TOKEN PGPASSWORD AWS_SECRET_ACCESS_KEY STRIPE_KEY API_KEY_PROD DB_PASS \
-            MYSQL_PWD npm_config__authToken CARGO_REGISTRIES_X_TOKEN TOKEN2 SECRET_KEY_BASE GH_PAT";
+            MYSQL_PWD npm_config__authToken CARGO_REGISTRIES_X_TOKEN TOKEN2 SECRET_KEY_BASE GH_PAT \
+            SLACK_WEBHOOK_URL DOCKER_AUTH_CONFIG AZURE_CONNECTION_STRING ADMIN_PW GPG_KEY_BASE64 \
+            APP_PRIVATEKEY DB_PASS_PROD DEPLOY_CREDS";
         for name in marked.split(' ') {
             assert!(marks_a_secret(name), "{name}");
         }

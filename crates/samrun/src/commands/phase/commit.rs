@@ -67,7 +67,7 @@ impl Commit {
         let request = TaskCommit {
             whole: &[],
             state_file_is_own: false,
-            task: &self.task,
+            task: &samrun_sys::secrets::mask_text(&self.task),
             message: self.message.as_deref(),
             allow_empty: self.allow_empty,
             include_overlap: self.include_overlap,

@@ -47,8 +47,9 @@ impl Begin {
         options.agent_emails.extend(self.agent_email);
 
         let mut service = here.open_locked_with(options)?;
+        let name = samrun_sys::secrets::mask_text(&self.name);
         let new = NewPhase {
-            name: &self.name,
+            name: &name,
             pipeline: None,
             config: Some(config_text(&root)?),
         };

@@ -141,3 +141,48 @@ fn a_document_that_is_too_dense_is_refused() {
     let ran = root.run(&["prove", "--list", "R.md"]).exits(2);
     ran.says("R.md: the document is over the limit");
 }
+
+#[test]
+fn a_broken_inner_script_is_no_expected_failure_and_no_test() {
+    let fails = |script: &str| format!("run = '''{script} '''\nexit = 'nonzero'");
+    let check = |script: &str| format!("run = ':'\n[expect]\ncheck = '''{script} '''");
+    for (scenario, status) in [
+        (fails("bash -c 'if then'"), 1),
+        (fails("sh -c 'if then'"), 1),
+        (fails("eval 'if then'"), 1),
+        (fails("echo 'grpe || exit 1' >s; sh s"), 1),
+        (fails("source ./gone.sh"), 1),
+        (fails("[ 1 = 1"), 1),
+        (fails("git rebase --root --exec 'mke test'"), 1),
+        (check("! bash -c 'if then'"), 1),
+        (check("! git branch --lsit"), 1),
+        (fails("bash -c 'if then'") + "\noutput = 'syntax error'", 0),
+        (fails("bash -c 'echo page: not found; exit 3'"), 0),
+    ] {
+        let root = Sandbox::new();
+        root.scenario("a", format!("[[step]]\n{scenario}"));
+        root.run(&["run"]).exits(status);
+    }
+}
+
+#[test]
+fn endless_input_kills_no_mutant() {
+    let scenario = format!("{PASTE}[expect]\ncheck = 'test -d .git'");
+    let ran = root("yes | git add -p", &scenario).json(&["prove", "--mutate"]);
+    assert_eq!(ran.rows("mutant"), ["3 survived"]);
+}
+
+#[test]
+fn update_makes_no_wildcard_of_printed_dots() {
+    let document = "# A\n\n```console\n$ git -c a.b=... config a.b\nold\n```\n";
+    let root = Sandbox::new();
+    root.write("R.md", document);
+    root.scenario(
+        "a",
+        "confine = false\n[[step]]\ndoc = 'R.md#a'\nshown = true",
+    );
+
+    let ran = root.run(&["prove", "R.md", "--update"]).exits(2);
+    ran.says("line of dots");
+    assert_eq!(root.read("R.md"), document);
+}
