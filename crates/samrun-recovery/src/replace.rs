@@ -92,10 +92,15 @@ impl Replacement {
         let asked: Vec<_> = files.iter().map(|path| (path.as_slice(), false)).collect();
         let ignored = Vec::from_iter(tree.ignored_in(&self.now, &asked)?);
 
+        // What a redo removes, the undo wrote.
         let (point, start) = &self.start;
-        let touched = Vec::from_iter(&differences);
+        let moved_in = match self.cause {
+            Cause::Redo => Vec::new(),
+            _ => moved_in::find(tree, point, start.files(), &Vec::from_iter(&differences))?,
+        };
+
         Ok(Facts {
-            moved_in: moved_in::find(tree, point, start.files(), &touched)?,
+            moved_in,
             left_out: tree.store.busy(&tree.place(), &ignored),
             differences,
             ..Facts::default()

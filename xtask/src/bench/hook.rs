@@ -1,10 +1,25 @@
-//! `samrun hook` on a large repository.
+//! `samrun hook`, `log` and `undo` on a large repository.
 
 use super::{Bench, Contender, large};
 use crate::project;
 use anyhow::{Result, ensure};
 
 const EDIT: &str = "echo edited >> src/7/370/file-18520.txt";
+
+/// A turn's events, as Claude Code sends them. `turn N FILES` makes five points.
+const AGENT: &str = r#"
+event() { echo "{\"hook_event_name\":\"$1\",\"session_id\":\"bench\",\"prompt\":\"Work\",\"tool_name\":\"Bash\"}" | samrun hook; }
+turn() {
+  event UserPromptSubmit
+  for step in 1 2 3; do
+    event PreToolUse
+    for n in $(seq "$2"); do echo edited >> "src/$(($1 / 50))/$1/file-$(($1 * 50 + n)).txt"; done
+    event PostToolUse
+  done
+  event Stop
+}
+"#;
+const TURNS: usize = 600;
 
 pub fn nothing_to_save(bench: &Bench) -> Result<()> {
     let repo = large::make(bench)?;
@@ -36,5 +51,37 @@ pub fn nothing_to_save(bench: &Bench) -> Result<()> {
 
     bench.table.compare(&idle, &status, Some(1.3));
     bench.table.compare(&saving, &status, None);
+    Ok(())
+}
+
+pub fn turns(bench: &Bench) -> Result<()> {
+    let repo = large::make(bench)?;
+    let day = format!("{AGENT} for number in $(seq {TURNS}); do turn $number 1; done");
+    bench.output(&repo, &day)?;
+    bench.output(&repo, "git add -u; sleep 2; git status")?;
+
+    let contender = |name, script| Contender::new(name, &repo, script);
+    let [status, first_log, log, undo] = bench.time([
+        contender("`git status`", "exec git status").after("sleep 1; git status"),
+        contender("The first `log` of 3,000 points", "exec samrun log")
+            .after("rm -f .git/samrun/turn-sizes.json"),
+        contender("`log`, 50,000 files and 3,000 points", "exec samrun log")
+            .after(&format!("{AGENT} turn 0 10")),
+        contender(
+            "`undo` of a turn of ten files",
+            "exec samrun undo 2>/dev/null",
+        ),
+    ])?;
+
+    let listed = bench.output(&repo, "samrun log 2>&1")?;
+    let rounds = bench.rounds as usize + 1;
+    ensure!(
+        listed.lines().count() == TURNS + rounds && listed.matches("(undone)").count() == rounds,
+        "the log does not have each turn, with those of ten files undone:\n{listed}"
+    );
+
+    bench.table.compare(&first_log, &status, None);
+    bench.table.compare(&log, &status, Some(1.0));
+    bench.table.compare(&undo, &status, Some(2.0));
     Ok(())
 }

@@ -20,7 +20,7 @@ use timing::Contender;
 
 type Workload = fn(&Bench) -> Result<()>;
 
-const WORKLOADS: [(&str, Workload); 10] = [
+const WORKLOADS: [(&str, Workload); 11] = [
     ("plans", plans::reading),
     ("scenarios", units::scenarios),
     ("trivial", units::trivial),
@@ -29,6 +29,7 @@ const WORKLOADS: [(&str, Workload); 10] = [
     ("large", large::repository),
     ("exec", exec::resumed),
     ("hook", hook::nothing_to_save),
+    ("turns", hook::turns),
     ("output", large::output),
     ("check", check::document),
 ];

@@ -35,6 +35,8 @@ struct Conversation<'a> {
     commands: Vec<(&'a str, Span<'a>)>,
     /// What the last stop listed as running.
     running: &'a [Task],
+    /// Its position.
+    last_stop: usize,
     reports_beginnings: bool,
     /// From a prompt that nothing has followed.
     unanswered: Option<Span<'a>>,
@@ -145,6 +147,7 @@ impl<'a> Conversation<'a> {
                     self.note_running(running, here, spans);
                 }
                 self.give_up_on_tools(here.start);
+                self.last_stop = here.start;
             }
             _ => {}
         }
@@ -159,7 +162,8 @@ impl<'a> Conversation<'a> {
         spans: &mut Vec<Span<'a>>,
     ) {
         let is_its_beginning = |tool: &Tool| {
-            let is_awaited = tool.span.end == OPEN && tool.subagent == event.subagent.as_deref();
+            let is_awaited = tool.subagent == event.subagent.as_deref()
+                && (tool.span.end == OPEN || tool.span.start > self.last_stop);
             tool.id == id && (id.is_some() || is_awaited)
         };
         let since_previous = Span {

@@ -8,6 +8,7 @@ use crate::agents::program::Program;
 use crate::agents::sandbox::Sandbox;
 use crate::project;
 use anyhow::{Result, bail, ensure};
+use serde_json::json;
 
 /// Stands in for the review of hooks that Codex asks of a person in its interface.
 const CODEX_TRUSTS_HOOKS: &str = "--dangerously-bypass-hook-trust";
@@ -41,7 +42,7 @@ fn take_turn(sandbox: &Sandbox, prompt: &str) -> Result<()> {
     Ok(())
 }
 
-/// Two turns make points. `phase undo` takes back the second, which overwrote `.env` from the shell.
+/// Two turns make points. `undo` takes back the second, which overwrote `.env` from the shell.
 pub fn undo(sandbox: &Sandbox) -> Result<()> {
     let spoiling = vec![
         Step::shell("echo TOKEN=example >.env"),
@@ -66,9 +67,95 @@ pub fn undo(sandbox: &Sandbox) -> Result<()> {
         ],
     )?;
 
-    sandbox.output("echo later >>notes.md && samrun phase undo")?;
+    sandbox.output("echo later >>notes.md && samrun undo")?;
     sandbox.expect("cat .env greeting.txt", "TOKEN=only-copy\nhello\n")?;
     sandbox.expect("xargs <notes.md", "1 2 3 4 5 6 7 8 9 unstaged later\n")
+}
+
+/// A script that waits until the main agent has stopped that often.
+fn await_stops(stops: usize) -> String {
+    format!(
+        "for n in $(seq 200); do
+           test $(samrun phase saved | grep -c turn-end) -ge {stops} && break; sleep 0.5
+         done"
+    )
+}
+
+/// Plays a wanted turn and then these steps, which must spoil `.env` and leave just two turns.
+fn after_a_wanted_turn(sandbox: &Sandbox, steps: Vec<Step>) -> Result<()> {
+    sandbox.model.script(vec![tasks::good_work(), steps]);
+    repository::create(sandbox)?;
+    install(sandbox)?;
+    take_turn(sandbox, "Add a greeting")?;
+
+    // Its input stays open, as a terminal's would, until it has heard of the task's end and stopped.
+    let message = json!({ "type": "user", "message": { "role": "user", "content": "Set it up" } });
+    sandbox.output(&format!(
+        "{{ echo '{message}'; {}; }} | claude -p --permission-mode acceptEdits --allowedTools Bash \
+         --input-format stream-json --output-format stream-json --verbose",
+        await_stops(3)
+    ))?;
+    sandbox.expect("cat .env", "TOKEN=example\n")?;
+    expect_labels(
+        sandbox,
+        &["Set it up", "stop: Started.", "<task-notification>"],
+    )?;
+    sandbox.expect("samrun log | grep -c .", "2\n")
+}
+
+/// One `undo` takes what the agent did before and after its subagent, and what that did.
+pub fn subagent(sandbox: &Sandbox) -> Result<()> {
+    let prompt = "Write the example settings";
+    let steps = vec![
+        Step::shell(&await_stops(2)),
+        Step::shell("echo TOKEN=example >.env"),
+        Step::say("Written."),
+    ];
+    sandbox.model.script_subagent(prompt, steps);
+
+    let input = json!({
+        "description": "Settings", "prompt": prompt, "subagent_type": "general-purpose",
+        "run_in_background": true,
+    });
+    let steps = vec![
+        Step::shell("echo x >before.txt"),
+        Step::Call {
+            tool: "Agent",
+            input,
+        },
+        Step::say("Started."),
+        Step::shell("echo x >after.txt"),
+        Step::say("Done."),
+    ];
+    after_a_wanted_turn(sandbox, steps)?;
+
+    sandbox.output("cat before.txt after.txt; touch mine.txt")?;
+    sandbox.output("samrun undo; test ! -e before.txt; test ! -e after.txt; test -e mine.txt")?;
+    sandbox.expect("cat .env greeting.txt", "TOKEN=only-copy\nhello\n")
+}
+
+/// A command writes after the agent has stopped. `undo` asks, and never takes the turn before.
+pub fn background_command(sandbox: &Sandbox) -> Result<()> {
+    let command = format!("{}; echo TOKEN=example >.env", await_stops(2));
+    let input = json!({ "command": command, "run_in_background": true });
+    let steps = vec![
+        Step::Call {
+            tool: "Bash",
+            input,
+        },
+        Step::say("Started."),
+        Step::say("Done."),
+    ];
+    after_a_wanted_turn(sandbox, steps)?;
+
+    let refused = sandbox.bash("samrun undo")?;
+    let said = String::from_utf8_lossy(&refused.stderr);
+    ensure!(
+        refused.status.code() == Some(3) && said.contains("changed .env"),
+        "undo did not ask about .env: {said}"
+    );
+    sandbox.output("samrun undo --all")?;
+    sandbox.expect("cat .env greeting.txt", "TOKEN=only-copy\nhello\n")
 }
 
 /// Fails unless points are labelled with these words, in this order, whatever lies between them.

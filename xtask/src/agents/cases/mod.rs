@@ -82,6 +82,11 @@ fn of(program: Program) -> Vec<Case> {
     if matches!(program, Program::Claude | Program::Gemini) {
         cases.push(Case::new(program, "confined", plans::confined));
     }
+    if program == Program::Claude {
+        cases.push(Case::new(program, "hooks-subagent", hooks::subagent));
+        let background = hooks::background_command;
+        cases.push(Case::new(program, "hooks-background", background));
+    }
     if program == Program::Aider {
         // The others' own retries are turned off.
         cases.push(Case::new(program, "own-retry", tasks::own_retry));

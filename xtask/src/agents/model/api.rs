@@ -34,6 +34,7 @@ pub fn respond(program: Program, step: &Step, id: &str) -> Response {
     let action = match step {
         Step::Hang => return Response::Hang,
         Step::Fail(failure) => return failure.clone(),
+        Step::Call { tool, input } => return Response::Events(anthropic_call(tool, input, id)),
         Step::Create { path, text } => Action::Create { path, text },
         Step::Read(path) => Action::Read(path),
         Step::Shell(command) => Action::Shell(command),
@@ -58,26 +59,32 @@ enum Action<'a> {
 }
 
 fn anthropic_message(action: Action, id: &str) -> Vec<Value> {
-    let call = |name: &str, input: Value| {
-        (
-            json!({ "type": "tool_use", "id": id, "name": name, "input": {} }),
-            json!({ "type": "input_json_delta", "partial_json": input.to_string() }),
-            "tool_use",
-        )
-    };
-    let (block, delta, stop_reason) = match action {
+    let call = |name: &str, input: Value| anthropic_call(name, &input, id);
+    match action {
         Action::Create { path, text } => {
             call("Write", json!({ "file_path": path, "content": text }))
         }
         Action::Read(path) => call("Read", json!({ "file_path": path })),
         Action::Shell(command) => call("Bash", json!({ "command": command })),
-        Action::Say(text) => (
+        Action::Say(text) => anthropic_events(
             json!({ "type": "text", "text": "" }),
             json!({ "type": "text_delta", "text": text }),
             "end_turn",
+            id,
         ),
-    };
+    }
+}
 
+fn anthropic_call(name: &str, input: &Value, id: &str) -> Vec<Value> {
+    anthropic_events(
+        json!({ "type": "tool_use", "id": id, "name": name, "input": {} }),
+        json!({ "type": "input_json_delta", "partial_json": input.to_string() }),
+        "tool_use",
+        id,
+    )
+}
+
+fn anthropic_events(block: Value, delta: Value, stop_reason: &str, id: &str) -> Vec<Value> {
     let usage = json!({ "input_tokens": 1, "output_tokens": 1 });
     let message = json!({
         "id": id, "type": "message", "role": "assistant", "model": "scripted", "content": [],

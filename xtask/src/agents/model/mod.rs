@@ -25,6 +25,11 @@ pub enum Step {
     /// Read a file, with the program's own tool if it has one.
     Read(String),
     Shell(String),
+    /// Call this tool of Claude Code's.
+    Call {
+        tool: &'static str,
+        input: Value,
+    },
     /// End the turn with these words.
     Say(String),
     Fail(Response),
@@ -67,6 +72,8 @@ struct State {
     /// The file in which each start of the program leaves a line with its process id.
     starts: PathBuf,
     script: Vec<Conversation>,
+    /// The words of a subagent's prompt, and the answers to it that are left.
+    subagent: Option<(String, Conversation)>,
     /// The body of each request, by conversation.
     requests: Vec<Vec<String>>,
     /// Given up once the case only waits.
@@ -81,6 +88,7 @@ impl Model {
             program,
             starts,
             script: Vec::new(),
+            subagent: None,
             requests: Vec::new(),
             slot: Some(slot),
         }));
@@ -114,6 +122,11 @@ impl Model {
         state.script = conversations;
     }
 
+    /// Sets the answers to the subagent whose prompt has these words.
+    pub fn script_subagent(&self, prompt: &str, steps: Conversation) {
+        lock(&self.state).subagent = Some((prompt.to_owned(), steps));
+    }
+
     /// The process id of each start of the program so far.
     pub fn starts(&self) -> Result<Vec<u32>> {
         read_starts(&lock(&self.state).starts)
@@ -142,6 +155,17 @@ impl State {
         let body: Value = serde_json::from_slice(&request.body).unwrap_or_default();
         if let Some(response) = api::aside(self.program, &request.path, &body) {
             return Ok(response);
+        }
+
+        if let Some((prompt, steps)) = &mut self.subagent
+            && body["messages"][0].to_string().contains(prompt.as_str())
+        {
+            let id = format!("subagent_{}", steps.len());
+            let step = match steps.len() {
+                0 | 1 => steps.first().context("an empty conversation")?.clone(),
+                _ => steps.remove(0),
+            };
+            return Ok(api::respond(self.program, &step, &id));
         }
 
         let pids = read_starts(&self.starts)?;

@@ -136,3 +136,35 @@ fn a_kill_at_any_write_of_an_expiry_costs_no_point_that_stays() {
     let kills = (1..).take_while(is_killed_at).count();
     assert!(kills >= 9, "only {kills} writes were hit");
 }
+
+#[test]
+fn a_turn_expires_whole_and_later_ones_keep_their_numbers() {
+    let repo = project();
+    play(
+        &repo,
+        "head -c 1500000 /dev/urandom > asset
+         prompt tidy; tool 'rm asset'; tool 'line 1 one'; stop; turn next 'line 5 two'
+         echo hook.keep-mib = 1 > samrun.toml; samrun hook expire",
+    );
+    assert_eq!(points(&repo)[0], "turn-start next");
+    repo.run(&["undo"]).exits(0).says("undid turn 2");
+    repo.run(&["undo"]).exits(2);
+    repo.run(&["undo", "1"]).exits(2).says("turn 1 has expired");
+}
+
+#[test]
+fn git_gc_starts_an_expiry_that_costs_no_turn_and_no_commit() {
+    let repo = project();
+    play(
+        &repo,
+        "head -c 700000 /dev/urandom > asset; git add asset; git commit -qm asset; git gc -q
+         for n in 1 2 3; do turn $n \"line $n $n$n; git commit -qam $n; git gc -q\"; done
+         echo hook.keep-mib = 1 > samrun.toml; stop",
+    );
+    let has_finished = || repo.dir.join(".git/samrun/expiry.json").exists();
+    wait_until("the expiry has finished", has_finished);
+
+    assert_eq!(points(&repo)[0], "turn-start 1");
+    assert!(store_size(&repo) < 1_000_000);
+    repo.sh("rm .git/objects/pack/*; samrun phase restore 1; git cat-file -e HEAD:asset");
+}

@@ -71,12 +71,46 @@ fn in_a_linked_worktree_codex_gets_the_main_ones_file() {
 }
 
 #[test]
-fn gemini_is_not_blocked_by_a_samrun_that_has_gone() {
+fn no_agent_is_blocked_by_a_samrun_that_has_gone() {
+    for (agent, file, event) in [
+        ("gemini", GEMINI, "BeforeAgent"),
+        ("claude", CLAUDE, "PreToolUse"),
+    ] {
+        let repo = project();
+        repo.sh(&format!(
+            "mkdir ../bin; ln -s \"$(command -v samrun)\" ../bin
+             PATH=$OUTSIDE/bin:$PATH samrun hook install {agent}; rm -r ../bin"
+        ));
+        let command = command(&settings(&repo, file), event);
+        repo.try_sh(&command).exits(0).says("bin/samrun");
+    }
+}
+
+#[test]
+fn git_ignores_the_file_until_the_hook_is_removed() {
     let repo = project();
-    repo.sh("mkdir ../bin; ln -s \"$(command -v samrun)\" ../bin
-         PATH=$OUTSIDE/bin:$PATH samrun hook install gemini; rm -r ../bin");
-    let command = command(&settings(&repo, GEMINI), "BeforeAgent");
-    repo.try_sh(&command).exits(0).says("bin/samrun");
+    repo.write(".git/info/exclude", "mine");
+    install(&repo, "claude").exits(0);
+    assert_eq!(
+        repo.sh("touch mine; git clean -fd; git status --porcelain"),
+        ""
+    );
+
+    uninstall(&repo, "claude").exits(0).says("removed");
+    assert_eq!(repo.read(".git/info/exclude"), "mine");
+
+    repo.write(GEMINI, "{}").sh("git add .");
+    install(&repo, "gemini")
+        .exits(0)
+        .says("git does not ignore");
+}
+
+#[test]
+fn codex_is_asked_for_the_time_to_save_an_interrupted_turn() {
+    let repo = project();
+    install(&repo, "codex").exits(0);
+    let hooks = &settings(&repo, ".codex/hooks.json")["hooks"];
+    assert_eq!(hooks["Interrupt"][0]["hooks"][0]["timeout"], 3);
 }
 
 #[test]
@@ -114,7 +148,7 @@ fn all_that_was_there_stays_and_uninstall_gives_back_the_same_bytes() {
     for text in ["", "{}", " { \"hooks\" : { } } "] {
         repo.write(CLAUDE, text);
         install(&repo, "claude").exits(0);
-        assert!(command(&settings(&repo, CLAUDE), "Stop").ends_with(" hook"));
+        assert!(command(&settings(&repo, CLAUDE), "Stop").ends_with(" hook || true"));
         uninstall(&repo, "claude").exits(0);
         assert_eq!(repo.read(CLAUDE), text);
     }

@@ -4,7 +4,9 @@ mod events;
 mod expiry;
 mod failures;
 mod install;
+mod log;
 mod pipelines;
+mod turns;
 mod undo;
 
 use crate::common::{Sandbox, follow_guide};

@@ -1,4 +1,4 @@
-//! `phase undo` with no arguments.
+//! `undo`, which a bare `phase undo` is too.
 
 use super::{play, project};
 use crate::common::{Ran, Sandbox};
@@ -81,7 +81,7 @@ fn an_undo_that_is_killed_and_run_again_takes_one_turn() {
     let start = project();
     play(
         &start,
-        "turn one 'line 1 one'; turn two 'line 1 two; rm .env'",
+        "turn one 'line 1 one'; turn two 'line 1 two; rm .env; mkdir .env; touch .env/x'",
     );
 
     let is_killed_at = |write: &usize| {
