@@ -1,13 +1,14 @@
 //! Tries one command by itself, in one repository after another, until it runs.
 
 use crate::answer::{self, Complaint};
+use crate::effect::Picture;
 use crate::finding::Finding;
 use crate::infer::{self, Guess, Obstacle, Plan, Reading};
 use crate::line::Invocation;
-use crate::sample;
-use crate::unit::{Git, Ran, Worker};
+use crate::unit::{Git, Ran, Unit, Worker};
 use crate::verbs::Aliases;
 use crate::work::Work;
+use crate::{notes, sample, settings};
 use samrun_core::Result;
 use samrun_core::event::{CheckStatus, Note};
 
@@ -21,6 +22,47 @@ pub(crate) struct Checker<'a, 'w> {
     pub worker: &'a mut Worker<'w>,
     pub git: &'a Git,
     pub aliases: &'a Aliases,
+    pub describes_effects: bool,
+}
+
+/// How a command ended, and what it did if it succeeded.
+pub(crate) struct Observed {
+    pub ran: Ran,
+    pub destroys: bool,
+    pub effect: Option<String>,
+}
+
+/// Runs a plan's command and looks at what it did: to `work` if that is given, and to the rest if it
+/// `describes` that.
+pub(crate) fn observe(
+    unit: &Unit,
+    plan: &Plan,
+    input: Option<Vec<u8>>,
+    work: Option<Work>,
+    describes: bool,
+) -> Result<Observed> {
+    // After a setting that names a program, even `git status` could start it.
+    let reads_status = !plan.only_reads() && !plan.arms_repository && plan.verb != "config";
+    let before = describes
+        .then(|| Picture::take(unit, reads_status))
+        .transpose()?;
+
+    let mut observed = Observed {
+        ran: unit.run(plan, input)?,
+        destroys: false,
+        effect: None,
+    };
+    if !answer::is_success(plan, &observed.ran) {
+        return Ok(observed);
+    }
+
+    let lost = work.map_or(Ok(Vec::new()), |work| work.lost(unit))?;
+    observed.destroys = !lost.is_empty();
+    if let Some(before) = before {
+        let after = Picture::take(unit, reads_status)?;
+        observed.effect = Some(before.effect(&after, unit, &observed.ran, &lost)?);
+    }
+    Ok(observed)
 }
 
 /// A try that did not succeed.
@@ -56,6 +98,9 @@ impl Checker<'_, '_> {
                 best = other;
             } else {
                 best.notes.extend(other.notes);
+                best.reason = best
+                    .reason
+                    .or(other.reason.filter(|_| other.status == CheckStatus::Runs));
                 best.said = best.said.or(other.said);
             }
         }
@@ -128,8 +173,12 @@ impl Checker<'_, '_> {
             }));
         }
 
-        let work = Work::of(&unit);
-        let ran = unit.run(&plan, None)?;
+        let work = (!plan.only_reads()).then(|| Work::of_sample(&unit));
+        let Observed {
+            ran,
+            destroys,
+            effect,
+        } = observe(&unit, &plan, None, work, self.describes_effects)?;
         if !answer::is_success(&plan, &ran) {
             let complaint = answer::complaint(&plan, &ran);
             return Ok(Err(Failure {
@@ -139,10 +188,26 @@ impl Checker<'_, '_> {
             }));
         }
 
-        let mut finding = Finding::runs(plan, &ran);
-        if work.was_destroyed(&mut unit)? {
-            finding.notes.insert(Note::Destroys);
-        }
+        let gathers_work = notes::gathers_work(&plan, &unit)?;
+        let slip = settings::slip(&plan, &unit, self.git)?;
+        let notes = [
+            (Note::Destroys, destroys),
+            (Note::Sweeps, gathers_work && plan.verb == "commit"),
+            (Note::Overwrites, self.overwrites(&plan)?),
+        ];
+
+        let mut finding = Finding {
+            effect,
+            gathers_work,
+            ..Finding::runs(plan, &ran)
+        };
+        finding.notes.extend(
+            notes
+                .iter()
+                .filter(|(_, holds)| *holds)
+                .map(|(note, _)| *note),
+        );
+        finding.add_slip(slip);
         Ok(Ok(finding))
     }
 }

@@ -19,10 +19,12 @@ pub(crate) enum Complaint {
     /// It printed its usage, and no more.
     Usage,
     Contradiction,
+    /// A name or a value that git accepts in no repository.
+    Invalid,
     Removed,
 }
 
-const SIGNS: [(Complaint, &[&str]); 5] = [
+const SIGNS: [(Complaint, &[&str]); 6] = [
     (
         Complaint::UnknownFlag,
         &[
@@ -66,11 +68,48 @@ const SIGNS: [(Complaint, &[&str]); 5] = [
             "no action specified",
             "doesn't make sense without any refs",
             "requires one argument",
+            "nothing specified, nothing added",
+            "only one reference expected",
+            "does not take a repository argument",
         ],
     ),
     (
         Complaint::Contradiction,
-        &["cannot be used together", "mutually exclusive"],
+        &[
+            "cannot be used together",
+            "mutually exclusive",
+            "cannot be used with",
+            "does not make sense",
+            "is incompatible with",
+            "are incompatible",
+            "cannot combine",
+            "reset with paths",
+            "must come before non-option arguments",
+            "only one config file",
+            "only one action",
+            "cannot update paths and switch to branch",
+        ],
+    ),
+    (
+        Complaint::Invalid,
+        &[
+            "is not a valid branch name",
+            "is not a valid remote name",
+            "is not a valid tag name",
+            "a branch '--' cannot be created",
+            "invalid refspec",
+            "invalid key",
+            "key does not contain a section",
+            "key does not contain variable name",
+            "invalid --pretty format",
+            "unknown date format",
+            "expects a numerical value",
+            "expects an integer value",
+            "unknown field name",
+            "invalid cleanup mode",
+            "invalid untracked files mode",
+            "invalid value for",
+        ],
     ),
     (
         Complaint::Removed,
@@ -129,7 +168,7 @@ pub(crate) fn is_success(plan: &Plan, ran: &Ran) -> bool {
         && !ran.stderr.contains("fatal:")
         && !ran.stderr.contains("usage:");
     match ran.status {
-        Some(0) => echoed_flag(plan, ran).is_none(),
+        Some(0) => echoed_flag(plan, ran).is_none() && !ran.stderr.starts_with("Nothing specified"),
         Some(1) => {
             is_quiet && (listed(ASKERS, &plan.verb) || plan.has_flag(&["--exit-code", "--dry-run"]))
         }
@@ -162,8 +201,32 @@ pub(crate) fn complaint(plan: &Plan, ran: &Ran) -> Option<Complaint> {
     }
 }
 
+/// What git's manual advises against, though git itself may say nothing: a verb, its subcommand, and why.
+const DEPRECATED: [(&str, Option<&str>, &str); 3] = [
+    (
+        "stash",
+        Some("save"),
+        "its manual says to use `git stash push`",
+    ),
+    (
+        "whatchanged",
+        None,
+        "its manual says to use `git log --raw`",
+    ),
+    (
+        "filter-branch",
+        None,
+        "its manual says to use `git filter-repo`",
+    ),
+];
+
 /// The line in which git calls a command deprecated.
-pub(crate) fn deprecation(ran: &Ran) -> Option<String> {
+pub(crate) fn deprecation(plan: &Plan, ran: &Ran) -> Option<String> {
+    for (verb, subcommand, advice) in DEPRECATED {
+        if plan.verb == verb && plan.subcommand.as_deref() == subcommand {
+            return Some(advice.to_owned());
+        }
+    }
     if ran.command.to_lowercase().contains("deprecat") {
         return None;
     }

@@ -1,19 +1,25 @@
-//! Checks the commands of one document, a block or a span at a time.
+//! Checks the commands of one document, a section at a time.
 
 use crate::Subject;
 use crate::alone::Checker;
 use crate::finding::Finding;
+use crate::grammar::{self, REVISION_FLAGS};
+use crate::infer::{self, Reading};
 use crate::line::{self, Invocation, Line, Program};
-use crate::spelling;
+use crate::prose::Prose;
+use crate::slip::{self, Names, Suspect};
+use crate::story::{self, Passage};
 use crate::unit::{Git, Worker};
 use crate::verbs::Aliases;
+use crate::{spelling, syntax};
 use samrun_core::Result;
 use samrun_core::event::{CheckStatus, CheckedCommand};
 use samrun_doc::{Command, Snippet};
 use samrun_unit::load::CommandId;
 use std::collections::HashMap;
+use std::ops::Range;
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 /// A git's number, and a command.
 type Key = (usize, Invocation);
@@ -21,6 +27,8 @@ type Key = (usize, Invocation);
 pub(crate) struct Document<'a> {
     pub subject: &'a Subject<'a>,
     pub aliases: Aliases,
+    pub prose: Prose<'a>,
+    names: OnceLock<Names>,
     /// A command that comes again is not tried again.
     known: Mutex<HashMap<Key, Finding>>,
 }
@@ -42,6 +50,8 @@ impl<'a> Document<'a> {
         Self {
             subject,
             aliases,
+            prose: Prose::new(&subject.doc.text),
+            names: OnceLock::new(),
             known: Mutex::default(),
         }
     }
@@ -50,87 +60,201 @@ impl<'a> Document<'a> {
         self.known.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// A report on each wanted command of a snippet. `gits` are oldest first, and the last decides.
+    /// A report on each wanted command of a section. `gits` are oldest first, and the last decides.
     pub fn check(
         &self,
         worker: &mut Worker,
         gits: &[Git],
-        at: usize,
+        section: &Range<usize>,
     ) -> Result<Vec<CheckedCommand>> {
-        let snippet = &self.subject.doc.parsed.snippets[at];
-        let lines = line::lines(snippet);
         let mut by_git = Vec::new();
         for git in gits {
-            by_git.push(self.findings(worker, git, at, &lines)?);
+            by_git.push(self.in_place(worker, git, section.clone())?);
         }
 
         let mut reports = Vec::new();
-        for (index, command) in snippet.commands.iter().enumerate() {
-            if !self.subject.wants((at, index)) {
-                continue;
-            }
+        for (number, passage) in by_git[0].iter().enumerate() {
+            for (index, command) in passage.snippet.commands.iter().enumerate() {
+                if !self.subject.wants((passage.at, index)) {
+                    continue;
+                }
 
-            let newest = &by_git[gits.len() - 1][index];
-            let oldest = by_git
-                .iter()
-                .position(|findings| findings[index].is(CheckStatus::Runs));
-            let finding = match oldest {
-                Some(oldest) if newest.is(CheckStatus::Unchecked) => &by_git[oldest][index],
-                _ => newest,
-            };
-            let mut report = self.report(snippet, command, finding);
-            if gits.len() > 1 {
-                report.oldest_git = oldest.map(|oldest| gits[oldest].toolchain.git_version.clone());
+                let findings: Vec<_> = by_git
+                    .iter()
+                    .map(|passages| &passages[number].findings[index])
+                    .collect();
+                let newest = findings[gits.len() - 1];
+                let oldest = findings
+                    .iter()
+                    .position(|finding| finding.is(CheckStatus::Runs));
+                let finding = match oldest {
+                    Some(oldest) if newest.is(CheckStatus::Unchecked) => findings[oldest],
+                    _ => newest,
+                };
+                let mut report = self.report(passage.snippet, command, finding);
+                if gits.len() > 1 {
+                    report.oldest_git =
+                        oldest.map(|oldest| gits[oldest].toolchain.git_version.clone());
+                }
+                reports.push(report);
             }
-            reports.push(report);
         }
         Ok(reports)
     }
 
-    /// One for each command of the snippet.
-    pub fn findings(
+    /// The snippets of a section, with each command judged alone and then in its place.
+    pub fn in_place(
         &self,
         worker: &mut Worker,
         git: &Git,
-        at: usize,
-        lines: &[Line],
-    ) -> Result<Vec<Finding>> {
-        let snippet = &self.subject.doc.parsed.snippets[at];
-        let mut invocations = vec![None; snippet.commands.len()];
-        for line in lines {
-            if let Program::Git(index, invocation) = &line.program {
-                invocations[*index] = Some(invocation);
+        section: Range<usize>,
+    ) -> Result<Vec<Passage<'a>>> {
+        let mut passages = self.passages(worker, git, section)?;
+        for story in story::stories(&passages, &self.prose) {
+            story::judge_in_place(&mut self.checker(worker, git), &mut passages, &story)?;
+        }
+        Ok(passages)
+    }
+
+    /// The snippets of a section, with each command judged alone.
+    pub fn passages(
+        &self,
+        worker: &mut Worker,
+        git: &Git,
+        section: Range<usize>,
+    ) -> Result<Vec<Passage<'a>>> {
+        let mut checker = self.checker(worker, git);
+        let mut passages = Vec::new();
+        for at in section {
+            let snippet = &self.subject.doc.parsed.snippets[at];
+            let lines = line::lines(snippet);
+            let mut findings = Vec::new();
+            for index in 0..snippet.commands.len() {
+                findings.push(self.finding(&mut checker, (at, index), &lines)?);
             }
+
+            let is_guard_in_words = snippet.commands.iter().any(|command| {
+                let is_status = command.verb.as_deref() == Some("status");
+                is_status
+                    && snippet.commands.len() == 1
+                    && lines.len() == 1
+                    && self.prose.says_to_stop(command.line)
+            });
+            let flow = snippet.flow(&snippet.simple_commands());
+            passages.push(Passage {
+                at,
+                snippet,
+                lines,
+                flow,
+                findings,
+                is_guard_in_words,
+            });
+        }
+        Ok(passages)
+    }
+
+    fn finding(
+        &self,
+        checker: &mut Checker,
+        (at, index): CommandId,
+        lines: &[Line],
+    ) -> Result<Finding> {
+        let snippet = &self.subject.doc.parsed.snippets[at];
+        let command = &snippet.commands[index];
+        if let Some(finding) = self.without_running(snippet, command, (at, index)) {
+            return Ok(finding);
         }
 
-        let mut checker = Checker {
+        let place = lines.iter().position(|line| line.simple.git == Some(index));
+        if let Some(finding) = syntax::mistake(snippet, command, place.map(|place| &lines[place..]))
+        {
+            return Ok(self.excuse(snippet, command, finding));
+        }
+        let Some(Program::Git(_, invocation)) = place.map(|place| &lines[place].program) else {
+            return Ok(Finding::unchecked(match &snippet.problem {
+                Some(problem) => format!("it cannot be read as shell: {}", problem.message),
+                None => "its words cannot be read".to_owned(),
+            }));
+        };
+
+        let mut finding = self.excuse(snippet, command, self.alone(checker, invocation)?);
+        if finding.is(CheckStatus::Runs) {
+            self.own_up(checker, command, invocation, &mut finding)?;
+        }
+        if self.prose.forbids(snippet, command.line) {
+            finding.is_forbidden = true;
+            if !std::mem::take(&mut finding.notes).is_empty() {
+                (finding.reason, finding.mend, finding.said) = (None, None, None);
+            }
+        }
+        Ok(finding)
+    }
+
+    /// Lists the names that were made for a command that runs, and notes one that is a slip.
+    fn own_up(
+        &self,
+        checker: &mut Checker,
+        command: &Command,
+        invocation: &Invocation,
+        finding: &mut Finding,
+    ) -> Result<()> {
+        let Some(plan) = &finding.plan else {
+            return Ok(());
+        };
+
+        let mut flags = Vec::new();
+        if Suspect::may_be_flag(plan, invocation) {
+            flags = checker.known_flags(plan)?;
+            if grammar::walks_revisions(&plan.verb) {
+                flags.extend(REVISION_FLAGS.split_whitespace().map(str::to_owned));
+            }
+        }
+        let page = self.names.get_or_init(|| self.read_names(checker.git));
+        let slip = Suspect {
+            plan,
+            invocation,
+            written: &command.words,
+            flags: &flags,
+            page,
+        }
+        .slip();
+
+        finding.made = slip::made(plan, invocation);
+        finding.add_slip(slip);
+        Ok(())
+    }
+
+    fn read_names(&self, git: &Git) -> Names {
+        let mut names = Names::default();
+        for line in self
+            .subject
+            .doc
+            .parsed
+            .snippets
+            .iter()
+            .flat_map(line::lines)
+        {
+            line.made_paths().for_each(|path| names.add_made(path));
+            if let Program::Git(_, invocation) = &line.program
+                && let Ok(plan) =
+                    infer::plan(invocation, Reading::default(), &git.verbs, &self.aliases)
+            {
+                names.add_plan(&plan, invocation);
+            }
+        }
+        names
+    }
+
+    pub fn checker<'c, 'w>(&'c self, worker: &'c mut Worker<'w>, git: &'c Git) -> Checker<'c, 'w> {
+        Checker {
+            describes_effects: worker.describes_effects(),
             worker,
             git,
             aliases: &self.aliases,
-        };
-        let mut findings = Vec::new();
-        for (index, command) in snippet.commands.iter().enumerate() {
-            let finding = match (
-                self.without_running(snippet, command, (at, index)),
-                invocations[index],
-            ) {
-                (Some(finding), _) => finding,
-                (None, Some(invocation)) => {
-                    self.excuse(snippet, command, self.alone(&mut checker, invocation)?)
-                }
-                (None, None) => Finding::unchecked(match &snippet.problem {
-                    Some(problem) => format!("it cannot be read as shell: {}", problem.message),
-                    None => "its words cannot be read".to_owned(),
-                }),
-            };
-            findings.push(finding);
         }
-
-        checker.in_order(lines, &mut findings)?;
-        Ok(findings)
     }
 
-    fn alone(&self, checker: &mut Checker, invocation: &Invocation) -> Result<Finding> {
+    pub fn alone(&self, checker: &mut Checker, invocation: &Invocation) -> Result<Finding> {
         let key = (checker.git.toolchain.programs.number, invocation.clone());
         if let Some(finding) = self.known().get(&key) {
             return Ok(finding.clone());
@@ -207,7 +331,7 @@ impl<'a> Document<'a> {
 
     fn report(&self, snippet: &Snippet, command: &Command, finding: &Finding) -> CheckedCommand {
         let suggestion = match (&command.flaw, &finding.mend) {
-            _ if !finding.is(CheckStatus::Broken) => None,
+            _ if !finding.is(CheckStatus::Broken) && !finding.is(CheckStatus::Runs) => None,
             (Some(flaw), _) => Some(flaw.mended.clone()),
             (None, Some((wrong, right))) => {
                 let arguments = command.text.strip_prefix("git").unwrap_or_default();
@@ -223,6 +347,8 @@ impl<'a> Document<'a> {
             inline: snippet.in_sentence,
             status: finding.status,
             ran: finding.ran.clone(),
+            effect: finding.effect.clone(),
+            made: finding.made.clone(),
             notes: finding.notes.iter().copied().collect(),
             reason: finding.reason.clone(),
             said: finding.said.clone(),

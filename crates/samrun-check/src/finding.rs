@@ -16,11 +16,38 @@ pub(crate) struct Finding {
     pub mend: Option<(String, String)>,
     /// The plan that ran, or for an unchecked command the likeliest, if it may be run.
     pub plan: Option<Plan>,
+    pub effect: Option<String>,
+    /// The names that samrun made for it.
+    pub made: Vec<String>,
+    /// It stages or commits work that it does not name.
+    pub gathers_work: bool,
+    /// The page names it only to forbid it.
+    pub is_forbidden: bool,
+}
+
+/// Why a word of a command that runs is probably a mistake.
+pub(crate) struct Slip {
+    pub reason: String,
+    /// The wrong word, and the one that was likely meant.
+    pub mend: Option<(String, String)>,
+}
+
+impl Slip {
+    pub fn new(reason: String) -> Self {
+        Self { reason, mend: None }
+    }
+
+    pub fn meant(reason: String, wrong: &str, right: &str) -> Self {
+        Self {
+            reason,
+            mend: Some((wrong.to_owned(), right.to_owned())),
+        }
+    }
 }
 
 impl Finding {
     pub fn runs(plan: Plan, ran: &Ran) -> Self {
-        let said = crate::answer::deprecation(ran);
+        let said = crate::answer::deprecation(&plan, ran);
         Self {
             status: CheckStatus::Runs,
             ran: Some(ran.command.clone()),
@@ -45,6 +72,23 @@ impl Finding {
             reason: Some(format!("{reason} ({said})")),
             said: Some(said),
             ..Self::default()
+        }
+    }
+
+    /// Broken before it reaches git.
+    pub fn misprinted(reason: &str) -> Self {
+        Self {
+            status: CheckStatus::Broken,
+            ..Self::unchecked(reason)
+        }
+    }
+
+    pub fn add_slip(&mut self, slip: Option<Slip>) {
+        if let Some(slip) = slip
+            && self.notes.insert(Note::Slip)
+        {
+            self.reason = Some(slip.reason);
+            self.mend = slip.mend;
         }
     }
 

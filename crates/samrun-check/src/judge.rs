@@ -132,6 +132,13 @@ impl Checker<'_, '_> {
             Some("an argument is missing, or is one too many")
         } else if all(&[Complaint::Contradiction]) && !is_doubtful(invocation, plan) {
             Some("its flags contradict each other")
+        } else if all(&[Complaint::Invalid])
+            && is_literal(invocation)
+            && !is_doubtful(invocation, plan)
+        {
+            Some("git accepts that in no repository")
+        } else if all(&[Complaint::UnknownSubcommand]) && plan.lacks_subcommand {
+            Some("its subcommand is missing")
         } else if all(&[Complaint::Removed]) {
             Some("git no longer supports it")
         } else {
@@ -179,7 +186,8 @@ impl Checker<'_, '_> {
 
         // A bisect can be given terms of its own, and a sentence may go on inside a span.
         let is_doubtful = near.is_empty() && (plan.verb == "bisect" || invocation.is_fragment);
-        if !is_refused || is_doubtful || !is_word(word) {
+        // A word with a space in it was quoted, and so is a message.
+        if !is_refused || is_doubtful || !is_word(word) && !word.contains(' ') {
             return Ok(None);
         }
 
@@ -276,7 +284,17 @@ impl Checker<'_, '_> {
     }
 
     /// The flags in the usage of the verb, and in that of git itself if the command has any of those.
-    fn known_flags(&mut self, plan: &Plan) -> Result<Vec<String>> {
+    pub fn known_flags(&mut self, plan: &Plan) -> Result<Vec<String>> {
+        let key = format!(
+            "{} {}",
+            verb_words(plan).join(" "),
+            plan.own_flags.is_empty()
+        );
+        let git = self.git;
+        git.flags(key, || self.read_flags(plan))
+    }
+
+    fn read_flags(&mut self, plan: &Plan) -> Result<Vec<String>> {
         let unit = self.worker.unit(self.git)?;
         let mut usage = String::new();
         if self.git.verbs.has(&plan.verb) {
@@ -339,6 +357,14 @@ impl Checker<'_, '_> {
 fn is_word(text: &str) -> bool {
     text.chars()
         .all(|letter| letter.is_alphanumeric() || "-_".contains(letter))
+}
+
+/// Whether every word is the document's own, and none is notation such as `NAME...` or `(name)`.
+fn is_literal(invocation: &Invocation) -> bool {
+    let is_notation = |word: &String| {
+        has_hole(word) || word.contains(['<', '[', '(', '{', '…']) || word.contains("...")
+    };
+    !invocation.is_fragment && !invocation.words.iter().any(is_notation)
 }
 
 fn verb_words(plan: &Plan) -> Vec<&str> {

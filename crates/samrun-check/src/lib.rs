@@ -4,30 +4,40 @@
 //! line, words   a block's commands, with a hole for each placeholder
 //! infer         a command and git's `grammar` → a plan: real arguments, and what they need
 //! sample, unit  the sample repository, changed to meet those needs, as a unit of the engine
-//! alone, order  the tries: each command by itself, then its block from the top
+//! alone, story  the tries: each command by itself, then after those before it in its section
 //! answer, judge git's words → a hint for the next try, or a verdict
+//! slip, notes   what a reader should know of a command that runs
 //! ```
 //!
-//! `guard` says what is never run, and `scaffold` writes what was found as scenarios.
+//! `guard` says what is never run, `hazards` plays the stories that undo something in awkward
+//! repositories, and `scaffold` writes what was found as scenarios.
 
 mod alone;
 mod answer;
 mod document;
+mod effect;
 mod finding;
 mod grammar;
 mod guard;
+mod hazards;
 mod infer;
 mod judge;
 mod line;
-mod order;
+mod notes;
+mod prose;
 mod sample;
 mod scaffold;
+mod settings;
+mod slip;
 mod spelling;
+mod story;
+mod syntax;
 mod unit;
 mod verbs;
 mod words;
 mod work;
 
+pub use hazards::{Trials, hazards};
 pub use scaffold::scaffold;
 
 use document::Document;
@@ -35,10 +45,13 @@ use samrun_core::Result;
 use samrun_core::event::CheckedCommand;
 use samrun_unit::load::{CommandId, Doc, Toolchain};
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ops::Range;
 use std::path::PathBuf;
-
 use std::sync::{Arc, Mutex, PoisonError};
 use unit::Workspace;
+
+/// A longer section is cut into stories of this many blocks and spans, to share it among the workers.
+const MAX_STORY: usize = 25;
 
 /// A document to check.
 pub struct Subject<'a> {
@@ -58,6 +71,15 @@ impl<'a> Subject<'a> {
         }
     }
 
+    /// How many commands will be reported, mentions included.
+    pub fn count(&self) -> usize {
+        self.doc
+            .parsed
+            .commands()
+            .filter(|(id, ..)| self.wants(*id))
+            .count()
+    }
+
     fn wants(&self, id: CommandId) -> bool {
         self.only.as_ref().is_none_or(|only| only.contains(&id))
     }
@@ -70,6 +92,8 @@ pub struct Options {
     pub jobs: usize,
     pub confined: bool,
     pub work_dir: Option<PathBuf>,
+    /// Whether to work out each command's `effect`, which takes about as long as running it.
+    pub describes_effects: bool,
 }
 
 pub fn oldest_first(mut toolchains: Vec<Arc<Toolchain>>) -> Vec<Arc<Toolchain>> {
@@ -89,29 +113,22 @@ pub fn check(
     report: impl FnMut(CheckedCommand) + Send,
 ) -> Result<()> {
     let documents: Vec<_> = subjects.iter().map(Document::new).collect();
-    let mut snippets = Vec::new();
-    for document in &documents {
-        for (at, snippet) in document.subject.doc.parsed.snippets.iter().enumerate() {
-            if (0..snippet.commands.len()).any(|index| document.subject.wants((at, index))) {
-                snippets.push((snippets.len(), document, at));
-            }
-        }
-    }
-    if snippets.is_empty() {
+    let sections: Vec<_> = sections(&documents).into_iter().enumerate().collect();
+    if sections.is_empty() {
         return Ok(());
     }
 
-    // Reports wait here for those of earlier snippets.
+    // Reports wait here for those of earlier sections.
     let queue = Mutex::new((0, BTreeMap::new(), report));
     let workspace = Workspace::new(options)?;
     workspace.for_each(
-        &snippets,
+        &sections,
         options.jobs,
-        |worker, &(number, document, at)| {
-            let reports = document.check(worker, &workspace.gits, at)?;
+        |worker, (number, (document, snippets))| {
+            let reports = documents[*document].check(worker, &workspace.gits, snippets)?;
 
             let (due, waiting, report) = &mut *queue.lock().unwrap_or_else(PoisonError::into_inner);
-            waiting.insert(number, reports);
+            waiting.insert(*number, reports);
             while let Some(reports) = waiting.remove(due) {
                 reports.into_iter().for_each(&mut *report);
                 *due += 1;
@@ -119,4 +136,26 @@ pub fn check(
             Ok(())
         },
     )
+}
+
+/// The index of the document, and the snippets, of each section that has a wanted command.
+fn sections(documents: &[Document]) -> Vec<(usize, Range<usize>)> {
+    let mut sections = Vec::new();
+    for (number, document) in documents.iter().enumerate() {
+        let snippets = &document.subject.doc.parsed.snippets;
+        let is_wanted = |at: usize| {
+            (0..snippets[at].commands.len()).any(|index| document.subject.wants((at, index)))
+        };
+
+        let mut start = 0;
+        let whole = snippets.chunk_by(|a, b| a.section == b.section);
+        for part in whole.flat_map(|section| section.chunks(MAX_STORY)) {
+            let range = start..start + part.len();
+            start = range.end;
+            if range.clone().any(is_wanted) {
+                sections.push((number, range));
+            }
+        }
+    }
+    sections
 }

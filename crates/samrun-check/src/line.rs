@@ -1,9 +1,12 @@
 //! The simple commands of a block, sorted into git, plain file commands and the rest.
 
-use crate::grammar::listed;
+use crate::grammar::{self, listed};
 use crate::guard;
 use crate::words::{self, Holes, has_hole};
 use samrun_doc::{Command, SimpleCommand, Snippet, SnippetKind};
+
+/// How the hole is written that `xargs` or `find` fills.
+pub(crate) const FED: &str = "{}";
 
 /// A git command as the document gives it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -52,14 +55,29 @@ pub(crate) enum Program {
 pub(crate) struct Line {
     pub program: Program,
     pub output: Option<Redirect>,
-    pub is_piped: bool,
-    /// It is in a loop, a condition or a substitution, so it may run any number of times.
-    pub is_nested: bool,
+    /// As it is written.
+    pub simple: SimpleCommand,
     /// `program` and `output` are all of it: no wrapper, variable or other redirection is left out.
     pub is_as_printed: bool,
 }
 
-pub(crate) fn lines(snippet: &Snippet) -> Vec<Line> {
+impl Line {
+    /// The files that it makes, or may make.
+    pub fn made_paths(&self) -> impl Iterator<Item = &str> {
+        let words = &self.simple.words[..];
+        let named = match words.first().map(String::as_str) {
+            Some("touch" | "mkdir") => &words[1..],
+            Some("cp" | "mv") => &words[words.len() - 1..],
+            _ => &[],
+        };
+        named
+            .iter()
+            .chain(self.output.as_ref().map(|to| &to.path))
+            .map(String::as_str)
+    }
+}
+
+pub(crate) fn placeholders(snippet: &Snippet) -> Vec<&str> {
     let mut placeholders: Vec<_> = snippet
         .placeholders
         .iter()
@@ -67,7 +85,11 @@ pub(crate) fn lines(snippet: &Snippet) -> Vec<Line> {
         .collect();
     placeholders.sort_unstable();
     placeholders.dedup();
+    placeholders
+}
 
+pub(crate) fn lines(snippet: &Snippet) -> Vec<Line> {
+    let placeholders = placeholders(snippet);
     let commands = snippet.simple_commands();
     commands
         .iter()
@@ -108,8 +130,7 @@ fn line(snippet: &Snippet, simple: &SimpleCommand, placeholders: &[&str]) -> Lin
     Line {
         program: program.unwrap_or(Program::Other),
         output: output.filter(|output| output.path != "/dev/null"),
-        is_piped: simple.piped,
-        is_nested: simple.nested,
+        simple: simple.clone(),
         is_as_printed,
     }
 }
@@ -164,7 +185,7 @@ fn invocation(
     });
 
     // A table or a heading may name a verb, or a verb and its subcommand, and no more.
-    let is_name = snippet.kind == SnippetKind::Inline
+    let is_name = (snippet.kind == SnippetKind::Inline || is_legend(snippet, command))
         && words.len() <= 2
         && words
             .iter()
@@ -178,9 +199,28 @@ fn invocation(
     })
 }
 
+/// Whether a block names verbs, as a legend does, and does not give commands to paste.
+fn is_legend(snippet: &Snippet, command: &Command) -> bool {
+    let is_bare = |command: &Command| {
+        let is_subcommand = |word: &String| grammar::is_subcommand(word);
+        command.words.len() == 2 || command.words.len() == 3 && is_subcommand(&command.words[2])
+    };
+    let bare = snippet
+        .commands
+        .iter()
+        .filter(|command| is_bare(command))
+        .count();
+    let is_explained = snippet.script.lines().any(|line| {
+        line.trim()
+            .strip_prefix(&command.text)
+            .is_some_and(|rest| rest.trim_start().starts_with('#'))
+    });
+    is_bare(command) && bare > 1 && (is_explained || bare == snippet.commands.len())
+}
+
 /// Puts a hole where `xargs` or `find` would put an argument.
 fn feed(words: &mut Vec<String>, holes: &mut Holes, wrappers: &[String]) -> Option<()> {
-    let hole = holes.computed("{}", "")?.to_string();
+    let hole = holes.computed(FED, "")?.to_string();
     let declared =
         wrappers
             .iter()
@@ -214,23 +254,24 @@ fn plain(simple: &SimpleCommand, placeholders: &[&str]) -> Option<Program> {
         .iter()
         .any(|(operator, _)| operator.contains('>'));
 
-    match file_command(simple, placeholders) {
+    let words = simple.words.iter().map(|word| literal(word, placeholders));
+    match words
+        .collect::<Option<_>>()
+        .and_then(|words| file_command(simple, words))
+    {
         None if only_shows && !is_kept => Some(Program::Harmless),
         program => program,
     }
 }
 
-fn file_command(simple: &SimpleCommand, placeholders: &[&str]) -> Option<Program> {
-    let words = simple
-        .words
-        .iter()
-        .map(|word| literal(word, placeholders))
-        .collect::<Option<Vec<_>>>()?;
-
+/// `words` are the values of the command's words. `None` if it may not be run.
+pub(crate) fn file_command(simple: &SimpleCommand, words: Vec<String>) -> Option<Program> {
     // Without a shell, a glob would stay as it is.
     let is_glob = |word: &String| !word.starts_with(['"', '\'']) && word.contains(['*', '?', '{']);
     let mut texts = words.iter().chain(&simple.heredoc);
-    if simple.words.iter().any(is_glob) || texts.any(|text| guard::is_off_limits(text)) {
+    // By way of a git directory, a plain name could reach git's configuration.
+    let is_off_limits = |text: &String| guard::is_off_limits(text) || text.ends_with(".git");
+    if simple.words.iter().any(is_glob) || texts.any(is_off_limits) {
         return None;
     }
 

@@ -4,24 +4,28 @@
 use crate::infer::{self, Plan, Stdin};
 use crate::sample::{self, Action, Need};
 use crate::verbs::Verbs;
-use crate::{Options, guard};
+use crate::{Options, guard, hazards};
 use samrun_core::error::Cannot;
 use samrun_core::text::shell_quote;
 use samrun_core::{Error, ErrorKind, Result};
 use samrun_sys::process::{Confinement, End, Log, Spawn};
-use samrun_sys::tree::{Node, Tree};
+use samrun_sys::tree::{Node, Tree, walk};
 use samrun_unit::load::Toolchain;
 use samrun_unit::load::toolchain::find_program;
 use samrun_unit::pool::WorkerPool;
 use samrun_unit::workspace::{Area, Blueprint, Fixture, Shell, Slot};
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap};
+use std::ffi::OsString;
 use std::fs;
 use std::io::{self, Write};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 const TIME_LIMIT: Duration = Duration::from_secs(30);
+const SAMPLE: &str = "sample";
 
 /// A git under test.
 pub(crate) struct Git {
@@ -29,6 +33,41 @@ pub(crate) struct Git {
     pub verbs: Verbs,
     /// The one folder on PATH.
     programs: PathBuf,
+    keys: OnceLock<String>,
+    flags: Mutex<HashMap<String, Vec<String>>>,
+}
+
+impl Git {
+    /// The configuration keys that it knows, one to a line.
+    pub fn keys(&self, unit: &Unit) -> Result<&str> {
+        if let Some(keys) = self.keys.get() {
+            return Ok(keys);
+        }
+        // Out of the repository, whose configuration the command under test has just changed.
+        let listed = unit.start(
+            "git",
+            &["--git-dir=/dev/null", "help", "--config"],
+            |spawn| {
+                spawn.env("HOME", "/dev/null");
+            },
+        )?;
+        Ok(self.keys.get_or_init(|| listed.printed()))
+    }
+
+    /// The flags of a verb, which are `read` only once.
+    pub fn flags(
+        &self,
+        verb: String,
+        read: impl FnOnce() -> Result<Vec<String>>,
+    ) -> Result<Vec<String>> {
+        let known = || self.flags.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(flags) = known().get(&verb) {
+            return Ok(flags.clone());
+        }
+        let flags = read()?;
+        known().insert(verb, flags.clone());
+        Ok(flags)
+    }
 }
 
 /// What all the workers of a check share.
@@ -37,16 +76,19 @@ pub(crate) struct Workspace {
     fixture: Tree,
     confinement: Option<Confinement>,
     pub gits: Vec<Git>,
+    describes_effects: bool,
 }
 
 impl Workspace {
     pub fn new(options: &Options) -> Result<Self> {
-        let script = Node::file("fixtures/sample.sh", sample::SCRIPT.as_bytes());
+        let scripts = [(SAMPLE, sample::SCRIPT), (hazards::FIXTURE, hazards::START)]
+            .map(|(name, script)| Node::file(format!("fixtures/{name}.sh"), script.as_bytes()));
         let mut workspace = Self {
             pool: WorkerPool::new(&options.toolchains, options.work_dir.as_deref())?,
-            fixture: Tree::of([script]),
+            fixture: Tree::of(scripts),
             confinement: options.confined.then(Confinement::default),
             gits: Vec::new(),
+            describes_effects: options.describes_effects,
         };
 
         let area = &workspace.pool.area;
@@ -56,6 +98,8 @@ impl Workspace {
                 programs: link_programs(area, toolchain)?,
                 toolchain: Arc::clone(toolchain),
                 verbs: Verbs::default(),
+                keys: OnceLock::new(),
+                flags: Mutex::default(),
             };
             git.verbs = workspace.worker(&area.slot()?)?.unit(&git)?.verbs()?;
             gits.push(git);
@@ -74,6 +118,27 @@ impl Workspace {
         self.pool.for_each(items, jobs, |slot, item| {
             work(&mut self.worker(slot)?, item).map(|()| true)
         })
+    }
+
+    /// The same, with each item's result in the order of the items.
+    pub fn map<'i, T: Sync, R: Send>(
+        &self,
+        items: &'i [T],
+        jobs: usize,
+        work: impl Fn(&mut Worker, &'i T) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        let numbered: Vec<_> = items.iter().enumerate().collect();
+        let results = Mutex::new(BTreeMap::new());
+        self.for_each(&numbered, jobs, |worker, &(number, item)| {
+            let result = work(worker, item)?;
+            results
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .insert(number, result);
+            Ok(())
+        })?;
+        let results = results.into_inner().unwrap_or_else(PoisonError::into_inner);
+        Ok(results.into_values().collect())
     }
 
     fn worker<'a>(&'a self, slot: &'a Slot<'a>) -> Result<Worker<'a>> {
@@ -107,39 +172,61 @@ pub(crate) struct Worker<'a> {
     log: Log<'a>,
 }
 
-impl Worker<'_> {
+impl<'w> Worker<'w> {
+    pub fn describes_effects(&self) -> bool {
+        self.workspace.describes_effects
+    }
+
     /// A fresh copy of the sample repository, in place of the last.
     pub fn unit<'a>(&'a mut self, git: &'a Git) -> Result<Unit<'a>> {
-        let blueprint = Blueprint {
-            programs: &git.toolchain.programs,
-            project: Path::new("/"),
-            fixture: Some(Fixture {
-                name: "sample",
-                files: &self.workspace.fixture,
-            }),
-            inputs: None,
-            tools: None,
-            confinement: self.workspace.confinement.as_ref(),
-        };
-        let mut shell = self.slot.furnish(&blueprint)?;
+        self.unit_of(git, SAMPLE)
+    }
+
+    pub fn unit_of<'a>(&'a mut self, git: &'a Git, fixture: &'a str) -> Result<Unit<'a>> {
+        let blueprint = self.blueprint(git, fixture);
+        let shell = self.slot.furnish(&blueprint)?;
         if let Some(broken) = self.slot.copy_fixture(&blueprint, &shell, &mut self.log)? {
             return Err(Error::system(format!(
                 "git {} cannot build the sample repository: {}\n{}{}",
                 git.toolchain.git_version, broken.message, broken.output.head, broken.output.tail
             )));
         }
+        Ok(Unit::new(self.slot, git, shell, fixture == SAMPLE))
+    }
 
-        shell.set("PATH", &git.programs);
-        shell.set("GIT_EDITOR", sample::EDITOR);
-        shell.set("GIT_SEQUENCE_EDITOR", ":");
-        // Otherwise it waits ten seconds for its warning to be read.
-        shell.set("FILTER_BRANCH_SQUELCH_WARNING", "1");
-        Ok(Unit {
-            dir: self.slot.repo(),
-            slot: self.slot,
-            git,
-            shell,
-        })
+    /// A copy of a workspace that was [saved](Unit::save) at `origin`, with the repository at `top`.
+    pub fn unit_from<'a>(
+        &'a mut self,
+        git: &'a Git,
+        tree: &Tree,
+        origin: &Path,
+        top: Option<&str>,
+    ) -> Result<Unit<'a>> {
+        let shell = self.slot.furnish(&self.blueprint(git, SAMPLE))?;
+        tree.write(&self.slot.work, Some(origin))?;
+
+        let mut unit = Unit::new(self.slot, git, shell, false);
+        unit.move_top(top);
+        // The copies have new times, which plumbing would take for changes.
+        unit.git(&["update-index", "-q", "--unmerged", "--refresh"])?;
+        Ok(unit)
+    }
+
+    fn blueprint<'a>(&self, git: &'a Git, fixture: &'a str) -> Blueprint<'a>
+    where
+        'w: 'a,
+    {
+        Blueprint {
+            programs: &git.toolchain.programs,
+            project: Path::new("/"),
+            fixture: Some(Fixture {
+                name: fixture,
+                files: &self.workspace.fixture,
+            }),
+            inputs: None,
+            tools: None,
+            confinement: self.workspace.confinement.as_ref(),
+        }
     }
 }
 
@@ -176,21 +263,80 @@ pub(crate) struct Unit<'a> {
     git: &'a Git,
     shell: Shell,
     /// Where commands run.
-    dir: PathBuf,
+    pub dir: PathBuf,
+    /// The top folder of the repository under test.
+    top: PathBuf,
+    /// It began as the sample repository, with its uncommitted work.
+    pub is_sample: bool,
+    /// The PATH of a scenario, for samrun's own scripts.
+    full_path: OsString,
+    /// What has been done for the document, as lines of bash.
+    transcript: RefCell<Vec<String>>,
 }
 
-impl Unit<'_> {
+impl<'a> Unit<'a> {
+    fn new(slot: &'a Slot<'a>, git: &'a Git, mut shell: Shell, is_sample: bool) -> Self {
+        let full_path = shell.get("PATH").unwrap_or_default().to_owned();
+        shell.set("PATH", &git.programs);
+        shell.set("GIT_EDITOR", sample::EDITOR);
+        shell.set("GIT_SEQUENCE_EDITOR", ":");
+        // Otherwise it waits ten seconds for its warning to be read.
+        shell.set("FILTER_BRANCH_SQUELCH_WARNING", "1");
+        Self {
+            dir: slot.repo(),
+            top: slot.repo(),
+            slot,
+            git,
+            shell,
+            is_sample,
+            full_path,
+            transcript: RefCell::default(),
+        }
+    }
+
     /// The folder of the sample repository and all that is made beside it.
     pub fn work(&self) -> &Path {
         &self.slot.work
     }
 
-    pub fn repo(&self) -> PathBuf {
-        self.slot.repo()
+    pub fn top(&self) -> &Path {
+        &self.top
     }
 
-    pub fn is_in_sample(&self) -> bool {
-        self.dir == self.repo()
+    pub fn home(&self) -> PathBuf {
+        self.slot.private.join("home")
+    }
+
+    /// Makes a hazard's own folder the repository under test.
+    pub fn move_top(&mut self, top: Option<&str>) {
+        if let Some(top) = top.and_then(|top| self.top.join(top).canonicalize().ok()) {
+            self.dir.clone_from(&top);
+            self.top = top;
+        }
+    }
+
+    pub fn save(&self) -> Result<Tree> {
+        Tree::read(self.work(), walk(self.work()).into_iter())
+    }
+
+    pub fn transcript(&self) -> Vec<String> {
+        self.transcript.borrow().clone()
+    }
+
+    fn record(&self, line: String) {
+        self.transcript.borrow_mut().push(line);
+    }
+
+    /// A command's output as a variable's value. A path is made relative, as the guards want it.
+    pub fn as_value(&self, printed: &str) -> Option<String> {
+        let value = printed
+            .trim_end_matches('\n')
+            .replace(&*self.dir.to_string_lossy(), ".");
+        (!value.contains(&*self.slot.private.to_string_lossy())).then_some(value)
+    }
+
+    pub fn has(&self, path: &str) -> bool {
+        self.inside(path).is_ok_and(|path| path.exists())
     }
 
     fn verbs(&self) -> Result<Verbs> {
@@ -215,10 +361,28 @@ impl Unit<'_> {
         self.start("git", args, |_| ())
     }
 
+    /// Git in the repository under test, wherever the document has gone.
+    pub fn git_at_top(&self, args: &[&str]) -> Result<Ran> {
+        self.git(&[&["-C", &*self.top.to_string_lossy()], args].concat())
+    }
+
     /// One of [`guard::FILE_COMMANDS`].
     pub fn file_command(&self, words: &[String], input: Vec<u8>) -> Result<Ran> {
-        self.start(&words[0], &words[1..], |spawn| {
+        let pipe = pipe_of(&input);
+        let ran = self.start(&words[0], &words[1..], |spawn| {
             spawn.stdin(input);
+        })?;
+        self.record(pipe + &ran.command);
+        Ok(ran)
+    }
+
+    /// A script of a built-in hazard. `base` is the commit at which its phase begins.
+    pub fn hazard_script(&self, script: &str, base: &str) -> Result<Ran> {
+        self.start("bash", &["-e", "-o", "pipefail", "-c", script], |spawn| {
+            spawn
+                .env("PATH", &self.full_path)
+                .env("GIT_EDITOR", "true")
+                .env("SAMRUN_BASE", base);
         })
     }
 
@@ -252,7 +416,7 @@ impl Unit<'_> {
             captured => captured?,
         };
 
-        let home = self.slot.private.join("home").display().to_string();
+        let home = self.home().display().to_string();
         let work = format!("{}/", self.work().display());
         let mut stderr = String::from_utf8_lossy(&captured.stderr)
             .replace(&work, "")
@@ -294,9 +458,12 @@ impl Unit<'_> {
             Stdin::Text(text) => text.clone().into_bytes(),
             Stdin::File(path) => fs::read(self.dir.join(path)).unwrap_or_default(),
         });
-        self.start("git", &args.collect::<Vec<_>>(), |spawn| {
+        let pipe = pipe_of(&input);
+        let ran = self.start("git", &args.collect::<Vec<_>>(), |spawn| {
             spawn.envs(plan.env.iter().cloned()).stdin(input);
-        })
+        })?;
+        self.record(pipe + &ran.command);
+        Ok(ran)
     }
 
     /// Returns the action that failed, if one did.
@@ -309,6 +476,7 @@ impl Unit<'_> {
         }
 
         for action in actions {
+            self.record(action.shell());
             let ran = self.perform(action)?;
             if !ran.succeeded() && !matches!(action, Action::Attempt(_)) {
                 return Ok(Some(ran));
@@ -335,7 +503,7 @@ impl Unit<'_> {
             Action::Enter(path) => self
                 .inside(path)
                 .and_then(fs::create_dir_all)
-                .and_then(|()| self.cd(path)),
+                .and_then(|()| self.enter(path)),
         };
 
         Ok(match done {
@@ -387,7 +555,20 @@ impl Unit<'_> {
         Ok(path)
     }
 
-    pub fn write(&self, path: &str, bytes: &[u8], appends: bool) -> io::Result<()> {
+    /// Writes the output of the last command to a file, as `>` or `>>` does.
+    pub fn redirect(&self, path: &str, bytes: &[u8], appends: bool) -> io::Result<()> {
+        self.write(path, bytes, appends)?;
+        if let Some(last) = self.transcript.borrow_mut().last_mut() {
+            *last += &format!(
+                " {} {}",
+                if appends { ">>" } else { ">" },
+                shell_quote(path)
+            );
+        }
+        Ok(())
+    }
+
+    fn write(&self, path: &str, bytes: &[u8], appends: bool) -> io::Result<()> {
         let path = self.inside(path)?;
         fs::create_dir_all(path.with_file_name(""))?;
 
@@ -401,13 +582,46 @@ impl Unit<'_> {
     }
 
     pub fn cd(&mut self, path: &str) -> io::Result<()> {
-        self.dir = self.inside(path)?.canonicalize()?;
+        self.enter(path)?;
+        self.record(format!("cd {}", shell_quote(path)));
         Ok(())
     }
 
-    pub fn return_to_sample(&mut self) {
-        self.dir = self.repo();
+    fn enter(&mut self, path: &str) -> io::Result<()> {
+        let dir = self.inside(path)?.canonicalize()?;
+        // In a git directory, whatever its name, a plain file command could rewrite the configuration.
+        let mut inside = dir.ancestors().take_while(|dir| *dir != self.work());
+        if !dir.is_dir()
+            || inside.any(|dir| dir.join("HEAD").is_file() && dir.join("objects").is_dir())
+        {
+            return Err(io::Error::other("it is no folder of a work tree"));
+        }
+        self.dir = dir;
+        Ok(())
     }
+
+    /// Goes back to where a subshell began.
+    pub fn return_to(&mut self, dir: PathBuf) {
+        if dir != self.dir {
+            let path = dir
+                .strip_prefix(self.work())
+                .unwrap_or(&dir)
+                .to_string_lossy();
+            self.record(format!("cd \"$HOME\"/{}", shell_quote(&path)));
+            self.dir = dir;
+        }
+    }
+}
+
+/// What gives a command this input, in a transcript.
+fn pipe_of(input: &[u8]) -> String {
+    if input.is_empty() {
+        return String::new();
+    }
+    format!(
+        "printf %s {} | ",
+        shell_quote(&String::from_utf8_lossy(input))
+    )
 }
 
 /// A word for a reader to paste. A shell leaves `~`, `^` and `@{1}` alone inside one.

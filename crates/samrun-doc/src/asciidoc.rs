@@ -98,6 +98,10 @@ impl<'a> Reader<'a> {
     /// Reads what starts at `line`, which is the first of the rest.
     fn block(&mut self, (number, text): Line<'a>) {
         let text = text.trim_end();
+        if let Some(content) = conditional_text(text) {
+            self.take(1);
+            return prose::read(&[(number, content)], next_markup, self.outline);
+        }
         if text.is_empty() || is_directive(text) || self.metadata((number, text)) {
             self.take(1);
             return;
@@ -274,6 +278,9 @@ impl<'a> Reader<'a> {
         };
 
         let mut lines = lines.to_vec();
+        for (_, text) in &mut lines {
+            *text = conditional_text(text).unwrap_or(text);
+        }
         lines.retain(|&(_, text)| !is_comment(text) && !is_directive(text));
         prose::read(&lines, next_markup, self.outline);
     }
@@ -294,6 +301,15 @@ fn is_comment(text: &str) -> bool {
 
 pub(crate) fn is_directive(text: &str) -> bool {
     DIRECTIVES.iter().any(|name| text.starts_with(name)) && text.trim_end().ends_with(']')
+}
+
+/// What a conditional of one line, `ifdef::name[text]`, puts in the document, if that has a span.
+fn conditional_text(line: &str) -> Option<&str> {
+    let rest = line
+        .strip_prefix("ifdef::")
+        .or(line.strip_prefix("ifndef::"))?;
+    let text = rest.split_once('[')?.1.trim_end().strip_suffix(']')?;
+    text.contains('`').then_some(text)
 }
 
 fn is_indented(text: &str) -> bool {
@@ -324,7 +340,9 @@ fn is_callout(word: &str) -> bool {
 }
 
 fn attribute_list(text: &str) -> Option<&str> {
-    text.strip_prefix('[')?.strip_suffix(']')
+    let list = text.strip_prefix('[')?.strip_suffix(']')?;
+    // `[1] See link:x.html[this]` is a paragraph.
+    (!list.contains("] ")).then_some(list)
 }
 
 fn attribute_entry(text: &str) -> Option<(&str, &str)> {

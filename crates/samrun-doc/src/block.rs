@@ -99,6 +99,25 @@ pub(crate) fn block(tag: &str, lines: &[Line], start: usize) -> Option<Snippet> 
     (is_shell || !found.commands.is_empty()).then_some(found)
 }
 
+/// Whether a block is a drawing, in which a git command is only the label of an arrow or a box.
+pub(crate) fn is_diagram(tag: &str, lines: &[Line]) -> bool {
+    let is_drawn = |text: &str| {
+        ["-->", "<--", "==>", "+--"]
+            .iter()
+            .any(|part| text.contains(part))
+            || text.contains(
+                |letter| matches!(letter, '\u{2190}'..='\u{21ff}' | '\u{2500}'..='\u{25ff}'),
+            )
+    };
+    let is_typed = |text: &str| {
+        let is_prompted = prompt::strip(text).is_some() && text.contains("git ");
+        is_prompted || text.starts_with("git ") && !is_drawn(text)
+    };
+
+    let mut texts = lines.iter().map(|&(_, text)| text);
+    !is_shell(tag) && texts.clone().any(is_drawn) && !texts.any(is_typed)
+}
+
 /// `in_sentence` says whether there is other text around the span.
 pub(crate) fn inline(code: &str, line: usize, in_sentence: bool) -> Option<Snippet> {
     let code = code.replace('\n', " ");

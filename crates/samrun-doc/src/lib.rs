@@ -9,6 +9,7 @@ mod alias;
 mod asciidoc;
 mod block;
 mod flaw;
+mod flow;
 mod format;
 mod git;
 mod limits;
@@ -29,6 +30,7 @@ mod snippet;
 mod stray;
 mod transcript;
 
+pub use flow::Flow;
 pub use format::Format;
 pub use model::{
     Alias, Command, Document, Flaw, FlawKind, Placeholder, Problem, Rendered, Section, Shown,

@@ -56,7 +56,7 @@ impl Document {
     }
 }
 
-/// A heading.
+/// A heading, or a tag such as `<step>`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Section {
     /// The anchor that the format's own tools give it. No other section has the same.

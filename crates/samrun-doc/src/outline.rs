@@ -6,6 +6,7 @@ use std::collections::{HashMap, HashSet};
 use std::ops::{Range, RangeInclusive};
 
 use crate::limits::{MAX_COMMANDS, TOO_MANY_COMMANDS};
+use crate::prose::github_slug;
 use crate::{
     Document, FlawKind, Format, Section, Shown, Snippet, alias, block, join, numbered, render,
     stray,
@@ -13,12 +14,16 @@ use crate::{
 
 /// The tags of a block that shows what the block before it prints.
 const OUTPUT_TAGS: [&str; 3] = ["output", "console-output", "stdout"];
+/// Below that of any heading.
+const TAG_LEVEL: u8 = 7;
 
 /// Code is only noted while a reader runs, and is parsed in the end. By then the reader has freed
 /// its own tree, so the two are never in memory together.
 #[derive(Default)]
 pub(crate) struct Outline {
     sections: Vec<Section>,
+    /// The indexes of the sections that tags began.
+    tags: Vec<usize>,
     found: Vec<Found>,
     /// Each slug given out, with how often it has been repeated.
     slugs: HashMap<String, usize>,
@@ -56,16 +61,33 @@ impl Outline {
     /// Starts a section. While its slug is taken, `repeat` is asked for the first, second, …
     /// repeat of it.
     pub fn heading(&mut self, mut section: Section, repeat: impl Fn(&str, usize) -> String) {
-        let base = section.slug.clone();
-        while self.slugs.contains_key(&section.slug) {
-            let repeats = self.slugs.entry(base.clone()).or_default();
-            *repeats += 1;
-            section.slug = repeat(&base, *repeats);
-        }
-
-        self.slugs.insert(section.slug.clone(), 0);
+        claim(&mut self.slugs, &mut section.slug, repeat);
         self.sections.push(section);
         self.after_block = false;
+    }
+
+    /// Starts the section of a tag such as `<step name="undo">`.
+    pub fn tag(&mut self, tag: &str, name: Option<&str>, line: usize) {
+        let title = name.map_or(tag.to_owned(), |name| format!("{tag} {name}"));
+        self.tags.push(self.sections.len());
+        self.sections.push(Section {
+            slug: github_slug(&title),
+            anchors: name.into_iter().map(str::to_owned).collect(),
+            title,
+            level: TAG_LEVEL,
+            line,
+        });
+        self.after_block = false;
+    }
+
+    /// Tags get their slugs last, so that no heading loses the one that links to it use.
+    fn number_tags(&mut self) {
+        for &at in &self.tags {
+            let slug = &mut self.sections[at].slug;
+            claim(&mut self.slugs, slug, |slug, repeat| {
+                format!("{slug}-{repeat}")
+            });
+        }
     }
 
     pub fn has_slug(&self, slug: &str) -> bool {
@@ -101,6 +123,14 @@ impl Outline {
     }
 
     fn add_block(&mut self, tag: &str, code: &str, start: usize, in_html: bool) {
+        if code.contains("git") {
+            let lines = numbered(code, start);
+            if block::is_diagram(&tag.to_lowercase(), &lines) {
+                self.hide(start..start + lines.len());
+                return self.prose();
+            }
+        }
+
         let form = BlockForm {
             tag: tag.to_lowercase(),
             follows_block: std::mem::replace(&mut self.after_block, true),
@@ -119,7 +149,8 @@ impl Outline {
     }
 
     /// Parses the code, and decides what takes the whole document to know.
-    pub fn finish(self, text: &str, format: Format) -> Document {
+    pub fn finish(mut self, text: &str, format: Format) -> Document {
+        self.number_tags();
         let mut document = Document {
             format,
             sections: self.sections,
@@ -156,6 +187,21 @@ impl Outline {
         document.strays = stray::find(text, &document, &self.hidden);
         document
     }
+}
+
+/// Changes `slug` to the first of its repeats that is free, and marks that as taken.
+fn claim(
+    slugs: &mut HashMap<String, usize>,
+    slug: &mut String,
+    repeat: impl Fn(&str, usize) -> String,
+) {
+    let base = slug.clone();
+    while slugs.contains_key(slug) {
+        let repeats = slugs.entry(base.clone()).or_default();
+        *repeats += 1;
+        *slug = repeat(&base, *repeats);
+    }
+    slugs.insert(slug.clone(), 0);
 }
 
 /// Also gives the document the block's aliases, and the block before it its output.

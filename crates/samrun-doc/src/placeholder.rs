@@ -215,7 +215,8 @@ fn double_braces(rest: &[u8]) -> Option<usize> {
 
 /// `{N}` or `{path/to/file.txt}`, but not `{a,b}`, `{a..z}`, `@{u}` or `^{tree}`.
 fn braces(before: &[u8], rest: &[u8], quoted: bool) -> Option<usize> {
-    let is_inside = |b: &&u8| is_name_byte(**b) || **b == b'-' || !quoted && b"./ '".contains(b);
+    let is_inside =
+        |b: &&u8| is_name_byte(**b) || b"-.".contains(b) || !quoted && b"/ '".contains(b);
     let length = rest[1..].iter().take_while(is_inside).count();
     let inner = &rest[1..=length];
 

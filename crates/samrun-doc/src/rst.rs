@@ -169,13 +169,27 @@ impl<'a> Reader<'a> {
                     ""
                 };
             }
+            // It takes no argument, so its text may start on the same line.
+            Some(("parsed-literal", first)) if !first.is_empty() => {
+                let rest = prose::dedent(self.take_indented(column));
+                self.code("", &[&[(number, first)], &rest[..]].concat());
+            }
             Some((name, language)) if CODE_DIRECTIVES.contains(&name) => {
                 self.code_directive(language.split(' ').next().unwrap_or_default(), column);
             }
             Some((name, _)) if SHELL_DIRECTIVES.contains(&name) => {
                 self.code_directive(name, column)
             }
-            Some((name, argument)) if !name.contains(' ') => self.text(&[(number, argument)]),
+            Some((name, argument)) if !name.contains(' ') => {
+                self.text(&[(number, argument)]);
+                let next = self.rest.iter().find(|(_, text)| !is_blank(text));
+                if argument.ends_with("::")
+                    && let Some((_, first)) = next
+                    && indent(first) > column
+                {
+                    self.literal_block(indent(first) - 1);
+                }
+            }
             _ if text.starts_with(['[', '|']) => self.text(&[(number, text)]),
             // An empty comment with a blank line below it ends there.
             _ if text.is_empty() && self.rest.first().is_none_or(|(_, next)| is_blank(next)) => {}

@@ -23,24 +23,32 @@ pub struct SimpleCommand {
     pub piped: bool,
     /// It is in a compound command, a function or a substitution, or comes after `||`.
     pub nested: bool,
+    /// Its offset in the script.
+    pub(crate) start: usize,
 }
 
 impl Snippet {
     /// In source order. With a `problem`, those of the lines that are valid by themselves.
     pub fn simple_commands(&self) -> Vec<SimpleCommand> {
+        let scripts = self.valid_scripts();
+        let commands = scripts
+            .iter()
+            .flat_map(|script| self.simple_commands_of(script));
+        commands.collect()
+    }
+
+    /// The whole script, or with a `problem` each line that is valid by itself.
+    pub(crate) fn valid_scripts(&self) -> Vec<Script> {
         let text = &self.script;
         if self.problem.is_none() {
-            return self.simple_commands_of(&shell::lex(text, 0..text.len()));
+            return vec![shell::lex(text, 0..text.len())];
         }
 
-        let mut commands = Vec::new();
-        for line in shell::logical_lines(text) {
-            let script = shell::lex(text, line);
-            if shell::usage(text, &script).error.is_none() {
-                commands.extend(self.simple_commands_of(&script));
-            }
-        }
-        commands
+        let lines = shell::logical_lines(text).into_iter();
+        lines
+            .map(|line| shell::lex(text, line))
+            .filter(|script| shell::usage(text, script).error.is_none())
+            .collect()
     }
 
     fn simple_commands_of(&self, script: &Script) -> Vec<SimpleCommand> {
@@ -87,6 +95,7 @@ impl Snippet {
                 .map(|span| body(&self.script[span.clone()], strips_tabs)),
             piped: position.piped,
             nested: position.nested,
+            start: item.span.start,
         }
     }
 }

@@ -158,6 +158,18 @@ pub(crate) fn subcommands(verb: &str) -> impl Iterator<Item = &'static str> {
         .flat_map(|names| names.split('|'))
 }
 
+/// Whether any verb has this subcommand.
+pub(crate) fn is_subcommand(word: &str) -> bool {
+    FORMS
+        .iter()
+        .any(|form| form.subcommands.is_some_and(|names| among(names, word)))
+}
+
+/// Whether the verb takes [`REVISION_FLAGS`].
+pub(crate) fn walks_revisions(verb: &str) -> bool {
+    listed(WALKERS, verb)
+}
+
 /// An option that takes a value.
 #[derive(Debug)]
 pub(crate) struct ValueOption {

@@ -1,7 +1,7 @@
 //! Splits a command into git's options, the verb, its subcommand, its options and its operands.
 
 use super::values::Values;
-use super::{Obstacle, takes_next};
+use super::{Obstacle, names, takes_next};
 use crate::grammar::{self, Form, Kind, ValueOption, listed};
 use crate::guard;
 use crate::sample::Need;
@@ -155,7 +155,18 @@ impl Arguments {
         if !has_hole(word) {
             self.odd_subcommand = Some(word.to_owned());
         } else if !listed("config reflog", &self.verb) {
-            return Err("its subcommand is a placeholder".to_owned().into());
+            let name = values.name_of(word).to_lowercase();
+            let is_name =
+                names::kind(&name).is_some() || name.ends_with("name") || name.ends_with("message");
+            let is_placeholder = values
+                .holes
+                .whole(word)
+                .is_some_and(|hole| hole.is_placeholder);
+            if !is_name || !is_placeholder || name.contains("command") || name.contains(['|', ' '])
+            {
+                return Err("its subcommand is a placeholder".to_owned().into());
+            }
+            values.plan.lacks_subcommand = true;
         }
         Ok(false)
     }
@@ -281,6 +292,12 @@ impl Arguments {
     /// Whether a required path comes after `--`, as in `blame REV -- FILE`.
     fn lacks_path(&self, form: &Form) -> bool {
         !self.paths.is_empty() && form.requires_path()
+    }
+
+    /// The operands and paths among `args`, which are the values of all the words.
+    pub fn operands_of(&self, args: &[String]) -> Vec<String> {
+        let places = self.operands.iter().chain(&self.paths);
+        places.map(|&at| args[at].clone()).collect()
     }
 
     /// Checks what only the arguments together show. `args` are their values.

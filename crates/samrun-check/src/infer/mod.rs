@@ -13,17 +13,21 @@ mod synopsis;
 mod tests;
 mod values;
 
-pub(crate) use names::is_revision_name;
+pub(crate) use names::{is_revision_name, is_self_describing};
 pub(crate) use revisions::{ids_in, with_ids};
 pub(crate) use synopsis::flag_choices;
 
-use crate::grammar::{Form, Kind, ValueOption};
+use crate::grammar::{Form, Kind, ValueOption, listed};
 use crate::guard;
 use crate::line::{Input, Invocation};
 use crate::sample::{Content, Need, State};
 use crate::verbs::{Aliases, Verbs};
 use arguments::{Argument, Arguments};
 use values::Values;
+
+const READERS: &str = "status log show diff diff-index diff-files diff-tree blame grep shortlog \
+    describe rev-parse rev-list ls-files ls-tree ls-remote cat-file merge-base show-ref for-each-ref \
+    check-ignore cherry help version";
 
 /// Which of the ways to read a command is meant.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -71,10 +75,16 @@ pub(crate) struct Plan {
     pub subcommand: Option<String>,
     /// The verb's flags, without their values. `-am` is `-a` and `-m`.
     pub flags: Vec<String>,
+    /// The words that are neither flags nor their values.
+    pub operands: Vec<String>,
     /// The flags before the verb.
     pub own_flags: Vec<String>,
     /// The first operand, if the verb has subcommands and this is none of them.
     pub odd_subcommand: Option<String>,
+    /// A placeholder for a name stands where the subcommand belongs.
+    pub lacks_subcommand: bool,
+    /// Why a placeholder cannot be what it says that it is.
+    pub misfit: Option<String>,
     /// The document leaves open how many arguments there are.
     pub is_open_ended: bool,
     /// Why it must not be started, as the end of "it …".
@@ -86,6 +96,11 @@ pub(crate) struct Plan {
 impl Plan {
     pub fn has_flag(&self, flags: &[&str]) -> bool {
         self.flags.iter().any(|flag| flags.contains(&flag.as_str()))
+    }
+
+    /// Whether it changes nothing in the repository, whatever that holds.
+    pub fn only_reads(&self) -> bool {
+        listed(READERS, &self.verb) && !self.has_flag(&["--output"])
     }
 
     /// Adds a need in its place. False if it was there.
@@ -157,6 +172,7 @@ pub(crate) fn plan(
 
     let mut plan = values.finish(refusal.is_some())?;
     plan.arms_repository |= args.iter().any(|arg| guard::is_off_limits(arg));
+    plan.operands = arguments.operands_of(&args);
     plan.args = args;
     plan.env.clone_from(&invocation.env);
     plan.refusal = refusal;

@@ -34,6 +34,11 @@ fn word_kind(word: &str) -> Option<Kind> {
     Some(*kind)
 }
 
+/// Whether a word says what it stands for, as `branch` and `filename` do.
+pub(crate) fn is_self_describing(word: &str) -> bool {
+    kind(word).is_some()
+}
+
 /// A name as one plain word.
 pub(super) fn slug(name: &str) -> String {
     let words = name.split(|letter: char| !letter.is_ascii_alphanumeric());

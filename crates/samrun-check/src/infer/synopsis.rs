@@ -2,7 +2,7 @@
 
 use super::values::Values;
 use super::{Guess, names};
-use crate::grammar::listed;
+use crate::grammar::{self, listed};
 use crate::line::Invocation;
 use crate::words::{Hole, has_hole, is_hole};
 
@@ -61,7 +61,11 @@ fn whole_hole(word: &str, hole: &Hole, values: &mut Values) -> Vec<String> {
         || name.starts_with("options");
     let is_left_out = hole.is_optional() && values.reading.guess == Guess::Contrary;
 
-    if is_flag_choice(hole) && !is_left_out {
+    // `[push -m <message>]` is several words.
+    let first = choice.split_once(' ').map_or("", |(first, _)| first);
+    let has_subcommand =
+        hole.is_optional() && choice.contains(['<', '{']) && grammar::is_subcommand(first);
+    if (is_flag_choice(hole) || has_subcommand) && !is_left_out {
         return flags(hole, &choice, values);
     }
     // `<1>` points to a remark under the block.
@@ -81,10 +85,13 @@ fn whole_hole(word: &str, hole: &Hole, values: &mut Values) -> Vec<String> {
 
 /// The words of `--short --branch` or `-t <tool>`.
 fn flags(hole: &Hole, choice: &str, values: &mut Values) -> Vec<String> {
-    let inner: Vec<_> = choice
-        .match_indices('<')
-        .filter_map(|(at, _)| Some(&choice[at..=at + choice[at..].find('>')?]))
-        .collect();
+    let mut inner = Vec::new();
+    for (opener, closer) in [("<", ">"), ("{{", "}}")] {
+        let starts = choice.match_indices(opener);
+        inner.extend(starts.filter_map(|(at, _)| {
+            Some(&choice[at..at + choice[at..].find(closer)? + closer.len()])
+        }));
+    }
     let words = choice
         .split_whitespace()
         .map(|word| values.holes.read(word, &inner));

@@ -151,6 +151,7 @@ impl Values {
             return value.clone();
         }
 
+        self.check_fit(kind, &hole);
         let sample = self.sample(kind, &hole);
         let value = self.real(kind, &sample);
         self.bind_hole(&hole, &value);
@@ -165,6 +166,28 @@ impl Values {
             self.known.insert(hole.written, value.clone());
         }
         value
+    }
+
+    /// Notes a placeholder for a revision that stands where git reads something else.
+    fn check_fit(&mut self, kind: Kind, hole: &Hole) {
+        let name = hole.name.to_lowercase();
+        let is_revision = ["branch", "commit", "sha"]
+            .iter()
+            .any(|word| name.contains(word))
+            && !["repo", "remote", "url", "|", " "]
+                .iter()
+                .any(|word| name.contains(word));
+        let read_as = match kind {
+            Kind::Tool => "the name of a tool",
+            Kind::Remote | Kind::Repository => "a remote",
+            _ => return,
+        };
+        if hole.is_placeholder && is_revision {
+            self.plan.misfit = Some(format!(
+                "in that place, git takes `{}` for {read_as}",
+                hole.written
+            ));
+        }
     }
 
     /// Fills the holes inside a word, as in `feature/<name>` or `HEAD~<n>`.

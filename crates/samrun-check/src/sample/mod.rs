@@ -24,6 +24,8 @@ pub(crate) const CONFLICTED: &str = "history.txt";
 pub(crate) const FOLDER: &str = "sample";
 
 pub(crate) const ORIGIN: &str = "../origin.git";
+/// Names the remote to git, which from 3.0 on does not find a bare repository by itself.
+pub(crate) const ORIGIN_DIR: &str = "--git-dir=../origin.git";
 pub(crate) const URL: &str = "https://example.com/project.git";
 /// The name of the stand-in for a diff tool, a merge tool or a manual viewer.
 pub(crate) const TOOL: &str = "sample-tool";

@@ -1,6 +1,6 @@
 //! What a command names that the sample repository lacks, and how each is made.
 
-use super::{AHEAD, Action, DEPTH, ORIGIN, TOOL, WORK};
+use super::{AHEAD, Action, DEPTH, ORIGIN, ORIGIN_DIR, TOOL, WORK};
 
 /// What a file, or standard input, must hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -63,7 +63,7 @@ impl Content {
             Self::AppliedPatch => save(&["format-patch", "-1", "--stdout"]),
             Self::Tar => save(&["archive", "HEAD"]),
             Self::Ids => save(&["rev-parse", "HEAD"]),
-            Self::Bundle => save(&["-C", ORIGIN, "bundle", "create", "-", "--all"]),
+            Self::Bundle => save(&[ORIGIN_DIR, "bundle", "create", "-", "--all"]),
             Self::Pack | Self::PackIndex => {
                 let stem = path.trim_end_matches(".pack").trim_end_matches(".idx");
                 let pack = if self == Self::Pack {
@@ -211,6 +211,43 @@ impl Need {
         }
     }
 
+    /// The name of what is made for it, as a command would write that.
+    pub fn made_name(&self) -> Option<&str> {
+        let name = match self {
+            Self::Branch { name, .. }
+            | Self::Ref { name, .. }
+            | Self::Remote(name)
+            | Self::RemoteRef(name) => name,
+            Self::File(path)
+            | Self::Untracked(path)
+            | Self::Folder(path)
+            | Self::Script(path)
+            | Self::Submodule(path)
+            | Self::Clone { path, .. }
+            | Self::Input { path, .. }
+            | Self::Worktree { path, .. } => path,
+            _ => return None,
+        };
+        let folders = ["refs/heads/", "refs/tags/", "refs/remotes/"];
+        Some(
+            folders
+                .iter()
+                .find_map(|folder| name.strip_prefix(folder))
+                .unwrap_or(name),
+        )
+    }
+
+    /// The name of what the command itself makes.
+    pub fn absent_name(&self) -> Option<&str> {
+        match self {
+            Self::NoBranch(name)
+            | Self::NoTag(name)
+            | Self::NoRemote(name)
+            | Self::NoPath(name) => Some(name),
+            _ => None,
+        }
+    }
+
     pub(super) fn actions(&self) -> Vec<Action> {
         let git = |args: &[&str]| vec![Action::git(args)];
         match self {
@@ -228,7 +265,7 @@ impl Need {
             Self::Branch { name, at } if name != "main" => git(&["branch", "-f", name, at]),
             Self::Ref { name, at } => git(&["update-ref", name, at]),
             Self::SymbolicRef(name) => git(&["symbolic-ref", name, "refs/heads/main"]),
-            Self::RemoteRef(name) => git(&["-C", ORIGIN, "update-ref", name, AHEAD]),
+            Self::RemoteRef(name) => git(&[ORIGIN_DIR, "update-ref", name, AHEAD]),
             Self::Clone { path, bare: true } => git(&["clone", "-q", "--bare", ORIGIN, path]),
             Self::Clone { path, bare: false } => git(&["clone", "-q", ORIGIN, path]),
             Self::Untracked(path) => vec![Action::append(path, format!("{WORK}{path}.\n"))],

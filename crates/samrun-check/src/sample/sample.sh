@@ -2,6 +2,10 @@
 # that are ahead of main and one that conflicts with it, a remote, three stashes, and changes that
 # are staged, unstaged and untracked.
 
+# From git 3.0 on, refs are in a reftable unless it is told otherwise. samrun reads them as files.
+export GIT_DEFAULT_REF_FORMAT=files
+[ ! -d .git/reftable ] || git refs migrate --ref-format=files
+
 git config pull.rebase false
 echo 'sample.log' >> .git/info/exclude
 
@@ -47,8 +51,8 @@ git checkout -q main
 
 # Main is one commit ahead of the remote's.
 git clone -q --bare --template= . ../origin.git
-git -C ../origin.git update-ref refs/heads/main main~1
-git -C ../origin.git repack -q -a -d -n
+git --git-dir=../origin.git update-ref refs/heads/main main~1
+git --git-dir=../origin.git repack -q -a -d -n
 git remote add origin ../origin.git
 git fetch -q origin
 git remote set-head origin main

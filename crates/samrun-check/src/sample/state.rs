@@ -53,36 +53,41 @@ impl State {
         }
     }
 
-    pub(super) fn after_needs(self) -> Vec<Action> {
-        let resolved = |stop: &[&str]| {
-            vec![
-                Action::attempt(stop),
-                Action::append(CONFLICTED, "resolved\n"),
-                Action::git(&["add", CONFLICTED]),
-            ]
-        };
-
-        match self {
-            Self::Dirty | Self::Clean | Self::Outside => Vec::new(),
-            Self::Emptied => vec![
-                Action::git(&["rm", "-q", "-r", "."]),
-                Action::git(&["reset", "-q"]),
-            ],
-            Self::Conflict => vec![Action::attempt(&["merge", RIVAL])],
-            Self::Merging => resolved(&["merge", RIVAL]),
-            Self::Rebasing => resolved(&["rebase", RIVAL]),
-            Self::Picking => resolved(&["cherry-pick", RIVAL]),
-            Self::Reverting => resolved(&["revert", RIVAL]),
+    /// What brings the operation of this state to a conflict, if it has one.
+    pub fn stop(self) -> Option<Vec<Action>> {
+        let attempt = |verb| vec![Action::attempt(&[verb, RIVAL])];
+        Some(match self {
+            Self::Conflict | Self::Merging => attempt("merge"),
+            Self::Rebasing => attempt("rebase"),
+            Self::Picking => attempt("cherry-pick"),
+            Self::Reverting => attempt("revert"),
             Self::Applying => {
                 let patch = "../conflict.patch";
-                let mut actions = vec![Action::save(
-                    &["format-patch", "-1", "--stdout", RIVAL],
-                    patch,
-                )];
-                actions.extend(resolved(&["am", patch]));
-                actions
+                vec![
+                    Action::save(&["format-patch", "-1", "--stdout", RIVAL], patch),
+                    Action::attempt(&["am", patch]),
+                ]
             }
-            Self::Bisecting => vec![Action::git(&["bisect", "start", "HEAD", "HEAD~9"])],
+            _ => return None,
+        })
+    }
+
+    pub(super) fn after_needs(self) -> Vec<Action> {
+        let mut actions = self.stop().unwrap_or_default();
+        match self {
+            Self::Dirty | Self::Clean | Self::Outside | Self::Conflict => {}
+            Self::Emptied => actions.extend([
+                Action::git(&["rm", "-q", "-r", "."]),
+                Action::git(&["reset", "-q"]),
+            ]),
+            Self::Bisecting => actions.push(Action::git(&["bisect", "start", "HEAD", "HEAD~9"])),
+            Self::Merging | Self::Rebasing | Self::Picking | Self::Reverting | Self::Applying => {
+                actions.extend([
+                    Action::append(CONFLICTED, "resolved\n"),
+                    Action::git(&["add", CONFLICTED]),
+                ]);
+            }
         }
+        actions
     }
 }

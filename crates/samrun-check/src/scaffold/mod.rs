@@ -4,18 +4,18 @@
 //! which is found out by running them. Only the assertion is left to the user.
 
 mod step;
-mod text;
+pub(crate) mod text;
 
 use crate::document::Document;
 use crate::sample::{self, Need, State};
 use crate::unit::{Git, Worker, Workspace};
 use crate::{Options, Subject};
 use samrun_core::Result;
+use samrun_doc::Snippet;
 use samrun_unit::load::Doc;
 use samrun_unit::root::CONFIG;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
 use step::{Piece, Step};
 
 const FIXTURE: &str = "git-sample";
@@ -45,34 +45,24 @@ pub fn scaffold(docs: &[&Doc], options: &Options) -> Result<Vec<(String, String)
         let snippets = &document.subject.doc.parsed.snippets;
         let mut start = 0;
         for section in snippets.chunk_by(|a, b| a.section == b.section) {
-            sections.push((sections.len(), document, start..start + section.len()));
+            sections.push((document, start..start + section.len()));
             start += section.len();
         }
     }
 
     let workspace = Workspace::new(options)?;
     let git = workspace.gits.last().expect("there is a git");
-    let done = Mutex::new(BTreeMap::new());
-    workspace.for_each(
-        &sections,
-        options.jobs,
-        |worker, (number, document, snippets)| {
-            let section = arrange(
-                step::pieces(document, worker, git, snippets.clone())?,
-                worker,
-                git,
-            )?;
-            done.lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .insert(*number, section);
-            Ok(())
-        },
-    )?;
+    let done = workspace.map(&sections, options.jobs, |worker, (document, snippets)| {
+        arrange(
+            step::pieces(document, worker, git, snippets.clone())?,
+            worker,
+            git,
+        )
+    })?;
 
     let mut files = Vec::new();
     let mut taken = HashSet::new();
-    for (number, section) in done.into_inner().unwrap_or_else(PoisonError::into_inner) {
-        let (_, document, snippets) = &sections[number];
+    for ((document, snippets), section) in sections.iter().zip(done) {
         let doc = document.subject.doc;
         let heading = doc.parsed.snippets[snippets.start]
             .section
@@ -84,17 +74,38 @@ pub fn scaffold(docs: &[&Doc], options: &Options) -> Result<Vec<(String, String)
             } else {
                 &[]
             };
-            let path = free_path(doc, heading.map_or("", |heading| &heading.slug), &mut taken);
+            let path = free_path(
+                &doc.name,
+                heading.map_or("", |heading| &heading.slug),
+                &mut taken,
+            );
             files.push((path, text::scenario(doc, heading, scenario, left_out)));
         }
     }
 
     files.push((format!("fixtures/{FIXTURE}.sh"), sample::SCRIPT.to_owned()));
-    files.push((CONFIG.to_owned(), text::config(docs)));
+    files.push((
+        CONFIG.to_owned(),
+        text::config(docs.iter().map(|doc| doc.name.as_str())),
+    ));
     Ok(files)
 }
 
-fn free_path(doc: &Doc, slug: &str, taken: &mut HashSet<String>) -> String {
+/// Whether `vars` may give this a value. It must not replace what the block itself works out.
+pub(crate) fn is_bindable(written: &str, snippet: &Snippet) -> bool {
+    let Some(variable) = written.strip_prefix('$') else {
+        return !written.starts_with('`') && written != crate::line::FED;
+    };
+    let name = variable.trim_matches(['{', '}']);
+    let is_set = [format!("{name}="), format!("for {name} ")]
+        .iter()
+        .any(|sets| snippet.script.contains(sets));
+    name.chars()
+        .all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+        && !is_set
+}
+
+pub(crate) fn free_path(doc: &str, slug: &str, taken: &mut HashSet<String>) -> String {
     let plain = |text: &str| -> String {
         let letters = text.chars().take(60);
         letters
@@ -109,7 +120,7 @@ fn free_path(doc: &Doc, slug: &str, taken: &mut HashSet<String>) -> String {
             .to_lowercase()
     };
     let folder = plain(
-        &Path::new(&doc.name)
+        &Path::new(doc)
             .file_stem()
             .unwrap_or_default()
             .to_string_lossy(),

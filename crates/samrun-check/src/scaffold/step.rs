@@ -3,13 +3,15 @@
 //! A step is pasted into bash as it is printed, so it may hold only commands that `check` ran, with
 //! nothing around them that `check` left out.
 
+use super::is_bindable;
 use super::text::remark;
 use crate::document::Document;
 use crate::finding::Finding;
 use crate::guard;
 use crate::infer::{self, Plan, Stdin};
-use crate::line::{self, Input, Line, Program};
+use crate::line::{Input, Line, Program};
 use crate::sample::{self, Need, State};
+use crate::story::Passage;
 use crate::unit::{Git, Worker};
 use samrun_core::Result;
 use samrun_core::event::CheckStatus;
@@ -48,6 +50,12 @@ pub(super) fn pieces(
     section: Range<usize>,
 ) -> Result<Vec<Piece>> {
     let snippets = &document.subject.doc.parsed.snippets;
+    let first = section.start;
+    let mut passages = document.in_place(worker, git, section.clone())?;
+    for passage in &mut passages {
+        offer_quoted_placeholders(document, passage, worker, git)?;
+    }
+
     let (blocks, spans): (Vec<_>, Vec<_>) =
         section.partition(|&at| snippets[at].kind == SnippetKind::Block);
     let mut covered = HashSet::new();
@@ -62,13 +70,38 @@ pub(super) fn pieces(
         }
 
         if has_more {
-            let lines = line::lines(snippet);
-            let findings = document.findings(worker, git, at, &lines)?;
+            let Passage {
+                lines, findings, ..
+            } = &passages[at - first];
             let block = (is_block && blocks.len() > 1).then_some(number + 1);
-            pieces.push(piece(snippet, block, &lines, &findings));
+            pieces.push(piece(snippet, block, lines, findings));
         }
     }
     Ok(pieces)
+}
+
+/// Typographic quotes around a placeholder go into the value, and the command runs. `prove` warns of them.
+fn offer_quoted_placeholders(
+    document: &Document,
+    passage: &mut Passage,
+    worker: &mut Worker,
+    git: &Git,
+) -> Result<()> {
+    for line in &passage.lines {
+        let Program::Git(index, invocation) = &line.program else {
+            continue;
+        };
+        let command = &passage.snippet.commands[*index];
+        let mut rest = command.text.clone();
+        for found in passage.snippet.placeholders_of(*index) {
+            rest = rest.replace(&format!("“{}”", found.text), "");
+        }
+        if command.flaw.is_some() && rest.is_ascii() && rest != command.text {
+            passage.findings[*index] =
+                document.alone(&mut document.checker(worker, git), invocation)?;
+        }
+    }
+    Ok(())
 }
 
 fn piece(snippet: &Snippet, block: Option<usize>, lines: &[Line], findings: &[Finding]) -> Piece {
@@ -96,7 +129,7 @@ fn piece(snippet: &Snippet, block: Option<usize>, lines: &[Line], findings: &[Fi
             _ if !findings[index].is(CheckStatus::Runs) => {
                 Err(findings[index].reason.clone().unwrap_or_default())
             }
-            Some(at) if is_block && twins.count() == 1 && !lines[at].is_piped => {
+            Some(at) if is_block && twins.count() == 1 && !lines[at].simple.piped => {
                 step(Some(index), &lines[at..=at])
             }
             _ => Err(UNSUITED.to_owned()),
@@ -104,7 +137,7 @@ fn piece(snippet: &Snippet, block: Option<usize>, lines: &[Line], findings: &[Fi
         commands.push((remark(command), own));
     }
 
-    let is_plain = snippet.problem.is_none() && lines.iter().all(|line| !line.is_nested);
+    let is_plain = snippet.problem.is_none() && lines.iter().all(|line| !line.simple.nested);
     Piece {
         whole: if is_plain {
             step(None, lines).ok()
@@ -140,7 +173,11 @@ fn step(
             Program::Cd(path) if !path.contains("..") => {}
             Program::Git(index, invocation) if findings[*index].is(CheckStatus::Runs) => {
                 let plan = findings[*index].plan.as_ref().ok_or(UNSUITED)?;
-                let is_computed = invocation.holes.iter().any(|hole| !hole.is_placeholder);
+                let is_bound = |written| plan.bindings.iter().any(|bound| bound.written == written);
+                let is_computed = invocation.holes.iter().any(|hole| {
+                    !(hole.is_placeholder
+                        || is_bindable(&hole.written, snippet) && is_bound(hole.written.as_str()))
+                });
                 if is_computed || plan.arms_repository && lines.len() > 1 {
                     return Err(UNSUITED.into());
                 }

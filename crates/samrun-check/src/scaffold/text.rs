@@ -7,18 +7,18 @@ use samrun_doc::{Command, Section};
 use samrun_unit::load::Doc;
 
 /// A TOML string.
-fn quoted(text: &str) -> String {
+pub(crate) fn quoted(text: &str) -> String {
     toml::Value::from(text).to_string()
 }
 
-fn table<'a>(pairs: impl Iterator<Item = (&'a str, &'a str)>) -> Option<String> {
+pub(crate) fn table<'a>(pairs: impl Iterator<Item = (&'a str, &'a str)>) -> Option<String> {
     let table: toml::Table = pairs
         .map(|(key, value)| (key.into(), value.into()))
         .collect();
     (!table.is_empty()).then(|| toml::Value::Table(table).to_string())
 }
 
-fn comment(text: &str) -> String {
+pub(crate) fn comment(text: &str) -> String {
     format!("# {}\n", printable(&one_line(text)))
 }
 
@@ -26,8 +26,8 @@ pub(super) fn remark(command: &Command) -> String {
     format!("line {}: {}", command.line, command.text)
 }
 
-pub(super) fn config(docs: &[&Doc]) -> String {
-    let names: Vec<_> = docs.iter().map(|doc| quoted(&doc.name)).collect();
+pub(crate) fn config<'a>(docs: impl Iterator<Item = &'a str>) -> String {
+    let names: Vec<_> = docs.map(quoted).collect();
     format!(
         "# A full `samrun run` ends by proving these.\n\
          docs = [{}]\n\n\

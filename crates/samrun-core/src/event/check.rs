@@ -12,6 +12,7 @@ pub enum CheckEvent {
     /// Comes before the document's commands, and is not printed.
     Document(DocumentText),
     Command(Box<CheckedCommand>),
+    Loss(Box<LostWork>),
     Warning {
         message: String,
     },
@@ -59,17 +60,30 @@ impl CheckStatus {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Note {
+    Slip,
     Destroys,
+    Overwrites,
+    Sweeps,
     OutOfOrder,
     Deprecated,
 }
 
 impl Note {
-    pub const ALL: [Self; 3] = [Self::Destroys, Self::OutOfOrder, Self::Deprecated];
+    pub const ALL: [Self; 6] = [
+        Self::Slip,
+        Self::Destroys,
+        Self::Overwrites,
+        Self::Sweeps,
+        Self::OutOfOrder,
+        Self::Deprecated,
+    ];
 
     pub fn word(self) -> &'static str {
         match self {
+            Self::Slip => "slip",
             Self::Destroys => "destroys",
+            Self::Overwrites => "overwrites",
+            Self::Sweeps => "sweeps",
             Self::OutOfOrder => "out-of-order",
             Self::Deprecated => "deprecated",
         }
@@ -78,6 +92,9 @@ impl Note {
     pub fn meaning(self) -> &'static str {
         match self {
             Self::Destroys => "uncommitted or stashed work is nowhere afterwards",
+            Self::Slip => "it runs, but a word of it is probably a mistake",
+            Self::Overwrites => "it drops a commit that someone else has pushed",
+            Self::Sweeps => "it commits work that its block does not name",
             Self::OutOfOrder => "it works alone, but fails after the commands before it",
             Self::Deprecated => "git says that it is deprecated",
         }
@@ -94,18 +111,51 @@ pub struct CheckedCommand {
     pub status: CheckStatus,
     /// What was run, with every placeholder filled in.
     pub ran: Option<String>,
+    /// What it changed, in one line.
+    #[serde(default)]
+    pub effect: Option<String>,
+    /// The branches, files and other names of the command that samrun made for it.
+    #[serde(default)]
+    pub made: Vec<String>,
     pub notes: Vec<Note>,
-    /// Why it is broken, unchecked or waived.
+    /// Why it is broken, unchecked or waived, or what its slip is.
     pub reason: Option<String>,
     /// Git's own words behind the status or a note.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub said: Option<String>,
-    /// A spelling of a broken command that git accepts.
+    /// A spelling of a broken command that git accepts, or the likely one for a slip.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub suggestion: Option<String>,
     /// With several gits, the version of the oldest that runs it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub oldest_git: Option<String>,
+}
+
+/// Work of the user's that a command of a procedure destroys under a hazard.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct LostWork {
+    pub doc: String,
+    pub line: usize,
+    pub text: String,
+    pub hazard: String,
+    pub paths: Vec<String>,
+    /// What the paths held, such as `unstaged edits to`.
+    pub work: String,
+    /// The other hazards under which it destroys work of that kind.
+    pub also: Vec<String>,
+    /// A bash script that shows it in a temporary folder.
+    pub script: String,
+}
+
+impl LostWork {
+    pub fn message(&self) -> String {
+        format!(
+            "line {} destroys {} {}",
+            self.line,
+            self.work,
+            self.paths.join(", ")
+        )
+    }
 }
 
 /// Mentions are not commands, so the four statuses add up to `commands`.
@@ -122,6 +172,11 @@ pub struct CheckSummary {
     /// How many commands have one of those.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub denied: usize,
+    /// Under `--hazards`, how many procedures were tried.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub procedures: Option<usize>,
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub losses: usize,
     /// What kept samrun from finishing: a signal, bad input, or a fault of the system.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stopped: Option<String>,
@@ -152,6 +207,6 @@ impl CheckSummary {
 
     /// Whether the check passes.
     pub fn holds(&self) -> bool {
-        self.broken + self.denied == 0 && self.stopped.is_none()
+        self.broken + self.denied + self.losses == 0 && self.stopped.is_none()
     }
 }

@@ -1,11 +1,11 @@
-//! The paired tags of MDX, Hugo and Liquid, which CommonMark knows nothing of.
+//! The paired tags of MDX, Hugo, Liquid, MyST and agents' instructions, which CommonMark knows nothing of.
 //!
 //! Most wrap more Markdown, often indented, which CommonMark would take for HTML or for code. A few
 //! wrap code. Both are rewritten before the parser sees them, and no line moves.
 
 use std::collections::HashMap;
 
-use super::extensions::{closes_fence, fence_run};
+use super::extensions::{closes_fence, code_directive, fence_run};
 use crate::prose::{dedent, trim};
 use crate::{Line, Span, is_blank, numbered, prompt};
 
@@ -14,6 +14,14 @@ const CODE_TAGS: &str = "code codeblock command console highlight shell syntaxhi
 /// Attributes that hold code, as in `<Code code="git status" />`.
 const CODE_ATTRIBUTES: [&str; 3] = [" code=\"", " command=\"", " cmd=\""];
 const HTML_CONTAINERS: [&str; 3] = ["details", "div", "section"];
+/// Any other tag in lower case is the author's own, as `<step>` is in instructions for an agent.
+const HTML_ELEMENTS: &str = "a abbr article aside b blockquote body br button caption center cite \
+    code col dd del details div dl dt em figcaption figure font footer form h1 h2 h3 h4 h5 h6 head \
+    header hr html i iframe img input ins kbd label li link main mark meta nav ol p picture pre q s \
+    samp script section small source span strong style sub summary sup svg table tbody td textarea \
+    tfoot th thead title tr tt u ul var video";
+/// The name under which a MyST directive in colons is kept among the open tags.
+const COLONS: &str = ":::";
 /// Each syntax's marks: those that open a tag, that make it a closing one, and that end it.
 const SYNTAXES: [(&str, &str, &str); 4] = [
     ("{{<", "/", ">}}"),
@@ -25,10 +33,26 @@ const SYNTAXES: [(&str, &str, &str); 4] = [
 const MAX_TAG_LENGTH: usize = 400;
 const MAX_TAG_LINES: usize = 30;
 
-/// A block of code that was taken out of the text.
-pub(super) struct Embedded<'a> {
-    pub language: &'a str,
-    pub lines: Vec<Line<'a>>,
+/// What was taken out of the text, and goes to the outline in its turn.
+pub(super) enum Embedded<'a> {
+    Code {
+        language: &'a str,
+        lines: Vec<Line<'a>>,
+    },
+    Section {
+        tag: &'a str,
+        name: Option<&'a str>,
+        line: usize,
+    },
+}
+
+impl Embedded<'_> {
+    pub fn line(&self) -> usize {
+        match self {
+            Self::Code { lines, .. } => lines[0].0,
+            Self::Section { line, .. } => *line,
+        }
+    }
 }
 
 /// The text without its tags, and the code that was between them, in order.
@@ -57,6 +81,7 @@ pub(super) fn unwrap(source: &str, first_line: usize) -> (String, Vec<Embedded<'
 }
 
 /// `<Step title="x">`, `{{< highlight sh >}}` or `{% endhighlight %}`.
+#[derive(Default)]
 struct Tag<'a> {
     name: &'a str,
     /// What follows the name on this line.
@@ -66,6 +91,8 @@ struct Tag<'a> {
     /// Its end is on this line.
     is_whole: bool,
     is_html: bool,
+    /// It is in lower case and no element of HTML.
+    is_own: bool,
 }
 
 fn tags(line: &str) -> impl Iterator<Item = Tag<'_>> {
@@ -96,13 +123,16 @@ fn tag_at(line: &str, start: usize) -> Option<Tag<'_>> {
 
     let end = rest.split_once(ender);
     let (arguments, after) = end.unwrap_or((rest, ""));
+    let is_lower = opener == "<" && name.starts_with(|c: char| c.is_ascii_lowercase());
+    let is_element = HTML_ELEMENTS.split(' ').any(|element| element == name);
     Some(Tag {
         name,
         arguments,
         span: start..start + text.len() - after.len(),
         closes: inner.starts_with(closing),
         is_whole: end.is_some(),
-        is_html: opener == "<" && name.starts_with(|c: char| c.is_ascii_lowercase()),
+        is_html: is_lower && is_element,
+        is_own: is_lower && !is_element,
     })
 }
 
@@ -151,6 +181,9 @@ impl<'a> Rewriter<'_, 'a> {
         if let Some(opener) = fence_run(text) {
             return self.fence(opener);
         }
+        if text.starts_with(COLONS) && self.colon_fence(line) {
+            return;
+        }
         let code_tag = tags(line).take(4).find(Tag::holds_code);
         if code_tag.is_some_and(|tag| self.take_code(&tag)) {
             return;
@@ -163,6 +196,46 @@ impl<'a> Rewriter<'_, 'a> {
         for tag in tags(line).filter(|tag| tag.closes) {
             self.open.pop_if(|open| open.name == tag.name);
         }
+    }
+
+    /// Opens or closes a MyST directive such as `:::{tab}`, and says whether the line does either.
+    fn colon_fence(&mut self, line: &'a str) -> bool {
+        let text = line.trim();
+        let info = text.trim_start_matches(':');
+        if info.is_empty() {
+            let closes = self.open.pop_if(|open| open.name == COLONS).is_some();
+            if closes {
+                self.write(&[]);
+            }
+            return closes;
+        }
+        if !info.starts_with('{') {
+            return false;
+        }
+
+        let rest = &self.lines[self.at + 1..];
+        if let Some(language) = code_directive(info) {
+            let is_closer = |(_, text): &Line| text.trim_start().starts_with(COLONS);
+            let body = &rest[..rest.iter().position(is_closer).unwrap_or(rest.len())];
+            let options = body
+                .iter()
+                .take_while(|(_, text)| text.trim_start().starts_with(':'));
+            self.embed(language, body[options.count()..].to_vec());
+            for _ in 0..rest.len().min(body.len() + 1) + 1 {
+                self.write(&[]);
+            }
+            return true;
+        }
+
+        if self.open.is_empty() {
+            self.margin = &line[..line.len() - line.trim_start().len()];
+        }
+        self.open.push(Tag {
+            name: COLONS,
+            ..Tag::default()
+        });
+        self.write(&[self.margin, text]);
+        true
     }
 
     /// Replaces the next line.
@@ -245,7 +318,7 @@ impl<'a> Rewriter<'_, 'a> {
 
         let lines = dedent(trim(&code));
         if !lines.is_empty() {
-            self.embedded.push(Embedded { language, lines });
+            self.embedded.push(Embedded::Code { language, lines });
         }
     }
 
@@ -253,6 +326,12 @@ impl<'a> Rewriter<'_, 'a> {
     fn is_container(&self, tag: &Tag) -> bool {
         if tag.is_html {
             return HTML_CONTAINERS.contains(&tag.name) && self.closers.contains_key(tag.name);
+        }
+        if tag.is_own {
+            // One that is never closed would still swallow the lines below it.
+            let (_, line) = self.lines[self.at];
+            let is_alone = tag.span == (0..line.trim_end().len());
+            return tag.is_whole && (is_alone || self.closers.contains_key(tag.name));
         }
         self.closers.contains_key(tag.name)
             || tag.arguments.ends_with('/')
@@ -270,6 +349,16 @@ impl<'a> Rewriter<'_, 'a> {
                 self.open.push(tag);
             }
             return;
+        }
+
+        let (number, _) = self.lines[self.at];
+        if tag.is_own && !tag.closes && self.closer_of(&tag).is_some_and(|(at, _)| at > self.at) {
+            let name = tag.arguments.split_once("name=\"");
+            self.embedded.push(Embedded::Section {
+                tag: tag.name,
+                name: name.and_then(|(_, rest)| rest.split('"').next()),
+                line: number,
+            });
         }
 
         let mut ahead = self.lines[self.at..].iter().take(MAX_TAG_LINES);

@@ -1,8 +1,9 @@
 //! What documentation tools add to CommonMark: front matter, admonitions and directives.
 
 const CODE_DIRECTIVES: [&str; 5] = ["code-block", "code", "sourcecode", "code-cell", "prompt"];
-const PROSE_DIRECTIVES: &str = "admonition attention card caution danger dropdown error hint \
-    important margin note seealso tab tab-item tab-set tip warning";
+const PROSE_DIRECTIVES: &str = "admonition attention callout card caution challenge danger \
+    discussion dropdown error exercise group-tab hint important keypoints margin note seealso \
+    solution tab tab-item tab-set tabs tip warning";
 const CONTAINER_TAGS: [&str; 6] = ["details", "summary", "div", "Tabs", "TabItem", "section"];
 const MKDOCS_HEADERS: [&str; 5] = ["!!! ", "??? ", "???+ ", "=== \"", "===+ \""];
 
@@ -127,6 +128,12 @@ pub(super) fn fence<'a>(info: &str, content: &'a str) -> Fence<'a> {
         language: language.to_owned(),
         code,
     }
+}
+
+/// The language of `{code-block} sh` and its like.
+pub(super) fn code_directive(info: &str) -> Option<&str> {
+    let (name, language) = info.strip_prefix('{')?.split_once('}')?;
+    CODE_DIRECTIVES.contains(&name).then(|| language.trim())
 }
 
 fn past_options(content: &str) -> &str {

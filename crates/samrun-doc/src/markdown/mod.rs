@@ -90,7 +90,7 @@ impl<'a> Reader<'a> {
             let line = first_line + newlines.index(span.start);
             if matches!(&event, Event::Start(tag) if !is_inline(tag.to_end())) {
                 self.end_run();
-                while let Some(block) = embedded.next_if(|block| block.lines[0].0 < line) {
+                while let Some(block) = embedded.next_if(|block| block.line() < line) {
                     self.embedded(&block);
                 }
             }
@@ -127,8 +127,12 @@ impl<'a> Reader<'a> {
     }
 
     fn embedded(&mut self, block: &Embedded) {
-        self.outline
-            .block(block.language, &join(&block.lines), block.lines[0].0);
+        match block {
+            Embedded::Code { language, lines } => {
+                self.outline.block(language, &join(lines), lines[0].0)
+            }
+            Embedded::Section { tag, name, line } => self.outline.tag(tag, *name, *line),
+        }
     }
 
     fn heading(&mut self, level: u8, line: usize) {

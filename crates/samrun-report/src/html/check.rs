@@ -5,7 +5,9 @@ use super::widgets::{badge, byline, card, filters, labelled, listing, path, warn
 use super::{Section, page};
 use crate::text::{NO_SUMMARY, duration, plain_output};
 use maud::{Markup, html};
-use samrun_core::event::{CheckEvent, CheckStart, CheckStatus, CheckSummary, CheckedCommand, Note};
+use samrun_core::event::{
+    CheckEvent, CheckStart, CheckStatus, CheckSummary, CheckedCommand, LostWork, Note,
+};
 use samrun_core::text::{count, one_line};
 use std::collections::BTreeMap;
 
@@ -24,6 +26,7 @@ struct Check<'a> {
     summary: Option<&'a CheckSummary>,
     texts: BTreeMap<&'a str, &'a str>,
     commands: Vec<&'a CheckedCommand>,
+    losses: Vec<&'a LostWork>,
     warnings: Vec<&'a str>,
 }
 
@@ -32,6 +35,9 @@ pub fn check_html(events: &[CheckEvent]) -> String {
     let check = Check::new(events);
 
     let mut sections = Vec::new();
+    if !check.losses.is_empty() {
+        sections.push(Section::new("losses", "Losses", check.losses()));
+    }
     let mut add = |id, title, wanted: &dyn Fn(&CheckedCommand) -> bool| {
         if check.count(wanted) > 0 {
             sections.push(Section::new(id, title, check.findings(id, wanted)));
@@ -64,6 +70,7 @@ impl<'a> Check<'a> {
                 CheckEvent::Start(start) => check.start = Some(start),
                 CheckEvent::Summary(summary) => check.summary = Some(summary),
                 CheckEvent::Command(command) => check.commands.push(command),
+                CheckEvent::Loss(loss) => check.losses.push(loss),
                 CheckEvent::Warning { message } => check.warnings.push(message),
                 CheckEvent::Document(document) => {
                     check.texts.insert(&document.doc, &document.text);
@@ -105,6 +112,9 @@ impl<'a> Check<'a> {
         if summary.broken > 0 {
             failures.push(format!("{} broken", count(summary.broken, "command")));
         }
+        if summary.losses > 0 {
+            failures.push(format!("{} of losing work", count(summary.losses, "way")));
+        }
         if summary.denied > 0 {
             failures.push(format!(
                 "{} with a denied note",
@@ -123,7 +133,7 @@ impl<'a> Check<'a> {
         })
     }
 
-    fn note_counts(&self) -> [(&str, usize); 3] {
+    fn note_counts(&self) -> [(&str, usize); Note::ALL.len()] {
         Note::ALL.map(|note| {
             (
                 note.word(),
@@ -195,6 +205,21 @@ impl<'a> Check<'a> {
         }
     }
 
+    fn losses(&self) -> Markup {
+        html! {
+            ul .panel .findings {
+                @for loss in &self.losses {
+                    li {
+                        (path(&format!("{}:{}", loss.doc, loss.line)))
+                        code .text { (loss.text) }
+                        p { "Under the hazard " code { (loss.hazard) } ", " (loss.message()) }
+                        (listing("A script that shows it", &loss.script))
+                    }
+                }
+            }
+        }
+    }
+
     fn documents(&self) -> Markup {
         let mentioned = self.count(|command| command.status == CheckStatus::Mentioned);
         let mut choices = [&self.status_counts()[..], &self.note_counts()].concat();
@@ -242,5 +267,8 @@ fn row(index: usize, command: &CheckedCommand, source: Markup) -> Markup {
 }
 
 fn ran_as(command: &CheckedCommand) -> Markup {
-    html! { @if let Some(ran) = &command.ran && *ran != command.text { (labelled("ran as", ran)) } }
+    html! {
+        @if let Some(ran) = &command.ran && *ran != command.text { (labelled("ran as", ran)) }
+        @if let Some(effect) = &command.effect { small .message { (effect) } }
+    }
 }

@@ -33,7 +33,7 @@ struct FileEvent<'a> {
 }
 
 #[derive(Default, Serialize)]
-struct InitSummary {
+pub struct InitSummary {
     written: usize,
     kept: usize,
 }
@@ -146,6 +146,17 @@ pub fn write_new(
     files: impl IntoIterator<Item = (String, String)>,
     context: &Context,
 ) -> Result<()> {
+    let summary = write_files(root, files, context)?;
+    context.out.event("summary", &summary);
+    Ok(())
+}
+
+/// The same for a verb that has a summary of its own.
+pub fn write_files(
+    root: &Path,
+    files: impl IntoIterator<Item = (String, String)>,
+    context: &Context,
+) -> Result<InitSummary> {
     let mut files: Vec<_> = files.into_iter().collect();
     // Other tools use `_build/` too, so one that is there already keeps its own rules.
     if !root.join("_build").exists() {
@@ -165,9 +176,7 @@ pub fn write_new(
         }
         out.event("file", &FileEvent { path, written });
     }
-
-    out.event("summary", &summary);
-    Ok(())
+    Ok(summary)
 }
 
 /// False if the file is there already.

@@ -2,15 +2,25 @@
 
 use crate::output::Output;
 use crate::output::annotations::{Annotation, Annotations};
-use samrun_core::event::{CheckStatus, CheckedCommand, Note};
+use samrun_core::event::{CheckStatus, CheckedCommand, LostWork, Note};
 
-pub fn print(out: &Output, commands: &[CheckedCommand], deny: &[Note]) {
+pub fn print(out: &Output, commands: &[CheckedCommand], losses: &[LostWork], deny: &[Note]) {
     // Documents are named from the current folder.
     let here = std::env::current_dir().unwrap_or_default();
     let Some(annotations) = Annotations::detect(&here) else {
         return;
     };
 
+    for loss in losses {
+        let annotation = Annotation {
+            level: "error",
+            file: &loss.doc,
+            line: loss.line,
+            title: "lost work".to_owned(),
+            message: format!("{}: {}", loss.text, loss.message()),
+        };
+        annotations.print(&annotation, out);
+    }
     for command in commands {
         let print = |level, title: &str, message| {
             let annotation = Annotation {
@@ -32,11 +42,9 @@ pub fn print(out: &Output, commands: &[CheckedCommand], deny: &[Note]) {
             } else {
                 "warning"
             };
-            print(
-                level,
-                note.word(),
-                format!("{}: {}", command.text, note.meaning()),
-            );
+            let slip = command.reason.as_deref().filter(|_| *note == Note::Slip);
+            let why = slip.unwrap_or(note.meaning());
+            print(level, note.word(), format!("{}: {why}", command.text));
         }
     }
 }

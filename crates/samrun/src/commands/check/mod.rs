@@ -1,25 +1,26 @@
 //! `samrun check`
 
 mod annotations;
+mod selection;
 mod terminal;
 
-use super::{Context, here};
+use super::{Context, here, init};
 use crate::cli::Exit;
-use crate::output::Progress;
 use crate::output::record::Record;
+use crate::output::{Format, Progress};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use samrun_check::{Options, Subject};
+use samrun_check::{Options, Subject, Trials};
 use samrun_core::event::{
-    CheckEvent, CheckStart, CheckSummary, CheckedCommand, DocumentText, Note,
+    CheckEvent, CheckStart, CheckSummary, CheckedCommand, DocumentText, LostWork, Note,
 };
 use samrun_core::value::Confine;
 use samrun_core::{Error, Result};
 use samrun_engine::{proof, suite};
 use samrun_sys::process::can_confine;
-use samrun_unit::documents;
 use samrun_unit::load::{CommandId, Doc, Toolchain};
 use samrun_unit::root::Root;
-use std::collections::{HashMap, HashSet};
+use selection::Selected;
+use std::collections::HashMap;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -27,9 +28,15 @@ use std::time::{Instant, SystemTime};
 
 #[derive(clap::Args)]
 pub struct Check {
-    /// Documents, folders of them, or globs
+    /// Documents, folders of them, or globs; FILE#SECTION for one section
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<PathBuf>,
+    /// Also try each procedure that undoes or discards something under the built-in hazards
+    #[arg(long)]
+    hazards: bool,
+    /// Write a scenario for each loss, and a root if there is none
+    #[arg(long, requires = "hazards")]
+    scaffold: bool,
     /// The git to test; given more than once, the newest decides, and the oldest that runs a command is named
     #[arg(long, value_name = "PATH")]
     git: Vec<PathBuf>,
@@ -42,7 +49,7 @@ pub struct Check {
     /// Run without the kernel's confinement, where the system has none
     #[arg(long)]
     unconfined: bool,
-    /// Also list every other command, with what was run or why it was not
+    /// Also list every other command, with what it did or why it was not run
     #[arg(short, long)]
     verbose: bool,
     /// Write the result as one HTML file
@@ -60,19 +67,34 @@ fn note_parser() -> impl TypedValueParser<Value = Note> {
     })
 }
 
+/// What a check has found so far.
+#[derive(Default)]
+struct Found {
+    commands: Vec<CheckedCommand>,
+    losses: Vec<LostWork>,
+    procedures: Option<usize>,
+}
+
 impl Check {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let started = Instant::now();
         let out = &context.out;
         let record = Record::begin_unstored(self.report.as_deref())?;
 
-        let mut commands = Vec::new();
-        let checked = self.check(context, &record, &mut commands);
-        annotations::print(out, &commands, &self.deny);
+        let mut found = Found::default();
+        let checked = self.check(context, &record, &mut found);
+        let Found {
+            commands,
+            losses,
+            procedures,
+        } = found;
+        annotations::print(out, &commands, &losses, &self.deny);
         let oldest_git = checked.map_err(|error| record.stop(error))?;
 
         let mut summary = CheckSummary {
             deny: self.deny.clone(),
+            procedures,
+            losses: losses.len(),
             ..CheckSummary::default()
         };
         commands.iter().for_each(|command| summary.add(command));
@@ -82,37 +104,37 @@ impl Check {
         };
         record.end(&mut timed, out.finish().err())?;
 
-        terminal::print(out, &commands, &summary, &oldest_git, self.verbose);
+        terminal::print(out, &commands, &losses, &summary, &oldest_git, self.verbose);
         let holds = summary.holds();
         out.json(&CheckEvent::Summary(summary));
         Ok(holds.into())
     }
 
-    /// Adds each command to `commands` as it is judged. Returns the version of the oldest git.
+    /// Adds each command to `found` as it is judged. Returns the version of the oldest git.
     fn check(
         &self,
         context: &Context,
         record: &Record<CheckEvent>,
-        commands: &mut Vec<CheckedCommand>,
+        found: &mut Found,
     ) -> Result<String> {
         let out = &context.out;
         let warn = |message: String| {
             out.warn(&message);
             record.add(CheckEvent::Warning { message });
         };
-        let docs = self.read_documents(warn)?;
+        let docs = selection::read(&self.paths, warn)?;
         if !self.unconfined && !docs.is_empty() {
             require_confinement()
                 .map_err(|error| error.hint("if you trust the documents, add --unconfined"))?;
         }
-        let options = self.options(warn)?;
+        let options = self.options(out.format, warn)?;
         let subjects = subjects(&docs, context, warn)?;
 
-        let start = start(&docs, &options);
+        let start = start(&subjects, &options);
         let mut progress = Progress::new(out);
         progress.start(start.commands);
         record.add(CheckEvent::Start(start));
-        for doc in &docs {
+        for Selected { doc, .. } in &docs {
             record.add(CheckEvent::Document(DocumentText {
                 doc: doc.name.clone(),
                 text: doc.text.clone(),
@@ -126,48 +148,28 @@ impl Check {
             let event = CheckEvent::Command(Box::new(command.clone()));
             out.json(&event);
             record.add(event);
-            commands.push(command);
+            found.commands.push(command);
         })?;
+        drop(progress);
+
+        if self.hazards {
+            let trials = samrun_check::hazards(&subjects, &options)?;
+            trials.warnings.iter().cloned().for_each(warn);
+            for loss in trials.losses() {
+                let event = CheckEvent::Loss(Box::new(loss.clone()));
+                out.json(&event);
+                record.add(event);
+                found.losses.push(loss.clone());
+            }
+            found.procedures = Some(trials.procedures);
+            if self.scaffold {
+                write_scaffold(&trials, context)?;
+            }
+        }
         Ok(options.toolchains[0].git_version.clone())
     }
 
-    /// The documents that have git commands, each once.
-    fn read_documents(&self, warn: impl Fn(String)) -> Result<Vec<Doc>> {
-        let here = here()?;
-        let mut seen = HashSet::new();
-        let mut docs = Vec::new();
-
-        for pattern in &self.paths {
-            let mut has_commands = false;
-            for path in documents::find(&here, pattern)? {
-                if !seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())) {
-                    has_commands = true;
-                    continue;
-                }
-
-                let name = path
-                    .strip_prefix(".")
-                    .unwrap_or(&path)
-                    .display()
-                    .to_string();
-                let doc = Doc::new(name, documents::read(&path).map_err(Error::into_input)?)?;
-                proof::stray_warnings(&doc).for_each(&warn);
-                if doc.parsed.commands().next().is_some() {
-                    has_commands = true;
-                    docs.push(doc);
-                }
-            }
-            if !has_commands {
-                warn(format!(
-                    "{}: there is no git command to check",
-                    pattern.display()
-                ));
-            }
-        }
-        Ok(docs)
-    }
-
-    fn options(&self, warn: impl Fn(String)) -> Result<Options> {
+    fn options(&self, format: Format, warn: impl Fn(String)) -> Result<Options> {
         let toolchains = Toolchain::probe(&self.git)?;
         if toolchains.len() < self.git.len() {
             warn(
@@ -180,8 +182,22 @@ impl Check {
             jobs: self.jobs.map_or(0, usize::from),
             confined: !self.unconfined,
             work_dir: self.work_dir.clone(),
+            describes_effects: self.verbose || self.report.is_some() || format != Format::Human,
         })
     }
+}
+
+/// Writes in the root that the current folder belongs to, or else makes that folder one.
+fn write_scaffold(trials: &Trials, context: &Context) -> Result<()> {
+    let here = here()?;
+    let root = context
+        .root_near(&here)?
+        .unwrap_or_else(|| Root::bare(here.clone()));
+    let files = trials.scaffold(|name| root.relative(here.join(name)));
+    if !files.is_empty() {
+        init::write_files(&root.dir, files, context)?;
+    }
+    Ok(())
 }
 
 /// What `check` says of the commands of a proof that no scenario reaches.
@@ -217,6 +233,7 @@ pub fn options_of(toolchains: &[Arc<Toolchain>], suite: &suite::Options) -> Opti
         jobs: suite.jobs,
         confined: can_confine().is_ok(),
         work_dir: suite.work_dir.clone(),
+        describes_effects: false,
     }
 }
 
@@ -225,7 +242,7 @@ fn require_confinement() -> Result<()> {
         .map_err(|why| Error::input(format!("this system cannot confine the commands: {why}")))
 }
 
-fn start(docs: &[Doc], options: &Options) -> CheckStart {
+fn start(subjects: &[Subject], options: &Options) -> CheckStart {
     CheckStart {
         samrun: samrun_core::VERSION.to_owned(),
         time: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
@@ -234,21 +251,24 @@ fn start(docs: &[Doc], options: &Options) -> CheckStart {
             .iter()
             .map(|git| git.git_version.clone())
             .collect(),
-        commands: docs.iter().map(|doc| doc.parsed.commands().count()).sum(),
+        commands: subjects.iter().map(Subject::count).sum(),
     }
 }
 
 /// A document takes its waivers from `--root`, or else from the nearest root above it, if it has one.
 fn subjects<'a>(
-    docs: &'a [Doc],
+    docs: &'a [Selected],
     context: &Context,
     warn: impl Fn(String),
 ) -> Result<Vec<Subject<'a>>> {
     let mut roots: HashMap<PathBuf, Option<Root>> = HashMap::new();
     let mut subjects = Vec::new();
 
-    for doc in docs {
-        let mut subject = Subject::whole(doc);
+    for Selected { doc, only } in docs {
+        let mut subject = Subject {
+            only: only.clone(),
+            ..Subject::whole(doc)
+        };
         let path = here()?.join(&doc.name);
         let folder = path.with_file_name("").canonicalize().unwrap_or_default();
 

@@ -1,14 +1,18 @@
-//! What `check` shows a person: what is broken, then the notes, then one line of counts.
+//! What `check` shows a person: what is broken, losses, slips, the other notes, then the counts.
 
 use crate::output::{Format, Output};
 use console::style;
-use samrun_core::event::{CheckStatus, CheckSummary, CheckedCommand, Note};
+use samrun_core::event::{CheckStatus, CheckSummary, CheckedCommand, LostWork, Note};
 use samrun_core::text::{count, one_line, printable};
+
+/// How many places the one line of a note names.
+const MAX_PLACES: usize = 8;
 
 /// `oldest_git` is the oldest under test. A command that needs a newer one is listed with the notes.
 pub fn print(
     out: &Output,
     commands: &[CheckedCommand],
+    losses: &[LostWork],
     summary: &CheckSummary,
     oldest_git: &str,
     verbose: bool,
@@ -36,6 +40,7 @@ pub fn print(
                 ));
                 let ran = command.ran.as_ref().filter(|ran| **ran != command.text);
                 detail(out, "ran: ", ran);
+                detail(out, "did: ", command.effect.as_ref());
                 detail(out, "", command.reason.as_ref());
             }
         }
@@ -56,9 +61,20 @@ pub fn print(
         out.raw("");
     }
 
-    for note in Note::ALL {
-        print_note(out, commands, note, summary.deny.contains(&note));
+    for loss in losses {
+        print_loss(out, loss);
     }
+    for command in noted(commands, Note::Slip) {
+        out.raw(&format!(
+            "{} {}",
+            title(Note::Slip, summary),
+            place(command)
+        ));
+        detail(out, "", command.reason.as_ref());
+        detail(out, "try: ", command.suggestion.as_ref());
+        out.raw("");
+    }
+    print_other_notes(out, commands, summary, verbose);
     print_versions(out, commands, oldest_git);
     out.raw(&counts(summary, verbose));
 }
@@ -76,29 +92,85 @@ fn detail(out: &Output, label: &str, text: Option<&String>) {
     }
 }
 
-fn print_note(out: &Output, commands: &[CheckedCommand], note: Note, is_denied: bool) {
-    let noted: Vec<_> = commands
-        .iter()
-        .filter(|command| command.notes.contains(&note))
-        .collect();
-    if noted.is_empty() {
-        return;
-    }
+fn print_loss(out: &Output, loss: &LostWork) {
+    let place = one_line(&format!("{}:{}: {}", loss.doc, loss.line, loss.text));
+    out.raw(&format!(
+        "{} {}",
+        style("loss").red().bold(),
+        printable(&place)
+    ));
+    detail(out, "", Some(&loss.message()));
 
+    let hazards = [std::slice::from_ref(&loss.hazard), &loss.also].concat();
+    detail(out, "under: ", Some(&hazards.join(", ")));
+    out.raw("    to see it, run this with bash:");
+    for line in loss.script.lines() {
+        out.raw(&format!("      {}", printable(line)));
+    }
+    out.raw("");
+}
+
+fn noted(commands: &[CheckedCommand], note: Note) -> Vec<&CheckedCommand> {
+    let has_note = |command: &&CheckedCommand| command.notes.contains(&note);
+    commands.iter().filter(has_note).collect()
+}
+
+fn title(note: Note, summary: &CheckSummary) -> String {
     let word = style(note.word()).bold();
-    let title = if is_denied {
+    if summary.deny.contains(&note) {
         format!("{} (denied)", word.red())
     } else {
         word.yellow().to_string()
-    };
-    out.raw(&format!("{title}: {}", note.meaning()));
-    for command in noted {
-        out.raw(&format!("  {}", place(command)));
-        if note != Note::Destroys {
-            detail(out, "  ", command.said.as_ref());
+    }
+}
+
+/// One line for each kind of note, or all its commands if they fail the run or were asked for.
+fn print_other_notes(
+    out: &Output,
+    commands: &[CheckedCommand],
+    summary: &CheckSummary,
+    verbose: bool,
+) {
+    let mut has_any = false;
+    for note in Note::ALL.into_iter().filter(|note| *note != Note::Slip) {
+        let noted = noted(commands, note);
+        if noted.is_empty() {
+            continue;
+        }
+
+        has_any = true;
+        let heading = format!("{}: {}", title(note, summary), note.meaning());
+        if !verbose && !summary.deny.contains(&note) {
+            out.raw(&format!("{heading} ({})", places(&noted)));
+            continue;
+        }
+        out.raw(&heading);
+        for command in noted {
+            out.raw(&format!("  {}", place(command)));
+            if matches!(note, Note::OutOfOrder | Note::Deprecated) {
+                detail(out, "  ", command.said.as_ref());
+            }
         }
     }
-    out.raw("");
+    if has_any {
+        out.raw("");
+    }
+}
+
+/// `a.md:3, 9, b.md:1, and 2 more`
+fn places(commands: &[&CheckedCommand]) -> String {
+    let mut places = Vec::new();
+    for (at, command) in commands.iter().enumerate().take(MAX_PLACES) {
+        if at > 0 && commands[at - 1].doc == command.doc {
+            places.push(command.line.to_string());
+        } else {
+            places.push(format!("{}:{}", command.doc, command.line));
+        }
+    }
+    if commands.len() > MAX_PLACES {
+        places.push(format!("and {} more", commands.len() - MAX_PLACES));
+    }
+    printable(&one_line(&places.join(", ")))
 }
 
 fn print_versions(out: &Output, commands: &[CheckedCommand], oldest_git: &str) {
@@ -148,7 +220,15 @@ fn counts(summary: &CheckSummary, verbose: bool) -> String {
     if summary.denied > 0 {
         line += &format!("; {} with a denied note", summary.denied);
     }
-    if summary.unchecked > 0 && !verbose {
+    if let Some(procedures) = summary.procedures {
+        let losses = if summary.losses == 1 {
+            "loss"
+        } else {
+            "losses"
+        };
+        let tried = count(procedures, "procedure");
+        line += &format!("; {tried} tried under hazards, {} {losses}", summary.losses);
+    } else if summary.unchecked > 0 && !verbose {
         line += " (--verbose says why)";
     }
     line
