@@ -216,6 +216,7 @@ impl<'a> Document<'a> {
             written: &command.words,
             flags: &flags,
             page,
+            line: command.line,
         }
         .slip();
 
@@ -234,12 +235,13 @@ impl<'a> Document<'a> {
             .iter()
             .flat_map(line::lines)
         {
-            line.made_paths().for_each(|path| names.add_made(path));
+            line.made_paths()
+                .for_each(|path| names.add_made(path, line.simple.line));
             if let Program::Git(_, invocation) = &line.program
                 && let Ok(plan) =
                     infer::plan(invocation, Reading::default(), &git.verbs, &self.aliases)
             {
-                names.add_plan(&plan, invocation);
+                names.add_plan(&plan, invocation, line.simple.line);
             }
         }
         names
@@ -314,6 +316,13 @@ impl<'a> Document<'a> {
         };
         if output.any(is_error) {
             return Finding::unchecked("the document shows it failing");
+        }
+
+        let is_verb = |(wrong, _): &(String, String)| command.verb.as_ref() == Some(wrong);
+        if finding.mend.as_ref().is_some_and(is_verb) && self.prose.shows_misspelling(command) {
+            return Finding::unchecked(
+                "the document misspells it on purpose, or has an alias for it",
+            );
         }
 
         let page = Path::new(&self.subject.doc.name)

@@ -364,7 +364,10 @@ fn is_literal(invocation: &Invocation) -> bool {
     let is_notation = |word: &String| {
         has_hole(word) || word.contains(['<', '[', '(', '{', '…']) || word.contains("...")
     };
-    !invocation.is_fragment && !invocation.words.iter().any(is_notation)
+    // No key has an underscore, so `alias.new_name` is a pattern for one.
+    let is_pattern = |word: &String| word.contains('.') && word.contains('_');
+    let mut words = invocation.words.iter();
+    !invocation.is_fragment && !words.any(|word| is_notation(word) || is_pattern(word))
 }
 
 fn verb_words(plan: &Plan) -> Vec<&str> {

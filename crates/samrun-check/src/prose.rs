@@ -1,7 +1,7 @@
 //! What the words around a block or a span say of it. They are read as English; in another language
 //! nothing is found, and a command keeps the notes that it has alone.
 
-use samrun_doc::{Snippet, SnippetKind};
+use samrun_doc::{Command, Snippet, SnippetKind};
 
 /// How many lines around a snippet can be about it.
 const REACH: usize = 6;
@@ -141,6 +141,23 @@ impl<'a> Prose<'a> {
                 .starts_with(|letter: char| letter.is_ascii_digit());
         (is_numbered || [" then ", " first"].iter().any(|word| text.contains(word)))
             && !text.contains(" or git ")
+    }
+
+    /// Whether the text near a command with an unknown verb is about such verbs.
+    pub fn shows_misspelling(&self, command: &Command) -> bool {
+        let near = self.between(command.line.saturating_sub(3 * REACH), command.line + REACH);
+        let text = plain(&near.join(" "));
+        let verb = command.verb.as_deref().unwrap_or_default();
+        let signs = [
+            "autocorrect",
+            "auto-correct",
+            "typo",
+            "mistype",
+            "misspel",
+            &format!("alias.{verb}"),
+            &format!(" {verb} ="),
+        ];
+        signs.iter().any(|sign| text.contains(sign))
     }
 
     /// Whether the text at this line says to stop if the work tree has changes.

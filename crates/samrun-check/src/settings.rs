@@ -128,7 +128,9 @@ fn refused_value(key: &str, value: &str, unit: &Unit) -> Result<Option<Slip>> {
     let key = key.to_lowercase();
     let section = key.split('.').next().unwrap_or_default();
     let reader = READERS.iter().find(|reader| reader[0] == section);
-    let ran = unit.git(reader.copied().unwrap_or(&["status"]))?;
+    // The sample has settings of its own, which would hide a global one.
+    let setting = format!("{key}={value}");
+    let ran = unit.git(&[&["-c", &setting], reader.copied().unwrap_or(&["status"])].concat())?;
 
     let names_it = answer::says(&ran, &[&key]) || ran.stderr.contains(&format!(" {value}\n"));
     let is_refused = answer::says(&ran, &["bad ", "invalid", "malformed", "unknown "]);

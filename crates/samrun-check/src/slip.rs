@@ -8,7 +8,7 @@ use crate::grammar::{ValueOption, listed};
 use crate::infer::{self, Plan};
 use crate::line::Invocation;
 use crate::sample::Need;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 const GITS_NAMES: [&str; 8] = [
     "HEAD",
@@ -26,45 +26,51 @@ const USUAL_NAMES: &str = "maint mail man gain chain masters original next curre
     release stable default dev edit update notes help status rebase merge squash topic template \
     upstreams ours theirs summary";
 
-/// The names that a page uses, and those that its own commands make.
+/// How many lines apart `my_topic` and `my-topic` can be and still be meant as one name.
+const NEARBY: usize = 15;
+
+/// The names that a page uses, and those that its own commands make, each with its lines.
 #[derive(Default)]
 pub(crate) struct Names {
-    uses: BTreeMap<String, usize>,
-    made: BTreeSet<String>,
+    used: BTreeMap<String, Vec<usize>>,
+    made: BTreeMap<String, Vec<usize>>,
 }
 
 impl Names {
-    pub fn add_used(&mut self, name: &str) {
-        *self.uses.entry(name.to_owned()).or_default() += 1;
+    pub fn add_made(&mut self, name: &str, line: usize) {
+        self.made.entry(name.to_owned()).or_default().push(line);
     }
 
-    pub fn add_made(&mut self, name: &str) {
-        self.made.insert(name.to_owned());
-    }
-
-    pub fn add_plan(&mut self, plan: &Plan, invocation: &Invocation) {
+    pub fn add_plan(&mut self, plan: &Plan, invocation: &Invocation, line: usize) {
         for name in made(plan, invocation) {
-            self.add_used(&name);
+            self.used.entry(name).or_default().push(line);
         }
         for name in plan.needs.iter().filter_map(Need::absent_name) {
             if is_written(name, invocation) {
-                self.add_made(name);
+                self.add_made(name, line);
             }
         }
     }
 
-    /// The name of the page that this one was meant to be.
-    fn meant_by(&self, name: &str) -> Option<&String> {
-        if self.made.contains(name) {
+    /// The name of the page that this one, at this line, was meant to be.
+    fn meant_by(&self, name: &str, line: usize) -> Option<&String> {
+        if self.made.contains_key(name) {
             return None;
         }
-        let uses = self.uses.get(name).copied().unwrap_or(0);
+        let is_rare = self.used.get(name).is_none_or(|lines| lines.len() == 1);
         let commoner = self
-            .uses
+            .used
             .iter()
-            .filter(|(_, count)| uses <= 1 && **count > 1);
-        let mut others = self.made.iter().chain(commoner.map(|(other, _)| other));
-        others.find(|other| is_slip_of(name, other))
+            .filter(|(_, lines)| is_rare && lines.len() > 1);
+        let letters = |name: &str| name.to_lowercase().replace(['-', '_', '/', '.'], "");
+
+        let (other, _) = self.made.iter().chain(commoner).find(|(other, lines)| {
+            let is_nearby = lines.iter().any(|at| at.abs_diff(line) <= NEARBY);
+            is_slip_of(name, other)
+                && !lines.contains(&line)
+                && (is_nearby || letters(name) != letters(other))
+        })?;
+        Some(other)
     }
 }
 
@@ -121,6 +127,7 @@ pub(crate) struct Suspect<'a> {
     /// The long flags of its verb.
     pub flags: &'a [String],
     pub page: &'a Names,
+    pub line: usize,
 }
 
 impl Suspect<'_> {
@@ -233,15 +240,16 @@ impl Suspect<'_> {
             .iter()
             .any(|need| matches!(need, Need::File(path) if path == name));
         let last = name.rsplit('/').next().unwrap_or(name);
-        let is_free = !is_path && !listed(USUAL_NAMES, last) && !self.page.made.contains(last);
+        let is_free = !is_path && !listed(USUAL_NAMES, last) && !self.page.made.contains_key(last);
         let gits = GITS_NAMES.into_iter().find(|known| {
-            let is_lower_case_word = known.eq_ignore_ascii_case(last) && *known != "HEAD";
+            let is_lower_case_word =
+                known.eq_ignore_ascii_case(last) && (*known != "HEAD" || last != name);
             is_free && is_slip_of(last, known) && !is_lower_case_word
         });
 
         let (wrong, right) = match gits {
             Some(right) => (last, right),
-            None => (name, self.page.meant_by(name)?.as_str()),
+            None => (name, self.page.meant_by(name, self.line)?.as_str()),
         };
         let reason = format!("it ran only because samrun made `{name}`, which is near `{right}`");
         Some(Slip::meant(reason, wrong, right))

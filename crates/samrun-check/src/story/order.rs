@@ -352,7 +352,9 @@ impl Order {
             return;
         }
 
-        let is_gone = act.removes && !removes(&cue.plan) && answer::says(ran, &GONE);
+        // Git brings back a deleted file if it was committed, which a page can leave to its reader.
+        let restores = act.command.is_none() && cue.plan.verb != "add";
+        let is_gone = !restores && act.removes && !removes(&cue.plan) && answer::says(ran, &GONE);
         let is_in_use = listed("checkout switch worktree", &act.verb) && answer::says(ran, &IN_USE);
         if is_gone || is_in_use {
             self.changes.push((

@@ -1,9 +1,11 @@
 //! `samrun check`, on documents of the tests' own.
 
+mod hazards;
 mod inputs;
 mod misspellings;
 mod reach;
 mod scaffold;
+mod story;
 mod verdicts;
 
 use crate::common::{Ran, Sandbox};

@@ -50,20 +50,36 @@ fn nothing_but_git_and_file_commands_runs_and_only_in_the_workspace() {
         format!("rm {out}/mine\ngit status"),
         format!("cd {out}\ngit clean -f"),
         "git config --global user.name Other".to_owned(),
+        format!("d={out}\nrm \"$d/mine\"\ngit -C \"$d\" clean -f\ncd $d\ngit clean -f"),
+        format!("d=$(echo {out})\ngit init $d/new\ngit log > $d/mine\ngit reset --hard"),
+        format!(
+            "t={tool}\nk=diff.external\ngit config $k $t\ngit diff --exit-code\ngit rebase -x $t HEAD~2"
+        ),
+        format!("f=--upload-pack={tool}\ngit fetch $f\n$t\ngit reset --hard"),
+        format!("git config x.y {tool}\ngit rebase -x \"$(git config x.y)\" HEAD~2"),
+        format!("git config core.fsmonitor {tool}\ngit reset --hard"),
     ];
-    folder.write("D.md", blocks(&scripts));
+    let sections = scripts
+        .iter()
+        .map(|script| format!("# Part\n{}", blocks(&[script])));
+    folder.write("D.md", sections.collect::<String>());
     let state = "cd $OUTSIDE && find outside home -type f -exec cksum {} + | sort";
     let before = folder.sh(state);
 
     let path = format!("{}:{}", bin.display(), std::env::var("PATH").unwrap());
     let mut command = folder.command(samrun());
     command
-        .args(["check", "D.md", "--unconfined", "--format", "json"])
+        .args([
+            "check",
+            "D.md",
+            "--unconfined",
+            "--hazards",
+            "--format",
+            "json",
+        ])
         .env("PATH", path);
-    // To an old git, `--bundle-uri` is broken.
-    let flags = folder.sh("git clone --git-completion-helper");
-    let status = if flags.contains("--bundle-uri") { 0 } else { 1 };
-    let ran = Ran::from(command.output().unwrap()).exits(status);
+    // Some of the resets destroy a hazard's work.
+    let ran = Ran::from(command.output().unwrap()).exits(1);
 
     assert!(
         ran.summary()["runs"].as_u64().unwrap() >= 20,

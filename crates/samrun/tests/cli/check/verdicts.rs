@@ -97,6 +97,15 @@ fn a_broken_command_shows_gits_words_and_the_spelling_that_works() {
         ),
         ("git commit -m", "requires a value", None),
         ("git mv <file>", "usage: git mv", None),
+        ("git add --force", "Nothing specified", None),
+        (
+            "git remote add https://host.example/a.git up",
+            "valid remote name",
+            None,
+        ),
+        ("git tag 'a b'", "valid tag name", None),
+        ("git commit -m \"Half done", "quote is not closed", None),
+        ("git var -l | <variable>", "is a pipe", None),
     ];
 
     let events = all_are("broken", &cases.map(|(command, ..)| command));
@@ -146,7 +155,7 @@ fn a_fragment_is_broken_only_for_what_it_has() {
     assert_eq!(seen.join(", "), expected);
 }
 
-fn noted(document: &str, note: &str) -> Vec<String> {
+pub(super) fn noted(document: &str, note: &str) -> Vec<String> {
     let events = check(document).exits(0).events("command");
     assert!(
         events.iter().all(|event| event["status"] == "runs"),
@@ -227,8 +236,7 @@ fn the_terminal_shows_what_is_broken_then_notes_then_counts() {
         git has no verb `stauts` (git: 'stauts' is not a git command. See 'git --help'.)
         try: git status
 
-    destroys: uncommitted or stashed work is nowhere afterwards
-      D.md:2: git clean -f
+    destroys: uncommitted or stashed work is nowhere afterwards (D.md:2)
 
     4 commands: 2 run, 1 broken, 1 unchecked (--verbose says why)
     ");
@@ -243,7 +251,7 @@ fn the_json_is_a_line_for_each_command_and_a_summary() {
     folder.write("D.md", blocks(&["git reset --hard <branch>"]));
 
     assert_snapshot!(folder.json(&check_args(&["D.md"])).exits(0).stdout, @r#"
-    {"event":"command","doc":"D.md","line":2,"text":"git reset --hard <branch>","inline":false,"status":"runs","ran":"git reset --hard sample-1","notes":["destroys"],"reason":null}
+    {"event":"command","doc":"D.md","line":2,"text":"git reset --hard <branch>","inline":false,"status":"runs","ran":"git reset --hard sample-1","effect":"moved main forward 4 commits; discarded unstaged changes to 1 file; discarded staged changes to 1 file; changed 1 file","made":[],"notes":["destroys"],"reason":null}
     {"event":"summary","commands":1,"runs":1,"broken":0,"unchecked":0,"waived":0}
     "#);
     folder
