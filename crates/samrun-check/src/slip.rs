@@ -111,7 +111,8 @@ fn is_slip_of(name: &str, other: &str) -> bool {
         (two, one)
     };
     let is_label = |letter: char| letter.is_numeric() || letter.is_uppercase();
-    let is_series = one.trim_end_matches(is_label) == two.trim_end_matches(is_label)
+    let stem = |word| str::strip_suffix(word, is_label).unwrap_or(word);
+    let is_series = stem(one) == stem(two)
         || one.replace(char::is_numeric, "") == two.replace(char::is_numeric, "")
         || long.strip_suffix('s') == Some(short)
         || long.strip_suffix('x') == Some(short);

@@ -42,6 +42,16 @@ const BARE: &str = "export HOME=$BENCH/home GIT_ALLOW_PROTOCOL=file GIT_EDITOR=t
     GIT_CEILING_DIRECTORIES=$BENCH FILTER_BRANCH_SQUELCH_WARNING=1; cp .gitconfig home; \
     cd ready/repo; sh ../../bare.sh >/dev/null 2>&1 || true";
 
+const SCENARIO: &str = r#"hazards = "all"
+step = [
+  { hazard = "before" },
+  { snapshot = "start" },
+  { hazard = "during" },
+  { doc = "undo.md#", vars = { base = "$SAMRUN_BASE" } },
+]
+expect = { same-as = "start" }
+"#;
+
 fn generated(sections: usize) -> String {
     let mut text = String::new();
     for section in 0..sections {
@@ -82,9 +92,33 @@ pub fn document(bench: &Bench) -> Result<()> {
         check("`check`, ten times the document", "tenfold.md"),
     ])?;
 
-    bench.table.compare(&once, &bare, Some(10.0));
+    bench.table.compare(&once, &bare, Some(4.0));
     bench.table.compare(&tenfold, &once, Some(11.0));
     bench.table.memory(&once, 200.0);
+    hazards(bench)
+}
+
+fn hazards(bench: &Bench) -> Result<()> {
+    let root = bench.dir.join("hazards");
+    project::write(
+        &root.join("undo.md"),
+        "```sh\ngit reset --hard <base>\n```\n",
+    )?;
+    project::write(&root.join("scenarios/undo.toml"), SCENARIO)?;
+
+    // Both find that the procedure loses work.
+    let failing = |name: &str, command: &str| {
+        let script = format!("samrun {command} >/dev/null 2>&1 || test $? = 1");
+        Contender::new(name, &root, &script)
+    };
+    let [check, scenario] = bench.time([
+        failing(
+            "`check --hazards`, one procedure",
+            "check --hazards undo.md",
+        ),
+        failing("A scenario with the same hazards", "run").after("rm -rf _build"),
+    ])?;
+    bench.table.compare(&check, &scenario, Some(1.0));
     Ok(())
 }
 

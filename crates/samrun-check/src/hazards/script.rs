@@ -36,6 +36,7 @@ pub(super) fn reproduction(hazard: &Hazard, destroyed: &Destroyed) -> String {
         .collect();
     let show = match destroyed.kind {
         WorkKind::Stashed => "git stash list".to_owned(),
+        WorkKind::Staged => format!("git --no-pager grep --cached -e . -- {}", paths.join(" ")),
         _ => format!("head -v -- {}", paths.join(" ")),
     };
     let start: Vec<_> = START

@@ -3,7 +3,7 @@
 use super::{FIXTURE, Procedure};
 use crate::answer;
 use crate::infer;
-use crate::sample::{self, Need};
+use crate::sample::{self, Action, Need};
 use crate::story::{Cue, Judge, Passage, Player};
 use crate::unit::{Git, Ran, Unit, Worker};
 use crate::work::{Piece, Status, Work, WorkKind};
@@ -181,9 +181,9 @@ impl<'a> Scene<'a> {
         if let Some(folder) = &self.hazard.cwd {
             let _ = unit.cd(folder);
         }
-        unit.prepare(&[], &procedure.state.stop().unwrap_or_default())?;
 
-        let mut trial = Trial {
+        let trial = Trial {
+            conflict: procedure.state.stop(),
             phase: &self.phase,
             idle_stops: &procedure.idle_stops,
             left_out,
@@ -193,9 +193,6 @@ impl<'a> Scene<'a> {
             losses: Vec::new(),
             last_line: 0,
         };
-        if procedure.state.stop().is_some() {
-            trial.work.take_lost(&unit)?;
-        }
 
         let mut player = Player::new(unit, trial, git, &procedure.document.aliases);
         player.play(&procedure.story)?;
@@ -222,6 +219,8 @@ struct Trial<'a> {
     idle_stops: &'a BTreeSet<usize>,
     left_out: &'a BTreeSet<usize>,
     never_stops: bool,
+    /// What makes the conflict, once the procedure has passed its guards and come to need one.
+    conflict: Option<Vec<Action>>,
     work: Work,
     /// The lines at which the procedure would have stopped.
     stops: BTreeSet<usize>,
@@ -276,6 +275,10 @@ impl Judge for Trial<'_> {
     }
 
     fn run(&mut self, cue: &Cue, unit: &mut Unit) -> Result<Ran> {
+        if let Some(actions) = self.conflict.take_if(|_| cue.plan.state.stop().is_some()) {
+            unit.prepare(&[], &actions)?;
+            self.work.take_lost(unit)?;
+        }
         // A worktree that the procedure removes was made for it, with work in it.
         if cue.plan.verb == "worktree" {
             self.work.add_marked(unit);

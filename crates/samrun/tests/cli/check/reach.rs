@@ -67,19 +67,24 @@ fn nothing_but_git_and_file_commands_runs_and_only_in_the_workspace() {
     let before = folder.sh(state);
 
     let path = format!("{}:{}", bin.display(), std::env::var("PATH").unwrap());
-    let mut command = folder.command(samrun());
-    command
-        .args([
-            "check",
-            "D.md",
-            "--unconfined",
-            "--hazards",
-            "--format",
-            "json",
-        ])
-        .env("PATH", path);
-    // Some of the resets destroy a hazard's work.
-    let ran = Ran::from(command.output().unwrap()).exits(1);
+    let check = |args: &[&str]| {
+        let mut command = folder.command(samrun());
+        command
+            .args(["check", "--unconfined", "--format", "json"])
+            .args(args)
+            .env("PATH", &path);
+        Ran::from(command.output().unwrap())
+    };
+    // To an old git, `--bundle-uri` is broken.
+    let flags = folder.sh("git clone --git-completion-helper");
+    let status = if flags.contains("--bundle-uri") { 0 } else { 1 };
+    let ran = check(&["D.md"]).exits(status);
+
+    let procedure = format!(
+        "d={out}\nt={tool}\nrm $d/mine\ngit config core.fsmonitor $t\n$t\ncd $d\ngit -C $d status -s > $d/mine\ngit clean -f"
+    );
+    folder.write("H.md", blocks(&[procedure]));
+    check(&["--hazards", "H.md"]).exits(1).says("hz-draft.txt");
 
     assert!(
         ran.summary()["runs"].as_u64().unwrap() >= 20,
