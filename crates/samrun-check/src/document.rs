@@ -177,6 +177,14 @@ impl<'a> Document<'a> {
             }));
         };
 
+        let ends_in_flag = command
+            .words
+            .last()
+            .is_some_and(|word| word.starts_with('-'));
+        let invocation = &Invocation {
+            is_fragment: invocation.is_fragment || ends_in_flag && self.prose.is_in_legend(snippet),
+            ..invocation.clone()
+        };
         let mut finding = self.excuse(snippet, command, self.alone(checker, invocation)?);
         if finding.is(CheckStatus::Runs) {
             self.own_up(checker, command, invocation, &mut finding)?;

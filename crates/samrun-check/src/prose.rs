@@ -131,6 +131,14 @@ impl<'a> Prose<'a> {
         has_alternative(&text)
     }
 
+    /// Whether a span is one of a list of spans, which may name flags and leave out their arguments.
+    pub fn is_in_legend(&self, snippet: &Snippet) -> bool {
+        let is_entry = |line| is_item(self.line(line)) && self.line(line).contains('`');
+        snippet.kind == SnippetKind::Inline
+            && is_entry(snippet.line)
+            && (is_entry(snippet.line - 1) || is_entry(snippet.line + 1))
+    }
+
     /// Whether a span is a step of a procedure: it is in a numbered list, or its sentence gives an order.
     pub fn is_step(&self, snippet: &Snippet) -> bool {
         let line = self.line(snippet.line);
