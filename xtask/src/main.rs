@@ -12,6 +12,7 @@ mod network;
 mod pre_commit;
 mod project;
 mod resume;
+mod runners;
 mod soak;
 mod ssf_patch;
 mod stranger;
@@ -60,6 +61,9 @@ enum Chore {
     /// Resume the gates of an npm project and a cargo project in another clone
     Resume,
     /// Run the property tests of every way back and of `exec` on many random cases
+    /// Retry and resume single tests of pytest, jest, vitest, go test, cargo test and nextest
+    Runners(runners::Options),
+    /// Go back to random points in many random histories
     Soak {
         #[arg(default_value_t = 10_000)]
         cases: u32,
@@ -84,6 +88,7 @@ fn main() -> anyhow::Result<()> {
         Chore::Lint => lint::check(),
         Chore::Network { filters } => network::check(&filters),
         Chore::Resume => resume::check(),
+        Chore::Runners(options) => runners::check(&options),
         Chore::PreCommit => pre_commit::check(),
         Chore::Soak { cases } => soak::run(cases),
         Chore::SsfPatch { dir } => ssf_patch::apply(&dir),

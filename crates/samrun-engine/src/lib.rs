@@ -5,6 +5,7 @@
 pub mod apply;
 pub mod checkpoint;
 mod execute;
+pub mod flaky;
 #[cfg(test)]
 mod fuzz;
 mod privacy;

@@ -127,6 +127,7 @@ impl Record {
             facts,
             mut effects,
             streams,
+            ..
         } = trace;
         refuse_secrets(&facts, &effects, &streams)?;
 

@@ -14,6 +14,7 @@ use rayon::prelude::*;
 use samrun_observe::{Content, FileType, Touched};
 use samrun_sys::stat::{self, Clock};
 use serde_bytes::ByteBuf;
+use std::collections::HashSet;
 
 /// The code in these is not the project's, and names every variable of every CI system.
 const DEPENDENCIES: [&[u8]; 3] = [b"node_modules", b"site-packages", b"vendor"];
@@ -28,6 +29,10 @@ pub struct Trace {
     pub facts: Facts,
     /// The name of each path that it changed, and what it left there. Folders come before their files.
     pub(crate) effects: Vec<(Vec<u8>, Option<stat::Facts>)>,
+    /// The effects that it also read or appended to.
+    pub(crate) continued: HashSet<Vec<u8>>,
+    /// Those that it only appended to.
+    pub(crate) logs: HashSet<Vec<u8>>,
     pub(crate) streams: Streams,
 }
 
@@ -77,9 +82,15 @@ pub fn of_observed(sorted: &Sorted, site: &Site, clock: Clock) -> Result<Trace, 
     };
     facts.variables.named.extend(named.into_iter().flatten());
 
+    let names_of = |is_wanted: fn(&Touched) -> bool| {
+        let wanted = sorted.effects.iter().filter(|it| is_wanted(it));
+        wanted.map(|it| rules.name(&it.path).to_vec()).collect()
+    };
     let effects = sorted.effects.iter();
     Ok(Trace {
         facts,
+        continued: names_of(|it| it.looks.read || (it.changes.append && !it.changes.truncate)),
+        logs: names_of(|it| it.changes.append && !it.looks.read),
         effects: effects
             .map(|it| (rules.name(&it.path).to_vec(), it.after))
             .collect(),

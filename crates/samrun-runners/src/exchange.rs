@@ -20,7 +20,7 @@ pub struct Exchange {
     /// The program to start in place of the command's own.
     pub program: OsString,
     /// What to set for the command.
-    pub variables: Vec<(OsString, OsString)>,
+    pub variables: Vec<(String, OsString)>,
 }
 
 impl Exchange {

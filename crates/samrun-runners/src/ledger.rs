@@ -13,7 +13,7 @@ pub struct Ledger {
     /// By their keys.
     pub suites: BTreeMap<String, Suite>,
     /// Whether the next attempt is narrowed.
-    narrows: bool,
+    pub(crate) narrows: bool,
     /// Why no attempt is narrowed any more.
     needs_whole: Option<String>,
 }
@@ -23,7 +23,7 @@ pub struct Suite {
     pub title: String,
     pub tests: BTreeMap<String, Test>,
     /// Whether it has no tests but these.
-    is_known: bool,
+    pub(crate) is_known: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -48,18 +48,24 @@ pub struct Test {
 #[derive(Debug, PartialEq, Eq)]
 pub enum Verdict {
     Passed,
-    /// These tests failed, and nothing else did.
-    TestsFailed(Vec<FailedTest>),
-    /// Something failed that is no test, perhaps beside tests.
-    Failed {
-        tests: Vec<FailedTest>,
-        /// What the results show, if they show anything.
-        reason: Option<String>,
-        /// The runner's own words.
-        errors: String,
-    },
+    Failed(Failed),
     /// A narrowed attempt cannot tell, so a whole one has to follow.
     Undecided,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Failed {
+    pub tests: Vec<FailedTest>,
+    pub other: Option<OtherFailure>,
+}
+
+/// One that belongs to no test.
+#[derive(Debug, PartialEq, Eq)]
+pub struct OtherFailure {
+    /// A clause, to follow how the command ended.
+    pub reason: String,
+    /// The runner's own words, if it has any.
+    pub errors: String,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -70,10 +76,6 @@ pub struct FailedTest {
 }
 
 impl Test {
-    fn is_open(&self) -> bool {
-        !matches!(self.status, Status::Passed | Status::Ignored)
-    }
-
     /// Whether it failed only among all the tests and passed without them, as one does that depends
     /// on their order.
     pub fn passes_only_alone(&self) -> bool {
@@ -135,30 +137,9 @@ impl Ledger {
         self.needs_whole = Some(reason.into());
     }
 
-    pub fn tests(&self) -> impl Iterator<Item = &Test> {
-        self.suites.values().flat_map(|suite| suite.tests.values())
-    }
-
     pub fn count(&self, status: Status) -> usize {
-        self.tests().filter(|test| test.status == status).count()
-    }
-
-    /// The lines that tell a preset's scripts what the next attempt is to run.
-    pub fn selection(&self) -> String {
-        let mut lines = String::new();
-        for (key, suite) in self.suites.iter().filter(|_| self.narrows) {
-            if suite.is_known {
-                lines += &format!("known\t{key}\n");
-            }
-            for (name, test) in &suite.tests {
-                if test.status == Status::Passed {
-                    lines += &format!("skip\t{key}\t{name}\n");
-                } else if test.is_open() {
-                    lines += &format!("run\t{key}\t{name}\n");
-                }
-            }
-        }
-        lines
+        let tests = self.suites.values().flat_map(|suite| suite.tests.values());
+        tests.filter(|test| test.status == status).count()
     }
 
     /// Adds an attempt that ran with [`Self::selection`]. `exited_0` is the command's own verdict.
@@ -173,7 +154,7 @@ impl Ledger {
                 true => "no results of tests reached samrun",
                 false => "the results of its tests are incomplete",
             };
-            return failed(tests, Some(reason.to_owned()), results);
+            return failed(tests, reason, results);
         }
 
         if let Some(reason) = &results.needs_whole {
@@ -188,13 +169,12 @@ impl Ledger {
                 self.stop_narrowing("a failure belongs to no test");
                 return Verdict::Undecided;
             }
-            let reason = (!results.errors.is_empty()).then(|| "an error belongs to no test".into());
-            return failed(tests, reason, results);
+            return failed(tests, "a failure belongs to no test", results);
         }
 
         if !tests.is_empty() {
             self.narrows = self.needs_whole.is_none();
-            return Verdict::TestsFailed(tests);
+            return Verdict::Failed(Failed { tests, other: None });
         }
 
         match self.first_unsettled() {
@@ -203,7 +183,7 @@ impl Ledger {
                 self.stop_narrowing(reason);
                 Verdict::Undecided
             }
-            Some(reason) => failed(tests, Some(reason), results),
+            Some(reason) => failed(tests, &reason, results),
         }
     }
 
@@ -253,12 +233,12 @@ impl Ledger {
     }
 }
 
-fn failed(tests: Vec<FailedTest>, reason: Option<String>, results: &Results) -> Verdict {
-    Verdict::Failed {
-        tests,
-        reason,
+fn failed(tests: Vec<FailedTest>, reason: &str, results: &Results) -> Verdict {
+    let other = Some(OtherFailure {
+        reason: reason.to_owned(),
         errors: results.errors.clone(),
-    }
+    });
+    Verdict::Failed(Failed { tests, other })
 }
 
 fn failed_tests(results: &Results, ledger: &Ledger) -> Vec<FailedTest> {

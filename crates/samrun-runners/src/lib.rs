@@ -8,9 +8,10 @@ mod exchange;
 mod ledger;
 mod preset;
 mod results;
+mod selection;
 
 pub use exchange::Exchange;
-pub use ledger::{FailedTest, Ledger, Suite, Test, Verdict};
+pub use ledger::{Failed, FailedTest, Ledger, OtherFailure, Suite, Test, Verdict};
 pub use preset::Preset;
 pub use results::{Results, Status};
 

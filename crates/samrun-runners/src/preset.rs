@@ -12,6 +12,9 @@ static PRESETS: Dir = include_dir!("$CARGO_MANIFEST_DIR/presets");
 pub struct Preset {
     /// What to tell the user when no results arrive.
     pub unreached: String,
+    /// Globs of what the runner builds, which is the same whichever tests run.
+    #[serde(default)]
+    pub rebuilt: Vec<String>,
     #[serde(default)]
     pub(crate) env: BTreeMap<String, Addition>,
     #[serde(default)]

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 /// Tests that share a name count as one, which has the greatest of their statuses.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -19,6 +20,8 @@ pub enum Status {
 
 #[derive(Debug, Default)]
 pub struct Results {
+    /// The files in which the runner reports on the tests that ran.
+    pub reports: Vec<PathBuf>,
     pub(crate) suites: BTreeMap<String, SuiteResults>,
     /// Failures that belong to no test.
     pub(crate) errors: String,
@@ -69,6 +72,7 @@ impl Results {
             match kind {
                 "error" => self.errors += &format!("{rest}\n"),
                 "whole" => self.needs_whole = Some(rest.to_owned()),
+                "report" => self.reports.push(rest.into()),
                 "suite" => {
                     current = key_of(first);
                     self.begin(&current, second);

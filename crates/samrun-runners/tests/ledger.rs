@@ -20,8 +20,8 @@ fn after(attempts: &[(&str, i32)]) -> (&'static str, String) {
     for (lines, status) in attempts {
         word = match ledger.add(&results(lines), *status == 0) {
             Verdict::Passed => "passed",
-            Verdict::TestsFailed(_) => "tests failed",
-            Verdict::Failed { .. } => "failed",
+            Verdict::Failed(failed) if failed.other.is_none() => "tests failed",
+            Verdict::Failed(_) => "failed",
             Verdict::Undecided => "undecided",
         };
     }

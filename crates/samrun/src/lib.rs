@@ -27,6 +27,7 @@ const SOURCE_HASHES: &[&str] = &[
     samrun_oracle::SOURCE_HASH,
     samrun_observe::SOURCE_HASH,
     samrun_pass::SOURCE_HASH,
+    samrun_runners::SOURCE_HASH,
     samrun_unit::SOURCE_HASH,
     samrun_pipeline::SOURCE_HASH,
     samrun_engine::SOURCE_HASH,

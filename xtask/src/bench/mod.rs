@@ -7,6 +7,7 @@ mod large;
 mod peers;
 mod plans;
 mod table;
+mod tests;
 mod timing;
 mod units;
 
@@ -28,6 +29,7 @@ const WORKLOADS: [(&str, Workload); 11] = [
     ("harness", units::harness),
     ("large", large::repository),
     ("exec", exec::resumed),
+    ("tests", tests::second_job),
     ("hook", hook::nothing_to_save),
     ("turns", hook::turns),
     ("output", large::output),

@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 /// The code of a failed test that no rule names.
 pub const TEST_FAILED: &str = "test.failed";
 
+pub const PASSES_ALONE: &str = "passes alone, fails in company: it may depend on the order";
+
 /// Most urgent first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -62,7 +64,7 @@ impl TestRow {
     /// How a flaky test came to pass.
     pub fn flakiness(&self) -> String {
         if self.passes_alone {
-            return "passes alone, fails in company: it may depend on the order".to_owned();
+            return PASSES_ALONE.to_owned();
         }
         let failures = crate::text::count(self.failures as usize, "failure");
         format!("passed after {failures}")

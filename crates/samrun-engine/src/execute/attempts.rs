@@ -4,7 +4,7 @@
 use super::steps::{Interruption, Pass};
 use super::{Flow, Halt, Job, Observations, expect, setup};
 use samrun_core::event::Failure;
-use samrun_core::policy::{Decision, EXPECT_FAILED, SETUP_FAILED, Situation};
+use samrun_core::policy::{Decision, EXPECT_FAILED, SETUP_FAILED, STEP_FAILED, Situation};
 use samrun_core::text::count;
 use samrun_oracle::State;
 use samrun_unit::runner::Runner;
@@ -15,23 +15,40 @@ pub(super) fn run(job: Job, runner: &mut Runner, seen: &mut Observations) -> Flo
     let mut next_delay = spec.scenario.retry.delays();
     // How often each step has begun.
     let mut runs: HashMap<String, u32> = HashMap::new();
-    let mut number = 0;
+    let tests = job.place.tests().zip(job.place.watched());
+    let mut number = 1;
 
     loop {
-        number += 1;
         let start_ms = runner.shared.now_ms();
         setup::begin_attempt(job, number, runner, seen)?;
+        if let Some((tests, _)) = tests {
+            tests.begin_attempt(runner)?;
+        }
 
         let mut pass = Pass::new(job, None);
-        let ended = pass.run(runner, seen);
+        let mut ended = pass.run(runner, seen);
         for step in &spec.steps[..=pass.step] {
             *runs.entry(step.id.clone()).or_default() += 1;
+        }
+
+        if let Some((tests, watched)) = tests {
+            let Some(judged) = tests.judge(ended, watched, runner)? else {
+                require_repeatable(job)?;
+                continue;
+            };
+            ended = judged;
         }
 
         let mut failure = match ended {
             Err(Halt::Failed(failure)) => failure,
             Ok(()) => {
                 let judged = judge(job, &pass.interruptions, &runs, number, runner, seen);
+                if let (Ok(()), Some((tests, watched))) = (&judged, tests)
+                    && !tests.confirm_pass(watched)?
+                {
+                    require_repeatable(job)?;
+                    continue;
+                }
                 return end_last_attempt(job, judged, (number, start_ms), runner, seen);
             }
             ended => return end_last_attempt(job, ended, (number, start_ms), runner, seen),
@@ -63,7 +80,17 @@ pub(super) fn run(job: Job, runner: &mut Runner, seen: &mut Observations) -> Flo
             return Err(Halt::Failed(failure));
         };
         runner.launcher.pause(wait)?;
+        number += 1;
     }
+}
+
+/// Before an attempt that ran only some tests, and cannot stand for all, is made again with all.
+fn require_repeatable(job: Job) -> Flow {
+    let Some(obstacle) = obstacle_to_retry(job)? else {
+        return Ok(());
+    };
+    let message = format!("all tests must run again, and cannot, since {obstacle}");
+    Err(job.unit.spec.origin(0).failure(STEP_FAILED, message).into())
 }
 
 /// Why a pass of the next attempt would not be one of what the user asked for.

@@ -46,7 +46,7 @@ pub(super) fn run(
     };
 
     if let Some(line) = job.unit.spec.command_line() {
-        return run_command_line(line, step, dir, runner).map(Executed::new);
+        return run_command_line(job, line, step, dir, runner).map(Executed::new);
     }
     match &command.paste {
         Some(paste) => paste::run(job, command, paste, dir, stop_after, runner, start),
@@ -64,6 +64,7 @@ pub(super) fn run(
 
 /// The command of `samrun exec`, with no shell between.
 fn run_command_line(
+    job: Job,
     line: &CommandLine,
     step: &Step,
     top: &Path,
@@ -71,6 +72,8 @@ fn run_command_line(
 ) -> Result<Ran> {
     let mut words = line.words.iter().map(Word::as_os_str);
     let program = words.next().unwrap_or_default();
+    let stand_in = job.place.tests().and_then(|tests| tests.program());
+    let program = stand_in.as_deref().unwrap_or(program);
     let mut spawn = runner.shell.program(program, &line.dir(top));
     spawn.args(words);
 

@@ -20,6 +20,7 @@ mod refusal;
 mod setup;
 mod shown;
 mod steps;
+mod tests;
 mod watched;
 
 pub(crate) use evidence::{Caveat, Evidence};

@@ -1,10 +1,11 @@
 //! The verdict on a unit, and all that it rests on.
 
 use super::evidence::{self, Assertion, Evidence, ObservedCall};
+use super::tests::Tests;
 use super::{Flow, Halt, Job, Mismatch, Observations};
 use crate::recording::Recording;
 use samrun_core::ErrorKind;
-use samrun_core::event::{Failure, Recovery, Status, UnitReport};
+use samrun_core::event::{Failure, Recovery, Status, TestRow, TestStatus, UnitReport};
 use samrun_core::policy::SETUP_FAILED;
 use samrun_unit::load::Unit;
 use samrun_unit::runner::Runner;
@@ -28,6 +29,10 @@ pub(crate) struct Outcome {
     pub top: PathBuf,
     /// The shown output that the last attempt did not print.
     pub mismatches: Vec<Mismatch>,
+    /// The selection of the tests that last failed, if nothing else did.
+    pub failed_alone: Option<String>,
+    tests: Vec<TestRow>,
+    saved_ms: u64,
     /// The documents' git calls in the last attempt.
     calls: Vec<ObservedCall>,
     /// The assertions of the last attempt that could have failed, and held.
@@ -47,7 +52,10 @@ impl Outcome {
         runner: &mut Runner,
         start_ms: u64,
     ) -> Self {
-        let passed = if had_unexpected_retry(runner) {
+        let tests = job.place.tests();
+        let rows = tests.map(Tests::rows).unwrap_or_default();
+        let has_flaky_test = rows.iter().any(|test| test.status == TestStatus::Flaky);
+        let passed = if had_unexpected_retry(runner) || has_flaky_test {
             Status::Flaky
         } else {
             Status::Passed
@@ -84,6 +92,9 @@ impl Outcome {
             recordings: seen.recordings,
             top: seen.top,
             mismatches: seen.mismatches,
+            failed_alone: tests.and_then(Tests::failed_alone),
+            tests: rows,
+            saved_ms: tests.map_or(0, Tests::saved_ms),
             calls: seen.calls,
             assertions: seen.assertions,
             retries: retries.count() as u32,
@@ -108,6 +119,8 @@ impl Outcome {
             same_failure: self.same_failure,
             start_ms: self.start_ms,
             duration_ms: self.duration_ms,
+            saved_ms: self.saved_ms,
+            tests: self.tests.clone(),
             ..unit.report(self.status)
         }
     }

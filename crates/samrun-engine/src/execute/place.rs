@@ -1,5 +1,6 @@
 //! Where a unit's commands run.
 
+use super::tests::Tests;
 use super::watched::Watched;
 use crate::recording::Recording;
 use samrun_core::Result;
@@ -46,6 +47,11 @@ pub(crate) trait Place: Sync {
 
     /// What watches the unit's commands, in the checkout.
     fn watched(&self) -> Option<&Watched<'_>> {
+        None
+    }
+
+    /// The unit's tests, if it names their runner.
+    fn tests(&self) -> Option<&Tests<'_>> {
         None
     }
 
@@ -129,6 +135,7 @@ pub(crate) struct OwnCheckout<'a> {
     slot: &'a Slot<'a>,
     top: &'a Path,
     watched: Watched<'a>,
+    tests: Option<Tests<'a>>,
     /// The console's input before the first attempt.
     input: Option<Input>,
 }
@@ -143,6 +150,7 @@ impl<'a> OwnCheckout<'a> {
             top: &in_checkout.checkout.top,
             input: console.is_some().then(Input::now).flatten(),
             watched: Watched::new(unit, &slot.private, console, saves),
+            tests: Tests::of(unit),
         }
     }
 }
@@ -203,6 +211,10 @@ impl Place for OwnCheckout<'_> {
 
     fn watched(&self) -> Option<&Watched<'_>> {
         Some(&self.watched)
+    }
+
+    fn tests(&self) -> Option<&Tests<'_>> {
+        self.tests.as_ref()
     }
 
     fn has_read_input(&self) -> bool {

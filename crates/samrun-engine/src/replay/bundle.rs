@@ -20,11 +20,12 @@ use super::archive::{Archive, MANIFEST, VERSION, not_a_bundle};
 use super::arguments::{self, ArgumentMask};
 use super::masking::Masked;
 use super::uncommitted::{self, Uncommitted};
+use crate::execute::Outcome;
 use crate::privacy::Privacy;
 use crate::recording::{Recorded, Recording};
 use project::ProjectFiles;
 use samrun_core::Result;
-use samrun_core::event::{Failure, UnitReport};
+use samrun_core::event::{Failure, TestRow, UnitReport};
 use samrun_core::text::count;
 use samrun_sys::tree::Node;
 use samrun_unit::load::{CommandLine, Unit};
@@ -63,6 +64,12 @@ pub(crate) struct Manifest {
     #[serde(default)]
     pub masked: Vec<Masked>,
     pub failure: Option<Failure>,
+    /// For a unit that names its test runner.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tests: Vec<TestRow>,
+    /// The selection of the tests that failed, if nothing else did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failed_alone: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub checkout: Option<CheckoutFacts>,
 }
@@ -122,7 +129,7 @@ pub(crate) fn write(
     (root, privacy): (&Root, &Privacy),
     unit: &Unit,
     work: &Path,
-    recordings: &[Recording],
+    outcome: &Outcome,
     runner: &mut Runner,
     report: &UnitReport,
 ) -> Result<()> {
@@ -142,6 +149,8 @@ pub(crate) fn write(
         withheld: Vec::new(),
         masked: Vec::new(),
         failure: report.failure.clone(),
+        tests: report.tests.clone(),
+        failed_alone: outcome.failed_alone.clone(),
         checkout: None,
     };
     let mut nodes = Vec::new();
@@ -168,7 +177,7 @@ pub(crate) fn write(
         }
 
         nodes.extend(project.kept.nested_in(Path::new("root")));
-        for (number, recording) in (1..).zip(recordings) {
+        for (number, recording) in (1..).zip(&outcome.recordings) {
             let Recording { tree, facts } = recording.without_private(&redactor, runner)?;
             nodes.extend(tree.nested_in(Path::new(&format!("attempts/{number}"))));
             manifest.attempts.push(facts);

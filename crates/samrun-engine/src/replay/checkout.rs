@@ -3,13 +3,13 @@
 //! It runs in the clone that `replay` was started in, as that is, since only there are the ignored
 //! files that it needs. samrun changes no file there: the recorded changes go only into a new clone.
 
-use super::bundle::{CheckoutFacts, FILE_LIST};
+use super::bundle::{CheckoutFacts, FILE_LIST, Manifest};
 use super::destination::{interactive, lasting_folder};
 use super::unpacked::Unpacked;
 use super::{Replay, Replayed, arguments, uncommitted, unit};
 use crate::execute::{OwnCheckout, Place};
 use samrun_core::error::Cannot;
-use samrun_core::event::Failure;
+use samrun_core::event::{Failure, PASSES_ALONE, TestRow, TestStatus, UnitReport};
 use samrun_core::validate::stays_inside;
 use samrun_core::{Error, Result};
 use samrun_sys::process::{Confinement, confine_work};
@@ -19,6 +19,7 @@ use samrun_unit::root::Root;
 use samrun_unit::runner::Shared;
 use samrun_unit::workspace::Shell;
 use serde::Serialize;
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -80,7 +81,7 @@ pub(super) fn replay_bundle(
             .map_err(|error| with_differences(error, comparison.as_ref()))?;
     }
 
-    let replayed = run(replay, unit)?;
+    let replayed = run(replay, unit, unpacked.manifest.failed_alone.as_deref())?;
     let report = replayed.report.as_ref();
     let failure = report.and_then(|report| report.failure.as_ref());
     if let Some((then, now)) = unpacked.manifest.failure.as_ref().zip(failure)
@@ -92,11 +93,32 @@ pub(super) fn replay_bundle(
         ));
     }
 
+    // On other files, a test that passes may just have been fixed.
+    let is_unchanged = comparison
+        .as_ref()
+        .is_some_and(|it| it.differences.is_empty());
+    if let Some(report) = report.filter(|_| is_unchanged) {
+        for name in passing_alone(&unpacked.manifest, report) {
+            replay.warn(format!("{name} {PASSES_ALONE}"));
+        }
+    }
+
     Ok(Replayed {
         comparison,
         repo: request.into.map(|_| checkout.top.clone()),
         ..replayed
     })
+}
+
+/// The tests that failed in the recording, and have now passed without the others.
+fn passing_alone(recorded: &Manifest, now: &UnitReport) -> Vec<String> {
+    let was_narrowed = now.tests_that(TestStatus::Resumed).next().is_some();
+    let passed = now.tests_that(TestStatus::Passed).filter(|_| was_narrowed);
+    let passed: HashSet<_> = passed.map(TestRow::full_name).collect();
+
+    let failed = recorded.tests.iter().filter(|test| test.failures > 0);
+    let names = failed.map(TestRow::full_name);
+    names.filter(|name| passed.contains(name)).collect()
 }
 
 /// What the recorded failure had that this one lacks. A line is known by its first two words,
@@ -126,7 +148,7 @@ pub(super) fn replay_unit(replay: &Replay, unit: Unit) -> Result<Replayed> {
         let message = format!("`{}` runs in the checkout itself", unit.name);
         return Err(Error::input(message).hint("give --into or --confine its bundle instead"));
     }
-    run(replay, unit)
+    run(replay, unit, None)
 }
 
 /// `--recorded`: the log and the failure, and under `--into` the files too.
@@ -265,7 +287,8 @@ fn with_differences(error: Error, comparison: Option<&Comparison>) -> Error {
     ))
 }
 
-fn run(replay: &Replay, mut unit: Unit) -> Result<Replayed> {
+/// With a `selection`, it runs only those tests.
+fn run(replay: &Replay, mut unit: Unit, selection: Option<&str>) -> Result<Replayed> {
     let slot = replay.slot;
     if replay.request.confine {
         let spec = Arc::get_mut(&mut unit.spec).expect("no other unit shares it");
@@ -274,6 +297,9 @@ fn run(replay: &Replay, mut unit: Unit) -> Result<Replayed> {
     }
 
     let place = OwnCheckout::new(slot, &unit, None, false);
+    if let Some((tests, selection)) = place.tests().zip(selection) {
+        tests.replay(selection);
+    }
     let top = place.repository();
     let work = || {
         let shared = Shared::new(replay.emit, None);

@@ -4,6 +4,7 @@ use super::passes::Passes;
 use super::{Options, Settled};
 use crate::checkpoint::{Checkpoint, Store};
 use crate::execute::{Mode, Outcome, OwnCheckout, Place, PrivateCopy, execute};
+use crate::flaky;
 use crate::privacy::Privacy;
 use crate::replay::bundle;
 use samrun_core::Result;
@@ -148,6 +149,13 @@ impl<'a> Executor<'a> {
             },
         };
 
+        if let Some(tests) = place.tests().filter(|_| unit.repetition.is_none()) {
+            match self.looks_up {
+                true => tests.resume(&self.store.cache())?,
+                false => tests.forget(&self.store.cache()),
+            }
+        }
+
         let executed = execute(unit, place, Mode::Normal, shared, log);
         if let Some(in_checkout) = &unit.spec.checkout {
             in_checkout.checkout.prepare_build_folder()?;
@@ -164,6 +172,13 @@ impl<'a> Executor<'a> {
 
         settled.end = place.watched().and_then(|watched| watched.end());
         self.save(unit, place, known, (&mut report, &settled), shared.emit)?;
+
+        if report.status == Status::Flaky
+            && let Err(error) = flaky::add(&self.root.build(), &report, &runner.attempts)
+        {
+            let message = format!("{}: it is not in the history: {error}", unit.label);
+            warn(shared.emit, message);
+        }
 
         let work = place.workspace();
         if outcome.failure.is_some()
@@ -223,7 +238,11 @@ impl<'a> Executor<'a> {
             if let Some((failure, finished)) = report.failure.as_mut().zip(finished.as_mut()) {
                 failure.hint = failure.hint.take().or(finished.hint.take());
             }
-            return passes.cancel(finished, self.looks_up);
+            passes.cancel(finished, self.looks_up)?;
+            if let Some(Err(error)) = place.tests().map(|it| it.save(&self.store.cache(), emit)) {
+                warn(emit, format!("{}: no test is saved: {error}", unit.name));
+            }
+            return Ok(());
         }
 
         let reason = match (finished, changed_tool()) {
@@ -253,7 +272,7 @@ impl<'a> Executor<'a> {
             (self.root, &self.privacy),
             unit,
             work,
-            &outcome.recordings,
+            outcome,
             runner,
             report,
         )?;

@@ -158,6 +158,7 @@ impl<'a> Results<'a> {
             identity: pass.identity.clone(),
             recovery: pass.recovery,
             was_flaky: pass.flaky,
+            saved_ms: pass.duration_ms,
             passed_at: unit.files.is_some().then(|| pass.when()),
             ..unit.report(Status::Resumed)
         };

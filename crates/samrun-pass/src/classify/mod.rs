@@ -278,6 +278,10 @@ impl<'a> Classifier<'a> {
         }
         if looks.list && touched.before.is_some_and(|it| it.is_dir()) {
             let with_caches = programs.iter().any(|it| programs::shows_caches(it));
+            // A tool that walks the work tree, as jest does, lists `.git` only to ignore what is in it.
+            if !with_caches && touched.path == self.site.rules.repo.git_dir {
+                return Some(Need::Type);
+            }
             return Some(Need::Entries { with_caches });
         }
 

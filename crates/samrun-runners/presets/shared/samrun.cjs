@@ -48,7 +48,7 @@ class Run {
     const left = files.filter((file) => leftIn(file)?.length !== 0);
     if (left.length === 0 || !left.every(leftIn)) return { left };
 
-    const escape = (name) => name.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&').replace(/ /g, '\\s');
+    const escape = (name) => name.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&').replace(/ /g, '\\s').replace(/\uFFFD/g, '[^]');
     const names = [...new Set(left.flatMap(leftIn))].map(escape).join('|');
     return { left, pattern: `^${own ? `(?=[^]*?(?:${own}))` : ''} ?(?:${names})$` };
   }
@@ -70,7 +70,10 @@ class Run {
     for (const line of String(text).split('\n')) this.write('error', line);
   }
 
-  end(hasCoverage) {
+  /** `reports` are the files that the runner's own reporters write. */
+  end(hasCoverage, reports = []) {
+    for (const file of reports) if (file) this.write('report', path.resolve(file));
+
     const { NODE_V8_COVERAGE, NYC_CONFIG } = process.env;
     if (hasCoverage || NODE_V8_COVERAGE || NYC_CONFIG) this.write('whole', 'coverage is measured');
     this.write('end', this.key);

@@ -8,9 +8,11 @@ use samrun_core::Result;
 use samrun_core::identity::{Identity, hash_value};
 use samrun_core::scenario::Scenario;
 use samrun_core::source::Source;
+use samrun_core::text::suggest;
 use samrun_core::validate::{PathSet, check_globs, from_top, is_negated, path_set, stays_inside};
 use samrun_core::value::{At, Confine};
 use samrun_pass::{Environment, Mode, Rules, Site};
+use samrun_runners::Preset;
 use samrun_store::as_path;
 use std::path::{Component, Path};
 use std::sync::Arc;
@@ -109,6 +111,11 @@ impl InCheckout {
         })
     }
 
+    /// Whether `scratch` names this file, from the work tree's top.
+    pub fn is_scratch(&self, name: &Path) -> bool {
+        self.rules.scratch.contains(name, false)
+    }
+
     /// An option as its user would write it: a flag, or a key.
     pub fn spell(&self, option: &str) -> String {
         match self.command_line {
@@ -168,6 +175,7 @@ pub(super) fn is_set(flag: &Option<At<bool>>) -> bool {
 pub(super) fn validate(own: &Scenario, source: &Source) -> Result<()> {
     if is_set(&own.checkout) {
         refuse_conflicts(own, source)?;
+        check_runner(own, source)?;
         check_list(&own.unaffected_by, source, true)?;
         check_list(&own.scratch, source, true)?;
         check_list(&own.unaffected_by_env, source, true)?;
@@ -191,6 +199,21 @@ pub(super) fn validate(own: &Scenario, source: &Source) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn check_runner(own: &Scenario, source: &Source) -> Result<()> {
+    let Some(name) = own
+        .tests
+        .as_ref()
+        .filter(|name| Preset::named(name).is_none())
+    else {
+        return Ok(());
+    };
+    let error = source.error(
+        name.offset,
+        format!("there is no test runner `{}`", name.value),
+    );
+    Err(error.hint(suggest(name, Preset::names())))
 }
 
 /// A list of globs. In a filter, a leading slash stands for the top.

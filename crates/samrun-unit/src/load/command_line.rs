@@ -53,6 +53,7 @@ pub struct CommandLine {
     pub unaffected_by_env: Vec<String>,
     pub unaffected_by_network: bool,
     pub unobserved: bool,
+    pub tests: Option<String>,
 }
 
 /// An argument or a path, which need not be text.
@@ -225,6 +226,9 @@ impl CommandLine {
                 identity.add(part, hash_value(globs));
             }
         }
+        if let Some(runner) = &self.tests {
+            identity.add("tests", hash_value(runner));
+        }
         for (part, is_set) in [
             ("unaffected-by-network", self.unaffected_by_network),
             ("unobserved", self.unobserved),
@@ -269,6 +273,7 @@ impl CommandLine {
             scratch: texts(&self.scratch),
             unaffected_by_env: texts(&self.unaffected_by_env),
             unaffected_by_network: Some(self.unaffected_by_network.into()),
+            tests: self.tests.as_deref().map(text),
             unobserved: Some(self.unobserved.into()),
             timeout: self.timeout.as_deref().map(Period::parse).transpose()?,
             retry,

@@ -8,8 +8,10 @@ use crate::output::record::{LastRun, ReportFile, ReportKind, job};
 use samrun_core::Result;
 use samrun_core::event::{Event, Status};
 use samrun_engine::apply::last_run_file;
+use samrun_engine::flaky;
 use samrun_sys::process::both_ends;
 use samrun_unit::checkout::Checkout;
+use samrun_unit::root::BUILD;
 use std::fs::File;
 use std::path::PathBuf;
 
@@ -37,6 +39,7 @@ impl Report {
             // A record that is missing or damaged has no failure to tell of.
             add_failures(&mut events, earlier.last_run.read().unwrap_or_default());
         }
+        events.push(Event::Flaky(flaky::history(&root.join(BUILD))));
         let events = guard::masked(&events)?;
 
         let log = |path: &str| {

@@ -18,5 +18,6 @@ mod readme;
 mod recovery;
 mod runner;
 mod secrets;
+mod tests;
 mod twin;
 mod variants;

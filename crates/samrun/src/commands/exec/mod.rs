@@ -6,10 +6,12 @@ use super::{Context, here};
 use crate::cli::Exit;
 use crate::output::record::job::{self, Job};
 use crate::output::record::{LastRun, Record, ReportFile, ReportKind, replay_from_top};
+use clap::builder::PossibleValuesParser;
 use samrun_core::event::{Event, Summary};
 use samrun_core::policy::EXTRA_ATTEMPTS_LIMIT;
 use samrun_core::{Error, Result};
 use samrun_engine::suite::{self, Options};
+use samrun_runners::Preset;
 use samrun_sys::process::End;
 use samrun_unit::checkout::Checkout;
 use samrun_unit::load::{CommandLine, Loader, Plan, Word};
@@ -25,6 +27,12 @@ pub struct Exec {
     /// The unit's name in the checkpoint and in reports [default: the command]
     #[arg(long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
     name: Option<String>,
+    /// The command's test runner: retry and resume only the tests that have not passed
+    #[arg(long, value_name = "RUNNER", value_parser = PossibleValuesParser::new(Preset::names()))]
+    tests: Option<String>,
+    /// Fail if the command or one of its tests passed only after a failure
+    #[arg(long)]
+    fail_flaky: bool,
     /// Retry a failure whose output matches
     #[arg(long, value_name = "REGEX", allow_hyphen_values = true, value_parser = regex)]
     retry_on: Vec<String>,
@@ -112,6 +120,7 @@ impl Exec {
         let mut summary = Summary::default();
         let ran = self.run_unit(&checkout, &line, &terminal, &emit, &mut summary);
         summary.duration_ms = started.elapsed().as_millis() as u64;
+        summary.fail_flaky = self.fail_flaky;
 
         let status = ran
             .as_ref()
@@ -151,6 +160,7 @@ impl Exec {
             unaffected_by_env: self.unaffected_by_env.clone(),
             unaffected_by_network: self.unaffected_by_network,
             unobserved: self.unobserved,
+            tests: self.tests.clone(),
         }
     }
 

@@ -3,7 +3,7 @@
 
 use crate::output::{Annotations, Format, Output, failure, pass_to_stderr, seconds, to_stderr};
 use console::style;
-use samrun_core::event::{Attempt, Event, Excerpt, Status, UnitReport};
+use samrun_core::event::{Attempt, Event, Excerpt, Status, TestStatus, UnitReport};
 use samrun_core::text::{count, one_line};
 use samrun_core::{Error, Result};
 use samrun_sys::process::{Console, Sink};
@@ -105,6 +105,11 @@ impl<'a> Terminal<'a> {
             (_, Format::Json) => self.out.json(event),
             (Event::Attempt(attempt), _) if attempt.retry => self.say(&retry(attempt)),
             (Event::Unit(unit), _) => self.verdict(unit),
+            (Event::Summary(summary), _)
+                if summary.fail_flaky && summary.flaky + summary.resumed_flaky > 0 =>
+            {
+                self.say("it is flaky, which --fail-flaky makes a failure");
+            }
             _ => {}
         }
         self.out.flush();
@@ -121,6 +126,14 @@ impl<'a> Terminal<'a> {
 
     fn verdict(&self, unit: &UnitReport) {
         let name = &unit.name;
+        let resumed = unit.tests_that(TestStatus::Resumed).count();
+        if resumed > 0 {
+            let (word, tests) = (style("resumed").green(), count(resumed, "test"));
+            self.say(&format!(
+                "{word} {tests} of `{name}`, which passed on these files in an earlier job"
+            ));
+        }
+
         match unit.status {
             Status::Resumed => {
                 let when = unit.passed_at.as_deref().unwrap_or_default();
@@ -135,11 +148,15 @@ impl<'a> Terminal<'a> {
                 ));
             }
             Status::Flaky => {
-                let failed = count(unit.retries as usize, "failed attempt");
+                let failed = match unit.retries {
+                    0 => "a failure in an earlier job".to_owned(),
+                    retries => count(retries as usize, "failed attempt"),
+                };
                 let mut text = format!(
                     "{} `{name}`: it passed after {failed}",
                     style("flaky").yellow()
                 );
+                text += &flaky_tests(unit);
                 if let Some(replay) = unit.replay_command() {
                     text += &format!("\n  replay: {replay}");
                 }
@@ -179,6 +196,20 @@ impl<'a> Terminal<'a> {
         if self.passing.is_in_a_line.swap(false, Ordering::Relaxed) {
             to_stderr("\n");
         }
+    }
+}
+
+/// A line for each of the first few.
+fn flaky_tests(unit: &UnitReport) -> String {
+    const NAMED: usize = 10;
+    let mut tests = unit.tests_that(TestStatus::Flaky);
+    let mut lines = String::new();
+    for test in tests.by_ref().take(NAMED) {
+        lines += &format!("\n  {} {}", one_line(&test.full_name()), test.flakiness());
+    }
+    match tests.count() {
+        0 => lines,
+        more => format!("{lines}\n  and {more} more"),
     }
 }
 
