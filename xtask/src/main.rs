@@ -60,10 +60,9 @@ enum Chore {
     PreCommit,
     /// Resume the gates of an npm project and a cargo project in another clone
     Resume,
-    /// Run the property tests of every way back and of `exec` on many random cases
     /// Retry and resume single tests of pytest, jest, vitest, go test, cargo test and nextest
     Runners(runners::Options),
-    /// Go back to random points in many random histories
+    /// Run the property tests of every way back and of `exec` on many random cases
     Soak {
         #[arg(default_value_t = 10_000)]
         cases: u32,

@@ -21,7 +21,7 @@ use timing::Contender;
 
 type Workload = fn(&Bench) -> Result<()>;
 
-const WORKLOADS: [(&str, Workload); 11] = [
+const WORKLOADS: [(&str, Workload); 12] = [
     ("plans", plans::reading),
     ("scenarios", units::scenarios),
     ("trivial", units::trivial),

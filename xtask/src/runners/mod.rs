@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use projects::Project;
 use samrun_core::text::shell_quote;
 use std::path::Path;
+use std::sync::Mutex;
 
 const TESTS: usize = 200;
 const MANY: usize = 10_000;
@@ -29,17 +30,33 @@ pub fn check(options: &Options) -> Result<()> {
     chosen.retain(|it| names.is_empty() || names.iter().any(|name| name == it.runner));
     ensure!(!chosen.is_empty(), "no runner is among {names:?}");
 
-    let mut mistakes = Vec::new();
-    for project in chosen {
+    // One after another, since some install the same tools.
+    let tests = if options.many { MANY + 1 } else { TESTS };
+    let trials = chosen.iter().map(|it| Trial::new(&toolbox, it, tests));
+    let trials = trials.collect::<Result<Vec<_>>>()?;
+
+    let mistakes = Mutex::new(Vec::new());
+    let check = |trial: &Trial| {
+        let runner = trial.project.runner;
         let checked = match options.many {
-            true => Trial::new(&toolbox, project, MANY + 1)?.retries_many(),
-            false => Trial::new(&toolbox, project, TESTS)?.check(),
+            true => trial.retries_many(),
+            false => trial.check(),
         };
         match checked {
-            Ok(()) => println!("{}: only what had not passed ran again", project.runner),
-            Err(error) => mistakes.push(format!("{}: {error:#}", project.runner)),
+            Ok(()) => println!("{runner}: only what had not passed ran again"),
+            Err(error) => mistakes
+                .lock()
+                .unwrap()
+                .push(format!("{runner}: {error:#}")),
         }
-    }
+    };
+    std::thread::scope(|scope| {
+        for trial in &trials {
+            scope.spawn(|| check(trial));
+        }
+    });
+
+    let mistakes = mistakes.into_inner()?;
     ensure!(mistakes.is_empty(), "{}", mistakes.join("\n\n"));
     Ok(())
 }
@@ -140,7 +157,9 @@ impl Trial {
 
     /// A job with no checkpoint, in which the tests find these markers.
     fn first_job(&self, markers: &str, flags: &str, command: &str) -> Result<Job> {
-        let setup = format!("rm -rf _build scratch; mkdir scratch; (cd scratch; touch {markers})");
+        let setup = format!(
+            "rm -rf _build scratch .pytest_cache; mkdir scratch; (cd scratch; touch {markers})"
+        );
         self.job(&setup, flags, command)
     }
 
