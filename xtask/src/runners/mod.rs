@@ -131,6 +131,12 @@ impl Trial {
             let job = self.first_job("crash-17", "", command)?;
             job.expect(false, 1..=TESTS).context("a crash")?;
         }
+        if let Some(command) = self.project.stops_between_files {
+            let job = self.first_job("flaky-17", RETRY, command)?;
+            job.expect(true, TESTS + 1..=TESTS + TESTS / 2)
+                .and_then(|()| job.expect_rows("passed", TESTS - 1))
+                .context("an early stop")?;
+        }
         if let Some(command) = self.project.with_coverage {
             let job = self.first_job("flaky-17", RETRY, command)?;
             job.expect(true, 2 * TESTS..=2 * TESTS)
@@ -157,9 +163,7 @@ impl Trial {
 
     /// A job with no checkpoint, in which the tests find these markers.
     fn first_job(&self, markers: &str, flags: &str, command: &str) -> Result<Job> {
-        let setup = format!(
-            "rm -rf _build scratch .pytest_cache; mkdir scratch; (cd scratch; touch {markers})"
-        );
+        let setup = format!("rm -rf _build scratch; mkdir scratch; (cd scratch; touch {markers})");
         self.job(&setup, flags, command)
     }
 

@@ -13,6 +13,8 @@ pub struct Project {
     pub commands: &'static [&'static str],
     /// A command that measures coverage, which no retry may narrow.
     pub with_coverage: Option<&'static str>,
+    /// A command that stops before it has seen every file, so that the retry runs files whole.
+    pub stops_between_files: Option<&'static str>,
     /// Whether each test has a process of its own, so that to end it with 0 is to pass.
     pub isolates_tests: bool,
 }
@@ -27,13 +29,15 @@ pub const ALL: [Project; 6] = [
             "uv run --no-project --offline pytest -q -n 2",
         ],
         with_coverage: Some("pytest -q --cov=. --cov-fail-under=10"),
+        stops_between_files: None,
         isolates_tests: false,
     },
     Project {
         runner: "jest",
         files: |tests| javascript(tests, "NODE_OPTIONS=--no-warnings jest"),
-        commands: &["npm test", "node_modules/.bin/jest --bail --runInBand"],
+        commands: &["npm test", "node_modules/.bin/jest --maxWorkers 2"],
         with_coverage: Some("npm test -- --coverage"),
+        stops_between_files: Some("npm test -- --bail"),
         isolates_tests: false,
     },
     Project {
@@ -41,6 +45,7 @@ pub const ALL: [Project; 6] = [
         files: |tests| javascript(tests, "vitest run --globals"),
         commands: &["npm test", "npm test -- --bail 1 --no-file-parallelism"],
         with_coverage: None,
+        stops_between_files: None,
         isolates_tests: false,
     },
     Project {
@@ -48,6 +53,7 @@ pub const ALL: [Project; 6] = [
         files: go,
         commands: &["go test ./...", "make"],
         with_coverage: Some("go test -cover ./..."),
+        stops_between_files: None,
         isolates_tests: false,
     },
     Project {
@@ -55,6 +61,7 @@ pub const ALL: [Project; 6] = [
         files: |tests| rust(tests, "cargo test -q -- --nocapture case_"),
         commands: &["cargo test", "make"],
         with_coverage: None,
+        stops_between_files: None,
         isolates_tests: false,
     },
     Project {
@@ -62,6 +69,7 @@ pub const ALL: [Project; 6] = [
         files: |tests| rust(tests, "cargo nextest run -E 'test(case_)'"),
         commands: &["cargo nextest run --no-fail-fast", "make"],
         with_coverage: None,
+        stops_between_files: None,
         isolates_tests: true,
     },
 ];
