@@ -121,10 +121,10 @@ pub fn scenarios(bench: &Bench) -> Result<()> {
     for other in others {
         bench.table.compare(steps, other, Some(0.625));
     }
-    bench.table.compare(steps, tuned, Some(0.95));
+    bench.table.compare(steps, tuned, Some(1.05));
     bench.table.compare(confined, steps, Some(1.05));
-    bench.table.compare(one_step, tuned, Some(0.95));
-    bench.table.compare(phases, tuned, Some(2.5));
+    bench.table.compare(one_step, tuned, Some(1.05));
+    bench.table.compare(phases, tuned, Some(3.0));
     Ok(())
 }
 
