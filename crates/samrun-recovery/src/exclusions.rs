@@ -2,25 +2,15 @@
 //! secret stays on the disk when git takes that file away or brings back an older one.
 
 use crate::folder::Folder;
-use crate::repo::{Repo, as_path};
-use crate::state::State;
-use crate::work_tree::WorkTree;
+use crate::repo::Repo;
 use samrun_core::Result;
 use samrun_core::source::Source;
-use samrun_core::text::{DATA_LIMIT, MIB};
+use samrun_core::text::DATA_LIMIT;
 use samrun_core::validate;
-use samrun_store::{Entry, Why};
 use serde::{Deserialize, Deserializer, Serialize};
-use std::collections::HashMap;
-use std::os::unix::ffi::OsStrExt;
-use walkdir::WalkDir;
 
 const CONFIG: &str = "samrun.toml";
 const FILE: &str = "exclusions.json";
-
-// A key is small, and an excluded folder may be a build cache.
-const LARGEST_COMPARED: u64 = MIB;
-const MOST_COMPARED_IN_FOLDER: usize = 1000;
 
 /// Lists of globs, kept apart so that a `!` in one takes nothing back from another.
 pub(crate) type Exclusions = Vec<Vec<String>>;
@@ -55,44 +45,6 @@ pub(crate) fn standing(repo: &Repo, folder: &Folder) -> Result<Exclusions> {
         folder.write_json(FILE, &now)?;
     }
     Ok(now.lists.into_iter().map(|seen| seen.globs).collect())
-}
-
-/// The excluded files of which one of `written` is an exact copy, each with that copy's entry. No point
-/// has their bytes, so a file of the same size is compared on the disk.
-pub(crate) fn copied(
-    tree: &WorkTree,
-    now: &State,
-    written: &[(&[u8], Entry)],
-) -> Result<Vec<(Vec<u8>, Entry)>> {
-    let mut by_size: HashMap<u64, Vec<Entry>> = HashMap::new();
-    for (_, entry) in written.iter().filter(|it| it.1.size <= LARGEST_COMPARED) {
-        by_size.entry(entry.size).or_default().push(*entry);
-    }
-
-    let top = &tree.repo.top;
-    let left_out = now.files.left_out.iter();
-    let excluded = left_out.filter(|left| left.why == Why::Excluded);
-    let files = excluded.flat_map(|left| {
-        let walk = WalkDir::new(top.join(as_path(&left.path))).into_iter();
-        walk.flatten().take(MOST_COMPARED_IN_FOLDER)
-    });
-
-    let mut copied = Vec::new();
-    for file in files {
-        if let Ok(facts) = file.path().metadata()
-            && facts.is_file()
-            && let Some(same_size) = by_size.get(&facts.len())
-            && let Ok(bytes) = std::fs::read(file.path())
-            && let Ok(path) = file.path().strip_prefix(top)
-        {
-            for entry in same_size {
-                if tree.store.read(entry)? == bytes {
-                    copied.push((path.as_os_str().as_bytes().to_vec(), *entry));
-                }
-            }
-        }
-    }
-    Ok(copied)
 }
 
 /// `None` if the file is missing or broken. Whoever reads the other keys reports that.

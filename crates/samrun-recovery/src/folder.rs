@@ -9,7 +9,6 @@
 //!
 //! The bytes of saved files are beside these, in the folders of `samrun_store`.
 
-use crate::points::Points;
 use crate::repo::Repo;
 use samrun_core::error::{Cannot, refuse_newer};
 use samrun_core::{Error, Result};
@@ -77,10 +76,6 @@ impl Folder {
         }
         folders.insert(0, (String::new(), main));
         Ok(folders)
-    }
-
-    pub fn points(&self) -> Points<'_> {
-        Points(self)
     }
 
     pub fn is_durable(&self) -> bool {

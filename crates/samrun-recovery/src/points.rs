@@ -202,6 +202,12 @@ impl Point {
 #[derive(Clone, Copy)]
 pub struct Points<'a>(pub(crate) &'a Folder);
 
+impl Folder {
+    pub fn points(&self) -> Points<'_> {
+        Points(self)
+    }
+}
+
 /// Held while a point is made or a way back writes, so that no point holds half of one.
 pub struct PointsLock(#[expect(dead_code, reason = "it is only held")] samrun_sys::durable::Lock);
 

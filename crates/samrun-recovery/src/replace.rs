@@ -1,13 +1,13 @@
 //! Writes files that a caller has worked out itself, as `undo` does, by the same plan and with the
-//! same care as any way back.
+//! same care as any rollback or restore.
 
 use crate::apply::Applied;
 use crate::folder::Lock;
 use crate::obstacle::{Obstacle, Stopped};
 use crate::plan::{self, Facts, Scope};
-use crate::points::{About, Cause, Point, PointsLock};
+use crate::points::{About, Cause, Point};
 use crate::repo::as_path;
-use crate::restore::{Restored, replaced};
+use crate::restore::{Restored, replaced, save_result};
 use crate::state::State;
 use crate::survey::{Goal, Route, moved_in};
 use crate::view::View;
@@ -138,32 +138,4 @@ fn is_on_disk(path: &Path, wanted: Option<Entry>) -> bool {
         }
         _ => facts.is_file() && has_mode && facts.len() == wanted.size,
     }
-}
-
-/// Makes a point of `before` with these changes. Between the two lies only what samrun wrote.
-pub(crate) fn save_result(
-    tree: &WorkTree,
-    before: &State,
-    written: &[Change],
-    lock: &PointsLock,
-) -> Result<()> {
-    let mut edits = Vec::new();
-    for change in written.iter().filter(|it| it.area == Area::Work) {
-        // A folder's entry would bring all that is below it, written or not.
-        let entry = match (change.old, change.new) {
-            (old, Some(new)) if new.is_dir() => {
-                let mut folder = old.filter(Entry::is_dir).unwrap_or(Entry::dir(0));
-                folder.mode = new.mode;
-                Some(folder)
-            }
-            (_, new) => new,
-        };
-        edits.push((change.path.clone(), entry));
-    }
-
-    let mut after = before.clone();
-    after.files = tree.store.edit(&before.files, Area::Work, edits)?;
-    after.details.followed_by = None;
-    tree.make_point(&after, About::new(Cause::AfterUndo), lock)?;
-    Ok(())
 }

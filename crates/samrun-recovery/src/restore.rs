@@ -7,13 +7,13 @@ use crate::lifecycle::Taken;
 use crate::obstacle::{Obstacle, Stopped};
 use crate::phase::{Done, Phase};
 use crate::plan::{Effect, is_within};
-use crate::points::{About, Cause, Point, TookBack};
-use crate::replace::save_result;
+use crate::points::{About, Cause, Point, PointsLock, TookBack};
 use crate::repo::shown;
+use crate::state::State;
 use crate::survey::{Goal, Route, survey};
 use crate::work_tree::{Reach, WorkTree};
 use samrun_core::{Error, Result};
-use samrun_store::Area;
+use samrun_store::{Area, Change, Entry};
 
 /// The most paths that a printed command names.
 const MOST_NAMED: usize = 20;
@@ -93,6 +93,34 @@ pub(crate) fn replaced(tree: &WorkTree, cause: Cause) -> Result<About> {
             None => About::new(cause),
         },
     )
+}
+
+/// Makes a point of `before` with these changes. Between the two lies only what samrun wrote.
+pub(crate) fn save_result(
+    tree: &WorkTree,
+    before: &State,
+    written: &[Change],
+    lock: &PointsLock,
+) -> Result<()> {
+    let mut edits = Vec::new();
+    for change in written.iter().filter(|it| it.area == Area::Work) {
+        // A folder's entry would bring all that is below it, written or not.
+        let entry = match (change.old, change.new) {
+            (old, Some(new)) if new.is_dir() => {
+                let mut folder = old.filter(Entry::is_dir).unwrap_or(Entry::dir(0));
+                folder.mode = new.mode;
+                Some(folder)
+            }
+            (_, new) => new,
+        };
+        edits.push((change.path.clone(), entry));
+    }
+
+    let mut after = before.clone();
+    after.files = tree.store.edit(&before.files, Area::Work, edits)?;
+    after.details.followed_by = None;
+    tree.make_point(&after, About::new(Cause::AfterUndo), lock)?;
+    Ok(())
 }
 
 /// Without a lock it is a dry run.

@@ -9,8 +9,14 @@ use crate::state::State;
 use crate::work_tree::WorkTree;
 use samrun_core::Result;
 use samrun_core::text::MIB;
-use samrun_store::{Area, Change, Entry, Id, Kind};
+use samrun_store::{Area, Change, Entry, Id, Kind, Why};
 use std::collections::{HashMap, HashSet};
+use std::os::unix::ffi::OsStrExt;
+use walkdir::WalkDir;
+
+// A key is small, and an excluded folder may be a build cache.
+const LARGEST_COMPARED: u64 = MIB;
+const MOST_COMPARED_IN_FOLDER: usize = 1000;
 
 /// A path, and what is there.
 type File<'a> = (&'a [u8], Entry);
@@ -33,7 +39,7 @@ pub(crate) fn of_ignored(
 
     let (_, baseline) = tree.load_numbered(phase.baseline)?;
     let mut listed = tree.store.list(&baseline.files, Area::Work, b"")?;
-    listed.extend(crate::exclusions::copied(tree, now, &written)?);
+    listed.extend(of_excluded(tree, now, &written)?);
     let at_baseline = listed.iter().map(|(path, entry)| (path.as_slice(), *entry));
     let at_baseline: Vec<File> = at_baseline.filter(|(_, it)| has_content(it)).collect();
 
@@ -125,4 +131,42 @@ fn keeps_most_lines(tree: &WorkTree, old: &Entry, new: &Entry) -> Result<bool> {
     let new = tree.store.read_prefix(new, MIB as usize)?;
     let (old, new) = (lines(&old), lines(&new));
     Ok(!old.is_empty() && 2 * old.intersection(&new).count() >= old.len())
+}
+
+/// The excluded files of which one of `written` is an exact copy, each with that copy's entry. No point
+/// has their bytes, so a file of the same size is compared on the disk.
+fn of_excluded(
+    tree: &WorkTree,
+    now: &State,
+    written: &[(&[u8], Entry)],
+) -> Result<Vec<(Vec<u8>, Entry)>> {
+    let mut by_size: HashMap<u64, Vec<Entry>> = HashMap::new();
+    for (_, entry) in written.iter().filter(|it| it.1.size <= LARGEST_COMPARED) {
+        by_size.entry(entry.size).or_default().push(*entry);
+    }
+
+    let top = &tree.repo.top;
+    let left_out = now.files.left_out.iter();
+    let excluded = left_out.filter(|left| left.why == Why::Excluded);
+    let files = excluded.flat_map(|left| {
+        let walk = WalkDir::new(top.join(as_path(&left.path))).into_iter();
+        walk.flatten().take(MOST_COMPARED_IN_FOLDER)
+    });
+
+    let mut copied = Vec::new();
+    for file in files {
+        if let Ok(facts) = file.path().metadata()
+            && facts.is_file()
+            && let Some(same_size) = by_size.get(&facts.len())
+            && let Ok(bytes) = std::fs::read(file.path())
+            && let Ok(path) = file.path().strip_prefix(top)
+        {
+            for entry in same_size {
+                if tree.store.read(entry)? == bytes {
+                    copied.push((path.as_os_str().as_bytes().to_vec(), *entry));
+                }
+            }
+        }
+    }
+    Ok(copied)
 }
