@@ -62,7 +62,7 @@ enum Chore {
     Resume,
     /// Retry and resume single tests of pytest, jest, vitest, go test, cargo test and nextest
     Runners(runners::Options),
-    /// Run the property tests of every way back and of `exec` on many random cases
+    /// Run the property tests of every rollback or restore and of `exec` on many random cases
     Soak {
         #[arg(default_value_t = 10_000)]
         cases: u32,

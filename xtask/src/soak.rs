@@ -1,4 +1,4 @@
-//! The property tests of every way back and of `exec`, with many more cases than CI has time for.
+//! The property tests of every rollback or restore and of `exec`, with many more cases than CI has time for.
 
 use crate::project;
 use anyhow::Result;

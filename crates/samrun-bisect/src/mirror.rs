@@ -1,7 +1,7 @@
 //! A folder that is made to match one snapshot after another, whatever a command did to it between.
 //!
 //! It remembers the stamp of all that it wrote, so a change costs one `lstat` for each path, and
-//! writes only what differs. Unlike a way back it saves nothing: the folder is nobody's work.
+//! writes only what differs. Unlike a rollback or restore it saves nothing: the folder is nobody's work.
 
 use rayon::prelude::*;
 use samrun_core::Result;

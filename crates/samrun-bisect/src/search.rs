@@ -29,7 +29,7 @@ pub struct Search {
     pub states: usize,
     /// The user has said that the oldest passes, so no other is tried in its place.
     pub has_known_start: bool,
-    /// The states that follow a way back, which may have taken an earlier failure away.
+    /// The states that follow a rollback or restore, which may have taken an earlier failure away.
     pub fresh_starts: Vec<usize>,
 }
 
@@ -138,7 +138,7 @@ impl Verdicts<'_> {
 mod tests {
     use super::*;
 
-    /// A letter for each state: `p` passes, `f` fails, `s` is skipped. A capital follows a way back.
+    /// A letter for each state: `p` passes, `f` fails, `s` is skipped. A capital follows a rollback or restore.
     fn search(states: &str, has_known_start: bool) -> (Finding, usize) {
         let search = Search {
             states: states.len(),

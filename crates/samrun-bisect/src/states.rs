@@ -251,7 +251,7 @@ impl Line {
             Cause::Fold | Cause::Concurrent | Cause::Reuse => {}
             cause => {
                 self.push(State::at(Some(point)));
-                // Such a point holds what a way back then replaced.
+                // Such a point holds what a rollback or restore then replaced.
                 self.has_gone_back = matches!(cause, Cause::Restore | Cause::Undo | Cause::Redo);
             }
         }

@@ -192,7 +192,7 @@ impl<'a> Document<'a> {
         if self.prose.forbids(snippet, command.line) {
             finding.is_forbidden = true;
             if !std::mem::take(&mut finding.notes).is_empty() {
-                (finding.reason, finding.mend, finding.said) = (None, None, None);
+                (finding.reason, finding.fix, finding.said) = (None, None, None);
             }
         }
         Ok(finding)
@@ -327,7 +327,7 @@ impl<'a> Document<'a> {
         }
 
         let is_verb = |(wrong, _): &(String, String)| command.verb.as_ref() == Some(wrong);
-        if finding.mend.as_ref().is_some_and(is_verb) && self.prose.shows_misspelling(command) {
+        if finding.fix.as_ref().is_some_and(is_verb) && self.prose.shows_misspelling(command) {
             return Finding::unchecked(
                 "the document misspells it on purpose, or has an alias for it",
             );
@@ -336,7 +336,7 @@ impl<'a> Document<'a> {
         let page = Path::new(&self.subject.doc.name)
             .file_stem()
             .unwrap_or_default();
-        match (&command.verb, &finding.mend) {
+        match (&command.verb, &finding.fix) {
             (Some(verb), Some((wrong, _))) if verb == wrong && *page == *format!("git-{verb}") => {
                 Finding::unchecked(format!(
                     "`git {verb}` is the extension that the page is about, and is not installed"
@@ -347,12 +347,12 @@ impl<'a> Document<'a> {
     }
 
     fn report(&self, snippet: &Snippet, command: &Command, finding: &Finding) -> CheckedCommand {
-        let suggestion = match (&command.flaw, &finding.mend) {
+        let suggestion = match (&command.flaw, &finding.fix) {
             _ if !finding.is(CheckStatus::Broken) && !finding.is(CheckStatus::Runs) => None,
-            (Some(flaw), _) => Some(flaw.mended.clone()),
+            (Some(flaw), _) => Some(flaw.fixed.clone()),
             (None, Some((wrong, right))) => {
                 let arguments = command.text.strip_prefix("git").unwrap_or_default();
-                spelling::mend(arguments, wrong, right).map(|arguments| format!("git{arguments}"))
+                spelling::fix(arguments, wrong, right).map(|arguments| format!("git{arguments}"))
             }
             (None, None) => None,
         };

@@ -13,7 +13,7 @@ pub(crate) struct Finding {
     pub reason: Option<String>,
     pub said: Option<String>,
     /// A wrong word, and the one that works in its place.
-    pub mend: Option<(String, String)>,
+    pub fix: Option<(String, String)>,
     /// The plan that ran, or for an unchecked command the likeliest, if it may be run.
     pub plan: Option<Plan>,
     pub effect: Option<String>,
@@ -29,18 +29,18 @@ pub(crate) struct Finding {
 pub(crate) struct Slip {
     pub reason: String,
     /// The wrong word, and the one that was likely meant.
-    pub mend: Option<(String, String)>,
+    pub fix: Option<(String, String)>,
 }
 
 impl Slip {
     pub fn new(reason: String) -> Self {
-        Self { reason, mend: None }
+        Self { reason, fix: None }
     }
 
     pub fn meant(reason: String, wrong: &str, right: &str) -> Self {
         Self {
             reason,
-            mend: Some((wrong.to_owned(), right.to_owned())),
+            fix: Some((wrong.to_owned(), right.to_owned())),
         }
     }
 }
@@ -88,7 +88,7 @@ impl Finding {
             && self.notes.insert(Note::Slip)
         {
             self.reason = Some(slip.reason);
-            self.mend = slip.mend;
+            self.fix = slip.fix;
         }
     }
 

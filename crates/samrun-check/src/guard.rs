@@ -90,8 +90,7 @@ pub(crate) fn refusal(
 pub(crate) fn leaves_workspace(text: &str) -> bool {
     // `:/` is the top of the work tree, and `^{/TEXT}` a search of messages.
     let text = text.replace("^{/", " ");
-    let words =
-        text.split(|letter: char| letter.is_whitespace() || "\"'`=,;()<>|&!{}".contains(letter));
+    let words = text.split(|ch: char| ch.is_whitespace() || "\"'`=,;()<>|&!{}".contains(ch));
     words
         .filter(|word| !word.starts_with(":/"))
         .filter(|word| !word.contains("://") || word.starts_with("file:"))

@@ -53,8 +53,8 @@ impl Checker<'_, '_> {
             &format!("git has no verb `{verb}`"),
             answer::first_error(&ran),
         );
-        finding.mend = self
-            .mend(invocation, 0, verb, &meant)?
+        finding.fix = self
+            .fix(invocation, 0, verb, &meant)?
             .or(Some((verb.to_owned(), meant[0].to_owned())));
         Ok(finding)
     }
@@ -89,7 +89,7 @@ impl Checker<'_, '_> {
                 let said = format!("it is not in `git {} -h`", plan.verb);
                 return Ok(Finding {
                     said: None,
-                    mend: near
+                    fix: near
                         .first()
                         .map(|right| (flag.clone(), (*right).to_owned())),
                     ..Finding::broken(&self.unknown_flag(flag), said)
@@ -194,7 +194,7 @@ impl Checker<'_, '_> {
         let reason = format!("`git {}` has no subcommand `{word}`", plan.verb);
         Ok(Some(Finding {
             ran: Some(ran.command.clone()),
-            mend: self.mend(invocation, choice, word, &near)?,
+            fix: self.fix(invocation, choice, word, &near)?,
             ..Finding::broken(&reason, answer::first_error(ran))
         }))
     }
@@ -228,7 +228,7 @@ impl Checker<'_, '_> {
         for flag in named.iter().chain(unlisted).filter(|flag| is_word(flag)) {
             let mut near = spelling::near(flag, known.iter().map(String::as_str));
             near.retain(|near| near != flag);
-            let mend = self.mend(invocation, choice, flag, &near)?;
+            let fix = self.fix(invocation, choice, flag, &near)?;
 
             // Git may call a flag unknown that only lacks its value, or has a made-up one.
             let is_as_meant = !invocation.is_fragment
@@ -236,9 +236,9 @@ impl Checker<'_, '_> {
                 && invocation.holes.iter().next().is_none();
             let is_named = named.as_ref() == Some(flag);
             let is_certain = if is_named {
-                is_as_meant || mend.is_some() || !plan.flags.contains(flag)
+                is_as_meant || fix.is_some() || !plan.flags.contains(flag)
             } else {
-                *complaint == Some(Complaint::Usage) && mend.is_some()
+                *complaint == Some(Complaint::Usage) && fix.is_some()
             };
             let said = if is_certain {
                 Some(said.clone())
@@ -250,7 +250,7 @@ impl Checker<'_, '_> {
                 let ran = Some(ran.command.clone()).filter(|command| !command.is_empty());
                 return Ok(Some(Finding {
                     ran,
-                    mend,
+                    fix,
                     ..Finding::broken(&self.unknown_flag(flag), said)
                 }));
             }
@@ -322,7 +322,7 @@ impl Checker<'_, '_> {
     }
 
     /// The first of `near` with which the command runs, or as a fragment is at least understood.
-    fn mend(
+    fn fix(
         &mut self,
         invocation: &Invocation,
         choice: usize,
@@ -330,15 +330,15 @@ impl Checker<'_, '_> {
         near: &[&str],
     ) -> Result<Option<(String, String)>> {
         for right in near.iter().take(MAX_MENDS) {
-            let mend =
-                |text: &str| spelling::mend(text, wrong, right).unwrap_or_else(|| text.to_owned());
-            let mut mended = invocation.clone();
-            mended.holes.rename(mend);
-            for word in &mut mended.words {
-                *word = mend(word);
+            let fix =
+                |text: &str| spelling::fix(text, wrong, right).unwrap_or_else(|| text.to_owned());
+            let mut fixed = invocation.clone();
+            fixed.holes.rename(fix);
+            for word in &mut fixed.words {
+                *word = fix(word);
             }
 
-            let works = match self.try_readings(&mended, choice)? {
+            let works = match self.try_readings(&fixed, choice)? {
                 Tried::Runs(_) | Tried::Refused(_) => true,
                 Tried::Failed(failures) => {
                     invocation.is_fragment && failures[0].complaint == Some(Complaint::Arguments)
@@ -356,7 +356,7 @@ impl Checker<'_, '_> {
 /// Any other sign may be the writer's own notation, as in `--soft/--hard`.
 fn is_word(text: &str) -> bool {
     text.chars()
-        .all(|letter| letter.is_alphanumeric() || "-_".contains(letter))
+        .all(|ch| ch.is_alphanumeric() || "-_".contains(ch))
 }
 
 /// Whether every word is the document's own, and none is notation such as `NAME...` or `(name)`.
@@ -405,7 +405,7 @@ fn is_doubtful(invocation: &Invocation, plan: &Plan) -> bool {
         !has_hole(word)
             && word
                 .chars()
-                .all(|letter| letter.is_alphabetic() || ",.:".contains(letter))
+                .all(|ch| ch.is_alphabetic() || ",.:".contains(ch))
     };
     let operands = invocation.words.iter().skip(verb_words(plan).len());
     let has_remark = invocation

@@ -146,7 +146,7 @@ impl<'a> Prose<'a> {
         let is_numbered = is_item(line)
             && line
                 .trim_start()
-                .starts_with(|letter: char| letter.is_ascii_digit());
+                .starts_with(|ch: char| ch.is_ascii_digit());
         (is_numbered || [" then ", " first"].iter().any(|word| text.contains(word)))
             && !text.contains(" or git ")
     }
@@ -196,7 +196,7 @@ pub(crate) fn is_list(snippet: &Snippet) -> bool {
         plain(text)
             .trim_start_matches(" step")
             .trim_start()
-            .starts_with(|letter: char| letter.is_ascii_digit())
+            .starts_with(|ch: char| ch.is_ascii_digit())
     };
     let is_offer = comments
         .iter()

@@ -90,7 +90,7 @@ fn unknown_key(key: &str, keys: &str) -> Option<Slip> {
         .any(|known| known.split('.').next() == Some(section));
     (is_gits || right.is_some()).then(|| Slip {
         reason: format!("git has no setting `{key}`"),
-        mend: right.map(|right| (key.to_owned(), right.to_owned())),
+        fix: right.map(|right| (key.to_owned(), right.to_owned())),
     })
 }
 

@@ -101,7 +101,7 @@ fn is_slip_of(name: &str, other: &str) -> bool {
         return false;
     }
 
-    let words = |name| str::split(name, |letter: char| !letter.is_alphanumeric());
+    let words = |name| str::split(name, |ch: char| !ch.is_alphanumeric());
     let Some((one, two)) = words(name).zip(words(other)).find(|(one, two)| one != two) else {
         return words(name).count() == words(other).count();
     };
@@ -110,7 +110,7 @@ fn is_slip_of(name: &str, other: &str) -> bool {
     } else {
         (two, one)
     };
-    let is_label = |letter: char| letter.is_numeric() || letter.is_uppercase();
+    let is_label = |ch: char| ch.is_numeric() || ch.is_uppercase();
     let stem = |word| str::strip_suffix(word, is_label).unwrap_or(word);
     let is_series = stem(one) == stem(two)
         || one.replace(char::is_numeric, "") == two.replace(char::is_numeric, "")
@@ -272,9 +272,7 @@ fn bare_words(plan: &Plan, invocation: &Invocation) -> Vec<String> {
         invocation.words.contains(word)
             && plan.operands.contains(word)
             && word.len() > 2
-            && word
-                .chars()
-                .all(|letter| letter.is_ascii_lowercase() || letter == '-')
+            && word.chars().all(|ch| ch.is_ascii_lowercase() || ch == '-')
             && !listed(USUAL_NAMES, word)
             && !GITS_NAMES.contains(&word.as_str())
             && (word == "tags" || !infer::is_self_describing(word))

@@ -27,7 +27,7 @@ pub(crate) fn flags_in(usage: &str) -> Vec<String> {
 
     for negation in ["", "no-"] {
         let usage = usage.replace("[no-]", negation);
-        let words = usage.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '-');
+        let words = usage.split(|ch: char| !ch.is_ascii_alphanumeric() && ch != '-');
         flags.extend(
             words
                 .filter(|word| word.starts_with('-') && !word.ends_with('-'))
@@ -38,8 +38,8 @@ pub(crate) fn flags_in(usage: &str) -> Vec<String> {
 }
 
 /// The text with the first whole `wrong` put right.
-pub(crate) fn mend(text: &str, wrong: &str, right: &str) -> Option<String> {
-    let is_inner = |letter: char| letter.is_alphanumeric() || letter == '-';
+pub(crate) fn fix(text: &str, wrong: &str, right: &str) -> Option<String> {
+    let is_inner = |ch: char| ch.is_alphanumeric() || ch == '-';
     let (at, _) = text.match_indices(wrong).find(|(at, _)| {
         !text[..*at].ends_with(is_inner) && !text[at + wrong.len()..].starts_with(is_inner)
     })?;

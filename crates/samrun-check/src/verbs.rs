@@ -78,13 +78,11 @@ impl Aliases {
 }
 
 fn as_text(invocation: &Invocation) -> Vec<String> {
-    let letter = |letter| match invocation.holes.get(letter) {
+    let ch = |ch| match invocation.holes.get(ch) {
         Some(hole) if hole.is_placeholder => hole.name.clone(),
         Some(hole) => hole.written.clone(),
-        None => letter.to_string(),
+        None => ch.to_string(),
     };
     let words = invocation.words.iter();
-    words
-        .map(|word| word.chars().map(letter).collect())
-        .collect()
+    words.map(|word| word.chars().map(ch).collect()).collect()
 }

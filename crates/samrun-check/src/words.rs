@@ -30,8 +30,8 @@ impl Hole {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Holes(Vec<Hole>);
 
-pub(crate) fn is_hole(letter: char) -> bool {
-    (FIRST_HOLE..FIRST_HOLE + MAX_HOLES).contains(&u32::from(letter))
+pub(crate) fn is_hole(ch: char) -> bool {
+    (FIRST_HOLE..FIRST_HOLE + MAX_HOLES).contains(&u32::from(ch))
 }
 
 pub(crate) fn has_hole(word: &str) -> bool {
@@ -76,8 +76,8 @@ impl Holes {
         self.0.iter()
     }
 
-    pub fn get(&self, letter: char) -> Option<&Hole> {
-        let index = u32::from(letter).checked_sub(FIRST_HOLE)?;
+    pub fn get(&self, ch: char) -> Option<&Hole> {
+        let index = u32::from(ch).checked_sub(FIRST_HOLE)?;
         self.0.get(index as usize)
     }
 
@@ -85,7 +85,7 @@ impl Holes {
     pub fn whole(&self, word: &str) -> Option<&Hole> {
         let mut letters = word.chars();
         match (letters.next(), letters.next()) {
-            (Some(letter), None) => self.get(letter),
+            (Some(ch), None) => self.get(ch),
             _ => None,
         }
     }
@@ -108,21 +108,21 @@ impl Holes {
     }
 
     fn add(&mut self, hole: Hole) -> Option<char> {
-        let letter = char::from_u32(FIRST_HOLE + self.0.len() as u32).filter(|c| is_hole(*c))?;
+        let ch = char::from_u32(FIRST_HOLE + self.0.len() as u32).filter(|c| is_hole(*c))?;
         self.0.push(hole);
-        Some(letter)
+        Some(ch)
     }
 
     /// Takes the quoting off a word. `None` if it has characters that would pass for holes, or too many holes.
     pub fn read(&mut self, written: &str, placeholders: &[&str]) -> Option<String> {
-        if written.contains(|letter| ('\u{E000}'..='\u{F8FF}').contains(&letter)) {
+        if written.contains(|ch| ('\u{E000}'..='\u{F8FF}').contains(&ch)) {
             return None;
         }
 
         let mut word = String::new();
         let mut quote = None;
         let mut rest = written;
-        while let Some(letter) = rest.chars().next() {
+        while let Some(ch) = rest.chars().next() {
             let before = &written[..written.len() - rest.len()];
             if let Some(mut hole) = hole_at(before, rest, quote, placeholders) {
                 rest = &rest[hole.written.len()..];
@@ -135,10 +135,10 @@ impl Holes {
                 continue;
             }
 
-            rest = &rest[letter.len_utf8()..];
-            match (letter, quote) {
-                ('\'' | '"', None) => quote = Some(letter),
-                (_, Some(open)) if letter == open => quote = None,
+            rest = &rest[ch.len_utf8()..];
+            match (ch, quote) {
+                ('\'' | '"', None) => quote = Some(ch),
+                (_, Some(open)) if ch == open => quote = None,
                 ('$', None) if rest.starts_with(['\'', '"']) => {}
                 ('\\', None | Some('"')) => {
                     let Some(next) = rest.chars().next() else {
@@ -152,7 +152,7 @@ impl Holes {
                         word.push(next);
                     }
                 }
-                _ => word.push(letter),
+                _ => word.push(ch),
             }
         }
         Some(word)
@@ -198,7 +198,7 @@ fn hole_at(before: &str, rest: &str, quote: Option<char>, placeholders: &[&str])
     if after.starts_with(['@', '*']) {
         return Some(hole(2, "arguments", false));
     }
-    let is_name = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
+    let is_name = |ch: char| ch.is_ascii_alphanumeric() || ch == '_';
     let length = after.len() - after.trim_start_matches(is_name).len();
     (length > 0).then(|| hole(length + 1, &after[..length], false))
 }
@@ -206,9 +206,9 @@ fn hole_at(before: &str, rest: &str, quote: Option<char>, placeholders: &[&str])
 /// The length of the text up to the bracket that closes its first.
 fn closing(text: &str, open: char, close: char) -> Option<usize> {
     let mut depth = 0;
-    for (at, letter) in text.char_indices() {
-        depth += i32::from(letter == open) - i32::from(letter == close);
-        if letter == close && depth == 0 {
+    for (at, ch) in text.char_indices() {
+        depth += i32::from(ch == open) - i32::from(ch == close);
+        if ch == close && depth == 0 {
             return Some(at + 1);
         }
     }
@@ -222,9 +222,9 @@ mod tests {
     fn read(written: &str, placeholders: &[&str]) -> String {
         let mut holes = Holes::default();
         let word = holes.read(written, placeholders).unwrap();
-        let shown = word.chars().map(|letter| match holes.get(letter) {
+        let shown = word.chars().map(|ch| match holes.get(ch) {
             Some(hole) => format!("«{}»", hole.name),
-            None => letter.to_string(),
+            None => ch.to_string(),
         });
         shown.collect()
     }

@@ -57,7 +57,7 @@ pub struct Situation<'a> {
 pub enum Decision {
     /// T-1
     Retry,
-    /// The attempt is undone, the finished tasks stay, and a person mends the cause.
+    /// The attempt is undone, the finished tasks stay, and a person fixes the cause.
     Pause,
     /// T-2, and why there is no retry.
     RollBack(&'static str),

@@ -83,18 +83,16 @@ pub fn one_line(text: &str) -> String {
 
 /// The text with control characters other than newline and tab written as escapes.
 pub fn printable(text: &str) -> String {
-    escape(text, |letter| {
-        letter.is_control() && !matches!(letter, '\n' | '\t')
-    })
+    escape(text, |ch| ch.is_control() && !matches!(ch, '\n' | '\t'))
 }
 
 fn escape(text: &str, unsafe_letter: fn(char) -> bool) -> String {
     let mut shown = String::with_capacity(text.len());
-    for letter in text.chars() {
-        if unsafe_letter(letter) {
-            shown.extend(letter.escape_default());
+    for ch in text.chars() {
+        if unsafe_letter(ch) {
+            shown.extend(ch.escape_default());
         } else {
-            shown.push(letter);
+            shown.push(ch);
         }
     }
     shown
@@ -102,7 +100,7 @@ fn escape(text: &str, unsafe_letter: fn(char) -> bool) -> String {
 
 /// The text as one shell word.
 pub fn shell_quote(text: &str) -> String {
-    let plain = |letter: char| letter.is_ascii_alphanumeric() || "_-./:=@,+%".contains(letter);
+    let plain = |ch: char| ch.is_ascii_alphanumeric() || "_-./:=@,+%".contains(ch);
     if !text.is_empty() && text.chars().all(plain) {
         text.to_owned()
     } else {

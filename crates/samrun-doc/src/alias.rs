@@ -48,8 +48,8 @@ fn value(written: &str) -> String {
     let mut quoted = false;
     let mut letters = written.chars();
 
-    while let Some(letter) = letters.next() {
-        match letter {
+    while let Some(ch) = letters.next() {
+        match ch {
             '"' => quoted = !quoted,
             '#' | ';' if !quoted => break,
             '\\' => match letters.next() {
@@ -57,7 +57,7 @@ fn value(written: &str) -> String {
                 Some('t') => value.push('\t'),
                 escaped => value.extend(escaped),
             },
-            _ => value.push(letter),
+            _ => value.push(ch),
         }
     }
     value.trim().to_owned()

@@ -105,9 +105,7 @@ pub(crate) fn is_diagram(tag: &str, lines: &[Line]) -> bool {
         ["-->", "<--", "==>", "+--"]
             .iter()
             .any(|part| text.contains(part))
-            || text.contains(
-                |letter| matches!(letter, '\u{2190}'..='\u{21ff}' | '\u{2500}'..='\u{25ff}'),
-            )
+            || text.contains(|ch| matches!(ch, '\u{2190}'..='\u{21ff}' | '\u{2500}'..='\u{25ff}'))
     };
     let is_typed = |text: &str| {
         let is_prompted = prompt::strip(text).is_some() && text.contains("git ");
@@ -221,6 +219,6 @@ fn starts_with_git(line: &str) -> bool {
     }
 
     let flaw = flaw::typographic(line);
-    let meant = flaw.as_ref().map_or(line, |flaw| &flaw.mended);
+    let meant = flaw.as_ref().map_or(line, |flaw| &flaw.fixed);
     snippet::git_words(meant).is_some_and(|words| words.len() > 1)
 }

@@ -53,7 +53,7 @@ pub(crate) fn missing_git(command: &str) -> Option<Flaw> {
     let (first, rest) = command.split_once(' ')?;
     let mut arguments = rest.split_whitespace();
 
-    let (message, mended) = if MISSPELT_GIT.contains(&first) && git::is_verb(arguments.next()?) {
+    let (message, fixed) = if MISSPELT_GIT.contains(&first) && git::is_verb(arguments.next()?) {
         (format!("`{first}` should be `git`"), format!("git {rest}"))
     } else if is_meant_for_git(first, arguments) {
         (
@@ -69,7 +69,7 @@ pub(crate) fn missing_git(command: &str) -> Option<Flaw> {
     Some(Flaw {
         kind: FlawKind::MissingGit,
         message,
-        mended,
+        fixed,
     })
 }
 
@@ -94,49 +94,49 @@ pub(crate) fn typographic(command: &str) -> Option<Flaw> {
         return None;
     }
 
-    let mut mender = Mender {
+    let mut fixer = Fixer {
         rest: command,
-        mended: String::new(),
+        fixed: String::new(),
         first: None,
     };
-    while let Some(letter) = mender.rest.chars().next() {
-        mender.step(letter);
+    while let Some(ch) = fixer.rest.chars().next() {
+        fixer.step(ch);
     }
 
-    let (kind, letter) = mender.first?;
+    let (kind, ch) = fixer.first?;
     Some(Flaw {
         kind,
-        message: describe(kind, letter),
-        mended: mender.mended.trim().to_owned(),
+        message: describe(kind, ch),
+        fixed: fixer.fixed.trim().to_owned(),
     })
 }
 
-fn describe(kind: FlawKind, letter: char) -> String {
-    let (name, meant) = match (kind, letter) {
+fn describe(kind: FlawKind, ch: char) -> String {
+    let (name, meant) = match (kind, ch) {
         (FlawKind::Space, '\u{a0}' | '\u{202f}') => ("a no-break space", "a plain space"),
-        (FlawKind::Space, _) if is_invisible(letter) => ("an invisible character", "nothing"),
+        (FlawKind::Space, _) if is_invisible(ch) => ("an invisible character", "nothing"),
         (FlawKind::Space, _) => ("a typographic space", "a plain space"),
         (FlawKind::Dash, _) => ("a typographic dash", "hyphens"),
         _ => ("a typographic quote", "a straight one"),
     };
-    let code = u32::from(letter);
+    let code = u32::from(ch);
     format!("it has {name} (U+{code:04X}) where there should be {meant}")
 }
 
-pub(crate) fn is_invisible(letter: char) -> bool {
+pub(crate) fn is_invisible(ch: char) -> bool {
     matches!(
-        letter,
+        ch,
         '\u{ad}' | '\u{200b}' | '\u{200e}' | '\u{2060}' | '\u{feff}'
     )
 }
 
-fn is_dash(letter: char) -> bool {
-    matches!(letter, '\u{2010}'..='\u{2015}' | '\u{2212}')
+fn is_dash(ch: char) -> bool {
+    matches!(ch, '\u{2010}'..='\u{2015}' | '\u{2212}')
 }
 
 /// The straight quote that a quote of any kind stands for.
-fn straight(letter: char) -> Option<char> {
-    match letter {
+fn straight(ch: char) -> Option<char> {
+    match ch {
         '"' | '“' | '”' | '„' => Some('"'),
         '\'' | '‘' | '’' | '‚' => Some('\''),
         _ => None,
@@ -144,50 +144,50 @@ fn straight(letter: char) -> Option<char> {
 }
 
 /// Copies a command from left to right, putting plain characters for typographic ones.
-struct Mender<'a> {
+struct Fixer<'a> {
     rest: &'a str,
-    mended: String,
+    fixed: String,
     first: Option<(FlawKind, char)>,
 }
 
-impl Mender<'_> {
-    fn step(&mut self, letter: char) {
+impl Fixer<'_> {
+    fn step(&mut self, ch: char) {
         if let Some(found) = placeholder::candidate(self.rest.as_bytes(), 0, false) {
             self.keep(found.span.end);
-        } else if letter == '\\' {
+        } else if ch == '\\' {
             self.keep(self.rest.chars().take(2).map(char::len_utf8).sum());
-        } else if let Some(quote) = straight(letter) {
-            self.quoted(letter, quote);
-        } else if is_invisible(letter) {
-            self.replace(FlawKind::Space, letter, "");
-        } else if letter.is_whitespace() && !letter.is_ascii() {
-            self.replace(FlawKind::Space, letter, " ");
-        } else if is_dash(letter)
-            && let Some(hyphens) = self.hyphens_for(letter)
+        } else if let Some(quote) = straight(ch) {
+            self.quoted(ch, quote);
+        } else if is_invisible(ch) {
+            self.replace(FlawKind::Space, ch, "");
+        } else if ch.is_whitespace() && !ch.is_ascii() {
+            self.replace(FlawKind::Space, ch, " ");
+        } else if is_dash(ch)
+            && let Some(hyphens) = self.hyphens_for(ch)
         {
-            self.replace(FlawKind::Dash, letter, hyphens);
+            self.replace(FlawKind::Dash, ch, hyphens);
         } else {
-            self.keep(letter.len_utf8());
+            self.keep(ch.len_utf8());
         }
     }
 
     fn keep(&mut self, length: usize) {
         let (kept, rest) = self.rest.split_at(length);
-        self.mended.push_str(kept);
+        self.fixed.push_str(kept);
         self.rest = rest;
     }
 
-    fn replace(&mut self, kind: FlawKind, letter: char, plain: &str) {
-        self.first.get_or_insert((kind, letter));
-        self.mended.push_str(plain);
-        self.rest = &self.rest[letter.len_utf8()..];
+    fn replace(&mut self, kind: FlawKind, ch: char, plain: &str) {
+        self.first.get_or_insert((kind, ch));
+        self.fixed.push_str(plain);
+        self.rest = &self.rest[ch.len_utf8()..];
     }
 
     /// As much of the current word as has been copied, or of a long one its end.
     fn word_so_far(&self) -> &str {
-        let tail = &self.mended[self
-            .mended
-            .ceil_char_boundary(self.mended.len().saturating_sub(80))..];
+        let tail = &self.fixed[self
+            .fixed
+            .ceil_char_boundary(self.fixed.len().saturating_sub(80))..];
         tail.rsplit(' ').next().unwrap_or_default()
     }
 
@@ -208,27 +208,27 @@ impl Mender<'_> {
         };
         let closer = plain_closer.or_else(|| self.closer_of_any_kind(quote));
         self.keep(closer.unwrap_or(self.rest.len()));
-        if let Some(letter) = self.rest.chars().next() {
-            self.quote_mark(letter, quote);
+        if let Some(ch) = self.rest.chars().next() {
+            self.quote_mark(ch, quote);
         }
     }
 
-    fn quote_mark(&mut self, letter: char, quote: char) {
-        if letter == quote {
+    fn quote_mark(&mut self, ch: char, quote: char) {
+        if ch == quote {
             self.keep(1);
         } else {
-            self.replace(FlawKind::Quote, letter, &quote.to_string());
+            self.replace(FlawKind::Quote, ch, &quote.to_string());
         }
     }
 
     /// The offset of the quote at which the shell would end the string.
     fn plain_closer(&self, quote: char) -> Option<usize> {
         let mut letters = self.rest.char_indices();
-        while let Some((at, letter)) = letters.next() {
-            if letter == quote {
+        while let Some((at, ch)) = letters.next() {
+            if ch == quote {
                 return Some(at);
             }
-            if letter == '\\' && quote == '"' {
+            if ch == '\\' && quote == '"' {
                 letters.next();
             }
         }
@@ -237,9 +237,9 @@ impl Mender<'_> {
 
     /// The offset of the quote at which the writer meant it to end.
     fn closer_of_any_kind(&self, quote: char) -> Option<usize> {
-        let closes = |&(at, letter): &(usize, char)| {
-            let after = &self.rest[at + letter.len_utf8()..];
-            straight(letter) == Some(quote) && !after.starts_with(char::is_alphanumeric)
+        let closes = |&(at, ch): &(usize, char)| {
+            let after = &self.rest[at + ch.len_utf8()..];
+            straight(ch) == Some(quote) && !after.starts_with(char::is_alphanumeric)
         };
         self.rest.char_indices().find(closes).map(|(at, _)| at)
     }
@@ -248,7 +248,7 @@ impl Mender<'_> {
     fn hyphens_for(&self, dash: char) -> Option<&'static str> {
         let word = self.word_so_far();
         if !word.is_empty() {
-            let is_verb = self.mended.strip_suffix(word) == Some("git ");
+            let is_verb = self.fixed.strip_suffix(word) == Some("git ");
             return (is_verb || word.starts_with('-')).then_some("-");
         }
 
@@ -260,7 +260,7 @@ impl Mender<'_> {
             // `git checkout – file` has lost its `--`; `git status – shows the state` is a remark.
             let takes_paths = ["git checkout ", "git restore ", "git reset "]
                 .iter()
-                .any(|start| self.mended.starts_with(start));
+                .any(|start| self.fixed.starts_with(start));
             (takes_paths && after.split_whitespace().nth(1).is_none()).then_some("--")
         } else if name.len() > 2 && name.contains(['a', 'e', 'i', 'o', 'u'])
             || after.starts_with("no-")

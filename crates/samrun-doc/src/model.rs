@@ -104,7 +104,7 @@ pub struct Command {
     pub line: usize,
     /// As written from the word `git` on, with continuations joined and no trailing comment.
     pub text: String,
-    /// The words as written, or as mended, without redirections. The first is always `git`.
+    /// The words as written, or as fixed, without redirections. The first is always `git`.
     pub words: Vec<String>,
     /// The first word past git's global options.
     pub verb: Option<String>,
@@ -129,7 +129,7 @@ pub struct Flaw {
     /// Names the character or word, which may be invisible in the text.
     pub message: String,
     /// The command as it should be.
-    pub mended: String,
+    pub fixed: String,
 }
 
 /// What keeps a command from working as printed: a typographic character, or a slip.

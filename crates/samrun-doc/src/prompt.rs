@@ -36,9 +36,9 @@ pub(crate) fn starts_with_verb(text: &str) -> bool {
 }
 
 fn after_sign(line: &str) -> Option<&str> {
-    let is_sign = |&(at, letter): &(usize, char)| {
-        let after = &line[at + letter.len_utf8()..];
-        "$%#>❯➜λ›»".contains(letter) && (after.is_empty() || after.starts_with(SPACES))
+    let is_sign = |&(at, ch): &(usize, char)| {
+        let after = &line[at + ch.len_utf8()..];
+        "$%#>❯➜λ›»".contains(ch) && (after.is_empty() || after.starts_with(SPACES))
     };
     let (at, sign) = line.char_indices().take(MAX_PROMPT).find(is_sign)?;
     let (prefix, rest) = (&line[..at], &line[at + sign.len_utf8()..]);

@@ -113,10 +113,7 @@ pub(crate) fn trim<'l, 'a>(lines: &'l [Line<'a>]) -> &'l [Line<'a>] {
 /// The character of a line that is one punctuation mark over and over.
 pub(crate) fn repeated_mark(line: &str) -> Option<char> {
     let mark = line.chars().next().filter(char::is_ascii_punctuation)?;
-    line.trim_end()
-        .chars()
-        .all(|letter| letter == mark)
-        .then_some(mark)
+    line.trim_end().chars().all(|ch| ch == mark).then_some(mark)
 }
 
 /// A heading's anchor on GitHub.

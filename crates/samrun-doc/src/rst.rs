@@ -304,13 +304,11 @@ fn split_role(text: &str) -> (&str, &str) {
 
 /// The id that docutils makes of a title or a label.
 fn docutils_id(name: &str) -> String {
-    let to_ascii = |letter: char| {
-        let plain = ACCENTED
-            .iter()
-            .find(|(_, accented)| accented.contains(letter));
+    let to_ascii = |ch: char| {
+        let plain = ACCENTED.iter().find(|(_, accented)| accented.contains(ch));
         plain
             .map(|&(plain, _)| plain)
-            .or(letter.is_ascii().then_some(letter))
+            .or(ch.is_ascii().then_some(ch))
     };
     let ascii: String = name.to_lowercase().chars().filter_map(to_ascii).collect();
 

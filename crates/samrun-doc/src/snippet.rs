@@ -208,7 +208,7 @@ impl Finder<'_> {
     /// A command that does not reach git as it is printed, but was meant to.
     fn near_command(&self, item: &Item) -> Option<Command> {
         let text = one_line(&self.text[item.words.first()?.start..item.span.end]);
-        let mut flaw = flaw::typographic(&text).filter(|flaw| git_words(&flaw.mended).is_some());
+        let mut flaw = flaw::typographic(&text).filter(|flaw| git_words(&flaw.fixed).is_some());
         // In a span, `reset --hard` is a way of speaking.
         if flaw.is_none() && self.kind == SnippetKind::Block {
             flaw = flaw::missing_git(&text);
@@ -224,8 +224,8 @@ impl Finder<'_> {
 
     fn command(&self, item: &Item, call: &git::Call, text: String, flaw: Option<Flaw>) -> Command {
         let spans = &item.words[call.words.clone()];
-        let mended = flaw.as_ref().and_then(|flaw| git_words(&flaw.mended));
-        let words = mended.unwrap_or_else(|| words_from_git(self.text, spans));
+        let fixed = flaw.as_ref().and_then(|flaw| git_words(&flaw.fixed));
+        let words = fixed.unwrap_or_else(|| words_from_git(self.text, spans));
 
         Command {
             line: self.layout.line(spans[0].start),

@@ -89,7 +89,7 @@ impl Task {
 
 /// The conventional type of a commit, by the first word of its title.
 pub(crate) fn commit_type(title: &str) -> &'static str {
-    let word = title.split(|letter: char| !letter.is_alphabetic()).next();
+    let word = title.split(|ch: char| !ch.is_alphabetic()).next();
     match word.unwrap_or_default().to_lowercase().as_str() {
         "fix" | "repair" | "resolve" | "correct" => "fix",
         "document" | "docs" => "docs",

@@ -19,7 +19,7 @@ pub fn canonical_id(id: &str) -> String {
 
 /// The numbers in an id, by which `T2` comes before `T10`.
 pub(crate) fn numbers(id: &str) -> Vec<u64> {
-    let runs = id.split(|letter: char| !letter.is_ascii_digit());
+    let runs = id.split(|ch: char| !ch.is_ascii_digit());
     runs.filter_map(|run| run.parse().ok()).collect()
 }
 

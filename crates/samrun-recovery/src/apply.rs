@@ -1,6 +1,6 @@
 //! Carries out a plan on a locked work tree: save what is there, write, and look again.
 //!
-//! Each step compares the disk with where it should be, so a killed way back simply runs again.
+//! Each step compares the disk with where it should be, so a killed rollback or restore simply runs again.
 
 use crate::folder::Lock;
 use crate::plan::{self, Effect, Left, Plan};
@@ -11,7 +11,7 @@ use crate::survey::{self, Goal, Route};
 use samrun_core::Result;
 use samrun_store::{Area, Change, Job, LeftOut, Snapshot, Why};
 
-/// What a way back did, or would do.
+/// What a rollback or restore did, or would do.
 #[derive(Clone, Debug, Default)]
 pub struct Applied {
     /// Its steps, and all that it left alone.

@@ -310,7 +310,7 @@ fn header(change: &Change) -> String {
 
 /// A name as git writes it in a patch: in C's quotes where it would otherwise be misread.
 fn quoted(side: &str, path: &[u8]) -> String {
-    let is_plain = |letter: char| !letter.is_control() && letter != '"' && letter != '\\';
+    let is_plain = |ch: char| !ch.is_control() && ch != '"' && ch != '\\';
     if let Ok(name) = std::str::from_utf8(path)
         && name.chars().all(is_plain)
     {

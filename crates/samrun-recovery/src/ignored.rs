@@ -124,7 +124,7 @@ impl SavedRules<'_> {
 
         for name in below_top.chain([b".gitignore".to_vec()]) {
             let entry = self.store.find(self.files, Area::Work, &name)?;
-            // A damaged copy is reported if the way back needs it.
+            // A damaged copy is reported if the rollback or restore needs it.
             if let Some(entry) = entry.filter(|entry| entry.kind == Kind::File)
                 && let Ok(rules) = self.store.read(&entry)
             {

@@ -1,4 +1,4 @@
-//! Entries that outlive every way back. The caller keeps its failure records here, and each point
+//! Entries that outlive every rollback or restore. The caller keeps its failure records here, and each point
 //! notes how many there were, so that those which came later can be written out again.
 
 use crate::folder::{Document, Folder};

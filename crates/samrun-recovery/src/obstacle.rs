@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 const BY_HAND: &str = "compare with `git reflog`, repair by hand, then run `samrun phase end`";
 
-/// Why a way back must be left to a person. Nothing has been changed when one is returned.
+/// Why a rollback or restore must be left to a person. Nothing has been changed when one is returned.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Obstacle {
     Pushed {
@@ -123,7 +123,7 @@ impl From<Obstacle> for Error {
     }
 }
 
-/// Why a way back was not taken.
+/// Why a rollback or restore was not taken.
 #[derive(Debug)]
 pub enum Stopped {
     /// It is not safe, and nothing was changed.

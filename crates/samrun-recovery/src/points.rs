@@ -47,7 +47,7 @@ pub enum Cause {
     Reuse,
     /// A task's own commits, or what it staged, before samrun's one commit took their place.
     Fold,
-    /// What another process wrote while a way back was replacing the same file.
+    /// What another process wrote while a rollback or restore was replacing the same file.
     Concurrent,
     /// An agent was given a prompt.
     TurnStart,
@@ -208,7 +208,7 @@ impl Folder {
     }
 }
 
-/// Held while a point is made or a way back writes, so that no point holds half of one.
+/// Held while a point is made or a rollback or restore writes, so that no point holds half of one.
 pub struct PointsLock(#[expect(dead_code, reason = "it is only held")] samrun_sys::durable::Lock);
 
 impl Points<'_> {

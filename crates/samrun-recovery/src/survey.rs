@@ -17,7 +17,7 @@ use samrun_store::{Area, Change, Kind, Large, LeftOut, Why};
 use std::collections::HashSet;
 use std::os::unix::ffi::OsStrExt;
 
-/// What a way back is for, which decides its scope.
+/// What a rollback or restore is for, which decides its scope.
 #[derive(Clone, Copy)]
 pub(crate) enum Goal<'a> {
     /// Undoing all that this phase has done since the target.
@@ -29,7 +29,7 @@ pub(crate) enum Goal<'a> {
     Replay(&'a Point),
 }
 
-/// A way back that has been found safe, with the two states that it lies between.
+/// A rollback or restore that has been found safe, with the two states that it lies between.
 pub(crate) struct Route<'a> {
     pub tree: &'a WorkTree,
     pub goal: Goal<'a>,
@@ -122,7 +122,7 @@ pub(crate) fn capture(tree: &WorkTree, target: &State, goal: Goal) -> Result<Sta
     tree.capture(&reach)
 }
 
-/// Whether a worktree inside this one goes with the way back: the target holds its files, or a
+/// Whether a worktree inside this one goes with the rollback or restore: the target holds its files, or a
 /// pipeline's task has made it. In a phase run by hand it may be a person's, and stays.
 fn is_adopted(tree: &WorkTree, target: &State, goal: Goal, sibling: &Repo) -> Result<bool> {
     let Ok(inside) = sibling.top.strip_prefix(&tree.repo.top) else {

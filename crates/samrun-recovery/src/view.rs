@@ -86,7 +86,7 @@ impl WorkTree {
         rules.matching(paths)
     }
 
-    /// Whether no way back changes this file, as with an attempt log.
+    /// Whether no rollback or restore changes this file, as with an attempt log.
     pub fn is_kept(&self, path: &[u8]) -> bool {
         self.keeps(path)
     }

@@ -87,8 +87,8 @@ fn joined(prose: &str) -> String {
 
 /// The text as it is where Markdown gives it no meaning, and else as a code span.
 pub(crate) fn inline(value: &str) -> String {
-    let inert = |letter: char| letter.is_alphanumeric() || " _-./,:;()'\"=+@%?!#".contains(letter);
-    let mut words = value.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+    let inert = |ch: char| ch.is_alphanumeric() || " _-./,:;()'\"=+@%?!#".contains(ch);
+    let mut words = value.split(|ch: char| !ch.is_alphanumeric() && ch != '_');
     // An underscore is emphasis only at the edge of a word.
     let emphasis = words.any(|word| word.starts_with('_') || word.ends_with('_'));
     if value.trim().is_empty() {
@@ -105,11 +105,7 @@ fn code_span(value: &str) -> String {
     let value = text::one_line(value)
         .replace('\u{2028}', r"\u{2028}")
         .replace('\u{2029}', r"\u{2029}");
-    let longest_run = value
-        .split(|letter| letter != '`')
-        .map(str::len)
-        .max()
-        .unwrap_or(0);
+    let longest_run = value.split(|ch| ch != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest_run + 1);
     let pad = if longest_run > 0 || value.is_empty() {
         " "
@@ -157,7 +153,7 @@ fn closer_of_open_block(before: &str) -> Option<String> {
     match event {
         Event::Start(Tag::CodeBlock(_)) => {
             let mark = block.chars().next()?;
-            Some(block.chars().take_while(|&letter| letter == mark).collect())
+            Some(block.chars().take_while(|&ch| ch == mark).collect())
         }
         Event::Start(Tag::HtmlBlock) => {
             let marks = [("<!--", "-->"), ("<?", "?>"), ("<![", "]]>"), ("<!", ">")];

@@ -43,7 +43,7 @@ impl Store {
         exclusive.retain(&needs.ids)?;
         self.links.retain(&needs.links)?;
 
-        // A broken pack may be all that a person has to mend a live snapshot from.
+        // A broken pack may be all that a person has to fix a live snapshot from.
         if is_whole {
             exclusive.remove_broken_packs()?;
         }

@@ -15,7 +15,7 @@ pub enum Why {
     OtherWorktree,
     /// It is ignored, and cannot be read.
     Unreadable,
-    /// It cannot be read, and is not ignored. A way back that leaves it is incomplete.
+    /// It cannot be read, and is not ignored. A rollback or restore that leaves it is incomplete.
     Forbidden,
     Changing,
     OpenForWriting,

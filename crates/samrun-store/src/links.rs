@@ -224,7 +224,7 @@ impl Links {
         names.iter().map(|name| self.size_of(name)).sum()
     }
 
-    /// The room that one link takes, which is none while git has the file too.
+    /// The space that one link takes, which is none while git has the file too.
     pub fn size_of(&self, name: impl AsRef<Path>) -> u64 {
         match Facts::of_path(&self.folder.join(name)) {
             Ok(facts) if facts.links == 1 => facts.size,

@@ -142,7 +142,7 @@ fn read(old_dir: &Path, id: u64) -> Result<Option<OldSnapshot>> {
 
 impl Store {
     /// Brings one snapshot over; it is not yet saved. `None` if version 1 had lost it. Bytes that it
-    /// had lost stay missing, which costs only a way back that needs them. After an error, such as a
+    /// had lost stay missing, which costs only a rollback or restore that needs them. After an error, such as a
     /// full disk, version 1 must stay.
     pub fn import_v1(&self, place: &Place, old_dir: &Path, id: u64) -> Result<Option<Imported>> {
         let Some(old) = read(old_dir, id)? else {
@@ -217,7 +217,7 @@ impl Store {
             let from = old_dir.join("objects").join(object.replace('/', "-"));
             let path = format!("objects/{object}").into_bytes();
             let entry = match self.links.keep_one(&from, &path) {
-                // Still listed, so that a way back that misses it says so.
+                // Still listed, so that a rollback or restore that misses it says so.
                 Err(cause) if cause.kind() == ErrorKind::NotFound => {
                     Entry::new(Kind::Special, 0, Id::default(), 0)
                 }

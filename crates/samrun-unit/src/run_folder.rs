@@ -149,7 +149,7 @@ fn suffix(unit: &Unit) -> String {
 /// A file name that any file system takes, and that no other unit has.
 fn stem(name: &str) -> String {
     let plain = secrets::mask_text(name).replace("::", ".").replace(
-        |letter: char| !letter.is_ascii_alphanumeric() && !"._-".contains(letter),
+        |ch: char| !ch.is_ascii_alphanumeric() && !"._-".contains(ch),
         "_",
     );
     let plain = plain.trim_start_matches(['.', '-']);

@@ -71,7 +71,7 @@ pub fn of(program: Program) -> Vec<Fault> {
     }
 }
 
-/// A failure that neither a retry nor a person's login mends.
+/// A failure that neither a retry nor a person's login fixes.
 pub fn bad_request(program: Program) -> Response {
     match program {
         Program::Aider | Program::Codex => openai(400, "invalid_request_error", MALFORMED),

@@ -81,6 +81,6 @@ fn functions(prelude: &str, mut script: String) -> String {
 
 fn calls(script: &str, name: &str) -> bool {
     script
-        .split(|letter: char| letter.is_whitespace() || letter == '(')
+        .split(|ch: char| ch.is_whitespace() || ch == '(')
         .any(|word| word == name)
 }

@@ -202,13 +202,13 @@ impl Arguments {
     }
 
     fn short_options(&mut self, verb: &str, word: &str) -> Option<Kind> {
-        for (at, letter) in word.char_indices().skip(1) {
-            if !letter.is_ascii_alphanumeric() {
+        for (at, ch) in word.char_indices().skip(1) {
+            if !ch.is_ascii_alphanumeric() {
                 self.push(&word[..at], Some(Kind::Sample("")), &word[at..]);
                 return None;
             }
 
-            let flag = format!("-{letter}");
+            let flag = format!("-{ch}");
             let option = ValueOption::find(verb, &flag);
             self.flags.push(flag.clone());
             if let Some(option) = option {

@@ -6,7 +6,7 @@ use crate::grammar::{Kind, listed};
 pub(super) fn kind(name: &str) -> Option<Kind> {
     let name = name.to_lowercase();
     let last = name.rsplit('/').next().unwrap_or_default();
-    let words = last.split(|letter: char| !letter.is_ascii_alphabetic());
+    let words = last.split(|ch: char| !ch.is_ascii_alphabetic());
     let told = words.filter_map(word_kind).next();
 
     if name.starts_with("path") && told != Some(Kind::Folder) {
@@ -41,7 +41,7 @@ pub(crate) fn is_self_describing(word: &str) -> bool {
 
 /// A name as one plain word.
 pub(super) fn slug(name: &str) -> String {
-    let words = name.split(|letter: char| !letter.is_ascii_alphanumeric());
+    let words = name.split(|ch: char| !ch.is_ascii_alphanumeric());
     let words: Vec<_> = words.filter(|word| !word.is_empty()).take(4).collect();
     if words.is_empty() {
         "sample".to_owned()
@@ -67,7 +67,7 @@ pub(super) fn is_version(word: &str) -> bool {
     let number = word.strip_prefix('v');
     number
         .unwrap_or(word)
-        .starts_with(|letter: char| letter.is_ascii_digit())
+        .starts_with(|ch: char| ch.is_ascii_digit())
         && (number.is_some() || word.contains('.'))
 }
 
@@ -100,6 +100,6 @@ pub(crate) fn is_revision_name(word: &str) -> bool {
     !word.starts_with('-')
         && word != "HEAD"
         && !word.contains("..")
-        && !word.contains(|letter: char| letter.is_whitespace() || "~^:?*[\\{".contains(letter))
+        && !word.contains(|ch: char| ch.is_whitespace() || "~^:?*[\\{".contains(ch))
         && word.split('/').all(is_fine)
 }

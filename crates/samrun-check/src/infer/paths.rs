@@ -132,7 +132,7 @@ fn need(kind: Kind, path: &str) -> Option<Need> {
 /// A path that the pathspec matches, unless it needs none or lies in git's own folder.
 fn instance(pathspec: &str) -> Option<String> {
     let path = pathspec.trim_start_matches("./");
-    let is_everything = path.chars().all(|letter| "*./".contains(letter));
+    let is_everything = path.chars().all(|ch| "*./".contains(ch));
     if is_everything
         || path.starts_with([':', '-'])
         || path == ".git"

@@ -36,12 +36,7 @@ pub(super) fn settle(words: &[String], values: &mut Values) -> Vec<String> {
 
 /// `<file>` for `<file>...`, but `main...` is a range.
 fn without_ellipsis(word: &str, values: &mut Values) -> String {
-    let is_ellipsis = |letter| {
-        values
-            .holes
-            .get(letter)
-            .is_some_and(|hole| hole.name == "...")
-    };
+    let is_ellipsis = |ch| values.holes.get(ch).is_some_and(|hole| hole.name == "...");
     match word.strip_suffix("...").or(word.strip_suffix(is_ellipsis)) {
         Some(stem) if stem.ends_with(is_hole) => {
             values.plan.is_open_ended = true;
@@ -121,8 +116,8 @@ fn flag(word: &str, values: &mut Values) -> Option<String> {
             .then(|| word.to_owned());
     }
 
-    let letter = name.chars().find(|letter| is_hole(*letter))?;
-    let hole = values.holes.get(letter)?.clone();
+    let ch = name.chars().find(|ch| is_hole(*ch))?;
+    let hole = values.holes.get(ch)?.clone();
     let value = if hole.choices().len() > 1 {
         values.choice(&hole)
     } else if !is_long {
@@ -132,5 +127,5 @@ fn flag(word: &str, values: &mut Values) -> Option<String> {
         return None;
     };
     values.bind(&hole.written, &value);
-    flag(&word.replace(letter, &value), values)
+    flag(&word.replace(ch, &value), values)
 }

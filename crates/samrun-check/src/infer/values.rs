@@ -107,9 +107,9 @@ impl Values {
 
     /// What the word says of itself: a placeholder's name, or else its own text.
     pub fn name_of(&self, word: &str) -> String {
-        let named = word.chars().map(|letter| match self.holes.get(letter) {
+        let named = word.chars().map(|ch| match self.holes.get(ch) {
             Some(hole) => self.choice(hole),
-            None => letter.to_string(),
+            None => ch.to_string(),
         });
         named.collect()
     }
@@ -193,9 +193,9 @@ impl Values {
     /// Fills the holes inside a word, as in `feature/<name>` or `HEAD~<n>`.
     pub fn fill(&mut self, text: &str) -> String {
         let mut filled = String::new();
-        for letter in text.chars() {
-            let Some(hole) = self.holes.get(letter).cloned() else {
-                filled.push(letter);
+        for ch in text.chars() {
+            let Some(hole) = self.holes.get(ch).cloned() else {
+                filled.push(ch);
                 continue;
             };
 
@@ -306,20 +306,19 @@ impl Values {
     fn script(&mut self, text: &str) -> String {
         // Inside a script, a choice of flags is still a choice.
         let mut text = text.to_owned();
-        for letter in text.clone().chars() {
-            if let Some(hole) = self.holes.get(letter).cloned()
+        for ch in text.clone().chars() {
+            if let Some(hole) = self.holes.get(ch).cloned()
                 && hole.name.starts_with('-')
             {
                 let choice = self.choice(&hole);
                 self.bind(&hole.written, &choice);
-                text = text.replace(letter, &choice);
+                text = text.replace(ch, &choice);
             }
         }
 
         let script = self.fill(&text);
         if script.contains('/')
-            && !script
-                .contains(|letter: char| letter.is_whitespace() || "$`;&|<>(".contains(letter))
+            && !script.contains(|ch: char| ch.is_whitespace() || "$`;&|<>(".contains(ch))
         {
             let path = self.inside(&script);
             self.need(Need::Script(path.clone()));
@@ -337,8 +336,8 @@ impl Values {
         };
 
         let mut filled = String::new();
-        for letter in range.chars() {
-            match self.holes.get(letter).cloned() {
+        for ch in range.chars() {
+            match self.holes.get(ch).cloned() {
                 // Every line of the sample files has this word.
                 Some(hole) if filled.ends_with([':', '/']) => {
                     self.bind(&hole.written, "line");
@@ -349,7 +348,7 @@ impl Values {
                     self.bind(&hole.written, number);
                     filled += number;
                 }
-                None => filled.push(letter),
+                None => filled.push(ch),
             }
         }
 

@@ -101,7 +101,7 @@ pub(crate) fn is_bindable(written: &str, snippet: &Snippet) -> bool {
         .iter()
         .any(|sets| snippet.script.contains(sets));
     name.chars()
-        .all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+        .all(|ch| ch.is_ascii_alphanumeric() || ch == '_')
         && !is_set
 }
 
@@ -109,13 +109,7 @@ pub(crate) fn free_path(doc: &str, slug: &str, taken: &mut HashSet<String>) -> S
     let plain = |text: &str| -> String {
         let letters = text.chars().take(60);
         letters
-            .map(|letter| {
-                if letter.is_alphanumeric() {
-                    letter
-                } else {
-                    '-'
-                }
-            })
+            .map(|ch| if ch.is_alphanumeric() { ch } else { '-' })
             .collect::<String>()
             .to_lowercase()
     };

@@ -84,9 +84,9 @@ impl Variables {
     ) -> Option<String> {
         let mut holes = Holes::default();
         let word = holes.read(written, placeholders)?;
-        let letters = word.chars().map(|letter| match holes.get(letter) {
+        let letters = word.chars().map(|ch| match holes.get(ch) {
             Some(hole) => self.value(hole, substitutions),
-            None => Some(letter.to_string()),
+            None => Some(ch.to_string()),
         });
         letters.collect()
     }
@@ -100,8 +100,8 @@ impl Variables {
         for word in &invocation.words {
             let mut filled = String::new();
             let mut splits = false;
-            for letter in word.chars() {
-                let hole = holes.get(letter);
+            for ch in word.chars() {
+                let hole = holes.get(ch);
                 if let Some(value) = hole.and_then(|hole| self.value(hole, substitutions)) {
                     splits = holes.whole(word).is_some_and(|hole| !hole.is_quoted);
                     filled += &value;
@@ -109,7 +109,7 @@ impl Variables {
                 } else if let Some(sample) = hole.and_then(|hole| self.samples.get(&key(hole))) {
                     filled += sample;
                 } else {
-                    filled.push(letter);
+                    filled.push(ch);
                 }
             }
 
@@ -139,8 +139,7 @@ fn key(hole: &Hole) -> String {
 
 /// Private-use characters would pass for holes or for ids.
 fn is_plain(value: &str) -> bool {
-    value.len() <= MAX_VALUE
-        && !value.contains(|letter| matches!(letter, '\0' | '\u{E000}'..='\u{F8FF}'))
+    value.len() <= MAX_VALUE && !value.contains(|ch| matches!(ch, '\0' | '\u{E000}'..='\u{F8FF}'))
 }
 
 /// The answer of `test` to these words, if it can be known. `exists` tells of a path.

@@ -39,7 +39,7 @@ impl Check<'_> {
         offset: usize,
         seen: &mut HashSet<&'a str>,
     ) -> Result<()> {
-        let is_allowed = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
+        let is_allowed = |ch: char| ch.is_ascii_alphanumeric() || ch == '_';
         let starts_well = name.starts_with(|first: char| !first.is_ascii_digit());
         if !starts_well || !name.chars().all(is_allowed) {
             let message = format!("`{name}` is not a variable's name");

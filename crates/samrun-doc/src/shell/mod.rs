@@ -196,16 +196,16 @@ pub fn unquote(word: &str) -> String {
     let mut open_quote = None;
     let mut letters = word.chars();
 
-    while let Some(letter) = letters.next() {
-        match (letter, open_quote) {
-            ('\'' | '"', None) => open_quote = Some(letter),
-            _ if Some(letter) == open_quote => open_quote = None,
+    while let Some(ch) = letters.next() {
+        match (ch, open_quote) {
+            ('\'' | '"', None) => open_quote = Some(ch),
+            _ if Some(ch) == open_quote => open_quote = None,
             ('\\', None | Some('"')) => match letters.next() {
                 None | Some('\n') => {}
                 Some(next) if open_quote.is_none() || "\"\\$`".contains(next) => value.push(next),
                 Some(next) => value.extend(['\\', next]),
             },
-            _ => value.push(letter),
+            _ => value.push(ch),
         }
     }
     value

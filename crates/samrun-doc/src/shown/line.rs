@@ -194,10 +194,8 @@ fn fits(printed: &str, shown: &str) -> bool {
 
 /// What is left of a text after one, two or more of its leading characters that `skips` accepts.
 fn tails(text: &str, skips: impl Fn(char) -> bool) -> impl Iterator<Item = &str> {
-    let skipped = text
-        .char_indices()
-        .take_while(move |&(_, letter)| skips(letter));
-    skipped.map(|(at, letter)| &text[at + letter.len_utf8()..])
+    let skipped = text.char_indices().take_while(move |&(_, ch)| skips(ch));
+    skipped.map(|(at, ch)| &text[at + ch.len_utf8()..])
 }
 
 fn is_path(text: &str) -> bool {

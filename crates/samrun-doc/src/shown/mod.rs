@@ -123,7 +123,7 @@ impl Difference {
     }
 
     /// The shown text as `update` would leave it.
-    pub fn mended(&self) -> String {
+    pub fn fixed(&self) -> String {
         let mut lines: Vec<&str> = self.shown.text.lines().collect();
         for change in self.changes.iter().rev() {
             let removed = change.at..change.at + usize::from(change.removes);

@@ -7,7 +7,7 @@ use crate::{listed, shell};
 #[test]
 fn a_misprinted_command_is_listed_with_its_mended_form() {
     use FlawKind::*;
-    for (code, kind, mended) in [
+    for (code, kind, fixed) in [
         ("git\u{a0}reset --hard", Space, "git reset --hard"),
         ("git reset\u{202f}--hard", Space, "git reset --hard"),
         ("\u{200b}git log -1", Space, "git log -1"),
@@ -25,9 +25,9 @@ fn a_misprinted_command_is_listed_with_its_mended_form() {
     ] {
         let command = shell(code).commands.remove(0);
         let flaw = command.flaw.expect(code);
-        assert_eq!((flaw.kind, &*flaw.mended), (kind, mended));
+        assert_eq!((flaw.kind, &*flaw.fixed), (kind, fixed));
         assert_eq!(command.text, code);
-        assert_eq!(command.verb.as_deref(), mended.split(' ').nth(1));
+        assert_eq!(command.verb.as_deref(), fixed.split(' ').nth(1));
     }
 }
 

@@ -153,7 +153,7 @@ fn a_difference_names_its_lines() {
     let shown = shown_in("```sh\n$ git a\none\ntwo\nthree\n```").remove(0);
     let found = difference(&shown, "one\n2\nthree\nfour").unwrap();
     assert_eq!(found.line(), 4);
-    assert_eq!(found.mended(), "one\n2\nthree\nfour\n");
+    assert_eq!(found.fixed(), "one\n2\nthree\nfour\n");
     assert_eq!(
         found.to_string(),
         "line 4 shows:   two\n       printed: 2\nline 6 lacks:   four\n"

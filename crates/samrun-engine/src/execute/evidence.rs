@@ -186,11 +186,8 @@ fn missing_word(words: &[String], verb: Option<&str>, args: &[String]) -> Option
         }
 
         // What follows the name is a value, a placeholder or an expansion.
-        let is_in_name = |letter: char| letter.is_alphanumeric() || letter == '-';
-        let name = word
-            .split(|letter| !is_in_name(letter))
-            .next()
-            .unwrap_or_default();
+        let is_in_name = |ch: char| ch.is_alphanumeric() || ch == '-';
+        let name = word.split(|ch| !is_in_name(ch)).next().unwrap_or_default();
         let is_placeholder = !is_flag && name == name.to_uppercase();
         if is_placeholder {
             continue;

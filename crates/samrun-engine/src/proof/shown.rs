@@ -31,7 +31,7 @@ impl Run<'_> {
         report.shown = Some(ShownDifference {
             line: difference.shown.lines.start,
             shown: difference.shown.text.clone(),
-            printed: difference.mended(),
+            printed: difference.fixed(),
         });
         super::overrule(report, Proof::Failed, mismatch.describe());
     }

@@ -61,7 +61,7 @@ impl<'a> Judge<'a> {
         } else if let Some(flaw) = &command.flaw {
             (
                 Proof::Failed,
-                Some(format!("{}; write `{}`", flaw.message, flaw.mended)),
+                Some(format!("{}; write `{}`", flaw.message, flaw.fixed)),
             )
         } else if let Some(said) = found.rejection() {
             (Proof::Failed, Some(format!("git rejected it: {said}")))

@@ -285,5 +285,5 @@ fn prepare(runner: &mut Runner, home: &Repo, worktree: &Repo) -> Result<()> {
 
     let said = super::failure::first_and_last(&runner.log.excerpt(&ran.output));
     let found = format!("`prepare` {failed}, so the phase did not start{said}");
-    Err(Error::refused(found).hint("mend that script, then apply again"))
+    Err(Error::refused(found).hint("fix that script, then apply again"))
 }

@@ -83,7 +83,7 @@ pub(super) fn write_for_task(file: &Path, mut bytes: impl Read) -> Result<()> {
 
 /// The prompt as written, and after it the variables that it names and why earlier attempts failed.
 fn with_context(prompt: &str, shell: &Shell) -> String {
-    let words = prompt.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_');
+    let words = prompt.split(|ch: char| !ch.is_ascii_alphanumeric() && ch != '_');
     let words: Vec<_> = words.collect();
 
     let mut values = String::new();

@@ -57,18 +57,18 @@ impl Pipeline<'_, '_> {
         self.pause(
             phase,
             &reasons.join("; "),
-            "commit a mend for what it names, then apply again for one more round",
+            "commit a fix for what it names, then apply again for one more round",
         )
     }
 
-    /// Whether no plan is blocked, or those that were are mended by hand; if not, planning runs again.
+    /// Whether no plan is blocked, or those that were are fixed by hand; if not, planning runs again.
     pub(super) fn unblock(&mut self, phase: &Phase, plans: &[Artifact]) -> Flow<bool> {
         let blockers: Vec<_> = plans.iter().filter_map(Artifact::blocker).collect();
         if blockers.is_empty() {
             return Ok(true);
         }
 
-        let advice = "supply what is missing, or mend the plan by hand, then apply again";
+        let advice = "supply what is missing, or fix the plan by hand, then apply again";
         self.pause(phase, &blockers.join("; "), advice)?;
         let mark = format!("unblocked {}", phase.id.value);
         if self.journal.replay_mark(&mark) {
@@ -81,16 +81,16 @@ impl Pipeline<'_, '_> {
         }
 
         let on_disk = Artifacts::read(&self.recovery.tree.repo.top);
-        let mended = plans.iter().all(|plan| {
+        let fixed = plans.iter().all(|plan| {
             let now = on_disk
                 .of_kind(ArtifactKind::Plan)
                 .find(|now| now.path == plan.path);
             now.is_some_and(|now| now.verdict == Some(Verdict::Approved) && now.blocker().is_none())
         });
-        if mended {
+        if fixed {
             self.journal.write_mark(mark, &self.recovery)?;
         }
-        Ok(mended)
+        Ok(fixed)
     }
 
     pub(super) fn human_gate(&mut self, phase: &Phase, blocker: Option<String>) -> Flow<()> {
@@ -149,13 +149,13 @@ impl Pipeline<'_, '_> {
             let id = samrun_core::text::shell_quote(&work.task().id);
             return format!("if it rightly changes nothing, apply again with `--approve {id}`");
         }
-        let mend = match (code, self.preset()) {
+        let fix = match (code, self.preset()) {
             (AGENT_BLOCKED, _) => "supply what the task lacks",
             (AGENT_AUTH, Some(preset)) => &preset.login,
             (AGENT_QUOTA, _) => "add credit, or wait until the allowance is renewed",
-            _ => "mend the cause",
+            _ => "fix the cause",
         };
-        format!("{mend}, then apply again")
+        format!("{fix}, then apply again")
     }
 
     /// Writes why a person is needed. Finished work stays.

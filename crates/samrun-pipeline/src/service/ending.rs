@@ -144,7 +144,7 @@ impl Service {
         ending.undone = done[last_kept.map_or(0, |last| last + 1)..].to_vec();
         if !rolled_back.applied.is_finished() {
             let again = rolled_back.phase.command_to_finish_rollback();
-            ending.advice = again.map(|command| format!("mend the cause, then run `{command}`"));
+            ending.advice = again.map(|command| format!("fix the cause, then run `{command}`"));
         }
         ending.record = Some(self.record(record_of(&rolled_back, &ending))?);
 
@@ -176,7 +176,7 @@ impl Service {
             applied.problems().join("\n")
         ));
         let advice =
-            "mend the cause, then apply again or run `samrun phase rollback --reason incomplete`";
+            "fix the cause, then apply again or run `samrun phase rollback --reason incomplete`";
         Err(error
             .hint(format!("{advice}{}", saved.unwrap_or_default()))
             .into())

@@ -71,7 +71,7 @@ pub struct Service {
     /// Where the open phase runs: `home`, or its isolated worktree.
     pub tree: WorkTree,
     state_file: Option<PathBuf>,
-    /// Without it nothing in the work tree is written, and a way back is a dry run.
+    /// Without it nothing in the work tree is written, and a rollback or restore is a dry run.
     lock: Option<Lock>,
 }
 
@@ -194,7 +194,7 @@ impl Service {
         self.with_records(undone, false)
     }
 
-    /// No way back removes a failure record.
+    /// No rollback or restore removes a failure record.
     fn with_records(
         &self,
         restored: Result<Restored, Stopped>,

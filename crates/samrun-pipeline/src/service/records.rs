@@ -1,4 +1,4 @@
-//! Failure records. Each is also kept in the store's ledger, so that no way back can remove it.
+//! Failure records. Each is also kept in the store's ledger, so that no rollback or restore can remove it.
 
 use super::Service;
 use samrun_core::error::Cannot;
@@ -76,7 +76,7 @@ impl Service {
         })
     }
 
-    /// Appends again the records that are newer than the target of a way back, and says so.
+    /// Appends again the records that are newer than the target of a rollback or restore, and says so.
     pub(super) fn keep_records(&self, applied: &mut Applied) -> Result<()> {
         let later: Vec<Record> = self.home.ledger().since(applied.records)?;
         if later.is_empty() {

@@ -1,4 +1,4 @@
-//! The sentences and commands with which a way back or a commit says what it did.
+//! The sentences and commands with which a rollback or restore or a commit says what it did.
 
 use super::Service;
 use samrun_core::text::{MIB, shell_quote};
@@ -106,7 +106,7 @@ impl Service {
         warnings
     }
 
-    /// The other points that a way back made, each with the command that brings it back.
+    /// The other points that a rollback or restore made, each with the command that brings it back.
     pub fn side_points(&self, applied: &Applied) -> Vec<String> {
         let left_by_first_try = applied.also_saved.iter().map(|id| {
             format!(
@@ -124,7 +124,7 @@ impl Service {
         left_by_first_try.chain(concurrent).collect()
     }
 
-    /// What a way back inside a pipeline did, after the words `lead`.
+    /// What a rollback or restore inside a pipeline did, after the words `lead`.
     pub(crate) fn rewind_warnings(&self, lead: &str, applied: &Applied) -> Vec<String> {
         let mut warnings = Vec::new();
         if let Some(id) = &applied.saved {

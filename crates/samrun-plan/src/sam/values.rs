@@ -76,8 +76,8 @@ pub(super) fn dependencies(written: &str) -> Vec<String> {
         return Vec::new();
     }
 
-    let words = text.split(|letter: char| letter.is_whitespace() || ",;+&".contains(letter));
-    let words = words.map(|word| word.trim_matches(|letter: char| !letter.is_alphanumeric()));
+    let words = text.split(|ch: char| ch.is_whitespace() || ",;+&".contains(ch));
+    let words = words.map(|word| word.trim_matches(|ch: char| !ch.is_alphanumeric()));
     let is_filler = |word: &str| regex!(r"(?i)^(?:tasks?|and|)$").is_match(word);
     words.filter(|it| !is_filler(it)).flat_map(expand).collect()
 }

@@ -163,7 +163,7 @@ impl<'a> IgnoredCopy<'a> {
     /// The text with the checkout's path for each mention of the work tree's.
     pub fn redirected(&self, text: &str) -> String {
         let top = self.top.to_string_lossy();
-        let in_name = |letter: char| letter.is_alphanumeric() || "._-".contains(letter);
+        let in_name = |ch: char| ch.is_alphanumeric() || "._-".contains(ch);
 
         let mut redirected = String::new();
         let mut done = 0;

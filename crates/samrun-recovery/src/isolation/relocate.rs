@@ -1,4 +1,4 @@
-//! Mends the absolute paths that tie a worktree to its git directory, after a repository was moved
+//! Fixes the absolute paths that tie a worktree to its git directory, after a repository was moved
 //! or copied. Left alone they lead nowhere, or into the original.
 
 use crate::repo::{Repo, as_path};

@@ -23,7 +23,7 @@ pub(crate) struct ForcedPush {
 /// The commits that are new since the point, newest first, and how they travelled.
 #[derive(Debug, Default)]
 pub(crate) struct Commits {
-    /// Those that the way back would take off HEAD or a branch.
+    /// Those that the rollback or restore would take off HEAD or a branch.
     pub leaving: Vec<Commit>,
     /// Those that a remote holds.
     pub on_remote: Vec<Commit>,
@@ -77,7 +77,7 @@ impl Commits {
         }
     }
 
-    /// No way back takes a pushed commit off its branch.
+    /// No rollback or restore takes a pushed commit off its branch.
     pub fn pushed_and_leaving(&self, evidence: &Evidence, own: OwnEmails) -> Option<Obstacle> {
         let mut held = self.on_remote.iter();
         held.find(|commit| self.is_leaving(commit) && self.was_pushed(commit, evidence, own))

@@ -1,4 +1,4 @@
-//! Which of the differences between the present and the target a way back takes on.
+//! Which of the differences between the present and the target a rollback or restore takes on.
 
 use crate::ignored::parents;
 use crate::obstacle::Obstacle;

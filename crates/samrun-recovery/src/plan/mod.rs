@@ -41,7 +41,7 @@ pub(crate) struct History {
     pub commits: Commits,
     /// The committer addresses that are our own.
     pub emails: Vec<String>,
-    /// The way back declares a phase's work undone, which it cannot be once it has reached others.
+    /// The rollback or restore declares a phase's work undone, which it cannot be once it has reached others.
     pub undoes_phase: bool,
 }
 
@@ -54,7 +54,7 @@ pub(crate) struct Facts {
     pub left_out: Vec<LeftOut>,
     /// Other worktrees that have appeared inside this one.
     pub new_worktrees: Vec<Vec<u8>>,
-    /// Files that outlive every way back, such as attempt logs.
+    /// Files that outlive every rollback or restore, such as attempt logs.
     pub kept: Vec<Vec<u8>>,
     /// Files that the target lacks only because they lay where it does not reach.
     pub moved_in: Vec<Vec<u8>>,

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use std::fmt;
 
-/// One thing that a way back does.
+/// One thing that a rollback or restore does.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Step {
@@ -96,7 +96,7 @@ impl fmt::Display for Step {
     }
 }
 
-/// Something that a way back leaves as it is.
+/// Something that a rollback or restore leaves as it is.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Left {
     /// A path, a ref or a stash entry.
@@ -105,15 +105,15 @@ pub struct Left {
     pub effect: Effect,
 }
 
-/// What leaving it means for the way back.
+/// What leaving it means for the rollback or restore.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Effect {
-    /// It is not ours to move, and the way back is complete without it.
+    /// It is not ours to move, and the rollback or restore is complete without it.
     None,
-    /// The way back is incomplete, and trying again will not help.
+    /// The rollback or restore is incomplete, and trying again will not help.
     Incomplete,
-    /// The way back is incomplete until the cause is mended and it is run again.
+    /// The rollback or restore is incomplete until the cause is fixed and it is run again.
     Unfinished,
 }
 

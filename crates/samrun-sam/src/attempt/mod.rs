@@ -48,7 +48,7 @@ pub struct Tracker {
 
 impl Tracker {
     pub fn new(project: &Path, story: &str) -> Result<Tracker> {
-        let unfit = |letter: char| matches!(letter, '/' | '\\') || letter.is_control();
+        let unfit = |ch: char| matches!(ch, '/' | '\\') || ch.is_control();
         if story.trim().is_empty()
             || story.len() > 200
             || story.starts_with('.')

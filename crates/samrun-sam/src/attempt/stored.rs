@@ -212,6 +212,6 @@ fn damaged(line: usize, cause: &str) -> Error {
     let message = format!("the attempt file is damaged: {}", text::one_line(cause));
     Error {
         line: Some(line),
-        ..Error::input(message).hint("mend it or move it away; samrun has not changed it")
+        ..Error::input(message).hint("fix it or move it away; samrun has not changed it")
     }
 }

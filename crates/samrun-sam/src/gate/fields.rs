@@ -125,7 +125,7 @@ fn no_break_space(source: &str, first_line: usize) -> String {
         let syntax = line.split_once(": ").map_or(line, |(key, _)| key);
         let found = syntax
             .chars()
-            .find(|letter| "\u{A0}\u{2007}\u{202F}".contains(*letter));
+            .find(|ch| "\u{A0}\u{2007}\u{202F}".contains(*ch));
         if let Some(space) = found {
             let code = u32::from(space);
             return format!("; line {number} has a no-break space (U+{code:04X})");
@@ -221,7 +221,7 @@ fn read_yaml<'a>(
             } else {
                 let cause = no_break_space(source, first_line);
                 let message = format!("{what} is not valid YAML: {}{cause}", fault.message);
-                let fix = "mend the YAML on or before this line";
+                let fix = "fix the YAML on or before this line";
                 report.error(line, "yaml-syntax", message, fix);
             }
             return None;
@@ -283,7 +283,7 @@ fn read_json<'a>(report: &mut Report, source: &str) -> Option<Fields<'a>> {
                 fault.line,
                 "json-syntax",
                 message,
-                "mend the JSON on or before this line",
+                "fix the JSON on or before this line",
             );
         }
     }

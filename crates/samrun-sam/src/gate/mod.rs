@@ -72,7 +72,7 @@ pub enum Severity {
     Warning,
 }
 
-/// A broken rule, where it is broken, and how to mend it.
+/// A broken rule, where it is broken, and how to fix it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Finding {
     pub path: String,

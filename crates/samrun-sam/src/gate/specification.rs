@@ -83,7 +83,7 @@ fn check_metadata(refuse: Refuse, metadata: &Value) {
 }
 
 fn is_skill_name(name: &str) -> bool {
-    let allowed = |letter: char| letter.is_alphanumeric() && !letter.is_uppercase();
+    let allowed = |ch: char| ch.is_alphanumeric() && !ch.is_uppercase();
     name.split('-')
         .all(|word| !word.is_empty() && word.chars().all(allowed))
 }

@@ -54,12 +54,12 @@ pub fn parse(source: &str) -> Result<Yaml, Fault> {
         Err(fault) => fault,
     };
 
-    let (mended, quoted) = quote_values(source);
+    let (fixed, quoted) = quote_values(source);
     if quoted.is_empty() {
         return Err(fault);
     }
     Ok(Yaml {
-        value: parse_exactly(&mended)?,
+        value: parse_exactly(&fixed)?,
         quoted,
     })
 }
@@ -129,7 +129,7 @@ pub fn key_of(line: &str) -> Option<(&str, &str)> {
     let key = key.trim_end();
     let name = key.trim_matches(['"', '\'']);
 
-    let in_name = |letter: char| letter.is_alphanumeric() || "_-.$".contains(letter);
+    let in_name = |ch: char| ch.is_alphanumeric() || "_-.$".contains(ch);
     let spaced = rest.is_empty() || rest.starts_with([' ', '\t']);
     if name.is_empty() || !name.chars().all(in_name) || !spaced {
         return None;
@@ -140,14 +140,14 @@ pub fn key_of(line: &str) -> Option<(&str, &str)> {
 /// The text with each value quoted that needs it, on the same lines.
 fn quote_values(source: &str) -> (String, Vec<Quoted>) {
     let lines: Vec<&str> = source.lines().collect();
-    let mut mended = String::new();
+    let mut fixed = String::new();
     let mut quoted = Vec::new();
     let mut tries = 0;
     let mut at = 0;
 
     while at < lines.len() {
         let Some(entry) = Entry::read(&lines[at..]) else {
-            mended.extend([lines[at], "\n"]);
+            fixed.extend([lines[at], "\n"]);
             at += 1;
             continue;
         };
@@ -161,7 +161,7 @@ fn quote_values(source: &str) -> (String, Vec<Quoted>) {
 
         if needs_quotes {
             let written = entry.with_quotes();
-            mended.extend([entry.lead, &written, &"\n".repeat(length)]);
+            fixed.extend([entry.lead, &written, &"\n".repeat(length)]);
             quoted.push(Quoted {
                 line: at + 1,
                 key: entry.key.map(str::to_owned),
@@ -169,12 +169,12 @@ fn quote_values(source: &str) -> (String, Vec<Quoted>) {
             });
         } else {
             for line in &lines[at..at + length] {
-                mended.extend([line, "\n"]);
+                fixed.extend([line, "\n"]);
             }
         }
         at += length;
     }
-    (mended, quoted)
+    (fixed, quoted)
 }
 
 /// A `key: value` or a list item whose value starts on its own line.
@@ -246,9 +246,9 @@ impl<'a> Entry<'a> {
             return false;
         }
 
-        let count = |letter: char| -> usize {
+        let count = |ch: char| -> usize {
             self.value_lines()
-                .map(|line| line.matches(letter).count())
+                .map(|line| line.matches(ch).count())
                 .sum()
         };
         let mut letters = self.value.chars();

@@ -152,7 +152,7 @@ pub fn build(incident: &Incident) -> Value {
             "complete_todo_ids": [],
             "add_todos": [
                 follow_up("user", "user_gate", format!("Approve a revert or a fix forward of phase \"{phase}\".")),
-                follow_up("agent", "advancement_task", format!("Finish phase \"{phase}\" once the cause is mended.")),
+                follow_up("agent", "advancement_task", format!("Finish phase \"{phase}\" once the cause is fixed.")),
             ],
             "supersede_todo_ids": todos,
         },
@@ -215,9 +215,9 @@ fn name(text: &str) -> String {
         return REDACTED.to_owned();
     }
 
-    let kept = |letter: char| letter.is_alphanumeric() || "_-.".contains(letter);
+    let kept = |ch: char| ch.is_alphanumeric() || "_-.".contains(ch);
     let words: Vec<&str> = text
-        .split(|letter| !kept(letter))
+        .split(|ch| !kept(ch))
         .filter(|word| !word.is_empty())
         .collect();
     if words.is_empty() {

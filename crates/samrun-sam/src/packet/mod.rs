@@ -96,7 +96,7 @@ fn path_of(steps: &[Step]) -> String {
 
 /// The path of a key in the object at `path`.
 fn member(path: &str, key: &str) -> String {
-    let plain = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
+    let plain = |ch: char| ch.is_ascii_alphanumeric() || ch == '_';
     if key.len() > 64 || privacy::leak(key).is_some() {
         format!("{path}[…]")
     } else if !key.is_empty() && key.chars().all(plain) {

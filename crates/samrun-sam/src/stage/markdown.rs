@@ -11,19 +11,18 @@ pub fn lines(text: &str) -> impl Iterator<Item = &str> {
 /// The line without emphasis, code marks and struck-out text.
 pub fn plain(line: &str) -> String {
     let kept = line.split("~~").step_by(2).flat_map(str::chars);
-    kept.filter(|letter| !matches!(letter, '*' | '`' | '\\'))
-        .collect()
+    kept.filter(|ch| !matches!(ch, '*' | '`' | '\\')).collect()
 }
 
 /// The text from its first letter or digit: past bullets, hashes, brackets and emoji.
 pub fn from_first_word(text: &str) -> &str {
     let mut rest = text;
     loop {
-        rest = rest.trim_start_matches(|letter: char| !letter.is_alphanumeric());
+        rest = rest.trim_start_matches(|ch: char| !ch.is_alphanumeric());
 
         // An emoji's short name, as in `:white_check_mark:`.
         let after_colon = text[..text.len() - rest.len()].ends_with(" :");
-        let in_name = |letter: char| letter.is_ascii_lowercase() || letter == '_';
+        let in_name = |ch: char| ch.is_ascii_lowercase() || ch == '_';
         match rest.trim_start_matches(in_name).strip_prefix(':') {
             Some(tail) if after_colon => rest = tail,
             _ => return rest,
@@ -32,7 +31,7 @@ pub fn from_first_word(text: &str) -> &str {
 }
 
 pub fn words(text: &str) -> impl DoubleEndedIterator<Item = &str> {
-    text.split(|letter: char| !letter.is_alphanumeric())
+    text.split(|ch: char| !ch.is_alphanumeric())
         .filter(|word| !word.is_empty())
 }
 
@@ -42,7 +41,7 @@ pub fn is_among(word: &str, list: &[&str]) -> bool {
 
 /// What follows the bullet or the number of a list item.
 pub fn list_item(line: &str) -> Option<&str> {
-    let unnumbered = line.trim_start_matches(|letter: char| letter.is_ascii_digit());
+    let unnumbered = line.trim_start_matches(|ch: char| ch.is_ascii_digit());
     let marks: &[char] = if unnumbered.len() < line.len() {
         &['.', ')']
     } else {

@@ -46,9 +46,13 @@ impl Objects {
         let mut list = Vec::new();
 
         loop {
-            let room = WINDOW - window.len();
-            let is_last = match source.by_ref().take(room as u64).read_to_end(&mut window) {
-                Ok(read) => read < room,
+            let bytes_left = WINDOW - window.len();
+            let is_last = match source
+                .by_ref()
+                .take(bytes_left as u64)
+                .read_to_end(&mut window)
+            {
+                Ok(read) => read < bytes_left,
                 Err(cause) => return Ok(Err(cause)),
             };
             if is_last && list.is_empty() && window.len() <= LONGEST_CHUNK {

@@ -1,5 +1,5 @@
 //! Bytes by their hash. Whatever is read is checked, and nothing counts as already stored until its
-//! copy has been read back, so storing the same bytes again mends a damaged copy.
+//! copy has been read back, so storing the same bytes again fixes a damaged copy.
 
 mod content;
 mod draft;
@@ -204,11 +204,11 @@ impl Objects {
         self.get(id).map(drop)
     }
 
-    /// The room that an object takes in its pack; none if no pack lists it.
+    /// The space that an object takes in its pack; none if no pack lists it.
     pub fn stored_size(&self, id: Id) -> Result<u64> {
         let listing = self.listing()?;
         let span = listing.packs.iter().find_map(|pack| pack.find(id).ok()?);
-        Ok(span.map_or(0, |span| span.room()))
+        Ok(span.map_or(0, |span| span.size_in_pack()))
     }
 
     /// Stores an object, unless there is a sound copy already.

@@ -33,7 +33,7 @@ pub(super) struct Span {
 
 impl Span {
     /// With its record in the index.
-    pub fn room(self) -> u64 {
+    pub fn size_in_pack(self) -> u64 {
         u64::from(self.len) + RECORD as u64
     }
 }

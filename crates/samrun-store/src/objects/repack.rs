@@ -122,7 +122,7 @@ impl Objects {
         for pack in &self.listing()?.packs {
             let records = pack.records().cannot("read", &pack.path)?;
             let dead = records.iter().filter(|(id, _)| !live.contains(id));
-            if dead.map(|(_, span)| span.room()).sum::<u64>() >= pack.facts.size / 4 {
+            if dead.map(|(_, span)| span.size_in_pack()).sum::<u64>() >= pack.facts.size / 4 {
                 packs.push(pack.clone());
             }
         }

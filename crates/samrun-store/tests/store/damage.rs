@@ -29,7 +29,7 @@ fn a_lost_pack_costs_only_the_snapshots_that_need_it_and_is_named() {
     tree.go_back(third.id);
     assert_eq!(tree.sh("cat dir/file"), "second");
 
-    // The same state was stored again, which mended the second snapshot.
+    // The same state was stored again, which fixed the second snapshot.
     assert!(tree.store().check(&[first.id, second.id]).is_empty());
     fs::write(&earlier[0], "").unwrap();
     let damaged = tree.store().check(&[first.id, third.id]);

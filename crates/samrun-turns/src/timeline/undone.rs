@@ -5,7 +5,7 @@ use crate::event::{Event, Kind};
 use samrun_recovery::{Cause, Listed, TookBack};
 use std::collections::HashMap;
 
-/// A way back whose result is a point, so that it can itself be taken back.
+/// A rollback or restore whose result is a point, so that it can itself be taken back.
 #[derive(Clone, Debug)]
 pub struct Undo {
     pub tree: String,
@@ -17,7 +17,7 @@ pub struct Undo {
     pub is_reversed: bool,
 }
 
-/// What the way back at some position took.
+/// What the rollback or restore at some position took.
 struct Note<'a> {
     at: usize,
     tree: &'a str,

@@ -101,7 +101,7 @@ fn check_fixture_file(root: &Root, dir: &str, node: &Node) -> Result<()> {
 }
 
 /// The files that one glob names and no `later` one takes back. Links are followed, so a unit gets
-/// bytes and no way back.
+/// bytes and no path to the original.
 fn matching(root: &Root, glob: &str, later: &[&str]) -> Result<Vec<Node>> {
     let taking_back = later.iter().copied().filter(|glob| is_negated(glob));
     let set = path_set([glob].into_iter().chain(taking_back).map(from_top))?;

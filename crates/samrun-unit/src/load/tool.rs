@@ -143,7 +143,7 @@ fn neighbours(root: &Root, folder: &Path) -> Result<Tree> {
         let name = entry.file_name().as_bytes();
         !name.starts_with(b".") && name != b"__pycache__"
     };
-    // Links are followed, so a unit gets bytes and no way back.
+    // Links are followed, so a unit gets bytes and no path to the original.
     let entries = walk(folder).follow_links(true).into_iter();
     let files: Vec<_> = entries
         .filter_entry(is_source)

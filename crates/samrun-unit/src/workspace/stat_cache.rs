@@ -1,7 +1,7 @@
 //! Makes a copied repository's index describe the copy's files.
 //!
 //! An index remembers each file's inode and times. In a copy they are all wrong, so `diff-index` and
-//! `diff-files` would call clean files changed. `git update-index --refresh` mends that for the price
+//! `diff-files` would call clean files changed. `git update-index --refresh` fixes that for the price
 //! of a process and of reading every file; writing the new facts into the index costs almost nothing.
 
 use rustix::fs::{AtFlags, Stat, Timespec, Timestamps, statat, utimensat};

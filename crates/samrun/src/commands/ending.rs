@@ -1,4 +1,4 @@
-//! How a way back is reported, and how `apply` and `phase rollback` end.
+//! How a rollback or restore is reported, and how `apply` and `phase rollback` end.
 
 use super::{Context, here};
 use crate::cli::Exit;
@@ -30,7 +30,7 @@ struct ChangeLine<'a> {
     step: &'a Step,
 }
 
-/// Lists what a way back changed, or would change, and what it leaves alone.
+/// Lists what a rollback or restore changed, or would change, and what it leaves alone.
 pub fn list_plan(applied: &Applied, dry_run: bool, out: &Output) {
     let plan = &applied.plan;
     let mut files = 0;

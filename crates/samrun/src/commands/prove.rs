@@ -245,7 +245,7 @@ fn reading_warnings(doc: &Doc) -> Vec<String> {
             if let Some(flaw) = &command.flaw {
                 warnings.push(format!(
                     "{}:{}: {}; write `{}`",
-                    doc.name, command.line, flaw.message, flaw.mended
+                    doc.name, command.line, flaw.message, flaw.fixed
                 ));
             }
         }

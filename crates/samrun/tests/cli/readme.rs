@@ -5,7 +5,7 @@ use regex::Regex;
 
 /// The project that the examples are run in, with a failure's bundle and an agent's turn.
 const PROJECT: &str = r#"
-echo 'Run `git commit --ammend` to mend it.' > NOTES.md
+echo 'Run `git commit --ammend` to fix it.' > NOTES.md
 printf '#!/bin/sh\necho no problems\n' > lint.sh
 printf '#!/bin/sh\necho "expected 4, got 5"\nexit 1\n' > test.sh
 chmod +x lint.sh test.sh

@@ -86,7 +86,7 @@ impl SettingsFile {
 
     fn left_alone(&self, error: Error) -> Error {
         let error = error.in_file(&self.name);
-        error.hint("the file is unchanged; mend it and run this again")
+        error.hint("the file is unchanged; fix it and run this again")
     }
 
     fn settings(&self) -> Result<Settings> {

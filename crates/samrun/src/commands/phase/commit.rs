@@ -122,7 +122,7 @@ impl Commit {
             }
             Err(NoCommit::Broken(why)) => {
                 return Err(Error::refused(format!("not committed: {why}"))
-                    .hint("mend that and commit again, or run `samrun phase rollback --reason uncommittable`"));
+                    .hint("fix that and commit again, or run `samrun phase rollback --reason uncommittable`"));
             }
         };
         Ok(CommitSummary {

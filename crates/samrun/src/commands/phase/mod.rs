@@ -7,10 +7,10 @@ mod diff;
 mod into;
 mod lifecycle;
 mod points;
+mod restore;
 mod story;
-mod way_back;
 
-pub(super) use way_back::{Report, Target};
+pub(super) use restore::{Report, Target};
 
 use super::{Context, here, repository};
 use crate::cli::Exit;
@@ -43,9 +43,9 @@ enum Verb {
     /// Show what differs between two points, or between a point and the present
     Diff(diff::Diff),
     /// Bring a point back, or some paths of it, saving the present state first
-    Restore(way_back::Restore),
+    Restore(restore::Restore),
     /// Take back the changes to files between two points, and keep later edits
-    Undo(way_back::Undo),
+    Undo(restore::Undo),
     /// Delete points for good
     Prune(points::Prune),
     /// Take the baseline and open a phase
@@ -55,7 +55,7 @@ enum Verb {
     /// Show the open phase
     Status,
     /// Save the failed state, restore the baseline, verify it and write the record
-    Rollback(way_back::Rollback),
+    Rollback(restore::Rollback),
     /// Close the phase and keep its work
     End,
     /// Write a failed `apply` as one file, which replays with no agent

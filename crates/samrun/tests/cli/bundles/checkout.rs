@@ -58,8 +58,8 @@ fn a_command_that_failed_here_is_replayed_by_its_name() {
     keep_bundle(&sandbox, "samrun exec --name lint -- grep better notes");
     sandbox.run(&["replay", "lint"]).exits(1);
 
-    let mended = sandbox.write("notes", "better").run(&["replay", "lint"]);
-    assert_snapshot!(mended.exits(0).transcript(), @r"
+    let fixed = sandbox.write("notes", "better").run(&["replay", "lint"]);
+    assert_snapshot!(fixed.exits(0).transcript(), @r"
     [samrun] $ grep better notes
     better
     passed  lint ([SECONDS])

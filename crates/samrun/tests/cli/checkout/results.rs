@@ -29,7 +29,7 @@ fn cases(repo: &Sandbox, file: &str) -> Vec<String> {
 #[test]
 fn the_commands_of_a_gate_share_one_junit_file_and_one_report() {
     let repo = Sandbox::repo();
-    let test = "test -e \"$OUTSIDE/mended\" || { echo 'the cause'; exit 1; }";
+    let test = "test -e \"$OUTSIDE/fixed\" || { echo 'the cause'; exit 1; }";
     assert_eq!(step(&repo, "lint", "true"), "passed");
     assert_eq!(step(&repo, "test", test), "failed");
     exec(&repo, &["--name", "apart", "--junit", "apart.xml"], "true");
@@ -53,7 +53,7 @@ fn the_commands_of_a_gate_share_one_junit_file_and_one_report() {
     }
 
     // None of the three reports is an input.
-    repo.write("../mended", "");
+    repo.write("../fixed", "");
     assert_eq!(step(&repo, "lint", "true"), "resumed");
     assert_eq!(step(&repo, "test", test), "passed");
     assert_eq!(cases(&repo, "junit.xml"), ["lint skipped", "test passed"]);

@@ -92,7 +92,7 @@ fn a_damaged_log_stops_the_pipeline_before_anything_runs() {
     let repo = with_story(&(three_tasks("") + &phase("more", &[("four", "")])));
     assert_snapshot!(repo.write(LOG, "{ damaged").apply(&[]).exits(2).transcript(), @r"
     error: [OUTSIDE]/my prøject/docs/stories/S-1/recovery/subtask-1.3.json:1: the attempt file is damaged: key must be a string
-    hint: mend it or move it away; samrun has not changed it
+    hint: fix it or move it away; samrun has not changed it
     ");
 
     repo.run(&["attempt", "start", "S-1", "1.3", "-a", "again"])

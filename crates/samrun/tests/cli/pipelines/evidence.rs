@@ -273,8 +273,7 @@ fn a_stage_that_oversteps_or_lacks_evidence_goes_no_further() {
 #[test]
 fn with_replan_a_review_leads_to_new_tasks() {
     let repo = stages("S6", "[ $id != T1 ] || verdict=FAIL");
-    let planner =
-        r#"[ -z "$SAMRUN_REVIEW" ] || { echo 'ARTIFACT:TASK(T3)' > plan/mend.md; exit; }"#;
+    let planner = r#"[ -z "$SAMRUN_REVIEW" ] || { echo 'ARTIFACT:TASK(T3)' > plan/fix.md; exit; }"#;
     repo.write("../S4", planner);
     repo.write(
         PIPELINE,

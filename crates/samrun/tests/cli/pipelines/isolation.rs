@@ -228,10 +228,10 @@ fn a_copied_repository_gets_a_worktree_of_its_own() {
     let repo = isolated(HANG);
     let _orphan = repo.crash();
     repo.sh(&format!(
-        "echo mine > \"{WORKTREE}/mended\"; cp -a . ../copy; cd ../copy
-         samrun phase status | grep mended; samrun phase rollback --reason copy"
+        "echo mine > \"{WORKTREE}/fixed\"; cp -a . ../copy; cd ../copy
+         samrun phase status | grep fixed; samrun phase rollback --reason copy"
     ));
-    assert_eq!(repo.sh(&format!("cat \"{WORKTREE}/mended\"")), "mine");
+    assert_eq!(repo.sh(&format!("cat \"{WORKTREE}/fixed\"")), "mine");
     repo.go().apply(&[]).exits(0);
     assert_eq!(repo.committed(), "one two three");
 }

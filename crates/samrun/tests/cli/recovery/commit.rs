@@ -297,13 +297,13 @@ fn an_unfinished_operation_or_an_older_branch_is_not_committed() {
     let (repo, _) = Sandbox::begun(&format!("git branch old; {NOTES}"));
     assert_snapshot!(commit(&repo, "echo a > a; git bisect start").exits(3).transcript(), @r"
     refused: not committed: the task left a bisect unfinished
-    hint: mend that and commit again, or run `samrun phase rollback --reason uncommittable`
+    hint: fix that and commit again, or run `samrun phase rollback --reason uncommittable`
     ");
 
     let ran = commit(&repo, "git bisect reset; git checkout -q old").exits(3);
     assert_snapshot!(ran.transcript(), @r"
     refused: not committed: the task switched to refs/heads/old, which does not continue the phase
-    hint: mend that and commit again, or run `samrun phase rollback --reason uncommittable`
+    hint: fix that and commit again, or run `samrun phase rollback --reason uncommittable`
     ");
 }
 

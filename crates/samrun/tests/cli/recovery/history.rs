@@ -1,4 +1,4 @@
-//! What a way back does to refs and remotes, and what it says of that.
+//! What a rollback or restore does to refs and remotes, and what it says of that.
 
 use super::points::printed_command;
 use super::state::State;

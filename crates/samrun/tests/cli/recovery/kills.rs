@@ -10,7 +10,7 @@ echo shelved > dir/file; git stash -q; echo shelved too > dir/file; git stash -q
 echo staged > staged; git add staged; echo later > staged
 { echo mine; seq 2 9; } > notes; echo secret > .env; chmod 600 .env";
 
-/// Changes every kind of thing that a way back must write.
+/// Changes every kind of thing that a rollback or restore must write.
 const WRECK: &str = "
 git checkout -qb topic; echo task > task; git add -A; git commit -qm task; git branch -qf main
 git stash clear; git prune; rm -r dir; ln -s task dir; echo lost > .env; mkdir new; echo x > new/x";

@@ -1,4 +1,4 @@
-//! No way back takes the only copy of a user's work, or claims more than it did.
+//! No rollback or restore takes the only copy of a user's work, or claims more than it did.
 
 use crate::common::{Sandbox, say_skipped};
 

@@ -192,7 +192,7 @@ fn undo_takes_back_one_step_and_keeps_later_edits_to_the_same_file() {
 #[test]
 fn undo_changes_nothing_on_a_conflict() {
     let repo = with_steps();
-    repo.sh("sed -i.bak 's/^wrong$/mended/' notes");
+    repo.sh("sed -i.bak 's/^wrong$/fixed/' notes");
     let before = State::of(&repo);
     assert_snapshot!(repo.run(&["phase", "undo", "start", "wrong"]).exits(3).transcript(), @r"
     refused: later edits collide with that change in notes

@@ -21,7 +21,7 @@ const GIT_FILES: [&str; 11] = [
 ];
 
 /// What the tests judge of a repository. A remote-tracking ref is a fact about the remote, which
-/// no way back may change, so it is no part of the state that comes back.
+/// no rollback or restore may change, so it is no part of the state that comes back.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fact {
     /// A file, link or folder of the work tree, but for `STATE.md`.

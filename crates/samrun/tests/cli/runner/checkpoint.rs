@@ -61,7 +61,7 @@ fn a_later_failure_cancels_a_pass_in_any_order_of_merging() {
     let root = Sandbox::new();
     root.scenario("a", BREAKABLE).scenario("b", PASSES);
     root.sh("keep() { mv _build/checkpoint.json ../$1.json; }
-             samrun run; keep passed; touch ../broken; samrun run a || keep failed; rm ../broken; samrun run a; keep mended");
+             samrun run; keep passed; touch ../broken; samrun run a || keep failed; rm ../broken; samrun run a; keep fixed");
     let merged = |order: &str| {
         root.sh(&format!(
             "rm -r _build; for one in {order}; do samrun checkpoint merge ../$one.json; done"
@@ -76,14 +76,14 @@ fn a_later_failure_cancels_a_pass_in_any_order_of_merging() {
     ");
     root.sh("samrun checkpoint clear; samrun checkpoint merge ../passed.json");
     assert_eq!(root.checkpointed(), ["b"]);
-    let mended = merged("passed failed mended");
-    assert_eq!(mended.0, ["a", "b"]);
+    let fixed = merged("passed failed fixed");
+    assert_eq!(fixed.0, ["a", "b"]);
     for order in [
-        "mended failed passed",
-        "failed mended passed",
-        "passed mended failed failed",
+        "fixed failed passed",
+        "failed fixed passed",
+        "passed fixed failed failed",
     ] {
-        assert_eq!(merged(order), mended, "{order}");
+        assert_eq!(merged(order), fixed, "{order}");
     }
 }
 

@@ -45,8 +45,8 @@ fn named_from_crate(code: &str) -> Vec<&str> {
             None => vec![path],
         };
         for item in items {
-            let is_in_name = |letter: char| letter.is_alphanumeric() || letter == '_';
-            names.extend(item.trim().split(|letter| !is_in_name(letter)).next());
+            let is_in_name = |ch: char| ch.is_alphanumeric() || ch == '_';
+            names.extend(item.trim().split(|ch| !is_in_name(ch)).next());
         }
     }
     names

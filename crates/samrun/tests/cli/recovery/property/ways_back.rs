@@ -257,7 +257,7 @@ impl Case<'_> {
             missing.len()
         };
 
-        // Every line is on disk or in a point that the way back made.
+        // Every line is on disk or in a point that the rollback or restore made.
         let mut lost = look(self);
         if style == Style::HoldsOpen {
             assert_eq!(lost, 0, "a file that was open was replaced");
