@@ -17,7 +17,9 @@ git commit -qm scripts
 samrun exec --name test -- ./test.sh || cp _build/samrun/runs/*/*.samrun.tar.gz test.samrun.tar.gz
 
 echo '{"hook_event_name": "UserPromptSubmit", "prompt": "Tidy the settings"}' | samrun hook
+echo '{"hook_event_name": "PreToolUse"}' | samrun hook
 echo TOKEN=example > .env
+echo '{"hook_event_name": "PostToolUse"}' | samrun hook
 echo '{"hook_event_name": "Stop"}' | samrun hook
 "#;
 
