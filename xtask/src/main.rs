@@ -58,7 +58,7 @@ enum Chore {
     },
     /// Commit under the real pre-commit framework
     PreCommit,
-    /// Resume the gates of an npm project and a cargo project in another clone
+    /// Resume the gates of Python, Node, Go and cargo projects in another clone
     Resume,
     /// Retry and resume single tests of pytest, jest, vitest, go test, cargo test and nextest
     Runners(runners::Options),

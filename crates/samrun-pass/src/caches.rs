@@ -26,6 +26,8 @@ fn folder_of(variable: &str, environment: &Environment) -> Option<PathBuf> {
         "XDG_CACHE_HOME" => in_home(".cache"),
         "XDG_CONFIG_HOME" => in_home(".config"),
         "CARGO_HOME" => in_home(".cargo"),
+        "GOPATH" => in_home("go"),
+        "GOMODCACHE" => Some(folder_of("GOPATH", environment)?.join("pkg/mod")),
         "TMPDIR" => Some("/tmp".into()),
         _ => None,
     })?;
@@ -114,13 +116,18 @@ impl Caches {
     pub fn leads_to_one(&self, folder: &Path) -> bool {
         self.all.iter().any(|cache| {
             cache.start.as_ref().is_some_and(|start| {
-                start == folder
+                start.starts_with(folder)
                     || names_under(start, bytes_of(folder)).is_some_and(|names| {
                         let mut pairs = cache.names.iter().zip(&names);
                         names.len() < cache.names.len() && pairs.all(|(a, b)| fits(a, b))
                     })
             })
         })
+    }
+
+    /// The folders that tools find by their absolute paths.
+    pub fn folders(&self) -> impl Iterator<Item = PathBuf> {
+        self.all.iter().filter_map(|cache| cache.start.clone())
     }
 
     /// What a command writes here is taken to be a cache of its own, though samrun does not know the tool.

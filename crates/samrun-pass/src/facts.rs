@@ -62,7 +62,7 @@ impl<'a> Check<'a> {
         Some(Self {
             site,
             reader: site.disk.reader().ok()?,
-            moved: Moved::between(as_path(&facts.top), site.top(), &site.rules.environment),
+            moved: Moved::since(as_path(&facts.top), &site.rules),
         })
     }
 

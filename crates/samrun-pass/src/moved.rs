@@ -1,6 +1,6 @@
 //! What a pass means in a clone at another path.
 
-use crate::{Environment, bytes_of};
+use crate::{Rules, bytes_of};
 use memchr::memmem;
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
@@ -53,12 +53,13 @@ pub struct Moved<'a> {
 }
 
 impl<'a> Moved<'a> {
-    pub fn between(old: &'a Path, new: &'a Path, environment: &Environment) -> Option<Self> {
+    pub fn since(old: &'a Path, rules: &'a Rules) -> Option<Self> {
+        let (new, environment) = (&*rules.repo.top, &rules.environment);
         (old != new).then(|| Self {
             old,
             new,
             home: environment.path("HOME"),
-            named: environment.paths(),
+            named: rules.caches.folders().chain(environment.paths()).collect(),
         })
     }
 

@@ -110,10 +110,15 @@ impl Keeper<'_> {
         let name = ByteBuf::from(name);
         Ok(Kept::Output {
             output: Output { name, made },
-            names_top: names_top(&bytes, top),
+            names_top: names_top(&bytes, top) && !is_go_program(&bytes),
             variables: environment.shown_in(&without_top(&bytes, top)),
         })
     }
+}
+
+/// It holds the paths of its sources for its stack traces, and runs the same anywhere.
+fn is_go_program(bytes: &[u8]) -> bool {
+    memchr::memmem::find(bytes, b"\xff Go buildinf:").is_some()
 }
 
 fn not_kept(error: samrun_core::Error) -> Unsaved {

@@ -1,75 +1,119 @@
-//! What `samrun exec` adds to a command in a large repository, beside turbo where that is installed.
+//! What `samrun exec` adds to a command and what a resume costs, beside Vite Task and turbo.
+
+mod gates;
 
 use super::{Bench, Contender, large};
-use crate::project;
+use crate::{project, tools};
 use anyhow::{Result, ensure};
+use samrun_core::text::shell_quote;
 use std::path::Path;
 
-const EXEC: &str = "exec samrun exec -- true 2>/dev/null";
-/// With nothing that would go to the network.
-const TURBO: &str = "TURBO_TELEMETRY_DISABLED=1 TURBO_NO_UPDATE_NOTIFIER=1 turbo run gate 2>&1";
+const CAT: &str = "find src -type f -exec cat {} + >/dev/null";
 
-pub fn resumed(bench: &Bench) -> Result<()> {
-    let repo = large::make(bench)?;
-    let turbo = turbo(bench, &repo)?;
-    let contender = |name: &str, script: &str| Contender::new(name, &repo, script);
+/// A task runner that skips what has passed.
+struct Peer {
+    name: &'static str,
+    /// Runs the package's script `gate`, with nothing that would go to the network.
+    script: String,
+    /// Empties its cache.
+    clear: &'static str,
+}
 
-    // A clone has no `_build/`, and that is all that samrun keeps there.
-    let [first, cat] = bench.time([
-        contender("The first `exec` in a fresh clone, 50,000 files", EXEC).after("rm -rf _build"),
-        contender(
-            "`cat` of the tracked files",
-            "git ls-files -z | xargs -0 cat",
-        ),
-    ])?;
-
-    let said = bench.output(&repo, "samrun exec -- true 2>&1")?;
-    ensure!(said.contains("resumed"), "`exec` did not resume: {said}");
-
-    let mut contenders = vec![
-        contender("`git status`", "exec git status"),
-        contender("A resumed `exec`, 50,000 files", EXEC),
-    ];
-    contenders.extend(turbo);
-    let timed = bench.time_all(&contenders)?;
-
-    bench.table.compare(&timed[1], &timed[0], Some(1.5));
-    for peer in &timed[2..] {
-        bench.table.compare(peer, &timed[0], None);
+impl Peer {
+    fn contender(&self, what: &str, dir: &Path) -> Contender {
+        let script = format!("{} 2>&1", self.script);
+        Contender::new(&format!("{what}, {}", self.name), dir, &script)
     }
-    bench.table.compare(&first, &cat, Some(1.0));
+}
+
+fn peers() -> Result<[Peer; 2]> {
+    let modules = tools::npm("task-runners", &["vite-plus@1.11.1", "turbo@2.11.18"])?;
+    let program = |name: &str| shell_quote(&modules.join(".bin").join(name).to_string_lossy());
+    let quiet = "TURBO_TELEMETRY_DISABLED=1 TURBO_NO_UPDATE_NOTIFIER=1";
+    Ok([
+        Peer {
+            name: "Vite Task 1.11",
+            script: format!("{} run --cache gate", program("vp")),
+            clear: "rm -rf node_modules/.vite/task-cache",
+        },
+        Peer {
+            name: "turbo 2.11",
+            script: format!("{quiet} {} run gate", program("turbo")),
+            clear: "rm -rf .turbo",
+        },
+    ])
+}
+
+/// Makes the repository a package whose one task is this script, and commits it.
+fn add_package(bench: &Bench, repo: &Path, script: &str) -> Result<()> {
+    let package = serde_json::json!({
+        "name": "bench",
+        "type": "module",
+        "packageManager": "npm@10.0.0",
+        "scripts": { "gate": script },
+    });
+    let lock = r#"{"name": "bench", "lockfileVersion": 3, "packages": {"": {"name": "bench"}}}"#;
+    let ignored = "build/\ndist/\ntarget/\nnode_modules/\n__pycache__/\n.turbo/\n";
+    project::write(&repo.join("package.json"), package.to_string())?;
+    project::write(&repo.join("package-lock.json"), lock)?;
+    project::write(&repo.join("turbo.json"), r#"{"tasks": {"gate": {}}}"#)?;
+    project::write(&repo.join(".gitignore"), ignored)?;
+
+    let commit = "git add .; git -c gc.auto=0 -c maintenance.auto=false commit -qm package";
+    bench.output(repo, &format!("{commit}; sleep 2; git status"))?;
     Ok(())
 }
 
-/// Makes the repository a package whose one task turbo has in its cache.
-fn turbo(bench: &Bench, repo: &Path) -> Result<Option<Contender>> {
-    if project::find("turbo").is_none() {
-        eprintln!("turbo is not on PATH, so it was skipped");
-        return Ok(None);
-    }
+pub fn all(bench: &Bench) -> Result<()> {
+    let peers = peers()?;
+    many_files(bench, &peers)?;
+    gates::first_run(bench, &peers)
+}
 
-    let files = [
-        (
-            "package.json",
-            r#"{"name": "large", "packageManager": "npm@10.0.0", "scripts": {"gate": "true"}}"#,
-        ),
-        (
-            "package-lock.json",
-            r#"{"name": "large", "lockfileVersion": 3, "packages": {"": {"name": "large"}}}"#,
-        ),
-        ("turbo.json", r#"{"tasks": {"gate": {}}}"#),
-        (".gitignore", "build/\n.turbo/\n"),
+fn many_files(bench: &Bench, peers: &[Peer]) -> Result<()> {
+    let repo = large::make(bench)?;
+    add_package(bench, &repo, CAT)?;
+    let exec = format!("exec samrun exec -- sh -c '{CAT}' 2>&1");
+
+    // A clone has no `_build/`, and that is all that samrun keeps there.
+    let what = "A first run of `cat` over 50,000 files";
+    let mut first = vec![
+        Contender::new("The bare command", &repo, CAT),
+        Contender::new(what, &repo, &exec).after("rm -rf _build"),
     ];
-    for (name, text) in files {
-        project::write(&repo.join(name), text)?;
+    first.extend(
+        peers
+            .iter()
+            .map(|peer| peer.contender(what, &repo).after(peer.clear)),
+    );
+    compare(bench, &first, 2.5)?;
+
+    let said = bench.output(&repo, &exec)?;
+    ensure!(said.contains("resumed"), "`exec` did not resume: {said}");
+    for peer in peers {
+        let said = bench.output(&repo, &format!("{0} 2>&1; {0} 2>&1", peer.script))?;
+        ensure!(
+            said.contains("cache hit"),
+            "{} had no hit: {said}",
+            peer.name
+        );
     }
 
-    let commit = "git add .; git -c gc.auto=0 -c maintenance.auto=false commit -qm turbo";
-    let setup = format!("{commit}; sleep 2; git status; {TURBO}; {TURBO}");
-    let said = bench.output(repo, &setup)?;
-    ensure!(said.contains("cache hit"), "turbo had no hit: {said}");
+    let what = "A resume of a command that read 50,000 files";
+    let mut resumed = vec![
+        Contender::new("`git status`", &repo, "exec git status"),
+        Contender::new(what, &repo, &exec),
+    ];
+    resumed.extend(peers.iter().map(|peer| peer.contender(what, &repo)));
+    compare(bench, &resumed, 1.5)
+}
 
-    let version = bench.output(repo, "turbo --version")?;
-    let name = format!("A hit of turbo {}", version.trim());
-    Ok(Some(Contender::new(&name, repo, TURBO)))
+/// The baseline comes first, then samrun, then the peers.
+fn compare(bench: &Bench, contenders: &[Contender], target: f64) -> Result<()> {
+    let timed = bench.time_all(contenders)?;
+    bench.table.compare(&timed[1], &timed[0], Some(target));
+    for peer in &timed[2..] {
+        bench.table.compare(peer, &timed[0], None);
+    }
+    Ok(())
 }

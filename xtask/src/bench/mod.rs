@@ -28,7 +28,7 @@ const WORKLOADS: [(&str, Workload); 12] = [
     ("many", units::many),
     ("harness", units::harness),
     ("large", large::repository),
-    ("exec", exec::resumed),
+    ("exec", exec::all),
     ("tests", tests::second_job),
     ("hook", hook::nothing_to_save),
     ("turns", hook::turns),

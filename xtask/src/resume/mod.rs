@@ -1,201 +1,220 @@
-//! `cargo xtask resume`: the gates of a real npm project and a real cargo project, run as CI runs them.
-//! Each job has a new machine and a new clone, and takes only `_build/` from the job before.
+//! `cargo xtask resume`: the gates of real Python, Node, Go and cargo projects, run as CI runs them and
+//! not as root. The second job has a clone at another path, new dependencies and no cache but `_build/`.
 
 pub mod machine;
 mod projects;
 
-use crate::project;
+use crate::stranger::Stranger;
+use crate::{project, tools};
 use anyhow::{Context, Result, ensure};
-use machine::{Machine, Ran, Toolbox};
 use projects::Project;
 use samrun_core::text::shell_quote;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
+
+const FIRST: &str = "first/adder";
+const SECOND: &str = "second/job/adder";
 
 pub fn check() -> Result<()> {
-    let toolbox = Toolbox::find()?;
+    let shared = tempfile::Builder::new()
+        .permissions(PermissionsExt::from_mode(0o755))
+        .tempdir()?;
+    let path = share_programs(shared.path())?;
 
-    for project in [&projects::NPM, &projects::CARGO] {
-        let tool = project.tool;
-        check_project(&toolbox, project).with_context(|| format!("in the {tool} project"))?;
-        println!("{tool}: another clone executes just what had not passed, and replays a failure");
+    let only = std::env::var("XTASK_PROJECT").unwrap_or_default();
+    for project in projects::ALL.iter().filter(|it| it.name.contains(&only)) {
+        let name = project.name;
+        let user = User::new(project, &path)?;
+        check_project(&user).with_context(|| format!("in the {name} project"))?;
+        println!("{name}: another clone resumes what has passed, also at another commit");
     }
     Ok(())
 }
 
-fn check_project(toolbox: &Toolbox, project: &Project) -> Result<()> {
-    let origin = Machine::new(toolbox)?;
-    for (name, text) in project.files {
-        project::write(&origin.work.join(name), text)?;
+/// Puts samrun, Rust and Go where any user can reach them, and returns the start of PATH.
+fn share_programs(shared: &Path) -> Result<String> {
+    let ask = |program: &Path, question: &[&str]| {
+        project::output(Command::new(program).args(question)).map(|it| PathBuf::from(it.trim()))
+    };
+    let rust = ask("rustc".as_ref(), &["--print", "sysroot"])?;
+    let go = ask(&tools::go()?, &["env", "GOROOT"])?;
+
+    std::fs::copy(project::samrun()?, shared.join("samrun"))?;
+    for (from, name) in [(rust, "rust"), (go, "go")] {
+        let script = r#"cp -RLl "$0" "$1" 2>/dev/null || { rm -rf "$1"; cp -RL "$0" "$1"; }"#;
+        project::run(
+            Command::new("sh")
+                .args(["-c", script])
+                .arg(from)
+                .arg(shared.join(name)),
+        )?;
     }
-    origin.run(project.lock)?;
-    origin.run("git init -q; git add .; git commit -qm 'Add numbers'")?;
 
-    let [lint, second, test, build] = project.gate.each_ref().map(|step| step.name);
-    let new_job = || Job::start(toolbox, project, &origin);
+    let node = project::find("node").context("`node` is not on PATH; install it")?;
+    let folders = [
+        shared.into(),
+        shared.join("rust/bin"),
+        shared.join("go/bin"),
+        node.with_file_name(""),
+    ];
+    Ok(shell_quote(
+        &std::env::join_paths(folders)?.to_string_lossy(),
+    ))
+}
 
-    let unlucky = new_job()?;
-    let gate = unlucky.run_gate("export BAD_LUCK=1")?;
-    gate.expect_failure("bad luck")?;
-    gate.expect_executed(&[lint, second, test])?;
+fn check_project(user: &User) -> Result<()> {
+    let project = user.project;
+    let origin = user.stranger.home.join("origin");
+    for (name, text) in project.files {
+        project::write(&origin.join(name), text)?;
+    }
+    project::write(&origin.join("NOTICE"), "first\n")?;
+    user.run(
+        "origin",
+        "git init -q; git add .; git commit -qm 'Add numbers'",
+    )?;
 
-    let retried = new_job()?;
-    retried.restore_cache(&unlucky)?;
-    let gate = retried.run_gate("")?;
-    gate.expect_success()?;
-    gate.expect_executed(&[test, build])?;
+    user.clone_and_install(FIRST)?;
+    user.run("", "touch outage")?;
+    let unlucky = user.run_gate(FIRST)?;
+    unlucky.expect(&[], Some("bad luck"))?;
+    user.run("", "rm outage")?;
+    let test = format!(
+        "samrun exec --name test {} -- {}",
+        project.flags, project.test
+    );
+    user.run(FIRST, &test)?;
 
-    let gate = retried.run_gate("")?;
-    gate.expect_success()?;
-    gate.expect_executed(&[])?;
+    // A new machine has none of the tools' caches.
+    user.clone_and_install(SECOND)?;
+    user.run(
+        SECOND,
+        &format!("mv ~/{FIRST}/_build .; rm -rf ~/first ~/.cache ~/.cargo ~/.config ~/.npm"),
+    )?;
+    user.run_gate(SECOND)?
+        .expect(&["lint", "build", "test"], None)?;
+    user.run(SECOND, project.check_build)?;
+
+    // Only the test, since a build that finds its own outputs may run again.
+    user.run(
+        SECOND,
+        "echo second > NOTICE; git commit -qam 'Change what no tool reads'",
+    )?;
+    user.try_run(SECOND, &test)?.expect(&["test"], None)?;
 
     let (file, text) = project.mistake;
-    project::write(&origin.work.join(file), text)?;
-    origin.run("git commit -qam 'Break the lint'")?;
-
-    let broken = new_job()?;
-    broken.restore_cache(&retried)?;
-    let why = broken.machine.run("samrun checkpoint why lint")?;
+    project::write(&user.stranger.home.join(SECOND).join(file), text)?;
+    let why = user.run(SECOND, "samrun checkpoint why lint")?;
     ensure!(why.contains(file), "`why` does not name {file}:\n{why}");
 
-    let gate = broken.run_gate("")?;
-    gate.expect_failure(project.complaint)?;
-    gate.expect_executed(&[lint])?;
-
-    // The artifact is all that is left of the failed job when a developer comes to look.
-    let developer = new_job()?;
-    developer.download_artifact(&broken)?;
-    drop(broken);
-
-    let replay = developer.observe(gate.replay_command()?)?;
-    replay.expect_failure(project.complaint)?;
-    replay.expect_executed(&[lint])
+    let broken = user.run_gate(SECOND)?;
+    broken.expect(&[], Some(project.complaint))?;
+    let replay = user.try_run(SECOND, broken.replay_command()?)?;
+    replay.expect(&[], Some(project.complaint))
 }
 
-/// A fresh clone on a machine of its own.
-struct Job<'a> {
+struct User<'a> {
     project: &'a Project,
-    machine: Machine,
-    /// Each call of the project's tool adds a line here, so that what ran is not samrun's own word.
-    calls: PathBuf,
+    stranger: Stranger,
+    /// The start of PATH, quoted.
+    path: &'a str,
 }
 
-impl<'a> Job<'a> {
-    fn start(toolbox: &Toolbox, project: &'a Project, origin: &Machine) -> Result<Self> {
-        let machine = Machine::new(toolbox)?;
-        machine.run(&format!("git clone -q {} .", quoted(&origin.work)))?;
-        machine.run(project.install)?;
-
-        let tool = project.tool;
-        let real = quoted(&toolbox.program(tool)?);
-        let spy = format!("#!/bin/sh\necho \"$*\" >> \"$HOME/calls\"\nexec {real} \"$@\"\n");
-        project::write(&machine.home.join("bin").join(tool), spy)?;
-        machine.run(&format!("chmod +x ~/bin/{tool}"))?;
-
+impl<'a> User<'a> {
+    fn new(project: &'a Project, path: &'a str) -> Result<Self> {
+        let stranger = Stranger::new()?;
+        project::write(&stranger.home.join(".gitconfig"), project::GIT_CONFIG)?;
         Ok(Self {
             project,
-            calls: machine.home.join("calls"),
-            machine,
+            stranger,
+            path,
         })
     }
 
-    fn restore_cache(&self, earlier: &Job) -> Result<()> {
-        let cache = quoted(&earlier.machine.work.join("_build"));
-        self.machine.run(&format!("cp -R {cache} ."))?;
-        Ok(())
+    fn clone_and_install(&self, folder: &str) -> Result<()> {
+        self.run("", &format!("git clone -q origin {folder}"))?;
+        let mut install = Command::new("sh");
+        install.args(["-ec", self.project.install]);
+        project::run(install.current_dir(self.stranger.home.join(folder)))
     }
 
-    /// Unpacks the logs and bundles where the guide says to.
-    fn download_artifact(&self, failed: &Job) -> Result<()> {
-        let runs = quoted(&failed.machine.work.join("_build/samrun/runs"));
-        self.machine.run(&format!(
-            "mkdir -p _build/samrun; cp -R {runs} _build/samrun/"
-        ))?;
-        Ok(())
-    }
+    fn try_run(&self, folder: &str, script: &str) -> Result<Ran> {
+        let is_clone = [FIRST, SECOND].contains(&folder);
+        let preamble = if is_clone { self.project.preamble } else { "" };
+        let script = format!(
+            "exec 2>&1 </dev/null; PATH={}:$PATH\n{preamble}\n{script}",
+            self.path
+        );
 
-    /// Runs the gate's commands after `preamble`, as far as the first that fails.
-    fn run_gate(&self, preamble: &str) -> Result<Observed<'a>> {
-        let mut script = format!("{preamble}\n");
-        for step in &self.project.gate {
-            script += &format!(
-                "samrun exec --name {} {} -- {} {}\n",
-                step.name, step.options, self.project.tool, step.arguments
-            );
-        }
-        let observed = self.observe(&script)?;
-
-        let status = self.machine.run("git status --porcelain")?;
-        ensure!(status.is_empty(), "the gate left changes:\n{status}");
-        Ok(observed)
-    }
-
-    fn observe(&self, script: &str) -> Result<Observed<'a>> {
-        project::write(&self.calls, "")?;
-        let Ran {
-            succeeded,
-            stdout,
-            stderr,
-        } = self.machine.try_run(script)?;
-
-        let mut executed = Vec::new();
-        for call in std::fs::read_to_string(&self.calls)?.lines() {
-            let step = self.project.gate.iter().find(|step| step.arguments == call);
-            let step = step.with_context(|| format!("`{call}` is no command of the gate"))?;
-            executed.push(step.name);
-        }
-
-        Ok(Observed {
-            succeeded,
-            output: stdout + &stderr,
-            executed,
+        let output = self.stranger.script(folder, &script)?.output()?;
+        Ok(Ran {
+            succeeded: output.status.success(),
+            output: String::from_utf8_lossy(&output.stdout).into_owned(),
         })
+    }
+
+    fn run(&self, folder: &str, script: &str) -> Result<String> {
+        let ran = self.try_run(folder, script)?;
+        ensure!(ran.succeeded, "`{script}` failed:\n{}", ran.output);
+        Ok(ran.output)
+    }
+
+    /// As far as the first command that fails. `checkpoint why` explains each that is not resumed.
+    fn run_gate(&self, folder: &str) -> Result<Ran> {
+        let Project {
+            flags,
+            lint,
+            build,
+            test,
+            ..
+        } = self.project;
+        let steps = [("lint", lint), ("build", build), ("test", test)].map(|(name, command)| {
+            format!("samrun checkpoint why {name} || true\nsamrun exec --name {name} {flags} -- {command}\n")
+        });
+        self.try_run(folder, &steps.concat())
     }
 }
 
-/// What a script did.
-struct Observed<'a> {
+struct Ran {
     succeeded: bool,
     output: String,
-    /// The names of the gate's steps that really ran, in order.
-    executed: Vec<&'a str>,
 }
 
-impl Observed<'_> {
-    fn expect_success(&self) -> Result<()> {
-        ensure!(self.succeeded, "it failed:\n{}", self.output);
-        Ok(())
+impl Ran {
+    fn resumed(&self) -> Vec<&'static str> {
+        let is_resumed = |name: &&str| self.output.contains(&format!("samrun: resumed `{name}`"));
+        ["lint", "build", "test"]
+            .into_iter()
+            .filter(is_resumed)
+            .collect()
     }
 
-    fn expect_failure(&self, cause: &str) -> Result<()> {
+    /// With a cause, it must have failed and said that.
+    fn expect(&self, resumed: &[&str], cause: Option<&str>) -> Result<()> {
+        let output = &self.output;
+        match cause {
+            Some(cause) => ensure!(
+                !self.succeeded && output.contains(cause),
+                "it should have failed with `{cause}`:\n{output}"
+            ),
+            None => ensure!(self.succeeded, "it failed:\n{output}"),
+        }
         ensure!(
-            !self.succeeded && self.output.contains(cause),
-            "it should have failed with `{cause}`:\n{}",
-            self.output
+            !output.contains("no pass is saved"),
+            "a pass was lost:\n{output}"
         );
-        Ok(())
-    }
-
-    fn expect_executed(&self, names: &[&str]) -> Result<()> {
         ensure!(
-            self.executed == names,
-            "it executed {:?}, not {names:?}:\n{}",
-            self.executed,
-            self.output
+            self.resumed() == resumed,
+            "it should have resumed {resumed:?}:\n{output}"
         );
         Ok(())
     }
 
     /// The command that the failure printed.
     fn replay_command(&self) -> Result<&str> {
-        for line in self.output.lines() {
-            if let Some(start) = line.find("samrun replay ") {
-                return Ok(&line[start..]);
-            }
-        }
-        anyhow::bail!("the failure prints no replay command:\n{}", self.output)
+        let mut lines = self.output.lines();
+        let command = lines.find_map(|line| Some(&line[line.find("samrun replay ")?..]));
+        command.with_context(|| format!("the failure prints no replay command:\n{}", self.output))
     }
-}
-
-fn quoted(path: &Path) -> String {
-    shell_quote(&path.to_string_lossy())
 }

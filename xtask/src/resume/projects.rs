@@ -1,107 +1,192 @@
-//! Two small, real projects that need no registry, each with a gate of four commands.
+//! Small projects with real tools, each with a gate of a lint, a build and a test.
 
-/// A project whose test fails while `BAD_LUCK` is set. No identity covers that variable, so to samrun
-/// the test is flaky.
+/// Its test fails if the file `outage` is in the home folder.
 pub struct Project {
-    /// The program that every command of the gate starts.
-    pub tool: &'static str,
+    pub name: &'static str,
     pub files: &'static [(&'static str, &'static str)],
-    /// Writes the lock file, before the first commit.
-    pub lock: &'static str,
-    /// Readies a fresh clone for the gate.
+    /// Installs the dependencies in a fresh clone, with the caller's registries.
     pub install: &'static str,
-    /// The lint comes first, and the flaky test third.
-    pub gate: [Step; 4],
+    /// What each command of the gate needs before it.
+    pub preamble: &'static str,
+    /// For `samrun exec`.
+    pub flags: &'static str,
+    pub lint: &'static str,
+    pub build: &'static str,
+    pub test: &'static str,
+    /// Succeeds if what the build made is there and works.
+    pub check_build: &'static str,
     /// A file, and a text for it that the lint rejects.
     pub mistake: (&'static str, &'static str),
     /// What the lint says of that.
     pub complaint: &'static str,
 }
 
-/// One `samrun exec` of a gate.
-pub struct Step {
-    pub name: &'static str,
-    /// For `samrun exec`.
-    pub options: &'static str,
-    /// For the project's tool.
-    pub arguments: &'static str,
-}
+pub const ALL: [Project; 4] = [PYTHON, NODE, GO, CARGO];
 
-const fn step(name: &'static str, arguments: &'static str) -> Step {
-    Step {
-        name,
-        options: "",
-        arguments,
-    }
-}
+const PYTHON: Project = Project {
+    name: "python",
+    files: &[
+        (
+            ".gitignore",
+            ".venv/\n__pycache__/\n*.egg-info/\nbuild/\ndist/\n",
+        ),
+        (
+            "pyproject.toml",
+            r#"[project]
+name = "adder"
+version = "1.0.0"
 
-/// Its linter is a local package, so the gate needs the links in `node_modules/.bin`.
-pub const NPM: Project = Project {
-    tool: "npm",
+[tool.setuptools]
+packages = ["adder"]
+
+[tool.pytest.ini_options]
+pythonpath = ["."]
+"#,
+        ),
+        (
+            "adder/__init__.py",
+            "def add(a: int, b: int) -> int:\n    return a + b\n",
+        ),
+        (
+            "tests/test_add.py",
+            r#"from pathlib import Path
+
+from adder import add
+
+
+def test_add(tmp_path):
+    (tmp_path / "sum").write_text(str(add(1, 2)))
+    assert (tmp_path / "sum").read_text() == "3"
+    assert not (Path.home() / "outage").exists(), "bad luck"
+"#,
+        ),
+    ],
+    // The system's Python, since a version manager's may lie where another user cannot reach it.
+    install: "/usr/bin/python3 -m venv --without-pip .venv
+              python3 -m pip --python .venv/bin/python install --quiet \
+                  pytest==9.2.0 mypy==1.15.0 ruff==0.11.0 build==1.2.2 setuptools==80.9.0",
+    preamble: ". .venv/bin/activate",
+    flags: "",
+    lint: "sh -c 'ruff check . && mypy adder'",
+    build: "python -m build --wheel --no-isolation",
+    test: "pytest",
+    check_build: "python -m zipfile --test dist/adder-1.0.0-py3-none-any.whl",
+    mistake: ("adder/__init__.py", "import os\n"),
+    complaint: "imported but unused",
+};
+
+const NODE: Project = Project {
+    name: "node",
     files: &[
         (".gitignore", "node_modules/\ndist/\n"),
         (
             "package.json",
             r#"{
   "name": "adder",
-  "version": "1.0.0",
+  "type": "module",
   "scripts": {
-    "lint": "no-var src",
-    "syntax": "node --check src/add.js",
-    "test": "node --test",
-    "build": "mkdir -p dist && cp src/add.js dist/"
+    "lint": "eslint test && prettier --check .",
+    "build": "tsc",
+    "test": "vitest run"
   },
-  "devDependencies": { "no-var": "file:no-var" }
+  "devDependencies": {
+    "eslint": "9.39.1",
+    "prettier": "3.6.2",
+    "typescript": "5.9.3",
+    "vite": "6.4.1",
+    "vitest": "3.2.4"
+  }
 }
 "#,
         ),
         (
-            "no-var/package.json",
-            r#"{ "name": "no-var", "version": "1.0.0", "bin": "no-var.sh" }"#,
+            "eslint.config.js",
+            "export default [{ rules: { \"no-var\": \"error\" } }];\n",
         ),
         (
-            "no-var/no-var.sh",
-            "#!/bin/sh\nif grep -rnw var \"$1\"; then echo 'use let or const'; exit 1; fi\n",
+            "tsconfig.json",
+            r#"{
+  "compilerOptions": { "outDir": "dist", "module": "nodenext", "types": [] },
+  "include": ["src"]
+}
+"#,
         ),
-        ("src/add.js", "exports.add = (a, b) => a + b;\n"),
         (
-            "test/add.js",
-            r#"const assert = require("node:assert");
-assert.equal(require("../src/add.js").add(1, 2), 3);
-assert.ok(!process.env.BAD_LUCK, "bad luck");
+            "src/add.ts",
+            "export const add = (a: number, b: number) => a + b;\n",
+        ),
+        (
+            "test/add.test.js",
+            r#"import { existsSync } from "node:fs";
+import { expect, test } from "vitest";
+import { add } from "../src/add";
+
+test("adds", () => {
+  expect(add(1, 2)).toBe(3);
+  expect(existsSync(`${process.env.HOME}/outage`), "bad luck").toBe(false);
+});
 "#,
         ),
     ],
-    lock: "chmod +x no-var/no-var.sh; npm install --offline --package-lock-only",
-    install: "npm ci --offline",
-    gate: [
-        step("lint", "run lint"),
-        step("syntax", "run syntax"),
-        step("test", "test"),
-        Step {
-            name: "build",
-            options: "--outputs 'dist/**'",
-            arguments: "run build",
-        },
-    ],
-    mistake: (
-        "src/add.js",
-        "var add = (a, b) => a + b;\nexports.add = add;\n",
-    ),
+    install: "npm install --silent --prefer-offline --no-package-lock --no-audit --no-fund",
+    // It would ask the registry for a newer npm. On CI it does not.
+    preamble: "export CI=true",
+    flags: "",
+    lint: "npm run lint",
+    build: "npm run build",
+    test: "npm test",
+    check_build: "node dist/add.js",
+    mistake: ("test/add.test.js", "var sum = 3;\n"),
     complaint: "use let or const",
 };
 
-pub const CARGO: Project = Project {
-    tool: "cargo",
+const GO: Project = Project {
+    name: "go",
     files: &[
-        (".gitignore", "target/\n"),
+        (".gitignore", "bin/\n"),
+        ("go.mod", "module example.invalid/adder\n\ngo 1.21\n"),
+        (
+            "main.go",
+            "package main\n\nfunc add(a, b int) int { return a + b }\n\nfunc main() { println(add(1, 2)) }\n",
+        ),
+        (
+            "main_test.go",
+            r#"package main
+
+import (
+	"os"
+	"testing"
+)
+
+func TestAdd(t *testing.T) {
+	if _, err := os.Stat(os.Getenv("HOME") + "/outage"); err == nil || add(1, 2) != 3 {
+		t.Fatal("bad luck")
+	}
+}
+"#,
+        ),
+    ],
+    install: "",
+    preamble: "export CGO_ENABLED=0",
+    flags: "",
+    lint: "go vet ./...",
+    build: "go build -o bin/adder .",
+    test: "go test -count 1 ./...",
+    check_build: "bin/adder",
+    mistake: (
+        "main.go",
+        "package main\n\nfunc add(a, b int) int { a = a; return a + b }\n\nfunc main() {}\n",
+    ),
+    complaint: "self-assignment",
+};
+
+const CARGO: Project = Project {
+    name: "cargo",
+    files: &[
+        (".gitignore", "target/\nCargo.lock\n"),
         (
             "Cargo.toml",
-            r#"[package]
-name = "adder"
-version = "1.0.0"
-edition = "2024"
-"#,
+            "[package]\nname = \"adder\"\nversion = \"1.0.0\"\nedition = \"2024\"\n",
         ),
         (
             "src/lib.rs",
@@ -112,19 +197,19 @@ edition = "2024"
 #[test]
 fn adds() {
     assert_eq!(add(1, 2), 3);
-    assert!(std::env::var_os("BAD_LUCK").is_none(), "bad luck");
+    let outage = std::env::var("HOME").unwrap() + "/outage";
+    assert!(!std::fs::exists(outage).unwrap(), "bad luck");
 }
 "#,
         ),
     ],
-    lock: "cargo generate-lockfile --offline",
-    install: "cargo fetch --offline --locked",
-    gate: [
-        step("lint", "clippy -- -D warnings"),
-        step("format", "fmt --check"),
-        step("test", "test --lib"),
-        step("build", "build"),
-    ],
+    install: "cargo generate-lockfile --quiet --offline",
+    preamble: "",
+    flags: "--scratch target",
+    lint: "cargo clippy -- -D warnings",
+    build: "cargo build",
+    test: "cargo test",
+    check_build: "true",
     mistake: (
         "src/lib.rs",
         "pub fn add(a: u32, b: u32) -> u32 {\n    return a + b;\n}\n",

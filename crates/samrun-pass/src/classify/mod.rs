@@ -50,6 +50,8 @@ struct Classifier<'a> {
     seen: &'a Observation,
     given: &'a Given,
     by_path: HashMap<&'a [u8], &'a Touched>,
+    /// For each program, since one may have thousands of arguments.
+    tests_times: Vec<bool>,
     sorted: Sorted<'a>,
 }
 
@@ -84,6 +86,7 @@ pub fn classify<'a>(
         seen,
         given,
         by_path: paths.map(|it| (bytes_of(&it.path), it)).collect(),
+        tests_times: seen.programs.iter().map(programs::tests_times).collect(),
         sorted: Sorted::default(),
     };
     for touched in &seen.paths {
@@ -196,23 +199,36 @@ impl<'a> Classifier<'a> {
             return true;
         }
 
+        let is_asked_for = || programs.iter().any(|it| programs::asks_for_its_user(it));
         if !is_inside(name) {
             let is_given = self.given.folders.iter().any(|dir| path.starts_with(dir));
             if is_given || is_of_the_system(path) {
                 return true;
             }
 
+            let is_no_file = touched
+                .before
+                .iter()
+                .chain(&touched.after)
+                .all(Facts::is_dir);
             let is_on_the_way = self.site.top().starts_with(path)
-                || (is_folder(touched) && caches.leads_to_one(path));
+                || (is_no_file && !is_asked_for() && caches.leads_to_one(path));
             let is_shared = touched.before.is_some_and(is_shared_folder);
-            let is_listed =
-                touched.looks.list && !programs.iter().all(|it| programs::lists_in_passing(it));
+            // The observer does not say which of the programs listed it.
+            let is_in_passing = programs.iter().any(|it| programs::lists_in_passing(it))
+                && !programs.iter().any(|it| programs::is_lister(it));
+            let is_listed = touched.looks.list && !is_in_passing;
             if (is_on_the_way || is_shared) && !is_listed {
                 return true;
             }
         }
 
-        let names: Vec<_> = programs.iter().map(|it| programs::name_of(it)).collect();
+        // A tool that walks the work tree comes past the caches of the others.
+        let is_used = touched.looks.read || touched.looks.execute || touched.changes.any();
+        let mut names = Vec::new();
+        if is_used || is_asked_for() {
+            names.extend(programs.iter().map(|it| programs::name_of(it)));
+        }
         caches.is_own(path, &names)
     }
 
@@ -255,7 +271,10 @@ impl<'a> Classifier<'a> {
         }
 
         if need == Need::Bytes && touched.looks.stat && is_inside(name) {
-            let with_all = programs.iter().any(|it| programs::tests_times(it));
+            let with_all = touched
+                .programs
+                .iter()
+                .any(|number| self.tests_times[*number]);
             if with_all || programs.iter().any(|it| programs::is_builder(it)) {
                 self.sorted.dated.push((touched, with_all));
             }
@@ -277,7 +296,7 @@ impl<'a> Classifier<'a> {
             return Some(Need::TypeOrAsLeft);
         }
         if looks.list && touched.before.is_some_and(|it| it.is_dir()) {
-            let with_caches = programs.iter().any(|it| programs::shows_caches(it));
+            let with_caches = programs.iter().any(|it| programs::is_lister(it));
             // A tool that walks the work tree, as jest does, lists `.git` only to ignore what is in it.
             if !with_caches && touched.path == self.site.rules.repo.git_dir {
                 return Some(Need::Type);

@@ -3,9 +3,9 @@
 use samrun_observe::Program;
 
 /// These show a folder's entries as they are, the caches of other tools included.
-const LISTERS: [&str; 9] = [
-    "bash", "dash", "du", "find", "ls", "sh", "tar", "tree", "zip",
-];
+const LISTERS: [&str; 6] = ["du", "find", "ls", "tar", "tree", "zip"];
+/// With these, a user asks about a path by its name.
+const SHELLS: [&str; 7] = ["[", "bash", "dash", "sh", "stat", "test", "zsh"];
 /// These compare the times of files.
 const BUILDERS: [&str; 3] = ["gmake", "make", "ninja"];
 const TIME_TESTS: [&str; 3] = ["-newer", "-nt", "-ot"];
@@ -35,8 +35,14 @@ fn options(program: &Program) -> impl Iterator<Item = &str> {
     arguments(program).filter(|argument| argument.starts_with('-'))
 }
 
-pub fn shows_caches(program: &Program) -> bool {
-    is_one_of(program, &LISTERS)
+pub fn is_lister(program: &Program) -> bool {
+    let has_glob = || arguments(program).any(|argument| argument.contains('*'));
+    is_one_of(program, &LISTERS) || (is_one_of(program, &SHELLS) && has_glob())
+}
+
+/// Whether it looks at a path because its user said so, and not on the way to something else.
+pub fn asks_for_its_user(program: &Program) -> bool {
+    is_one_of(program, &LISTERS) || is_one_of(program, &SHELLS)
 }
 
 /// Whether the entries of a folder outside the work tree are nothing to it. esbuild lists each folder

@@ -1,6 +1,8 @@
 //! `exec`, `checkout = true` and `run --repeat`.
 
 mod command;
+mod effects;
+mod facts;
 mod globs;
 mod property;
 mod repeat;
