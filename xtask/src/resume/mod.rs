@@ -22,6 +22,7 @@ pub fn check() -> Result<()> {
         .tempdir()?;
     let path = share_programs(shared.path())?;
 
+    // A name picks one project.
     let only = std::env::var("XTASK_PROJECT").unwrap_or_default();
     for project in projects::ALL.iter().filter(|it| it.name.contains(&only)) {
         let name = project.name;
@@ -69,7 +70,7 @@ fn check_project(user: &User) -> Result<()> {
     for (name, text) in project.files {
         project::write(&origin.join(name), text)?;
     }
-    project::write(&origin.join("NOTICE"), "first\n")?;
+    project::write(&origin.join(".github/CODEOWNERS"), "first\n")?;
     user.run(
         "origin",
         "git init -q; git add .; git commit -qm 'Add numbers'",
@@ -99,7 +100,7 @@ fn check_project(user: &User) -> Result<()> {
     // Only the test, since a build that finds its own outputs may run again.
     user.run(
         SECOND,
-        "echo second > NOTICE; git commit -qam 'Change what no tool reads'",
+        "echo second > .github/CODEOWNERS; git commit -qam 'Change what no tool reads'",
     )?;
     user.try_run(SECOND, &test)?.expect(&["test"], None)?;
 

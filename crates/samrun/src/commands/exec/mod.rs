@@ -12,7 +12,7 @@ use samrun_core::policy::EXTRA_ATTEMPTS_LIMIT;
 use samrun_core::{Error, Result};
 use samrun_engine::suite::{self, Options};
 use samrun_runners::Preset;
-use samrun_sys::process::End;
+use samrun_sys::process::{End, end_after_signal};
 use samrun_unit::checkout::Checkout;
 use samrun_unit::load::{CommandLine, Loader, Plan, Word};
 use samrun_unit::root::Root;
@@ -134,10 +134,16 @@ impl Exec {
         if terminal.has_started() {
             terminal.show(&Event::Summary(summary.clone()));
         }
-        ended.map(|()| match status {
-            Some(status @ 1..) => Exit::With(status),
-            _ => summary.holds().into(),
-        })
+        match (ended, status, end_after_signal()) {
+            (Ok(()), Some(status @ 1..), _) => Ok(Exit::With(status)),
+            (Ok(()), ..) => Ok(summary.holds().into()),
+            // The command caught the signal, and chose its own status.
+            (Err(error), _, Some(End::Exit(status))) if terminal.finish().is_ok() => {
+                context.out.error(&error);
+                Ok(Exit::With(status as u8))
+            }
+            (Err(error), ..) => Err(error),
+        }
     }
 
     fn command_line(&self, folder: Word) -> CommandLine {

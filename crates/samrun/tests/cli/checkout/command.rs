@@ -195,6 +195,18 @@ fn a_signal_ends_every_process_and_saves_nothing() {
 }
 
 #[test]
+fn a_command_that_catches_a_signal_gives_its_own_status() {
+    let repo = Sandbox::repo();
+    let script = "trap 'exit 7' TERM; : > ../ready; while :; do sleep 0.05; done";
+    let child = repo.spawn(&["exec", "--", "sh", "-c", script]);
+    wait_until("it is ready", || repo.outside("ready").exists());
+
+    kill_process(Pid::from_child(&child), Signal::TERM).unwrap();
+    Ran::from(child.wait_with_output().unwrap()).exits(7);
+    assert!(repo.checkpointed().is_empty());
+}
+
+#[test]
 fn a_timeout_ends_every_process() {
     let repo = Sandbox::repo();
     with_growing_limit(|limit| {
