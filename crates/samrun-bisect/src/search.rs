@@ -31,6 +31,8 @@ pub struct Search {
     pub has_known_start: bool,
     /// The states that follow a rollback or restore, which may have taken an earlier failure away.
     pub fresh_starts: Vec<usize>,
+    /// For each state that an agent's turn made, the last that the same turn made.
+    pub turn_ends: HashMap<usize, usize>,
 }
 
 /// Is given a state, and about how many probes are left, this one included.
@@ -60,6 +62,14 @@ impl Search {
                 (good, bad) = verdicts.narrow(start, newest)?;
                 break;
             }
+        }
+
+        // Nor is one that the same turn mended, as between the edits of a rename.
+        while let Some(&end) = self.turn_ends.get(&bad)
+            && end < newest
+            && verdicts.of(end, 0)? == Verdict::Pass
+        {
+            (good, bad) = verdicts.narrow(end, newest)?;
         }
         Ok(match bad - good {
             1 => Finding::First(bad),
@@ -147,6 +157,7 @@ mod tests {
                 .match_indices(char::is_uppercase)
                 .map(|it| it.0)
                 .collect(),
+            turn_ends: HashMap::new(),
         };
         let mut probes = 0;
         let finding = search.run(&mut |state, _| {

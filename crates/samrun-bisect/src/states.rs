@@ -5,6 +5,7 @@ use samrun_core::{Error, Result};
 use samrun_recovery::{Cause, Point, View, WorkTree, restore};
 use samrun_store::{Area, Change};
 use samrun_turns::{By, History};
+use std::collections::HashMap;
 
 pub struct State {
     /// `None` for the present.
@@ -130,7 +131,23 @@ impl<'a> States<'a> {
             states: self.all.len(),
             has_known_start: self.has_known_start,
             fresh_starts: (1..self.all.len()).filter(follows_way_back).collect(),
+            turn_ends: self.turn_ends(),
         }
+    }
+
+    fn turn_ends(&self) -> HashMap<usize, usize> {
+        let turn_by_point: HashMap<u64, u64> = (self.history.steps_here())
+            .filter_map(|step| Some((step.to.as_ref()?.number, step.by.turn()?)))
+            .collect();
+        let turn_of = |state: &State| turn_by_point.get(&state.point.as_ref()?.number).copied();
+
+        let mut last_of_turn = HashMap::new();
+        let newest_first = self.all.iter().enumerate().rev();
+        newest_first
+            .filter_map(|(at, state)| {
+                Some((at, *last_of_turn.entry(turn_of(state)?).or_insert(at)))
+            })
+            .collect()
     }
 
     /// The files that the step to this state changed.

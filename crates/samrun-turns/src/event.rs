@@ -18,6 +18,9 @@ pub struct Event {
     pub kind: Kind,
     /// The start of the prompt, or the tool's call.
     pub label: String,
+    /// The one file that the tool edits, from the top.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub edits: Option<String>,
     /// Written down once earlier events have gone, from which the number could be counted.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub turn: Option<u64>,

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use samrun_core::{Error, Result};
 use samrun_recovery::{Folder, Listed, Point, View, WorkTree};
 use std::collections::{HashMap, HashSet};
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 pub struct History {
     pub timeline: Timeline,
@@ -23,6 +23,8 @@ pub(crate) struct Tree {
     /// False once the worktree is removed, and only its points are left.
     pub exists: bool,
     tracked: OnceLock<HashSet<Vec<u8>>>,
+    /// For each commit, its files that the index lacks.
+    untracked_since: Mutex<HashMap<String, HashSet<Vec<u8>>>>,
 }
 
 impl Tree {
@@ -31,6 +33,7 @@ impl Tree {
             work_tree,
             exists,
             tracked: OnceLock::new(),
+            untracked_since: Mutex::default(),
         }
     }
 
@@ -52,6 +55,21 @@ impl Tree {
             listed.split(|byte| *byte == 0).map(Vec::from).collect()
         });
         tracked.contains(path) || tracked.contains(UNKNOWN)
+    }
+
+    /// Whether that state's commit has a file that git no longer tracks, as after `git rm`.
+    pub fn was_tracked(&self, state: &View, path: &[u8]) -> bool {
+        let Some(commit) = state.refs().commit() else {
+            return false;
+        };
+        let mut known = self.untracked_since.lock().expect("no holder panics");
+        let removed = known.entry(commit.to_owned()).or_insert_with(|| {
+            let compare = ["diff-index", "--cached", "--diff-filter=D", commit];
+            let call = self.work_tree.repo.call(&compare);
+            let listed = call.arg("--name-only").arg("-z").run().unwrap_or_default();
+            listed.split(|byte| *byte == 0).map(Vec::from).collect()
+        });
+        removed.contains(path)
     }
 }
 

@@ -22,7 +22,7 @@ const VERSION: u64 = 1;
 #[serde(rename_all = "kebab-case")]
 enum Line {
     Start { version: u64, next_turn: u64 },
-    Event(Event),
+    Event(Box<Event>),
     Seen { at: u64, state: Seen },
 }
 
@@ -75,7 +75,7 @@ impl Journal {
         for line in text.lines().filter(|line| !line.is_empty()) {
             match serde_json::from_str(line) {
                 Ok(Line::Start { next_turn: n, .. }) => next_turn = n,
-                Ok(Line::Event(event)) => events.push(event),
+                Ok(Line::Event(event)) => events.push(*event),
                 Ok(Line::Seen { at, state }) => {
                     if let Some(event) = events.iter_mut().rfind(|event| event.at == at) {
                         event.seen = Some(state);
@@ -98,7 +98,7 @@ impl Journal {
     }
 
     pub fn add(&self, event: &Event) -> Result<()> {
-        self.append(&Line::Event(event.clone())).map(drop)
+        self.append(&Line::Event(Box::new(event.clone()))).map(drop)
     }
 
     /// Says what the event of that time saw. It lasts through a power cut if its point is new.
@@ -140,7 +140,7 @@ impl Journal {
             version: VERSION,
             next_turn: contents.next_turn,
         };
-        let events = contents.events.into_iter().map(Line::Event);
+        let events = contents.events.into_iter().map(Box::new).map(Line::Event);
 
         let mut lines = Vec::new();
         for line in [start].into_iter().chain(events) {

@@ -2,6 +2,7 @@
 //! other event that finds something changed.
 
 use crate::changes::noise::is_regenerated;
+use crate::changes::staged;
 use crate::event::{Event, Seen};
 use crate::journal::Journal;
 use crate::paths::shown;
@@ -180,14 +181,7 @@ fn is_only_refreshed(tree: &WorkTree, old: Entry, new: Entry) -> Result<bool> {
         return Ok(true);
     }
 
-    let scratch = tree.folder.scratch()?;
-    let staged = |name: &str, index: Entry| {
-        let file = scratch.path().join(name);
-        tree.store().export(&index, &file, false)?;
-        let list = tree.repo.call(&["ls-files", "--stage", "-v", "-z"]);
-        list.env("GIT_INDEX_FILE", file).run()
-    };
-    if staged("old", old)? != staged("new", new)? {
+    if staged::list(tree, old)? != staged::list(tree, new)? {
         return Ok(false);
     }
 

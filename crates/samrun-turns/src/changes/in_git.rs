@@ -1,15 +1,23 @@
 //! What a turn did to HEAD, the refs, the stash and git's settings. An undo leaves these as they
 //! are, and names each with the command that brings it back.
 
+use super::staged::Staged;
 use crate::paths::{is_within, typed};
 use samrun_core::Result;
 use samrun_core::text::shell_quote;
 use samrun_recovery::{Refs, View, WorkTree};
 use samrun_store::{Area, Change, Entry};
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 const SETTINGS: [&[u8]; 3] = [b"config", b"hooks", b"info"];
+/// The sign of an operation that has stopped halfway, its name, and what ends it after an undo.
+const OPERATIONS: [(&str, &str, &str); 4] = [
+    ("rebase-merge", "rebase", "git rebase --abort"),
+    ("MERGE_HEAD", "merge", "git reset"),
+    ("CHERRY_PICK_HEAD", "cherry-pick", "git reset"),
+    ("REVERT_HEAD", "revert", "git reset"),
+];
 
 #[derive(Default)]
 pub struct InGit {
@@ -20,7 +28,10 @@ pub struct InGit {
     /// The same for the stash entries that it dropped, by their ids.
     stash: BTreeMap<String, Arc<View>>,
     /// The names and ids of those that it made itself.
-    made: HashSet<String>,
+    made: BTreeSet<String>,
+    /// The signs of the operations that it began.
+    begun: BTreeSet<&'static str>,
+    staged: Staged,
     /// Each as it was, with the id of a point that has it so.
     settings: BTreeMap<Vec<u8>, (Option<Entry>, String)>,
 }
@@ -34,6 +45,13 @@ impl InGit {
             if SETTINGS.iter().any(|it| is_within(&change.path, it)) {
                 let earlier = (change.old, point.to_owned());
                 self.settings.entry(change.path).or_insert(earlier);
+            }
+        }
+
+        self.staged.add(tree, [from, to])?;
+        for (sign, ..) in OPERATIONS {
+            if has_sign(tree, to, sign)? && !has_sign(tree, from, sign)? {
+                self.begun.insert(sign);
             }
         }
 
@@ -71,11 +89,32 @@ impl InGit {
             && self.refs.is_empty()
             && self.stash.is_empty()
             && self.settings.is_empty()
+            && self.made.is_empty()
+            && self.begun.is_empty()
+            && self.staged.is_empty()
+    }
+
+    /// The same as [`Self::notes`] for what is worth a word only if the turn did nothing else.
+    pub fn lesser_notes(&self, tree: &WorkTree, now: &View) -> Result<Vec<String>> {
+        let mut notes = Vec::from_iter(self.staged.note(tree, now)?);
+        for (prefix, kind) in [("refs/heads/", "branch"), ("refs/tags/", "tag")] {
+            let made = self
+                .made
+                .iter()
+                .filter(|it| now.refs().all.contains_key(*it));
+            let names = made.filter_map(|name| name.strip_prefix(prefix));
+            notes.extend(names.map(|name| {
+                let word = shell_quote(name);
+                format!("the turn made the {kind} {name}; `git {kind} -d {word}` removes it")
+            }));
+        }
+        Ok(notes)
     }
 
     /// A sentence for each that is still not as it was.
     pub fn notes(&self, tree: &WorkTree, now: &View) -> Result<Vec<String>> {
-        let mut notes = Vec::from_iter(self.head_note(now.refs()));
+        let operation = self.operation_note(tree, now)?;
+        let mut notes = Vec::from_iter(operation.or_else(|| self.head_note(now.refs())));
 
         for (name, then) in &self.refs {
             let Some(was) = then.refs().id_of(name) else {
@@ -113,6 +152,18 @@ impl InGit {
             }
         }
         Ok(notes)
+    }
+
+    /// A commit would conclude it, with the files as the undo has left them.
+    fn operation_note(&self, tree: &WorkTree, now: &View) -> Result<Option<String>> {
+        for (sign, name, command) in OPERATIONS {
+            if self.begun.contains(sign) && has_sign(tree, now, sign)? {
+                return Ok(Some(format!(
+                    "the {name} that the turn began is still in progress; `{command}` ends it"
+                )));
+            }
+        }
+        Ok(None)
     }
 
     fn head_note(&self, now: &Refs) -> Option<String> {
@@ -158,6 +209,13 @@ fn head_of(refs: &Refs) -> (&str, Option<&str>) {
     (&refs.head, refs.commit())
 }
 
-fn has_stash(refs: &Refs, id: &str) -> bool {
+fn has_sign(tree: &WorkTree, state: &View, sign: &str) -> Result<bool> {
+    let file = tree
+        .store()
+        .find(state.files(), Area::Own, sign.as_bytes())?;
+    Ok(file.is_some() || state.refs().all.contains_key(sign))
+}
+
+pub fn has_stash(refs: &Refs, id: &str) -> bool {
     refs.stash.iter().any(|entry| entry.id == id)
 }

@@ -5,18 +5,21 @@
 //! switch   the files that a branch switch brought, which do not either
 //! gaps     what no point holds
 //! in_git   HEAD, refs, the stash and git's settings
+//! staged   the index
 //! ```
 
 mod gaps;
 mod in_git;
 pub mod noise;
+pub mod staged;
 mod switch;
 
 use crate::history::Tree;
+use crate::paths::is_within;
 use crate::timeline::{By, Step};
 pub use gaps::Gap;
 use gaps::GapKind;
-pub use in_git::InGit;
+pub use in_git::{InGit, has_stash};
 use samrun_core::Result;
 use samrun_recovery::{Point, View};
 use samrun_store::{Area, Change, Entry, Snapshot};
@@ -100,6 +103,21 @@ impl Changes {
         let mut changes = differences(tree, from, to)?;
         let noise = noise::among(tree, &changes, [to, from])?;
         changes.retain(|change| !noise.contains(&change.path));
+
+        // An editing tool may wait long for permission, and it writes only the file that it names.
+        let is_edited = |it: &Change| step.edited.iter().any(|file| file.as_bytes() == it.path);
+        if changes.iter().any(is_edited) {
+            let leads_to_one = |it: &Change| {
+                let mut files = step.edited.iter();
+                files.any(|file| is_within(file.as_bytes(), &it.path))
+            };
+            let (own, others): (Vec<_>, Vec<_>) = changes.into_iter().partition(leads_to_one);
+            self.add_files(own, from, None);
+            if step.beside.is_some() {
+                self.add_files(others, from, step.beside.as_ref());
+            }
+            return Ok(());
+        }
 
         for path in switch::discount(work_tree, [from.refs(), to.refs()], &mut changes)? {
             if !self.files.contains_key(&path) {

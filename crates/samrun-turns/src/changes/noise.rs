@@ -92,6 +92,8 @@ pub fn among(tree: &Tree, changes: &[Change], states: [&View; 2]) -> Result<Hash
     let mut tagged = HashMap::new();
     let mut noise = HashSet::new();
     let mut if_ignored = Vec::new();
+    let removed = changes.iter().filter(|it| it.new.is_none());
+    let removed: HashSet<_> = removed.map(|it| it.path.as_slice()).collect();
 
     for change in changes.iter().filter(is_file) {
         let path = change.path.as_slice();
@@ -104,7 +106,7 @@ pub fn among(tree: &Tree, changes: &[Change], states: [&View; 2]) -> Result<Hash
             || is_tagged(tree, path, states, &mut tagged)?
         {
             noise.insert(path.to_vec());
-        } else if IF_IGNORED.fit(path) {
+        } else if IF_IGNORED.fit(path) && !went_with_its_owner(path, &removed) {
             if_ignored.push((path, false));
         }
     }
@@ -112,7 +114,9 @@ pub fn among(tree: &Tree, changes: &[Change], states: [&View; 2]) -> Result<Hash
         noise.extend(tree.work_tree.ignored_in(state, &if_ignored)?);
         if_ignored.retain(|(path, _)| !noise.contains(*path));
     }
-    noise.retain(|path| !tree.is_tracked(path));
+    noise.retain(|path| {
+        !tree.is_tracked(path) && !states.iter().any(|state| tree.was_tracked(state, path))
+    });
 
     // A folder is noise where it came or went with nothing else.
     let (noisy, real): (Vec<_>, Vec<_>) = (changes.iter().filter(is_file))
@@ -130,6 +134,13 @@ pub fn among(tree: &Tree, changes: &[Change], states: [&View; 2]) -> Result<Hash
         }
     }
     Ok(noise)
+}
+
+/// A folder that is removed comes back with its `log` folder, which may well hold code or notes.
+fn went_with_its_owner(path: &[u8], removed: &HashSet<&[u8]>) -> bool {
+    let is_owner = |folder: &[u8]| removed.contains(folder) && !IF_IGNORED.fit(folder);
+    let name = names(path).next_back().unwrap_or(path);
+    !IF_IGNORED.fit(name) && parents(path).any(is_owner)
 }
 
 /// Whether a folder above the path says that it is a cache.

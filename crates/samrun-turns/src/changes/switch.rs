@@ -2,6 +2,7 @@
 
 use crate::paths::parents;
 use samrun_core::Result;
+use samrun_recovery::merge::merge;
 use samrun_recovery::{Refs, WorkTree};
 use samrun_store::{Change, Entry, Kind, as_path};
 use sha1::Digest;
@@ -38,10 +39,17 @@ pub fn discount(
             continue;
         };
         let [old, new] = [change.old, change.new].map(|side| side.filter(Entry::has_bytes));
-        if old.is_some() && checked_out(tree, &change.path, before, old)? != old {
-            overwritten.push(change.path.clone());
+        let mut brought = checked_out(tree, &change.path, after, new)?;
+        if old.is_some() {
+            let committed = checked_out(tree, &change.path, before, old)?;
+            if committed != old {
+                match carried_over(tree, [committed, old], [brought, new])? {
+                    Some(with_edits) => brought = Some(with_edits),
+                    None => overwritten.push(change.path.clone()),
+                }
+            }
         }
-        (change.old, change.new) = (checked_out(tree, &change.path, after, new)?, new);
+        (change.old, change.new) = (brought, new);
     }
 
     let folders: HashSet<_> = switched.keys().flat_map(|path| parents(path)).collect();
@@ -50,6 +58,25 @@ pub fn discount(
         change.old != change.new && !is_brought
     });
     Ok(overwritten)
+}
+
+/// The branch's file with the uncommitted edits, if the step took them along, as `git stash pop` does.
+/// Each pair is the file as committed and as on disk.
+fn carried_over(
+    tree: &WorkTree,
+    before: [Option<Entry>; 2],
+    after: [Option<Entry>; 2],
+) -> Result<Option<Entry>> {
+    let files = |pair: [Option<Entry>; 2]| pair.map(|it| it.filter(|it| it.kind == Kind::File));
+    let ([Some(base), Some(edited)], [Some(brought), Some(new)]) = (files(before), files(after))
+    else {
+        return Ok(None);
+    };
+    if merge(tree, [new, base, edited])?.is_none_or(|merged| merged.id != new.id) {
+        return Ok(None);
+    }
+    let merged = merge(tree, [brought, base, edited])?;
+    Ok(merged.map(|merged| if merged.id == new.id { new } else { merged }))
 }
 
 /// The commit that was checked out, before any that the same step made on top of it.

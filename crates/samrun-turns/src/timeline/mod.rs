@@ -50,6 +50,10 @@ pub struct Step {
     pub is_undone: bool,
     /// The large ignored paths that changed in it.
     pub(crate) touched: Vec<String>,
+    /// If its tools only edit the files that they name, those.
+    pub(crate) edited: Vec<String>,
+    /// A command that may have been at work too, and did not report.
+    pub(crate) beside: Option<String>,
     /// The position at which it ends.
     end: usize,
 }
@@ -183,6 +187,14 @@ impl Timeline {
             self.turn_mut(number).rank = end;
         }
 
+        let running = during.iter().filter(|span| span.end > start);
+        let (reported, silent): (Vec<&Span>, Vec<&Span>) =
+            running.copied().partition(|span| span.is_reported);
+        let edited: Option<Vec<_>> = (reported.iter())
+            .map(|span| span.edits.map(str::to_owned))
+            .collect();
+        let edited = edited.filter(|_| matches!(by, By::Tool(_)));
+
         self.steps.push(Step {
             tree: before.tree.clone(),
             from,
@@ -191,6 +203,8 @@ impl Timeline {
             call: call.map(str::to_owned),
             is_undone: false,
             touched: seen.map(|it| it.touched.clone()).unwrap_or_default(),
+            edited: edited.unwrap_or_default(),
+            beside: silent.last().map(|span| span.call.to_owned()),
             end,
         });
     }

@@ -16,6 +16,8 @@ pub(super) struct Span<'a> {
     /// A tool reported its end, so the agent was waiting for it all this time.
     pub is_reported: bool,
     pub call: &'a str,
+    /// The one file that it edits.
+    pub edits: Option<&'a str>,
 }
 
 /// A tool whose end has not come. Its span ends where the agent has evidently gone on.
@@ -71,6 +73,7 @@ pub(super) fn of<'a>(events: &'a [Event], turn_of: &[Option<u64>]) -> Vec<Span<'
             end: OPEN,
             is_reported: false,
             call: &event.label,
+            edits: event.edits.as_deref(),
         };
         if event.kind == Kind::Lost {
             spans.push(Span {

@@ -2,9 +2,11 @@
 //!
 //! ```text
 //! turn      which turn, and whether all of it is known
+//! put_away  changes that a stash entry or another branch has now
 //! stretch   all that happened between two points, and so a redo
 //! ```
 
+mod put_away;
 mod stretch;
 mod turn;
 

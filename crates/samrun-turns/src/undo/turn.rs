@@ -1,15 +1,16 @@
 //! Takes back one turn. None that may have changed something is passed over: it is undone, or the
 //! refusal says what is unknown or cannot come back.
 
-use super::{Outcome, Pending, Undo};
+use super::{Outcome, Pending, Undo, put_away};
 use crate::changes::{Changes, Edits, by_tree, is_same};
 use crate::history::History;
 use crate::paths::{is_selected, is_within, shown, some_of};
 use crate::reverse::unit_of;
 use crate::timeline::Turn;
 use samrun_core::{Error, Result};
-use samrun_recovery::{Cause, TookBack};
+use samrun_recovery::{Cause, Listed, TookBack};
 use samrun_store::Area;
+use std::collections::BTreeSet;
 
 pub struct Request<'a> {
     /// Without one, the last that changed something and is not undone.
@@ -23,8 +24,8 @@ pub struct Request<'a> {
 /// What is left of a turn.
 struct Remains<'a> {
     turn: &'a Turn,
-    /// Each with the id of its last point.
-    trees: Vec<(Pending<'a>, Option<String>)>,
+    /// Each with its last point.
+    trees: Vec<(Pending<'a>, Option<Listed>)>,
     /// About refs and the like.
     notes: Vec<String>,
     lacks_start: bool,
@@ -101,9 +102,16 @@ impl<'a> Remains<'a> {
                 && pending.changes.files.is_empty()
                 && pending.problems()?.is_empty());
             remains.notes.extend(notes);
-            remains
-                .trees
-                .push((pending, last.to.clone().map(|it| it.id)));
+            remains.trees.push((pending, last.to.clone()));
+        }
+
+        if !has_changed {
+            for (pending, _) in &remains.trees {
+                let (in_git, tree) = (&pending.changes.in_git, &pending.tree.work_tree);
+                let notes = in_git.lesser_notes(tree, &pending.now)?;
+                has_changed |= !notes.is_empty();
+                remains.notes.extend(notes);
+            }
         }
         Ok(has_changed.then_some(remains))
     }
@@ -115,6 +123,7 @@ impl<'a> Remains<'a> {
             self.check_is_known(history)?;
         }
         self.check_has_files(history)?;
+        self.check_is_here(history)?;
 
         let mut parts = Vec::new();
         for (pending, to) in self.trees {
@@ -131,7 +140,7 @@ impl<'a> Remains<'a> {
             let outcome = Outcome {
                 cause: Cause::Undo,
                 label: Some(format!("before undoing: {prompt}")),
-                to,
+                to: to.map(|it| it.id),
                 took_back: is_whole.then_some(TookBack::Numbered { turn: number }),
             };
             parts.push(pending.into_part(target, outcome));
@@ -243,6 +252,33 @@ impl<'a> Remains<'a> {
             "`samrun log` lists the turns{}",
             self.way_past(history)
         )))
+    }
+
+    /// With nothing to take out, the turn would count as undone, and its changes would come back.
+    fn check_is_here(&self, history: &History) -> Result<()> {
+        for (pending, last) in &self.trees {
+            let mut back = BTreeSet::new();
+            for (path, edits) in &pending.changes.files {
+                if pending.is_back(path, edits)? {
+                    back.insert(path.as_slice());
+                }
+            }
+            let Some(last) = last.as_ref().filter(|_| !back.is_empty()) else {
+                continue;
+            };
+
+            let (_, then) = pending.tree.read(last)?;
+            let refs = [then.refs(), pending.now.refs()];
+            if let Some(place) = put_away::find(&pending.tree.work_tree, refs, &back)? {
+                let (number, prompt) = (self.turn.number, &self.turn.prompt);
+                let found = format!("turn {number} ({prompt}) is not all here: {place}");
+                return Err(Error::refused(found).hint(format!(
+                    "then run `samrun undo {number}`{}",
+                    self.way_past(history)
+                )));
+            }
+        }
+        Ok(())
     }
 
     fn way_past(&self, history: &History) -> String {

@@ -32,6 +32,15 @@ const READERS: [&str; 10] = [
     "WebFetch",
     "WebSearch",
 ];
+/// Claude Code's and Gemini CLI's that write only the file that they name.
+const EDITORS: [&str; 6] = [
+    "Edit",
+    "MultiEdit",
+    "NotebookEdit",
+    "Write",
+    "replace",
+    "write_file",
+];
 /// Those that start a subagent.
 const DELEGATES: [&str; 2] = ["Agent", "Task"];
 /// How Codex's patches name their files.
@@ -147,6 +156,7 @@ impl Event {
                 Cause::BeforeTool | Cause::Tool => shortened(&tool),
                 _ => String::new(),
             },
+            edits: self.edited(top),
             ..Default::default()
         };
         Report {
@@ -154,6 +164,12 @@ impl Event {
             cause,
             label: shortened(&label),
         }
+    }
+
+    fn edited(&self, top: &Path) -> Option<String> {
+        let is_editor = EDITORS.contains(&self.words.tool_name.as_deref()?);
+        let file = self.file().filter(|_| is_editor)?;
+        Some(file.strip_prefix(top).ok()?.to_str()?.to_owned())
     }
 
     fn kind(&self, cause: Cause) -> Kind {

@@ -3,6 +3,7 @@
 mod events;
 mod expiry;
 mod failures;
+mod in_git;
 mod install;
 mod log;
 mod pipelines;

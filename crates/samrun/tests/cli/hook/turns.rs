@@ -5,7 +5,7 @@ use super::{play, project};
 /// Plays a wanted turn and then the script, in which `refuses WORDS ARG…` runs an undo that must
 /// exit 3 with those words. The wanted turn must be there afterwards.
 #[track_caller]
-fn after_a_wanted_turn(script: &str) {
+pub(super) fn after_a_wanted_turn(script: &str) {
     play(
         &project(),
         &format!(
@@ -181,6 +181,35 @@ fn a_tracked_log_is_a_file_like_any_other() {
     after_a_wanted_turn(
         "ignore '*.log'; echo one > sample.log; git add -f sample.log
          turn spoil 'echo two > sample.log'; samrun undo; grep one sample.log",
+    );
+}
+
+#[test]
+fn a_log_that_was_tracked_until_the_turn_removed_it_comes_back() {
+    after_a_wanted_turn(
+        "ignore '*.log'; echo one > sample.log; git add -f sample.log; git commit -qm sample
+         turn tidy 'git rm -q sample.log'; samrun undo; grep one sample.log",
+    );
+}
+
+#[test]
+fn a_removed_folder_comes_back_with_the_folder_named_log_in_it() {
+    after_a_wanted_turn(
+        "ignore private; mkdir -p private/log; echo diary > private/log/may.md
+         turn tidy 'rm -r private'; samrun undo; grep diary private/log/may.md",
+    );
+}
+
+#[test]
+fn what_changes_elsewhere_while_an_edit_waits_for_permission_is_not_the_edits() {
+    after_a_wanted_turn(
+        r#"edit() {
+             local keys="\"tool_name\":\"Write\",\"tool_input\":{\"file_path\":\"$(pwd -P)/dir/new\"}"
+             event PreToolUse "$keys"; line 5 "$1"; mkdir dir; touch dir/new; event PostToolUse "$keys"
+           }
+           prompt write; edit mine; stop; samrun undo; grep mine notes; test ! -e dir
+           prompt serve; event Stop '"background_tasks":[{"id":"b1","type":"shell"}]'
+           prompt write; edit either; refuses 'someone else changed notes'"#,
     );
 }
 

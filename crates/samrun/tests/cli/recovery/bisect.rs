@@ -49,6 +49,14 @@ fn it_names_the_prompt_and_the_tool_call() {
 }
 
 #[test]
+fn a_failure_that_its_own_turn_mended_is_not_named() {
+    let repo = after(
+        "turn one 'touch broken' 'touch a' 'touch b' 'touch c' 'rm broken'; turn two 'touch broken'",
+    );
+    assert_eq!(found(bisect(&repo, CHECK)), json!([2, null, "turn"]));
+}
+
+#[test]
 fn the_users_own_step_is_no_turns() {
     for script in [
         "turn one 'touch a'; touch broken; turn two 'touch b'",

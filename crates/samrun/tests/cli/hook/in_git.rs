@@ -1,0 +1,66 @@
+//! Turns that meet the stash, the index, other branches and stopped operations.
+
+use super::turns::after_a_wanted_turn;
+
+const FEATURE: &str =
+    "git checkout -qb feature; line 9 feature; git commit -qam feature; git checkout -q -";
+/// Runs the first command that samrun printed.
+const FOLLOW: &str = r#"eval "$(grep -m 1 '`' ../said | cut -d '`' -f 2)""#;
+
+#[test]
+fn an_edit_that_was_carried_to_another_branch_stays() {
+    for more in ["true", "line 5 wrong"] {
+        after_a_wanted_turn(&format!(
+            "{FEATURE}; line 1 mine
+             turn move 'git stash -q; git checkout -q feature; git stash pop -q; rm .env; {more}'
+             samrun undo; test \"$(xargs < notes)\" = 'mine 2 3 4 5 6 7 8 feature'"
+        ));
+    }
+}
+
+#[test]
+fn a_turn_that_is_put_away_is_not_called_undone() {
+    for (work, put_away, words) in [
+        ("line 1 wrong", "git stash -q", "notes are stashed"),
+        ("touch new", "git stash -qu", "new are stashed"),
+        (
+            "line 1 wrong",
+            "git commit -qam wrong; git checkout -q other",
+            "are on the branch",
+        ),
+    ] {
+        after_a_wanted_turn(&format!(
+            "git branch other; turn spoil '{work}'; {put_away}; refuses '{words}'
+             {FOLLOW}; samrun undo; test ! -e new; git diff --quiet other"
+        ));
+    }
+}
+
+#[test]
+fn a_turn_that_only_staged_or_made_a_ref_is_not_passed_over() {
+    for (work, words) in [
+        ("git reset -q", "what is staged for notes"),
+        ("git add .", "what is staged for notes, wanted"),
+        ("git rm -qf --cached notes", "what is staged for notes"),
+        ("git tag v1", "made the tag v1"),
+        ("git branch spare", "made the branch spare"),
+    ] {
+        after_a_wanted_turn(&format!(
+            "line 1 staged; git add notes; line 1 later; turn tidy '{work}'; refuses '{words}'
+             {FOLLOW}; git show :notes | grep staged
+             samrun undo --dry-run | grep 'the turn: wanted'"
+        ));
+    }
+}
+
+#[test]
+fn an_operation_that_the_turn_left_halfway_is_named_with_the_command_that_ends_it() {
+    for operation in ["merge", "rebase", "cherry-pick"] {
+        after_a_wanted_turn(&format!(
+            "{FEATURE}; line 9 mine; git commit -qam mine; git status > ../before
+             turn join 'git {operation} feature || true'; samrun undo 2> ../said
+             grep 'the {operation} that the turn began is still in progress' ../said
+             {FOLLOW}; git status | diff ../before -"
+        ));
+    }
+}
