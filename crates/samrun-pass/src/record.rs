@@ -95,7 +95,7 @@ impl Keeper<'_> {
             )
         } else if let Ok(bytes) = self.reader.bytes(name, LARGEST_OUTPUT)
             && left.mode <= 0o777
-            && !secrets::found_in(&bytes)
+            && !secrets::found_in_file(samrun_store::as_path(name), &bytes)
         {
             let file = Made::File {
                 mode: left.mode,
@@ -279,7 +279,8 @@ fn refuse_secrets(
     effects: &[(Vec<u8>, Option<stat::Facts>)],
     streams: &Streams,
 ) -> Result<(), Unsaved> {
-    if streams.texts().iter().any(|text| secrets::found_in(text)) {
+    let texts = streams.texts();
+    if texts.iter().any(|text| secrets::found_in_output(text)) {
         return Err(Unsaved::Other("its output holds a secret".into()));
     }
 

@@ -21,6 +21,8 @@ use std::sync::LazyLock;
 const NOT_FOUND: i32 = 127;
 /// Programs that run another one, and say so themselves if it is missing.
 const WRAPPERS: [&str; 5] = ["env", "nice", "nohup", "timeout", "xargs"];
+/// Programs whose status tells of a file's text. Nobody asks them whether it exists.
+const READERS: [&str; 3] = ["grep", "cmp", "diff"];
 const NO_SUCH_FILE: &str = "No such file or directory";
 /// The file in which bash lists the programs that the last script did not find.
 const LIST: &str = "not-found";
@@ -35,7 +37,7 @@ pub struct Missing<'a> {
     /// A verb that git lacks, or a program that an inner shell did not find. Whether the script only
     /// tries it is not known.
     inner: Option<String>,
-    /// An inner script, or a git command, that could not be read.
+    /// An inner script, a git command or a file that could not be read.
     misread: Option<String>,
 }
 
@@ -112,9 +114,10 @@ impl<'a> Missing<'a> {
         static ANY_MISSING_FILE: LazyLock<Pattern> = LazyLock::new(|| pattern(NO_SUCH_FILE));
         let mut names = reported;
 
-        let programs = Script::parse(text).programs();
+        let script = Script::parse(text);
+        let programs = script.programs();
         let inner = inner_missing(text, &programs, ran, log)?;
-        let misread = inner_misread(&programs, ran, log)?;
+        let misread = inner_misread(&programs, ran, log)?.or(unread_file(&script, ran, log)?);
 
         let mut unreported = programs;
         unreported.retain(|name| name.contains('/') || WRAPPERS.contains(&name.as_str()));
@@ -222,6 +225,19 @@ fn inner_misread(programs: &BTreeSet<String>, ran: &Ran, log: &Log) -> Result<Op
         return Ok(Some(
             "git was given a flag that it does not know".to_owned(),
         ));
+    }
+    Ok(None)
+}
+
+/// `! grep bad typo.txt` succeeds and has searched nothing.
+fn unread_file(script: &Script, ran: &Ran, log: &Log) -> Result<Option<String>> {
+    for program in READERS.into_iter().filter(|it| script.hides_failure_of(it)) {
+        let complaint = format!("^{program}: .*: ({NO_SUCH_FILE}|Is a directory)$");
+        if log.matches(&ran.output, &pattern(&complaint))? {
+            return Ok(Some(format!(
+                "`{program}` could not read a file, and so tested nothing"
+            )));
+        }
     }
     Ok(None)
 }

@@ -50,6 +50,18 @@ impl<'a> Script<'a> {
         !calls.is_empty() && calls.into_iter().all(|id| self.is_tried(id))
     }
 
+    /// Whether a failure of `program` can pass for a test that held: it is in a pipeline under `!`, or
+    /// in a substitution, as in `test -z "$(…)"`, and nothing there tests its status.
+    pub fn hides_failure_of(&self, program: &str) -> bool {
+        self.calls(|name| name == program).into_iter().any(|id| {
+            let mut first = id;
+            while self.lexed.reads_pipe(first) && first.1 >= 2 {
+                first.1 -= 2;
+            }
+            self.lexed.item(first).negated || (id.0 > 0 && !self.usage.tested_in_own_list(id))
+        })
+    }
+
     /// The programs of its commands, as they are written.
     pub fn programs(&self) -> BTreeSet<String> {
         let commands = self.lexed.simple_commands();

@@ -1,10 +1,11 @@
 //! What the private files held at the start of a run, which may move, change or remove them.
 
 use super::rules::{Rules, fields};
-use super::written;
 use samrun_core::Result;
 use samrun_core::text::MIB;
 use samrun_store::{Id, as_path};
+use samrun_sys::durable::read_limited;
+use samrun_sys::secrets::files;
 use samrun_unit::root::BUILD;
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::fs;
@@ -21,12 +22,16 @@ const MOST_PATHS: usize = 5000;
 pub(crate) const LARGEST_READ: u64 = 256 * 1024;
 const MOST_READ: u64 = MIB;
 const LARGEST_PUBLIC: u64 = 16 * MIB;
+const MOST_CREDENTIALS: usize = 500;
+const MOST_NEIGHBOURS: usize = 100;
 
 #[derive(Clone, Default)]
 pub(super) struct Contents {
     pub hashes: HashSet<Id>,
     /// The lines of the text files and the values in those lines, each with its file.
     pub phrases: HashMap<Vec<u8>, Arc<Path>>,
+    /// The few of those that a log must not repeat either.
+    pub credentials: Vec<(PathBuf, String)>,
     /// The files that were not read, by size.
     pub unread: HashMap<u64, Vec<PathBuf>>,
     /// Those that were, even if a public file equals one.
@@ -37,7 +42,13 @@ impl Contents {
     pub fn read(rules: &Rules) -> Result<Self> {
         let top = &rules.repo.top;
         let mut contents = Self::default();
-        contents.unread = read_private(rules, |path, bytes| contents.add(path, bytes))?;
+        contents.unread = read_private(rules, |path, bytes| {
+            contents.add(path, bytes);
+            contents.add_credentials(path, bytes);
+        })?;
+        if !contents.credentials.is_empty() {
+            contents.remove_examples(rules)?;
+        }
         contents.seen = contents.hashes.clone();
         if !contents.hashes.is_empty() {
             contents.remove_uncommitted(rules)?;
@@ -47,6 +58,42 @@ impl Contents {
         let is_path = |phrase: &[u8]| !phrase.contains(&b' ') && top.join(as_path(phrase)).exists();
         contents.phrases.retain(|phrase, _| !is_path(phrase));
         Ok(contents)
+    }
+
+    fn add_credentials(&mut self, path: &Path, bytes: &[u8]) {
+        let found = files::credentials(path, bytes).into_iter();
+        let found = found.take(MOST_CREDENTIALS - self.credentials.len());
+        self.credentials
+            .extend(found.map(|it| (path.to_owned(), it.to_owned())));
+    }
+
+    /// What a tracked neighbour such as `.env.example` holds too is no credential. To search all tracked
+    /// files, as a bundle does, would slow every run.
+    fn remove_examples(&mut self, rules: &Rules) -> Result<()> {
+        let folders: HashSet<_> = self.credentials.iter().map(|it| it.0.parent()).collect();
+        let tracked = rules.tracked.keys().map(PathBuf::as_path);
+        let mut neighbours = Vec::from_iter(tracked.filter(|it| folders.contains(&it.parent())));
+        neighbours.sort_by_cached_key(|path| (!files::is_named_for_credentials(path), *path));
+        neighbours.truncate(MOST_NEIGHBOURS);
+        neighbours.retain(|path| !rules.repo.top.join(path).is_symlink());
+
+        let mut shared = Vec::new();
+        for path in neighbours {
+            let bytes = read_limited(&rules.repo.top.join(path), LARGEST_READ).unwrap_or_default();
+            let text = String::from_utf8_lossy(&bytes).into_owned();
+            if self.credentials.iter().any(|(_, it)| text.contains(it)) {
+                shared.push((path, text));
+            }
+        }
+        if shared.is_empty() {
+            return Ok(());
+        }
+
+        let private = rules.judge(&Vec::from_iter(shared.iter().map(|(path, _)| *path)))?;
+        for (_, text) in shared.iter().filter(|it| !private.contains_key(it.0)) {
+            self.credentials.retain(|(_, it)| !text.contains(it));
+        }
+        Ok(())
     }
 
     /// Build output repeats the user's sources, and their uncommitted edits could be pushed.
@@ -94,12 +141,12 @@ impl Contents {
         if self.seen.contains(&Id::of(bytes)) || path.ancestors().any(is_named_by_a_tool) {
             return;
         }
-        if written::is_named_for_credentials(path) {
+        if files::is_named_for_credentials(path) {
             return self.add(path, bytes);
         }
 
         let text = String::from_utf8_lossy(bytes);
-        for value in written::assigned_secrets(&text).filter(|it| it.len() >= SHORTEST) {
+        for value in files::assigned_secrets(&text).filter(|it| it.len() >= SHORTEST) {
             let file = self.phrases.entry(value.into());
             file.or_insert_with(|| path.into());
         }

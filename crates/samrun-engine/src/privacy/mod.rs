@@ -6,8 +6,7 @@
 //! ```text
 //! rules      which paths are private, by git's rules at one moment
 //! links      the same for files that are reached through links
-//! contents   what the private files held
-//! written    the credentials in those that the run wrote
+//! contents   what the private files held; logs mask the credentials among that too
 //! redactor   finds that again in a copy, a transcript or a log, and masks secrets too
 //! ```
 
@@ -15,7 +14,6 @@ mod contents;
 mod links;
 mod redactor;
 mod rules;
-mod written;
 
 pub(crate) use contents::LARGEST_READ;
 pub(crate) use redactor::Redactor;
@@ -82,6 +80,7 @@ impl Privacy {
     }
 
     /// The paths of `ignored_earlier` count as ignored too, unless git tracks them by now.
+    /// From now on, logs mask the credentials in the private files.
     pub fn of(repo: &Repo, ignored_earlier: &[PathBuf]) -> Self {
         let read = Rules::read(repo).and_then(|mut rules| {
             rules.also_ignore(ignored_earlier);
@@ -89,11 +88,16 @@ impl Privacy {
         });
 
         match read {
-            Ok((contents, rules)) => Self {
-                start: Some(rules),
-                unreadable: None,
-                contents,
-            },
+            Ok((contents, rules)) => {
+                for (file, credential) in &contents.credentials {
+                    samrun_sys::secrets::learn_from_file(file, credential);
+                }
+                Self {
+                    start: Some(rules),
+                    unreadable: None,
+                    contents,
+                }
+            }
             Err(error) => Self {
                 unreadable: Some(error.to_string()),
                 ..Self::default()

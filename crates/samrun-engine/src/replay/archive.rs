@@ -62,6 +62,9 @@ impl Archive {
         let mut masked_log = None;
         if let Some(log) = log {
             let size = log.end()?;
+            let sources = log.masked_files(&(0..size));
+            masking.masked.extend(Masked::each(LOG.as_ref(), sources));
+
             let mut file = log.file();
             let copy = file
                 .rewind()

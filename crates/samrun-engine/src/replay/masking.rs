@@ -36,6 +36,17 @@ pub struct Masked {
     pub source: Option<String>,
 }
 
+impl Masked {
+    /// For output in which the log has masked the text of these files already.
+    pub(super) fn each(file: &Path, sources: Vec<String>) -> Vec<Self> {
+        let masked = sources.into_iter().map(|source| Self {
+            file: file.display().to_string(),
+            source: Some(source),
+        });
+        masked.collect()
+    }
+}
+
 impl fmt::Display for Masked {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.source {

@@ -9,6 +9,7 @@ use samrun_core::Result;
 use samrun_core::agent::Transcript;
 use samrun_core::error::Cannot;
 use samrun_core::event::Excerpt;
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::Write;
 use std::ops::Range;
@@ -36,6 +37,8 @@ pub struct Log<'a> {
     original: Option<Original>,
     /// Before this place the log may hold a value that was announced only later.
     stale_before: u64,
+    /// The private files whose text is masked, each with the start of the part that held it.
+    masked_files: BTreeSet<(u64, String)>,
     at_line_start: bool,
     echo: Option<Echo<'a>>,
     /// While an agent runs: what `echo` is shown in place of its structured output.
@@ -66,6 +69,7 @@ impl<'a> Log<'a> {
             splitter: Splitter::default(),
             original: None,
             stale_before: 0,
+            masked_files: BTreeSet::new(),
             at_line_start: true,
             echo,
             transcript: None,
@@ -83,7 +87,10 @@ impl<'a> Log<'a> {
             self.pass_to_github(&piece.announced);
         }
 
-        let masked = secrets::mask_borrowed(&piece.bytes);
+        let (masked, files) = secrets::mask_output(&piece.bytes);
+        let files = files.into_iter().map(|file| (self.part_start, file));
+        self.masked_files.extend(files);
+
         if self.original.is_some() || *masked != piece.bytes {
             let judged = secrets::mask_declared(&piece.bytes);
             self.keep_original(&judged).cannot("write", &self.path)?;
@@ -202,6 +209,12 @@ impl<'a> Log<'a> {
         let original = self.original.as_ref();
         let part = original.and_then(|it| Some((&it.file, it.part(span)?)));
         part.unwrap_or((&self.file, span.clone()))
+    }
+
+    /// The private files whose text is masked in these parts.
+    pub fn masked_files(&self, span: &Range<u64>) -> Vec<String> {
+        let within = self.masked_files.iter().filter(|it| span.contains(&it.0));
+        within.map(|(_, file)| file.clone()).collect()
     }
 
     pub fn excerpt(&self, span: &Range<u64>) -> Excerpt {

@@ -6,6 +6,10 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
+/// The signs that URL encoders leave: those of RFC 3986, Python's `quote`, JavaScript's
+/// `encodeURIComponent` and HTML forms.
+const KEPT_BY_ENCODERS: [&[u8]; 4] = [b"-._~", b"-._~/", b"-._~!*'()", b"-._*"];
+
 #[derive(Clone, Debug)]
 struct Secret {
     bytes: Vec<u8>,
@@ -39,14 +43,17 @@ impl Guard {
         }
 
         let arguments = std::env::args_os().map(|argument| argument.into_encoded_bytes());
-        let arguments: Vec<_> = arguments.collect();
-        for value in literal::in_arguments(&arguments) {
-            guard.declare(None, &value);
-        }
-        for argument in &arguments {
-            guard.add_credentials(argument);
-        }
+        guard.add_arguments(&Vec::from_iter(arguments));
         guard
+    }
+
+    pub fn add_arguments(&mut self, arguments: &[Vec<u8>]) {
+        for value in literal::in_arguments(arguments) {
+            self.declare(None, &value);
+        }
+        for argument in arguments {
+            self.add_credentials(argument);
+        }
     }
 
     pub fn for_any_text() -> Self {
@@ -74,7 +81,7 @@ impl Guard {
         self.secrets.len() > known
     }
 
-    /// Adds a value, each of its lines, and the forms that they take in JSON and in a shell's quotes.
+    /// Adds a value, each of its lines, and the forms that they take in JSON, a shell's quotes and a URL.
     pub fn declare(&mut self, variable: Option<&str>, value: &[u8]) {
         self.add(variable, value.trim_ascii());
         for part in parts(value) {
@@ -83,6 +90,11 @@ impl Guard {
                 let json = serde_json::Value::from(text).to_string();
                 self.add(None, &json.as_bytes()[1..json.len() - 1]);
                 self.add(None, text.replace('\'', r"'\''").as_bytes());
+            }
+            for kept in KEPT_BY_ENCODERS {
+                let encoded = percent_encoded(part, kept);
+                self.add(None, encoded.as_bytes());
+                self.add(None, encoded.replace("%20", "+").as_bytes());
             }
         }
     }
@@ -167,6 +179,17 @@ pub fn parts(value: &[u8]) -> impl Iterator<Item = &[u8]> {
     lines.filter(telling).chain([value])
 }
 
+fn percent_encoded(value: &[u8], kept: &[u8]) -> String {
+    let encoded =
+        value.iter().map(
+            |&byte| match byte.is_ascii_alphanumeric() || kept.contains(&byte) {
+                true => char::from(byte).to_string(),
+                false => format!("%{byte:02X}"),
+            },
+        );
+    encoded.collect()
+}
+
 /// Where the bytes end in the beginning of `value`, or else their length.
 pub fn open_start(bytes: &[u8], value: &[u8]) -> usize {
     let from = bytes.len().saturating_sub(value.len() - 1);
@@ -176,7 +199,7 @@ pub fn open_start(bytes: &[u8], value: &[u8]) -> usize {
 }
 
 /// Sorts what was found, and makes one of any that overlap.
-fn merge(mut found: Vec<Found>) -> Vec<Found> {
+pub fn merge(mut found: Vec<Found>) -> Vec<Found> {
     found.sort_by_key(|found| found.range.start);
     found.dedup_by(|next, last| {
         let overlaps = next.range.start < last.range.end;
@@ -209,6 +232,8 @@ mod tests {
             ),
             ("pass\"word", r#"{"a":"pass\"word"}"#, r#"{"a":"***"}"#),
             ("pass'word", r"+ echo 'pass'\''word'", "+ echo '***'"),
+            ("p@ss/w rd!", "q=p%40ss%2Fw%20rd%21&", "q=***&"),
+            ("p@ss/w rd!", "p%40ss/w%20rd%21 p%40ss%2Fw+rd!", "*** ***"),
             ("hunter2", "https://u:hunter2x@h", "https://u:***@h"),
         ] {
             assert_eq!(guard(value).mask(text.as_bytes()), masked.as_bytes());

@@ -8,6 +8,7 @@
 //! the search. Masking twice does no harm.
 
 mod announced;
+pub mod files;
 mod guard;
 mod literal;
 mod remembered;
@@ -24,6 +25,7 @@ use serde_json::Value;
 use std::borrow::Cow;
 use std::ffi::OsStr;
 use std::ops::Range;
+use std::path::Path;
 use std::sync::{Arc, LazyLock, PoisonError, RwLock};
 
 /// What stands in a secret's place.
@@ -32,6 +34,9 @@ pub const MASK: &str = "***";
 static GUARD: LazyLock<Shared> = LazyLock::new(|| Shared::new(Guard::of_process()));
 /// Knows the values of `secret-env` alone.
 static DECLARED: LazyLock<Shared> = LazyLock::new(|| Shared::new(Guard::default()));
+/// Knows the credentials in private files, each under its file's name. They are guesses, so they count
+/// only in what a command prints or writes, and never change a name or a verdict.
+static OF_FILES: LazyLock<Shared> = LazyLock::new(|| Shared::new(Guard::default()));
 
 /// A search works on the guard as it was, and so holds no lock.
 struct Shared(RwLock<Arc<Guard>>);
@@ -74,6 +79,17 @@ pub fn declare(name: &str, value: &OsStr) {
     }
 }
 
+/// Adds one of the [`files::credentials`] of a private file.
+pub fn learn_from_file(file: &Path, credential: &str) {
+    let file = file.to_string_lossy();
+    OF_FILES.change(|guard| guard.declare(Some(&file), credential.as_bytes()));
+}
+
+/// Adds the secrets that are typed in another program's command, as if it were on samrun's own line.
+pub fn learn_from_command(script: &str) {
+    GUARD.change(|guard| guard.add_arguments(&[script.into()]));
+}
+
 /// Each secret in the bytes, in order. No two overlap.
 pub fn find(bytes: &[u8]) -> Vec<Found> {
     GUARD.current().find(bytes)
@@ -83,19 +99,45 @@ pub fn found_in(bytes: &[u8]) -> bool {
     !find(bytes).is_empty()
 }
 
+/// In a command's output, the credentials of private files count too.
+pub fn found_in_output(bytes: &[u8]) -> bool {
+    !find_in_output(bytes).0.is_empty()
+}
+
+/// The same for a file that a command wrote, which may also hold new credentials.
+pub fn found_in_file(path: &Path, bytes: &[u8]) -> bool {
+    found_in_output(bytes) || !files::credentials(path, bytes).is_empty()
+}
+
+/// Also returns the private files that some of them are from.
+fn find_in_output(bytes: &[u8]) -> (Vec<Found>, Vec<String>) {
+    let mut found = OF_FILES.current().find(bytes);
+    let files = found.iter_mut().filter_map(|it| it.variable.take());
+    let files = files.collect();
+
+    found.extend(find(bytes));
+    (guard::merge(found), files)
+}
+
+/// Masks a command's output, and names the private files whose text it held. It copies nothing where
+/// there is no secret.
+pub(crate) fn mask_output(bytes: &[u8]) -> (Cow<'_, [u8]>, Vec<String>) {
+    let (found, files) = find_in_output(bytes);
+    (replace(bytes, &found), files)
+}
+
 pub fn mask(bytes: &[u8]) -> Vec<u8> {
     mask_borrowed(bytes).into_owned()
 }
 
-/// Copies nothing where there is no secret.
-pub(crate) fn mask_borrowed(bytes: &[u8]) -> Cow<'_, [u8]> {
+fn mask_borrowed(bytes: &[u8]) -> Cow<'_, [u8]> {
     GUARD.current().mask(bytes)
 }
 
-/// Masks a part of the bytes, also where it has only half of a secret.
+/// Masks a part of a command's output, also where it has only half of a secret.
 pub(crate) fn mask_part(bytes: &[u8], part: Range<usize>) -> Vec<u8> {
     let within = |at: usize| at.clamp(part.start, part.end) - part.start;
-    let mut found = find(bytes);
+    let (mut found, _) = find_in_output(bytes);
     for Found { range, .. } in &mut found {
         *range = within(range.start)..within(range.end);
     }

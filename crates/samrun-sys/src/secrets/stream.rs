@@ -1,7 +1,6 @@
 //! Masks output that comes in pieces, any of which may end in the middle of a secret.
 
-use super::guard::Guard;
-use super::{DECLARED, GUARD, announced};
+use super::{DECLARED, GUARD, OF_FILES, announced};
 
 /// Output that is cut where no secret can go on.
 pub(crate) struct Piece {
@@ -23,14 +22,25 @@ impl Splitter {
         let unfinished = announced::unfinished(&self.held);
         let announced = announced::learn(&self.held[..unfinished]);
 
-        let bytes = self.take(&GUARD.current(), unfinished);
+        // A cut that suits one guard may lie within a secret of the other.
+        let (guard, of_files) = (GUARD.current(), OF_FILES.current());
+        let mut cut = guard.settled(&self.held, unfinished);
+        loop {
+            let earlier = of_files.settled(&self.held, cut);
+            if earlier == cut {
+                break;
+            }
+            cut = guard.settled(&self.held, earlier);
+        }
+
+        let bytes = self.take(cut);
         Piece { bytes, announced }
     }
 
     /// The same for [`mask_declared`](super::mask_declared), which has far less to wait for.
     pub fn feed_declared(&mut self, bytes: &[u8]) -> Vec<u8> {
         self.held.extend_from_slice(bytes);
-        self.take(&DECLARED.current(), self.held.len())
+        self.take(DECLARED.current().settled(&self.held, self.held.len()))
     }
 
     /// All that is held back, since no more will come.
@@ -44,8 +54,8 @@ impl Splitter {
         std::mem::take(&mut self.held)
     }
 
-    fn take(&mut self, guard: &Guard, at_most: usize) -> Vec<u8> {
-        let rest = self.held.split_off(guard.settled(&self.held, at_most));
+    fn take(&mut self, length: usize) -> Vec<u8> {
+        let rest = self.held.split_off(length);
         std::mem::replace(&mut self.held, rest)
     }
 }

@@ -44,7 +44,7 @@ pub fn secret_assigned_by(argument: &[u8]) -> Option<&[u8]> {
     (is_name && is_value && is_secret(name, value)).then_some(value)
 }
 
-fn is_among(list: &str, word: &str) -> bool {
+pub fn is_among(list: &str, word: &str) -> bool {
     list.split(' ').any(|item| item.eq_ignore_ascii_case(word))
 }
 

@@ -5,6 +5,7 @@ use super::manifest::{self, Attempt, End, Manifest, Rules};
 use super::{ERROR, FILES, GATE, KIND, MESSAGE, OUTPUT, REMOVED};
 use super::{attempt_folder, failures, node_in};
 use crate::privacy::{Reason, Redactor};
+use crate::replay::Masked;
 use crate::replay::archive::{VERSION, path_list};
 use samrun_core::Result;
 use samrun_core::error::Cannot;
@@ -50,6 +51,8 @@ struct RecordedAttempt {
     /// Its output, and the files that it wrote for samrun.
     texts: Vec<Node>,
     gate_output: Vec<u8>,
+    /// What the log had masked in those outputs, by their names in the attempt's folder.
+    masked: Vec<Masked>,
 }
 
 impl Recorder {
@@ -119,7 +122,12 @@ impl Recorder {
         let lacks_artifacts = recorded.attempts.iter().any(|it| it.changes.lacks_watched);
         let mut attempts = Vec::new();
         let mut nodes = Vec::new();
+        let mut masked = Vec::new();
         for (index, entry) in recorded.attempts.into_iter().enumerate() {
+            masked.extend(entry.masked.iter().map(|it| Masked {
+                file: attempt_folder(index).join(&it.file).display().to_string(),
+                source: it.source.clone(),
+            }));
             let (attempt, folder) = entry.into_parts(&redactor);
             attempts.push(attempt);
             nodes.extend(folder.nested_in(&attempt_folder(index)));
@@ -144,7 +152,7 @@ impl Recorder {
             problems: ending.problems.clone(),
             failure: failure.cloned(),
             omitted: recorded.start.omitted.clone(),
-            masked: Vec::new(),
+            masked,
         };
 
         let saved = ending.applied.saved.as_deref();
@@ -170,6 +178,8 @@ impl RecordedPhase {
                 last.attempt.gate_commands.push(script.trim().to_owned());
                 last.attempt.gate_refused |= End::from(ran.end) != End::Exit(0);
                 last.gate_output.extend(output(ran, &runner.log)?);
+                let sources = runner.log.masked_files(&ran.output);
+                last.masked.extend(Masked::each(GATE.as_ref(), sources));
             }
             (Moment::HookRefused(said), Some(last)) => {
                 last.attempt.gate_refused = true;
@@ -218,6 +228,7 @@ impl RecordedPhase {
             entry.attempt.ended = ran.end.to_string();
             let printed = output(ran, &runner.log)?;
             entry.texts.push(Node::file(OUTPUT, printed));
+            entry.masked = Masked::each(OUTPUT.as_ref(), runner.log.masked_files(&ran.output));
 
             for (name, variable) in [
                 (ERROR, "SAMRUN_ERROR_FILE"),

@@ -261,6 +261,7 @@ fn titled(title: &str, text: Option<&str>) -> String {
 
 /// The beginning of a text, on one line and with no secret.
 fn shortened(text: &str) -> String {
+    samrun_sys::secrets::learn_from_command(text);
     let text = samrun_sys::secrets::mask_text(text);
     let words: Vec<_> = text.split_whitespace().take(LONGEST_LABEL).collect();
     let line = words.join(" ");

@@ -16,6 +16,7 @@ use samrun_unit::checkout::Checkout;
 use samrun_unit::load::CommandLine;
 use samrun_unit::root::BUILD;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -35,6 +36,9 @@ pub(super) struct Results {
     /// The last `run` or `prove` of a root at the top, unless it passed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failed_run: Option<Entry>,
+    /// The same for roots further down that wrote a JUnit file, by their paths from the top.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub failed_runs_below: BTreeMap<String, Entry>,
 }
 
 /// Records this command in exec-results.json.
@@ -100,6 +104,10 @@ impl Results {
             };
         }
         results.version = VERSION;
+
+        // A root that is gone can never pass again.
+        let below = &mut results.failed_runs_below;
+        below.retain(|root, _| checkout.top.join(root).exists());
         Ok((results, lock))
     }
 
@@ -108,8 +116,9 @@ impl Results {
         write_unsynced(&path, &serde_json::to_vec(self).cannot("write", &path)?)
     }
 
-    fn all(&self) -> impl Iterator<Item = &Entry> {
-        self.entries.iter().chain(&self.failed_run)
+    pub fn all(&self) -> impl Iterator<Item = &Entry> {
+        let runs = self.failed_runs_below.values().chain(&self.failed_run);
+        self.entries.iter().chain(runs)
     }
 }
 

@@ -31,29 +31,51 @@ impl RootRun {
 
     /// A root further down has a page of its own, but may share a JUnit file with `samrun exec`.
     fn with_failures_in_junit(&mut self, events: &[Event]) -> Result<Option<Shared<Event>>> {
-        let Some(junit) = &self.junit else {
-            return Ok(None);
-        };
-        let checkout = Checkout::holding(&self.root).ok();
-        let Some(checkout) = checkout.filter(|it| job::file(&it.top).exists()) else {
-            return Ok(None);
-        };
-
-        let junit = Some(job::junit_name(&checkout, junit));
-        let (results, lock) = Results::open_locked(&checkout)?;
-        let others = results.entries.iter().chain(&results.failed_run);
-        let failed: Vec<_> = others
-            .filter(|it| has_failed(it) && it.junit == junit)
-            .collect();
-        if failed.is_empty() {
+        let keeps_failure = self.junit.is_some() && self.has_failure_to_keep(events);
+        if !keeps_failure && !self.root.ancestors().any(|it| job::file(it).exists()) {
             return Ok(None);
         }
+        let checkout = Checkout::holding(&self.root).ok();
+        let checkout = checkout.filter(|it| keeps_failure || job::file(&it.top).exists());
+        let Some(checkout) = checkout else {
+            return Ok(None);
+        };
 
-        self.own.set_events(events);
-        Ok(Some(Shared {
-            events: as_one_run([&self.own].into_iter().chain(failed)),
+        let own = self.entry(&checkout, events)?;
+        let root = checkout.path_from_top(&self.root).unwrap_or_default();
+        let root = root.to_string_lossy().into_owned();
+        if keeps_failure {
+            checkout.prepare_build_folder()?;
+        }
+
+        let (mut results, lock) = Results::open_locked(&checkout)?;
+        let had_failed = results.failed_runs_below.remove(&root).is_some();
+        let in_same_file = |it: &&Entry| has_failed(it) && it.junit == own.junit;
+        let failed = Vec::from_iter(results.all().filter(in_same_file).cloned());
+
+        if keeps_failure {
+            results.failed_runs_below.insert(root, own.clone());
+        }
+        if keeps_failure || had_failed {
+            results.write(&checkout)?;
+        }
+
+        Ok((!failed.is_empty()).then(|| Shared {
+            events: as_one_run([&own].into_iter().chain(&failed)),
             _lock: lock,
         }))
+    }
+
+    /// Bad input in a root that has never run leaves nothing behind.
+    fn has_failure_to_keep(&self, events: &[Event]) -> bool {
+        !is_pass(events) && self.last_run.time().is_some()
+    }
+
+    fn entry(&mut self, checkout: &Checkout, events: &[Event]) -> Result<Entry> {
+        let junit = self.junit.as_deref();
+        self.own.junit = junit.map(|file| job::junit_name(checkout, file));
+        self.own.set_events(events);
+        guard::masked(&self.own)
     }
 }
 
@@ -77,8 +99,7 @@ impl Store<Event> for RootRun {
             return self.with_failures_in_junit(events);
         }
 
-        // Bad input in a root that has never run leaves nothing behind.
-        let keeps_failure = !is_pass(events) && self.last_run.time().is_some();
+        let keeps_failure = self.has_failure_to_keep(events);
         if !keeps_failure && !job::file(&self.root).exists() {
             return Ok(None);
         }
@@ -86,18 +107,14 @@ impl Store<Event> for RootRun {
             return Ok(None);
         };
 
-        self.own.junit = self
-            .junit
-            .as_deref()
-            .map(|file| job::junit_name(&checkout, file));
-        self.own.set_events(events);
-        let own = guard::masked(&self.own)?;
-
+        let own = self.entry(&checkout, events)?;
         let (mut results, lock) = Results::open_locked(&checkout)?;
         results.failed_run = keeps_failure.then(|| own.clone());
         results.write(&checkout)?;
 
-        let failed: Vec<_> = results.entries.iter().filter(|it| has_failed(it)).collect();
+        let others = results.entries.iter();
+        let others = others.chain(results.failed_runs_below.values());
+        let failed: Vec<_> = others.filter(|it| has_failed(it)).collect();
         if failed.is_empty() {
             return Ok(None);
         }

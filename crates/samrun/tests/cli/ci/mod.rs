@@ -1,4 +1,5 @@
 //! What a team with a flaky gate relies on: the guide, and the network preset.
 
 mod guide;
+mod hidden_failures;
 mod network;

@@ -57,6 +57,42 @@ fn a_full_prune_leaves_nothing_that_a_task_printed() {
     assert_eq!(found.exits(1).stdout, "");
 }
 
+const PRINTS_KEYS: &str = "cat .env; . ./.env; printf 'using %.4s' $API_KEY; sleep 0.1; \
+    echo ${API_KEY#????}; exit 1";
+const KEYS: &str = "PORT=3000\nDB=only-copy-4711\nAPI_KEY=other-copy-4711\n";
+
+#[test]
+fn no_record_or_report_has_the_keys_that_a_command_printed() {
+    let sandbox = repo_with_task(PRINTS_KEYS);
+    sandbox.write(".env", KEYS);
+    sandbox.run(&["apply", "../p.toml"]).exits(1);
+    assert!(sandbox.read("STATE.md").contains("using ***"));
+
+    let exec = ["exec", "--junit=_build/j.xml", "sh", "-c", PRINTS_KEYS];
+    sandbox.run(&exec).exits(1).says("only-copy-4711");
+    sandbox.run(&["report"]).exits(0);
+    assert!(sandbox.read("_build/j.xml").contains("PORT=3000"));
+
+    let grep = "grep -rl copy-4711 STATE.md _build .git/samrun/logs";
+    assert_eq!(sandbox.try_sh(grep).exits(1).stdout, "");
+}
+
+#[test]
+fn the_cache_of_passes_holds_no_key_of_an_ignored_file() {
+    let sandbox = repo_with_task("true");
+    sandbox.write(".env", KEYS);
+    for script in [
+        "cp .env output.txt",
+        "cat .env",
+        "echo api_token: made-$((4700 + 11)) >local.yml",
+    ] {
+        sandbox.run(&["exec", "sh", "-c", script]).exits(0);
+    }
+
+    let found = sandbox.try_sh("grep -rle copy-4711 -e made-4711 _build");
+    assert_eq!(found.exits(1).stdout, "");
+}
+
 #[test]
 fn a_gate_commands_output_commands_no_runner() {
     let sandbox = Sandbox::repo();

@@ -26,6 +26,21 @@ fn a_secret_that_is_typed_in_a_command_is_stored_nowhere() {
 }
 
 #[test]
+fn a_secret_that_an_agent_types_in_a_command_is_in_no_label() {
+    let sandbox = Sandbox::repo();
+    sandbox.sh(
+        r#"echo '{"hook_event_name": "UserPromptSubmit", "prompt": "Go"}' | samrun hook
+        echo x >new
+        echo '{"hook_event_name": "PostToolUse", "tool_name": "Bash", "tool_input":
+            {"command": "PGPASSWORD=first-4711 psql; curl -u ci:other-4711 x"}}' | samrun hook"#,
+    );
+
+    let log = sandbox.run(&["log", "1"]).exits(0);
+    log.says("PGPASSWORD=*** psql; curl -u ci:*** x");
+    sandbox.try_sh("grep -re '[tr]-4711' .git").exits(1);
+}
+
+#[test]
 fn a_secret_in_the_name_of_a_phase_or_a_task_is_stored_nowhere() {
     let sandbox = Sandbox::repo();
     sandbox.sh("export API_TOKEN=key-4711
