@@ -151,6 +151,8 @@ pub enum Unseen {
     Path(PathBuf),
     /// A file that was written in place, and has other names.
     HardLink(PathBuf),
+    /// A setting of the kernel's that was written.
+    Setting(PathBuf),
     /// A process that the command did not start, and signalled.
     Signal(String),
     /// The observer itself broke down.
@@ -169,6 +171,7 @@ impl fmt::Display for Unseen {
             Self::HardLink(path) => {
                 write!(f, "it wrote to {}, which has other names", path.display())
             }
+            Self::Setting(path) => write!(f, "it wrote to {}", path.display()),
             Self::Signal(name) => write!(f, "it signalled {name}, which it did not start"),
             Self::Failure(cause) => write!(f, "the observer failed: {cause}"),
         }

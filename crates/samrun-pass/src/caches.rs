@@ -9,6 +9,8 @@ struct ToolCache {
     start: Option<PathBuf>,
     names: Vec<&'static str>,
     owners: Vec<&'static str>,
+    /// Whether a tool that misses it makes it again. If not, a change to it is an effect.
+    is_remade: bool,
 }
 
 #[derive(Debug)]
@@ -36,7 +38,8 @@ fn folder_of(variable: &str, environment: &Environment) -> Option<PathBuf> {
 
 impl ToolCache {
     fn parse(line: &'static str, environment: &Environment) -> Option<Self> {
-        let mut words = line.split(' ');
+        let is_remade = !line.starts_with('+');
+        let mut words = line.trim_start_matches('+').split(' ');
         let mut names: Vec<_> = words.next()?.split('/').collect();
         let start = match names[0] {
             "" => Some("/".into()),
@@ -54,6 +57,7 @@ impl ToolCache {
             start,
             names,
             owners,
+            is_remade,
         })
     }
 
@@ -97,7 +101,7 @@ impl Caches {
     }
 
     /// Whether the path is in a cache, and only that cache's own programs have named it.
-    pub fn is_own(&self, path: &Path, programs: &[&[u8]]) -> bool {
+    pub fn is_own(&self, path: &Path, programs: &[&[u8]], is_changed: bool) -> bool {
         let path = bytes_of(path);
         let names = names_of(path);
         let shared = self.top.iter().skip(1).zip(&names);
@@ -108,6 +112,7 @@ impl Caches {
         self.all.iter().any(|cache| {
             let is_owner = |program: &&[u8]| cache.owners.iter().any(|owner| fits(owner, program));
             cache.holds(path, &names[shared..])
+                && (cache.is_remade || !is_changed)
                 && (cache.owners.is_empty() || programs.iter().all(is_owner))
         })
     }

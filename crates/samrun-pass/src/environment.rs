@@ -41,10 +41,20 @@ const OWN: [&str; 10] = [
 /// A shorter value turns up in any output by chance.
 const SHORTEST_SHOWN: usize = 4;
 
-static JOB_VARIABLES: LazyLock<Vec<&str>> = LazyLock::new(|| {
-    let lines = data_lines(include_str!("job-variables.txt"));
+static SESSION_VARIABLES: LazyLock<Vec<&str>> = LazyLock::new(|| {
+    let lines = data_lines(include_str!("session-variables.txt"));
     lines.flat_map(str::split_whitespace).collect()
 });
+static JOB_VARIABLES: LazyLock<Vec<&str>> = LazyLock::new(|| {
+    let lines = data_lines(include_str!("job-variables.txt"));
+    let names = lines.flat_map(str::split_whitespace);
+    names.chain(SESSION_VARIABLES.iter().copied()).collect()
+});
+
+pub(crate) fn is_of_the_session(name: &str) -> bool {
+    let mut patterns = SESSION_VARIABLES.iter();
+    patterns.any(|pattern| fits(pattern, name.as_bytes()))
+}
 
 fn is_of_the_job(name: &[u8]) -> bool {
     JOB_VARIABLES.iter().any(|pattern| fits(pattern, name))
@@ -145,14 +155,27 @@ impl Environment {
         Some(PathBuf::from(value)).filter(|path| path.is_absolute())
     }
 
-    /// Every absolute path in any value.
-    pub(crate) fn paths(&self) -> Vec<PathBuf> {
+    fn counted_values(&self) -> impl Iterator<Item = &OsString> {
         let counted = self.all.iter().filter(|(name, _)| {
             name.to_str()
                 .is_some_and(|name| self.counted.contains_key(name))
         });
-        let paths = counted.flat_map(|(_, value)| std::env::split_paths(value));
+        counted.map(|(_, value)| value)
+    }
+
+    /// Every absolute path in any value.
+    pub(crate) fn paths(&self) -> Vec<PathBuf> {
+        let paths = self.counted_values().flat_map(std::env::split_paths);
         paths.filter(|path| path.is_absolute()).collect()
+    }
+
+    /// The variables of the job that another's value names, as an exported shell function does.
+    pub(crate) fn named_in_values(&self) -> Vec<String> {
+        // Names are stored, and no part of a secret may be.
+        let values = self.counted_values().map(|value| value.as_encoded_bytes());
+        values
+            .flat_map(|value| job_variables_in(value).filter(move |_| !secrets::found_in(value)))
+            .collect()
     }
 
     /// The variables of the job whose name or value a command's output shows.

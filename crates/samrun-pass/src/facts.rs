@@ -164,7 +164,7 @@ impl Facts {
         hasher.finalize().to_hex().to_string()
     }
 
-    /// Every file's name that is in it.
+    /// Every name of a file, a ref or an object that is in it.
     pub(crate) fn names(&self) -> Vec<u8> {
         let mut names = Vec::new();
         for fact in &self.paths {
@@ -173,6 +173,10 @@ impl Facts {
             if let Look::Entries { listing, .. } = &fact.look {
                 names.extend_from_slice(listing);
             }
+        }
+        for (question, _) in &self.git {
+            names.extend_from_slice(question.subject().as_bytes());
+            names.push(b'\n');
         }
         names.extend(self.files.iter().chain(&self.outputs).flatten());
         names

@@ -29,6 +29,8 @@ pub enum Question {
     Settings {
         with_remotes: bool,
     },
+    /// Whether the clone has an object that was named by its id, to which no ref need lead.
+    Object(String),
 }
 
 impl Question {
@@ -39,6 +41,7 @@ impl Question {
             Self::Refs(name) => shown(name),
             Self::OtherRefs => "refs".into(),
             Self::Settings { .. } => "config".into(),
+            Self::Object(id) => id.clone(),
         }
     }
 }
@@ -73,6 +76,11 @@ impl<'a> Answers<'a> {
                 let all = repo.call(&["config", "--local", "--list", "-z"]).run()?;
                 settings(&all, *with_remotes)
             }
+            Question::Object(id) => {
+                // A partial clone would fetch it.
+                let call = ["-c", "protocol.allow=never", "cat-file", "-t", "--", id];
+                repo.call(&call).output()?.stdout
+            }
         };
         Ok(hash_of(&answer))
     }
@@ -98,13 +106,18 @@ fn is_under(line: &[u8], name: &[u8]) -> bool {
     matches!(line.strip_prefix(name), Some([b' ' | b'/', ..]))
 }
 
+fn is_in(entry: &[u8], sections: &[&str]) -> bool {
+    let mut sections = sections.iter();
+    sections.any(|section| entry.starts_with(section.as_bytes()))
+}
+
+pub fn is_unrelated_setting(entry: &[u8]) -> bool {
+    is_in(entry, &UNRELATED_SETTINGS)
+}
+
 fn settings(all: &[u8], with_remotes: bool) -> Vec<u8> {
-    let is_in = |entry: &[u8], sections: &[&str]| {
-        let mut sections = sections.iter();
-        sections.any(|section| entry.starts_with(section.as_bytes()))
-    };
     let entries = all.split_inclusive(|byte| *byte == 0).filter(|entry| {
-        !is_in(entry, &UNRELATED_SETTINGS) && (with_remotes || !is_in(entry, &REMOTE_SETTINGS))
+        !is_unrelated_setting(entry) && (with_remotes || !is_in(entry, &REMOTE_SETTINGS))
     });
     entries.flat_map(secrets::mask).collect()
 }

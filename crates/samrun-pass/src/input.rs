@@ -3,6 +3,7 @@
 //! samrun must not take it from the command, or from a later one that it is meant for. So it only counts
 //! where all of it can be seen and left in place: in a file, or in a pipe whose writer has finished.
 
+use crate::environment::job_variables_in;
 use crate::{Hash, Unsaved, hash_of};
 use rustix::fs::FileType;
 use samrun_sys::process::Input;
@@ -33,6 +34,8 @@ pub struct Waiting {
     state: Option<Input>,
     /// The hash and length of all that is to come, if that can be seen.
     whole: Option<(Hash, u64)>,
+    /// The variables of the job that it names, as a script in a here-document does.
+    pub named: Vec<String>,
 }
 
 fn stdin() -> io::Result<File> {
@@ -51,12 +54,19 @@ fn source() -> Source {
 }
 
 fn peek(source: Source) -> Option<(Hash, u64)> {
-    let bytes = match source {
+    peek_bytes(source).as_deref().map(hash_and_length)
+}
+
+fn hash_and_length(bytes: &[u8]) -> (Hash, u64) {
+    (hash_of(bytes), bytes.len() as u64)
+}
+
+fn peek_bytes(source: Source) -> Option<Vec<u8>> {
+    match source {
         Source::File => peek_file(),
         Source::Pipe => peek_pipe(),
         Source::Nothing | Source::Terminal => None,
-    }?;
-    Some((hash_of(&bytes), bytes.len() as u64))
+    }
 }
 
 fn peek_file() -> Option<Vec<u8>> {
@@ -102,10 +112,12 @@ fn peek_pipe() -> Option<Vec<u8>> {
 impl Waiting {
     pub fn now() -> Self {
         let source = source();
+        let bytes = peek_bytes(source);
         Self {
             source,
             state: Input::now(),
-            whole: peek(source),
+            whole: bytes.as_deref().map(hash_and_length),
+            named: job_variables_in(bytes.as_deref().unwrap_or_default()).collect(),
         }
     }
 
@@ -126,6 +138,10 @@ impl Waiting {
 }
 
 impl InputFact {
+    pub fn is_used(&self) -> bool {
+        self.used.is_some()
+    }
+
     pub fn holds(&self) -> bool {
         let is_same = |(then, _): (Hash, u64)| peek(self.source).is_some_and(|now| now.0 == then);
         self.source == source() && self.used.is_none_or(is_same)

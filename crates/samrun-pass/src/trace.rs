@@ -1,9 +1,9 @@
 //! From what a command was seen to do, or else from the work tree around it, to its facts.
 
 use crate::ages::Ages;
-use crate::classify::{Need, Sorted};
+use crate::classify::{Need, Sorted, TIME_TESTS};
 use crate::disk::{Digest, FILES_PER_THREAD, Reader, State, Type};
-use crate::environment::job_variables_in;
+use crate::environment::{is_of_the_session, job_variables_in};
 use crate::fact::{Fact, LARGEST_SCRIPT, Look, list};
 use crate::git::{Answers, tracked_files};
 use crate::moved::{names_top, without_top};
@@ -46,6 +46,12 @@ impl Trace {
     }
 }
 
+/// What the text of a script says that it depends on.
+struct Script {
+    variables: Vec<String>,
+    tests_times: bool,
+}
+
 struct Tracer<'a> {
     site: &'a Site,
     reader: Reader<'a>,
@@ -72,15 +78,21 @@ pub fn of_observed(sorted: &Sorted, site: &Site, clock: Clock) -> Result<Trace, 
         look: Look::Type,
     }));
 
+    let scripts = sorted.scripts.par_iter();
+    let scripts: Vec<_> = scripts.filter_map(|it| tracer.script(it)).collect();
+    let tests_times = scripts.iter().any(|script| script.tests_times);
+
     let mut answers = Answers::new(&rules.repo);
     let git = (sorted.git.iter()).map(|question| Ok((question.clone(), answers.to(question)?)));
     let mut facts = Facts {
         paths,
         git: git.collect::<samrun_core::Result<_>>().map_err(failed)?,
-        ages: ages(sorted, site).map_err(failed)?,
+        ages: ages(sorted, tests_times, site).map_err(failed)?,
         ..Facts::default()
     };
     facts.variables.named.extend(named.into_iter().flatten());
+    let named_in_scripts = scripts.into_iter().flat_map(|script| script.variables);
+    facts.variables.named.extend(named_in_scripts);
 
     let names_of = |is_wanted: fn(&Touched) -> bool| {
         let wanted = sorted.effects.iter().filter(|it| is_wanted(it));
@@ -157,13 +169,18 @@ fn is_of_the_project(name: &[u8]) -> bool {
     !folders.any(|folder| DEPENDENCIES.contains(&folder) || folder == b".git")
 }
 
-fn ages(sorted: &Sorted, site: &Site) -> samrun_core::Result<Ages> {
-    if sorted.dated.is_empty() {
+/// `tests_times` says whether a script compares the times of files.
+fn ages(sorted: &Sorted, tests_times: bool, site: &Site) -> samrun_core::Result<Ages> {
+    let mut dated = sorted.dated.clone();
+    if tests_times {
+        dated.extend(sorted.tested.iter().map(|touched| (*touched, true)));
+    }
+    if dated.is_empty() {
         return Ok(Ages::default());
     }
 
     let tracked = tracked_files(&site.rules.repo)?;
-    let files = sorted.dated.iter().filter_map(|(touched, with_all)| {
+    let files = dated.iter().filter_map(|(touched, with_all)| {
         let name = site.rules.name(&touched.path);
         let is_built = *with_all || touched.changes.any() || !tracked.contains(name);
         Some((name, (touched.before?.modified, is_built)))
@@ -172,6 +189,22 @@ fn ages(sorted: &Sorted, site: &Site) -> samrun_core::Result<Ages> {
 }
 
 impl Tracer<'_> {
+    /// `None` for a dependency's, and for a library that a shell loaded.
+    fn script(&self, touched: &Touched) -> Option<Script> {
+        let name = self.site.rules.name(&touched.path);
+        let bytes = self.reader.bytes(name, LARGEST_SCRIPT).ok()?;
+        if !is_of_the_project(name) || bytes.contains(&0) {
+            return None;
+        }
+
+        let variables = job_variables_in(&bytes).filter(|name| !is_of_the_session(name));
+        let mut words = bytes.split(u8::is_ascii_whitespace);
+        Some(Script {
+            variables: variables.collect(),
+            tests_times: words.any(|word| TIME_TESTS.iter().any(|test| test.as_bytes() == word)),
+        })
+    }
+
     /// Also gives the variables of the job that the file names.
     fn fact(&self, touched: &Touched, need: Need) -> Result<(Fact, Vec<String>), Unsaved> {
         let name = self.site.rules.name(&touched.path);

@@ -2,7 +2,7 @@
 
 use crate::classify::{Given, classify, is_of_the_system};
 use crate::environment::job_variables_in;
-use crate::input::Waiting;
+use crate::input::{InputFact, Waiting};
 use crate::moved::without_top;
 use crate::streams::Recorder;
 use crate::unsaved::take_marker;
@@ -55,7 +55,7 @@ fn start_observer(site: &Site) -> Result<Observer, CannotObserve> {
             && !is_of_the_system(path)
             && !site.is_left_out(name, false)
             // What turns out to count all the same is hashed afterwards.
-            && !site.rules.caches.is_own(path, &[])
+            && !site.rules.caches.is_own(path, &[], true)
     }))
 }
 
@@ -148,7 +148,8 @@ impl Watch {
 
         let facts = &mut trace.facts;
         let used_input = seen.map(|seen| seen.descriptors.contains(&0));
-        facts.input = self.input.map(|input| input.fact(used_input)).transpose()?;
+        let input = self.input.as_ref();
+        facts.input = input.map(|input| input.fact(used_input)).transpose()?;
         facts.top = ByteBuf::from(bytes_of(site.top()));
         facts.outputs = after
             .outputs
@@ -156,6 +157,12 @@ impl Watch {
             .map(|list| ByteBuf::from(list.as_bytes()));
 
         let mut named: Vec<_> = job_variables_in(script.as_bytes()).collect();
+        named.extend(site.rules.environment.named_in_values());
+        if let Some(input) = self.input
+            && facts.input.as_ref().is_some_and(InputFact::is_used)
+        {
+            named.extend(input.named);
+        }
         for text in trace.streams.texts() {
             named.extend(
                 site.rules

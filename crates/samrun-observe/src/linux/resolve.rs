@@ -66,6 +66,9 @@ impl Walk<'_> {
             let is_last = rest.as_os_str().is_empty();
 
             let id = self.paths.child(folder, name);
+            if self.creates && folder == ROOT {
+                self.note_setting(&Path::new("/").join(name).join(rest));
+            }
             if let Some(within) = self.within_proc(id) {
                 return self.through_proc(&within.join(rest));
             }
@@ -94,6 +97,14 @@ impl Walk<'_> {
 
         let is_in_proc = self.within_proc(folder).is_some();
         Step::End(self.find(folder).filter(|_| !is_in_proc))
+    }
+
+    /// A write to one changes the machine, and leaves no file that shows it.
+    fn note_setting(&mut self, path: &Path) {
+        if path.starts_with("/proc/sys") || path.starts_with("/sys") {
+            let setting = Unseen::Setting(path.components().collect());
+            self.paths.unseen.insert(setting);
+        }
     }
 
     fn find(&mut self, id: Id) -> Option<Found> {

@@ -32,12 +32,18 @@ impl<'a> Classifier<'a> {
 
         let programs = self.programs(touched);
         let uses_remotes = programs.iter().any(|it| programs::may_use_remotes(it));
+        let shows_unrelated = (programs.iter()).any(|it| programs::shows_unrelated_settings(it));
         let is_folder = touched.before.is_some_and(|it| it.is_dir());
         let all_refs = Question::Refs(b"refs".to_vec());
 
         let questions = match first {
+            _ if name == b"objects" => {
+                let ids = programs.iter().flat_map(|it| programs::object_ids(it));
+                ids.map(|id| Question::Object(id.to_owned())).collect()
+            }
             _ if is_object => vec![],
             b"index" => vec![Question::Index],
+            b"config" if shows_unrelated => return Ok(false),
             b"config" => vec![Question::Settings {
                 with_remotes: uses_remotes,
             }],

@@ -3,6 +3,8 @@
 mod git_dir;
 mod programs;
 
+pub use programs::TIME_TESTS;
+
 use crate::git::Question;
 use crate::site::{is_among, is_inside};
 use crate::unsaved::MARKER_PATH;
@@ -33,6 +35,10 @@ pub struct Sorted<'a> {
     pub git: BTreeSet<Question>,
     /// Files whose times it compared, and whether that was with all the others or only with what is built.
     pub dated: Vec<(&'a Touched, bool)>,
+    /// Files that a shell asked about, and whose times its script may have compared.
+    pub tested: Vec<&'a Touched>,
+    /// Files that a shell read, and those outside the work tree that another interpreter was given.
+    pub scripts: Vec<&'a Touched>,
     pub effects: Vec<&'a Touched>,
 }
 
@@ -229,7 +235,8 @@ impl<'a> Classifier<'a> {
         if is_used || is_asked_for() {
             names.extend(programs.iter().map(|it| programs::name_of(it)));
         }
-        caches.is_own(path, &names)
+        caches.is_own(path, &names, touched.changes.any())
+            && !(is_inside(name) && programs.iter().any(|it| programs::compiles_python(it)))
     }
 
     /// Whether it is a folder that `mkdir -p` made, or would have made.
@@ -270,7 +277,22 @@ impl<'a> Classifier<'a> {
             return Err(self.disturbed(touched));
         }
 
-        if need == Need::Bytes && touched.looks.stat && is_inside(name) {
+        if need == Need::Bytes {
+            self.sort_file(touched, name, programs);
+        }
+        self.sorted.inputs.push((touched, need));
+        Ok(())
+    }
+
+    /// Notes what may count about a file beyond its bytes.
+    fn sort_file(&mut self, touched: &'a Touched, name: &[u8], programs: &[&Program]) {
+        let is_of_a_shell = programs.iter().any(|it| programs::is_shell(it));
+        let is_given = || (programs.iter()).any(|it| programs::is_given(it, &touched.path));
+        if touched.looks.read && (is_of_a_shell || (!is_inside(name) && is_given())) {
+            self.sorted.scripts.push(touched);
+        }
+
+        if touched.looks.stat {
             let with_all = touched
                 .programs
                 .iter()
@@ -278,9 +300,10 @@ impl<'a> Classifier<'a> {
             if with_all || programs.iter().any(|it| programs::is_builder(it)) {
                 self.sorted.dated.push((touched, with_all));
             }
+            if is_of_a_shell && !with_all {
+                self.sorted.tested.push(touched);
+            }
         }
-        self.sorted.inputs.push((touched, need));
-        Ok(())
     }
 
     fn need(&self, touched: &Touched, programs: &[&Program]) -> Option<Need> {

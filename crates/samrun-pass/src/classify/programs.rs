@@ -1,6 +1,8 @@
 //! What the name and arguments of a well-known program say about its look at a path.
 
+use crate::git::is_unrelated_setting;
 use samrun_observe::Program;
+use std::path::Path;
 
 /// These show a folder's entries as they are, the caches of other tools included.
 const LISTERS: [&str; 6] = ["du", "find", "ls", "tar", "tree", "zip"];
@@ -8,7 +10,7 @@ const LISTERS: [&str; 6] = ["du", "find", "ls", "tar", "tree", "zip"];
 const SHELLS: [&str; 7] = ["[", "bash", "dash", "sh", "stat", "test", "zsh"];
 /// These compare the times of files.
 const BUILDERS: [&str; 3] = ["gmake", "make", "ninja"];
-const TIME_TESTS: [&str; 3] = ["-newer", "-nt", "-ot"];
+pub const TIME_TESTS: [&str; 3] = ["-newer", "-nt", "-ot"];
 
 pub fn name_of(program: &Program) -> &[u8] {
     program
@@ -20,7 +22,7 @@ pub fn name_of(program: &Program) -> &[u8] {
 
 /// By either name, since one binary can be many programs.
 fn is_one_of(program: &Program, names: &[&str]) -> bool {
-    let called = program.args.first().map(std::path::Path::new);
+    let called = program.args.first().map(Path::new);
     let called = called.and_then(|path| path.file_name()).unwrap_or_default();
     let mut names = names.iter();
     names.any(|name| name.as_bytes() == name_of(program) || called == *name)
@@ -57,7 +59,32 @@ pub fn is_builder(program: &Program) -> bool {
 
 pub fn tests_times(program: &Program) -> bool {
     let mut words = arguments(program).flat_map(str::split_whitespace);
-    words.any(|word| TIME_TESTS.contains(&word))
+    words.any(|word| TIME_TESTS.contains(&word)) || copies_by_time(program)
+}
+
+fn copies_by_time(program: &Program) -> bool {
+    let is_update = |option: &str| match option.strip_prefix("--") {
+        Some(long) => long.starts_with("update"),
+        None => option.contains('u'),
+    };
+    is_one_of(program, &["rsync"])
+        || (is_one_of(program, &["cp", "mv"]) && options(program).any(is_update))
+}
+
+pub fn is_shell(program: &Program) -> bool {
+    is_one_of(program, &SHELLS)
+}
+
+/// Whether the file is its script, which stands among the first arguments of an interpreter.
+pub fn is_given(program: &Program, file: &Path) -> bool {
+    let mut first = program.args.iter().take(4);
+    first.any(|argument| Path::new(argument).file_name() == file.file_name())
+}
+
+/// Whether Python's compiled files are what it is run for, and so no cache.
+pub fn compiles_python(program: &Program) -> bool {
+    let mut first = arguments(program).take(4);
+    first.any(|word| ["compileall", "py_compile"].contains(&word.trim_start_matches("-m")))
 }
 
 /// `mkdir -p` does the same whether or not the folder is there.
@@ -83,6 +110,24 @@ fn git_verb(program: &Program) -> Option<&str> {
             verb => return Some(verb),
         }
     }
+}
+
+/// Whether it shows settings that are nothing to git's other commands.
+pub fn shows_unrelated_settings(program: &Program) -> bool {
+    let shows_them = |word: &str| {
+        ["-l", "--list", "list", "--get-regexp"].contains(&word)
+            || is_unrelated_setting(word.to_ascii_lowercase().as_bytes())
+    };
+    git_verb(program) == Some("config") && arguments(program).any(shows_them)
+}
+
+/// The words in git's arguments that may be the ids of objects.
+pub fn object_ids(program: &Program) -> impl Iterator<Item = &str> {
+    let revisions = arguments(program).filter(|_| is_git(program));
+    revisions
+        .take_while(|argument| *argument != "--")
+        .flat_map(|argument| argument.split(['.', ':', '^', '~']))
+        .filter(|word| word.len() >= 7 && word.bytes().all(|byte| byte.is_ascii_hexdigit()))
 }
 
 /// Whether it writes git's index only to note the times of unchanged files.

@@ -4,6 +4,7 @@ mod command;
 mod effects;
 mod facts;
 mod globs;
+mod indirect;
 mod property;
 mod repeat;
 mod results;

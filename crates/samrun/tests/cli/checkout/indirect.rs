@@ -1,0 +1,108 @@
+//! Inputs and effects that no look at a file's bytes shows.
+
+#![cfg(target_os = "linux")]
+
+use crate::common::Sandbox;
+
+/// After `setup`, the line passes and is then resumed. After `change` it runs again.
+#[track_caller]
+fn runs_again_after(setup: &str, line: &str, change: &str) {
+    let repo = Sandbox::repo();
+    repo.sh(setup);
+    repo.try_sh(line).exits(0);
+    repo.try_sh(line).exits(0).says("samrun: resumed");
+
+    let ran = repo.try_sh(&format!("{change}\n{line}"));
+    assert!(!ran.stderr.contains("samrun: resumed"), "{line}: {ran:?}");
+}
+
+#[test]
+fn a_variable_of_the_job_counts_wherever_the_script_that_names_it_is() {
+    let setup = r#"echo 'test -z "$CI_COMMIT_TAG"' > ../check.sh
+        echo 'BEGIN { exit ENVIRON["CI_COMMIT_TAG"] != "" }' > ../check.awk"#;
+    for line in [
+        "samrun exec -- sh < ../check.sh",
+        "samrun exec -- sh ../check.sh",
+        "samrun exec -- sh -c '. ../check.sh'",
+        "samrun exec -- awk -f ../check.awk",
+        r#"CHECK=$(cat ../check.sh) samrun exec -- sh -c 'eval "$CHECK"'"#,
+    ] {
+        runs_again_after(setup, line, "export CI_COMMIT_TAG=v1");
+    }
+}
+
+#[test]
+fn a_launcher_outside_that_names_the_terminal_does_not_make_it_count() {
+    let repo = Sandbox::repo();
+    repo.sh(r#"echo ': "$TERM"' > ../tool; TERM=vt100 samrun exec -- sh ../tool"#);
+    repo.try_sh("TERM=xterm samrun exec -- sh ../tool")
+        .says("samrun: resumed");
+}
+
+#[test]
+fn times_count_for_a_script_or_a_copy_that_compares_them() {
+    let setup = "echo new | tee source > ../source; echo old > built
+        touch -t 202001010000 source ../source; touch -t 202101010000 built
+        echo 'if [ source -nt built ]; then exit 1; fi' > check.sh";
+    for (line, change) in [
+        ("samrun exec -- bash check.sh", "touch source"),
+        ("samrun exec -- cp -u source built", "touch source"),
+        ("samrun exec -- test built -nt ../source", "touch ../source"),
+    ] {
+        runs_again_after(setup, line, change);
+    }
+}
+
+#[test]
+fn a_setting_or_an_object_that_git_is_asked_for_counts() {
+    runs_again_after(
+        "git config http.sslVerify true",
+        "samrun exec -- git config http.sslVerify",
+        "git config http.sslVerify false",
+    );
+    runs_again_after(
+        "git commit-tree -m loose 'HEAD^{tree}' > ../id",
+        "samrun exec -- git cat-file -e $(cat ../id)",
+        "git prune",
+    );
+}
+
+/// The copy of bash stands in for the tool that owns the cache.
+#[test]
+fn an_output_that_looks_like_a_cache_is_there_afterwards() {
+    for (tool, arguments, file) in [
+        ("python3", "", "lib/a-1.dist-info/RECORD"),
+        ("python3", "-m compileall", "__pycache__/a.pyc"),
+        ("node", "", "../tmp/jest-results.json"),
+    ] {
+        let repo = Sandbox::repo();
+        repo.sh(&format!(
+            r#"cp "$BASH" ../{tool}; mkdir -p $(dirname {file})
+            for run in 1 2; do
+                rm -f {file}
+                samrun exec -- ../{tool} -c 'echo made > {file}' {arguments}
+            done"#
+        ));
+        assert_eq!(repo.read(file), "made\n");
+    }
+}
+
+#[test]
+fn a_write_to_a_kernel_setting_saves_no_pass() {
+    for setting in ["/proc/sys/no-such-setting", "/sys/no-such-setting"] {
+        let line = format!("samrun exec -- sh -c 'echo 1 > {setting} || true'");
+        Sandbox::repo()
+            .try_sh(&line)
+            .exits(0)
+            .says("no pass is saved")
+            .says(&format!("it wrote to {setting}"));
+    }
+}
+
+#[test]
+fn a_secret_that_looks_like_an_object_id_is_not_stored() {
+    let line = "export KEY=5d41402abc4b2a76b9719d911017c592
+        samrun exec --secret-env KEY -- sh -c '! git grep $KEY'";
+    let ran = Sandbox::repo().try_sh(line);
+    ran.exits(0).says("holds a secret");
+}
