@@ -52,7 +52,7 @@ pub fn check() -> Result<()> {
 fn test_commands(git: &Path) -> Result<()> {
     let mut cargo = project::cargo();
     cargo.args(["test", "--quiet", "--workspace", "--test", "cli", "--"]);
-    for sweep in ["::property::", "::kills::", "::crashes::"] {
+    for sweep in ["::property::", "::kills::", "::crashes::", "twin::"] {
         cargo.args(["--skip", sweep]);
     }
     project::run(cargo.env("PATH", project::path_with(&[git])?))
