@@ -8,7 +8,6 @@ mod execute;
 pub mod flaky;
 #[cfg(test)]
 mod fuzz;
-mod privacy;
 pub mod proof;
 mod recording;
 pub mod replay;

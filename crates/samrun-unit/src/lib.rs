@@ -7,6 +7,7 @@ pub mod documents;
 pub mod load;
 pub mod missing;
 pub mod pool;
+pub mod privacy;
 pub mod root;
 pub mod run_folder;
 pub mod runner;

@@ -2,11 +2,11 @@
 
 mod objects;
 
-use crate::privacy::Redactor;
 use samrun_core::Result;
 use samrun_core::error::Cannot;
 use samrun_core::text::{MIB, count};
 use samrun_sys::tree::{Kind, Node, Tree, walk};
+use samrun_unit::privacy::Redactor;
 use samrun_unit::runner::Runner;
 use samrun_unit::workspace::Slot;
 use serde::{Deserialize, Serialize};

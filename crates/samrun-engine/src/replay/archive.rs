@@ -3,7 +3,6 @@
 //! A bundle comes from anywhere, so all of it is read and checked before anything is written.
 
 use super::masking::{Masked, Masking};
-use crate::privacy::Redactor;
 use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
@@ -13,6 +12,7 @@ use samrun_core::{Error, Result};
 use samrun_sys::process::Log;
 use samrun_sys::secrets;
 use samrun_sys::tree::{Kind, Node, Tree};
+use samrun_unit::privacy::Redactor;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;

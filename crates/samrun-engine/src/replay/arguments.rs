@@ -1,10 +1,10 @@
 //! The secrets in a recorded command line: masked for its bundle, and put back for a replay.
 
 use super::archive::not_a_bundle;
-use crate::privacy::Redactor;
 use samrun_core::{Error, Result};
 use samrun_sys::secrets::{self, MASK};
 use samrun_unit::load::{CommandLine, Word};
+use samrun_unit::privacy::Redactor;
 use serde::{Deserialize, Serialize};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;

@@ -1,9 +1,9 @@
 //! Masks all that goes into a bundle, and notes where it did.
 
-use crate::privacy::Redactor;
 use samrun_core::text::MIB;
 use samrun_sys::secrets;
 use samrun_sys::tree::Node;
+use samrun_unit::privacy::Redactor;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::BTreeSet;

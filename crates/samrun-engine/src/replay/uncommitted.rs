@@ -1,7 +1,6 @@
 //! A checkout as a commit and the changes to it: read for a bundle, and built again from one.
 
 use super::archive::{check_work_tree_paths, listed_paths, not_a_bundle, path_list};
-use crate::privacy::{Privacy, Reason, Redactor};
 use crate::recording::LIMIT;
 use samrun_core::Result;
 use samrun_core::error::Cannot;
@@ -10,6 +9,7 @@ use samrun_recovery::{Repo, remove_tree};
 use samrun_store::as_path;
 use samrun_sys::tree::{Kind, Node, Tree};
 use samrun_unit::checkout::{self, Checkout};
+use samrun_unit::privacy::{Privacy, Reason, Redactor};
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::os::unix::ffi::OsStrExt;

@@ -1,9 +1,9 @@
 //! The project's own files that go into a bundle, where they make a root for the one unit.
 
-use crate::privacy::Privacy;
 use samrun_core::Result;
 use samrun_sys::tree::{Kind, Node, Tree};
 use samrun_unit::load::{Unit, hazards};
+use samrun_unit::privacy::Privacy;
 use samrun_unit::root::{CONFIG, Root};
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};

@@ -10,7 +10,6 @@
 
 use super::files::StartFiles;
 use super::{Bundle, FILES, Manifest, REMOVED, TREE, files_of, node_in};
-use crate::privacy::{Reason, Redactor};
 use crate::replay::archive::{Archive, UNPACKED_LIMIT, listed_paths, path_list};
 use samrun_core::text::one_line;
 use samrun_core::{Error, Result};
@@ -19,6 +18,7 @@ use samrun_recovery::export::files_at;
 use samrun_store::as_path;
 use samrun_sys::secrets;
 use samrun_sys::tree::{Node, Tree};
+use samrun_unit::privacy::{Reason, Redactor};
 use samrun_unit::run_folder;
 use serde::{Deserialize, Serialize};
 use std::collections::HashSet;

@@ -1,12 +1,12 @@
 //! Picks the files of a phase that go into its bundle, and names those that do not.
 
-use crate::privacy::{LARGEST_READ, Privacy, Private, Reason};
 use crate::recording::LIMIT;
 use samrun_core::Result;
 use samrun_core::text::MIB;
 use samrun_recovery::export::{self, File};
 use samrun_recovery::{Repo, WorkTree};
 use samrun_store::{Id, as_path};
+use samrun_unit::privacy::{LARGEST_READ, Privacy, Private, Reason};
 use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};

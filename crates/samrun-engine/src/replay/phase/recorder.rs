@@ -4,7 +4,6 @@ use super::files::{Changes, Judge, StartFiles};
 use super::manifest::{self, Attempt, End, Manifest, Rules};
 use super::{ERROR, FILES, GATE, KIND, MESSAGE, OUTPUT, REMOVED};
 use super::{attempt_folder, failures, node_in};
-use crate::privacy::{Reason, Redactor};
 use crate::replay::Masked;
 use crate::replay::archive::{VERSION, path_list};
 use samrun_core::Result;
@@ -20,6 +19,7 @@ use samrun_store::as_path;
 use samrun_sys::durable::read_limited;
 use samrun_sys::process::{Log, Ran};
 use samrun_sys::tree::{Node, Tree};
+use samrun_unit::privacy::{Reason, Redactor};
 use samrun_unit::runner::Runner;
 
 /// Of a longer output, this much of each end is kept.

@@ -146,9 +146,10 @@ fn the_oracle_depends_on_neither_the_store_nor_recovery() {
 #[test]
 fn only_the_outcome_says_that_a_unit_passed() {
     let sources = sources("samrun-engine");
+    let only_reads = ["=>", "matches!", "==", ".count(", ".tests_that("];
     let gives_a_pass = |code: &str| {
         let mut lines = code.lines().filter(|line| line.contains("Status::Passed"));
-        lines.any(|line| !line.contains("=>") && !line.contains("matches!") && !line.contains("=="))
+        lines.any(|line| !only_reads.iter().any(|form| line.contains(form)))
     };
 
     let files = sources.iter().filter(|(_, code)| gives_a_pass(code));

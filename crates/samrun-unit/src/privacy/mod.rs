@@ -15,8 +15,8 @@ mod links;
 mod redactor;
 mod rules;
 
-pub(crate) use contents::LARGEST_READ;
-pub(crate) use redactor::Redactor;
+pub use contents::LARGEST_READ;
+pub use redactor::Redactor;
 
 use contents::Contents;
 use rules::Rules;
@@ -28,7 +28,7 @@ use std::path::{Path, PathBuf};
 
 /// Why a file stays out of a bundle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Reason {
+pub enum Reason {
     Ignored,
     IgnoredEarlier,
     Excluded,
@@ -58,11 +58,11 @@ impl Reason {
 }
 
 /// The private ones among some paths.
-pub(crate) type Private = BTreeMap<PathBuf, Reason>;
+pub type Private = BTreeMap<PathBuf, Reason>;
 
 /// What was private at the start of a run.
 #[derive(Default)]
-pub(crate) struct Privacy {
+pub struct Privacy {
     /// `None` outside a repository, and where git could not read it.
     start: Option<Rules>,
     /// Why git could not. Only a bundle needs the rules, so the run goes on.

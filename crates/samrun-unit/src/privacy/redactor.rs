@@ -14,7 +14,7 @@ use std::process::Stdio;
 
 /// The default knows no file, and finds only secrets.
 #[derive(Default)]
-pub(crate) struct Redactor<'a> {
+pub struct Redactor<'a> {
     contents: Contents,
     rules: Option<&'a Rules>,
     search: OnceCell<Search>,
@@ -36,7 +36,7 @@ struct AlsoTracked {
 }
 
 /// A part that must be masked.
-pub(crate) struct Match<'a> {
+pub struct Match<'a> {
     pub range: Range<usize>,
     /// The variable whose whole value it is.
     pub variable: Option<String>,

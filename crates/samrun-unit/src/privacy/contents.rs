@@ -1,12 +1,12 @@
 //! What the private files held at the start of a run, which may move, change or remove them.
 
 use super::rules::{Rules, fields};
+use crate::root::BUILD;
 use samrun_core::Result;
 use samrun_core::text::MIB;
 use samrun_store::{Id, as_path};
 use samrun_sys::durable::read_limited;
 use samrun_sys::secrets::files;
-use samrun_unit::root::BUILD;
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -19,7 +19,7 @@ const SHORTEST_WITHOUT_DIGIT: usize = 16;
 
 // Every run pays for this reading, so it is bounded. The files nearest the top come first.
 const MOST_PATHS: usize = 5000;
-pub(crate) const LARGEST_READ: u64 = 256 * 1024;
+pub const LARGEST_READ: u64 = 256 * 1024;
 const MOST_READ: u64 = MIB;
 const LARGEST_PUBLIC: u64 = 16 * MIB;
 const MOST_CREDENTIALS: usize = 500;
