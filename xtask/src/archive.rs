@@ -14,9 +14,11 @@ pub fn check() -> Result<()> {
     hand_over_tests(&user)?;
 
     project::run(&mut user.script("copy", "tar -xf ../sources.tar")?)?;
-    for partition in ["hash:1/2", "hash:2/2"] {
-        project::run(&mut user.script("copy", &format!("{NEXTEST} --partition {partition}"))?)?;
-    }
+    // Both run, so that one failure does not hide another.
+    let [first, second] = ["hash:1/2", "hash:2/2"].map(|partition| {
+        project::run(&mut user.script("copy", &format!("{NEXTEST} --partition {partition}"))?)
+    });
+    first.and(second)?;
 
     let count = check_checkpoint(&user)?;
     let resume = format!("SAMRUN_RESUME=1 {NEXTEST} -E 'binary(scenarios)' --no-tests pass 2>&1");

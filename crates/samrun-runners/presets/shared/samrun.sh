@@ -9,6 +9,7 @@ step_aside() {
     PATH=${PATH//":$here/bin:"/:}
     PATH=${PATH#:}
     PATH=${PATH%:}
+    # shellcheck disable=SC2034 # The caller runs it.
     real=${SAMRUN_TESTS_PROGRAM:-${0##*/}}
     unset SAMRUN_TESTS_PROGRAM
 }
