@@ -5,7 +5,10 @@ export default [
   { ignores: ["target/", "_build/"] },
   js.configs.recommended,
   { rules: { eqeqeq: "error", "no-shadow": "error", "no-var": "error", "prefer-const": "error" } },
-  { files: ["xtask/**/*.{js,mjs,cjs}"], languageOptions: { globals: globals.node } },
+  {
+    files: ["xtask/**/*.{js,mjs,cjs}", "crates/**/*.cjs"],
+    languageOptions: { globals: globals.node },
+  },
   {
     // The driver passes functions to the page.
     files: ["crates/**/*.js", "xtask/browser/*.mjs"],
