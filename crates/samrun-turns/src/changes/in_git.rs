@@ -12,8 +12,10 @@ use std::sync::Arc;
 
 const SETTINGS: [&[u8]; 3] = [b"config", b"hooks", b"info"];
 /// The sign of an operation that has stopped halfway, its name, and what ends it after an undo.
-const OPERATIONS: [(&str, &str, &str); 4] = [
+const OPERATIONS: [(&str, &str, &str); 6] = [
     ("rebase-merge", "rebase", "git rebase --abort"),
+    ("rebase-apply/rebasing", "rebase", "git rebase --abort"),
+    ("rebase-apply/applying", "series of patches", "git am --abort"),
     ("MERGE_HEAD", "merge", "git reset"),
     ("CHERRY_PICK_HEAD", "cherry-pick", "git reset"),
     ("REVERT_HEAD", "revert", "git reset"),

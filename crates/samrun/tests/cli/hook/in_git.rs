@@ -22,7 +22,7 @@ fn an_edit_that_was_carried_to_another_branch_stays() {
 fn a_turn_that_is_put_away_is_not_called_undone() {
     for (work, put_away, words) in [
         ("line 1 wrong", "git stash -q", "notes are stashed"),
-        ("touch new", "git stash -qu", "new are stashed"),
+        ("touch new", "git stash -q -u", "new are stashed"),
         (
             "line 1 wrong",
             "git commit -qam wrong; git checkout -q other",
