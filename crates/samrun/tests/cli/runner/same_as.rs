@@ -191,7 +191,7 @@ fn trace_what_git_keeps(format: &str) {
         ("rm -rf deps .git/modules", "deps/lib/code", "is lost"),
         ("rm -rf deps .git/modules", "deps/lib/.git", "is lost"),
         (
-            "cd deps/lib; git stash -uq; echo >code; git stash -q",
+            "cd deps/lib; git stash -q -u; echo >code; git stash -q",
             "deps/lib/draft",
             "under a ref of .git/modules/deps/lib",
         ),
