@@ -29,10 +29,10 @@ impl Place {
 
     fn bash(&self, script: &str) -> Spawn {
         let program = std::env::current_exe().unwrap();
-        let helper = format!("{} --ignored --nocapture helper", program.display());
+        let script = script.replace("$HELPER", r#""$PROGRAM" --ignored --nocapture helper"#);
         let mut bash = Command::new("bash");
-        bash.args(["-ec", script]).current_dir(&self.path);
-        bash.env("HELPER", helper);
+        bash.args(["-ec", &script]).current_dir(&self.path);
+        bash.env("PROGRAM", program);
         bash.into()
     }
 

@@ -15,7 +15,11 @@ const SETTINGS: [&[u8]; 3] = [b"config", b"hooks", b"info"];
 const OPERATIONS: [(&str, &str, &str); 6] = [
     ("rebase-merge", "rebase", "git rebase --abort"),
     ("rebase-apply/rebasing", "rebase", "git rebase --abort"),
-    ("rebase-apply/applying", "series of patches", "git am --abort"),
+    (
+        "rebase-apply/applying",
+        "series of patches",
+        "git am --abort",
+    ),
     ("MERGE_HEAD", "merge", "git reset"),
     ("CHERRY_PICK_HEAD", "cherry-pick", "git reset"),
     ("REVERT_HEAD", "revert", "git reset"),
