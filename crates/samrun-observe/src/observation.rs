@@ -13,6 +13,10 @@ pub use rustix::fs::FileType;
 pub struct Observation {
     /// Each folder comes before what is in it. Nothing under `/proc` is here.
     pub paths: Vec<Touched>,
+    /// The paths under `/proc` that it looked at, and that are no process's.
+    pub in_proc: BTreeSet<PathBuf>,
+    /// The programs that looked in `/proc` at a process that neither runs the command nor was started by it.
+    pub saw_other_processes: BTreeSet<usize>,
     /// What [`Touched::programs`] points into.
     pub programs: Vec<Program>,
     /// The descriptors of samrun's that it inherited and used: 0 for standard input, and any above 2.
@@ -73,6 +77,8 @@ pub struct Looks {
     pub list: bool,
     /// It was run, or is the interpreter of what was.
     pub execute: bool,
+    /// Its extended attributes.
+    pub attributes: bool,
 }
 
 /// What the command tried to do to a path. The kernel may have refused.

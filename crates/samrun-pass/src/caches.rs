@@ -38,6 +38,17 @@ fn folder_of(variable: &str, environment: &Environment) -> Option<PathBuf> {
     Some(folder.canonicalize().unwrap_or(folder))
 }
 
+/// Any tool or script of a Node project may keep files here.
+pub fn is_in_node_cache(name: &[u8]) -> bool {
+    memchr::memmem::find(name, b"node_modules/.cache").is_some()
+}
+
+/// Whether pytest or jest keeps the tests that failed in it.
+pub fn lists_failures(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+    name == b"lastfailed" || name == b"stepwise" || name.starts_with(b"perf-cache-")
+}
+
 impl ToolCache {
     fn parse(line: &'static str, environment: &Environment) -> Option<Self> {
         let is_remade = !line.starts_with('+');

@@ -12,8 +12,13 @@ use samrun_core::validate::PathSet;
 use samrun_sys::secrets;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+
+/// These tell one machine from another, and so count as the variables of the job do, exported or not.
+pub(crate) const HOST: &str = "HOSTNAME";
+pub(crate) const KERNEL: &str = "the kernel's version";
 
 /// These name files that a step appends to. Only whether they are set counts.
 pub(crate) const STEP_FILES: [&str; 6] = [
@@ -71,6 +76,12 @@ impl Environment {
             all: variables.into_iter().collect(),
             ..Self::default()
         };
+        let system = rustix::system::uname();
+        for (name, value) in [(HOST, system.nodename()), (KERNEL, system.release())] {
+            let value = OsStr::from_bytes(value.to_bytes());
+            new.all.entry(name.into()).or_insert(value.into());
+        }
+
         let mut hidden = BTreeMap::new();
         for (name, value) in &new.all {
             let name = &*name.to_string_lossy();
@@ -82,7 +93,7 @@ impl Environment {
                 value.into()
             } else if OWN.contains(&name) || unaffected.is_match(name) {
                 continue;
-            } else if is_of_the_job(name) {
+            } else if is_of_the_job(name) || name == KERNEL {
                 new.of_the_job.insert(name.to_owned(), value.to_vec());
                 continue;
             } else {
@@ -113,7 +124,7 @@ impl Environment {
     }
 
     pub(crate) fn value(&self, name: &str) -> Option<&OsString> {
-        self.all.get(std::ffi::OsStr::new(name))
+        self.all.get(OsStr::new(name))
     }
 
     /// The value of a variable, if it is an absolute path.

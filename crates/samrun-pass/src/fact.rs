@@ -1,16 +1,16 @@
 //! One fact: this path has these bytes, this type and mode, these entries, or is absent.
 
-use crate::disk::{Reader, State, Type};
+use crate::disk::{Reader, State, Type, attributes_of};
 use crate::moved::without_top;
 use crate::site::sign_of;
-use crate::{Site, hash_of, shown};
+use crate::{Hash, Site, hash_of, shown};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
 /// The largest file that is compared without the work tree's path in it.
 pub const LARGEST_SCRIPT: u64 = 1 << 20;
 
-/// How much of a path counts beyond its type and mode, and a link's target.
+/// How much of a path counts beyond its type, mode and owner, and a link's target.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Look {
     Type,
@@ -21,6 +21,8 @@ pub enum Look {
     BytesWithoutTop,
     /// Its bytes, and how many names it has.
     Linked(u64),
+    /// Its extended attributes and nothing else, by their hash.
+    Attributes(Hash),
     Entries {
         #[serde(with = "serde_bytes")]
         listing: Vec<u8>,
@@ -46,6 +48,15 @@ impl Fact {
         }
     }
 
+    /// That the path has the extended attributes that it has now.
+    pub fn about_attributes(name: &[u8], site: &Site) -> Self {
+        Self {
+            name: name.to_vec(),
+            state: State::default(),
+            look: Look::Attributes(hash_of_attributes(name, site)),
+        }
+    }
+
     /// Whether it holds of the path with this name, which is its own unless the work tree has moved.
     pub fn holds_at(&self, name: &[u8], site: &Site, reader: &Reader) -> bool {
         match &self.look {
@@ -66,6 +77,7 @@ impl Fact {
                 reader.read(name).state == self.state
                     && reader.stat(name).is_ok_and(|now| now.links == *names)
             }
+            Look::Attributes(hash) => hash_of_attributes(name, site) == *hash,
             Look::Entries {
                 listing,
                 with_caches,
@@ -92,11 +104,17 @@ impl Fact {
 
         let how = match (self.state.kind, now.kind) {
             (_, Type::Absent | Type::OutOfReach) => "removed",
+            _ if matches!(self.look, Look::Attributes(_)) => "changed in its attributes",
             (Type::Absent, _) => "added",
             _ => "changed",
         };
         vec![(shown(name), how)]
     }
+}
+
+fn hash_of_attributes(name: &[u8], site: &Site) -> Hash {
+    let all = attributes_of(&site.rules.path(name));
+    hash_of(&postcard::to_stdvec(&all).expect("every length is known"))
 }
 
 /// A folder that cannot be listed has no entries, and its mode says why.

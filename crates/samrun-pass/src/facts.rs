@@ -109,7 +109,7 @@ impl Facts {
                 .is_empty()
             && self.list_differences(site).is_empty()
             && self.counted_paths(site).all(|fact| check.holds(fact))
-            && self.ages.first_difference(&check.reader).is_none()
+            && self.ages.first_difference(site, &check.reader).is_none()
             && self.git_differences(site).next().is_none()
     }
 
@@ -126,7 +126,7 @@ impl Facts {
             let paths = self.counted_paths(site);
             found.par_extend(paths.flat_map_iter(|fact| check.differences("files", fact)));
             if found.is_empty()
-                && let Some(name) = self.ages.first_difference(&check.reader)
+                && let Some(name) = self.ages.first_difference(site, &check.reader)
             {
                 found.push(Difference::new("times", Some(shown(name)), "changed"));
             }

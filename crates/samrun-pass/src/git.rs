@@ -8,16 +8,9 @@ use samrun_sys::secrets;
 use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
 
-/// Sections that say how to reach a server or when to tidy up.
-const UNRELATED_SETTINGS: [&str; 6] = [
-    "credential.",
-    "gc.",
-    "http.",
-    "includeif.",
-    "maintenance.",
-    "url.",
-];
-const REMOTE_SETTINGS: [&str; 2] = ["branch.", "remote."];
+/// Sections that say how to talk to a server or when to tidy up. What an included file sets counts by itself.
+const UNRELATED_SETTINGS: [&str; 5] = ["credential.", "gc.", "http.", "includeif.", "maintenance."];
+const REMOTE_SETTINGS: [&str; 3] = ["branch.", "remote.", "url."];
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Question {
@@ -78,7 +71,8 @@ impl<'a> Answers<'a> {
             Question::OtherRefs => self
                 .refs(|line| !is_under(line, b"refs/heads") && !is_under(line, b"refs/remotes"))?,
             Question::Settings { with_remotes } => {
-                let all = repo.call(&["config", "--local", "--list", "-z"]).run()?;
+                let list = ["config", "--local", "--includes", "--list", "-z"];
+                let all = repo.call(&list).run()?;
                 settings(&all, *with_remotes)
             }
             Question::Object(id) => {

@@ -14,6 +14,8 @@ use std::sync::{LazyLock, OnceLock};
 pub(crate) const LONGEST_NAME: usize = 64;
 /// A shorter value turns up in any output by chance.
 const SHORTEST_SHOWN: usize = 4;
+/// A JUnit report says where its tests ran, which stays true when it is restored.
+const JUNIT_HOST: &[u8] = b" hostname=\"";
 /// The code in these is not the project's, and names the ids of every CI system.
 const DEPENDENCIES: [&[u8]; 3] = [b"node_modules", b"site-packages", b"vendor"];
 
@@ -90,7 +92,12 @@ pub(crate) fn variables_in_file(name: &[u8], bytes: &[u8]) -> BTreeSet<String> {
         // It holds the lists themselves.
         BTreeSet::new()
     } else {
-        search(bytes, &COMMIT)
+        let mut found = search(bytes, &COMMIT);
+        // Libraries wrap text by these even in a pipe. Every shell's binary names them too, to no effect.
+        if memmem::find(bytes, b"COLUMNS").is_some() && memchr(0, bytes).is_none() {
+            found.extend(["COLUMNS", "LINES"].map(String::from));
+        }
+        found
     }
 }
 
@@ -121,13 +128,16 @@ fn search(text: &[u8], names: &Names) -> BTreeSet<String> {
                     && (start.starts_with(word) || (word.ends_with(b"_") && fits(pattern, word)))
             }
         };
-        let meant = COMMIT.patterns.iter().filter(is_meant);
+        // A script may build a name, as in `"GITHUB_RUN_" + part`.
+        let is_a_start = !*is_program && word.ends_with(b"_");
+        let candidates = if is_a_start { names } else { &COMMIT };
+        let meant = candidates.patterns.iter().filter(is_meant);
         found.extend(meant.map(|pattern| (*pattern).to_owned()));
     }
     found
 }
 
-fn is_in_a_word(byte: &u8) -> bool {
+pub(crate) fn is_in_a_word(byte: &u8) -> bool {
     byte.is_ascii_alphanumeric() || *byte == b'_'
 }
 
@@ -139,7 +149,9 @@ pub(crate) fn shows(output: &[u8], value: &[u8]) -> bool {
     value.len() >= SHORTEST_SHOWN
         && memmem::find_iter(output, value).any(|start| {
             let end = start + value.len();
-            !joins(start, output[..start].last()) && !joins(end - 1, output.get(end))
+            let is_whole =
+                !joins(start, output[..start].last()) && !joins(end - 1, output.get(end));
+            is_whole && !output[..start].ends_with(JUNIT_HOST)
         })
 }
 
@@ -154,6 +166,10 @@ mod tests {
             ("a", "MY_TERM TERMINAL GITHUB_ACTIONS MY_GITHUB_SHA", ""),
             ("node_modules/a", "GITHUB_SHA CI_JOB_ID TERM", "GITHUB_SHA"),
             ("/a", "'CIRCLE_PR_' + part", "CIRCLE_PR_ CIRCLE_PR_*"),
+            ("a", "'GITHUB_RETENTION_' + unit", "GITHUB_RETENTION_DAYS"),
+            ("/a", "'GITHUB_RETENTION_' + unit", ""),
+            ("/a", "environ['COLUMNS']", "COLUMNS LINES"),
+            ("/a", "\0COLUMNS\0", ""),
             ("/a", "^CI_COMMIT_T", "CI_COMMIT_TIMESTAMP CI_COMMIT_TITLE"),
             ("/a", "\0falseGITHUB_SHAtrue", "GITHUB_SHA"),
             ("/a", "\0GIT_COMMITTER_NAME\0MY_BRANCH_NAME\0CI_\0", ""),

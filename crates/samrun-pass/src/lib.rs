@@ -1,7 +1,7 @@
 //! A command's pass as a list of facts, and what it takes to resume it.
 //!
 //! ```text
-//! command → Watch → classify (no I/O) → Trace { facts, effects }, or why it is Unsaved → Cache
+//! command → Watch → hints → classify (no I/O) → Trace { facts, effects }, or why it is Unsaved → Cache
 //! Cache → Record → do all its facts hold? → restore its outputs → print its streams
 //! ```
 //!
@@ -16,9 +16,9 @@ mod disk;
 mod environment;
 mod fact;
 mod facts;
-mod failures;
 mod file_list;
 mod git;
+mod hints;
 mod input;
 mod job;
 mod machine;
@@ -29,6 +29,7 @@ mod restore;
 mod sealed;
 mod site;
 mod streams;
+mod targets;
 mod trace;
 mod unsaved;
 mod watch;

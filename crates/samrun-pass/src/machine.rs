@@ -1,22 +1,22 @@
-//! The files under `/proc` and `/sys` that a user asks about, as in `grep -q avx2 /proc/cpuinfo`.
+//! The files that describe the machine, and that a user asks about, as in `grep -q avx2 /proc/cpuinfo`.
 //!
-//! Every runtime reads some to size its pools, which decides no result. So only those count that stand
-//! in a program's arguments.
+//! Every runtime reads some to size its pools or find its host, which decides no result. So only those
+//! count that a program's arguments or the project's code name.
 
-use crate::disk::Reader;
-use crate::fact::{Fact, LARGEST_SCRIPT, Look};
+use crate::disk::{Reader, Type};
+use crate::fact::{Fact, LARGEST_SCRIPT, Look, list};
 use crate::moved::without_top;
 use crate::{Site, hash_of};
-use samrun_observe::Program;
+use samrun_observe::Observation;
+use samrun_store::as_path;
 use std::collections::BTreeSet;
 
 /// In `/proc`: the process itself, the clock and chance.
 const NO_INPUTS: [&[u8]; 4] = [b"self", b"thread-self", b"uptime", b"sys/kernel/random/"];
+/// In `/etc`. `caches.txt` leaves these out where nothing names them.
+const OF_THE_HOST: [&[u8]; 4] = [b"hostname", b"hosts", b"machine-id", b"resolv.conf"];
 
-pub fn facts(programs: &[Program], site: &Site, reader: &Reader) -> Vec<Fact> {
-    let arguments = programs.iter().flat_map(|program| &program.args);
-    let names = arguments.flat_map(|argument| names_in(argument.as_encoded_bytes()));
-
+pub fn facts(names: &BTreeSet<Vec<u8>>, site: &Site, reader: &Reader) -> Vec<Fact> {
     let fact = |name: &[u8]| {
         let mut fact = Fact {
             name: name.to_vec(),
@@ -27,19 +27,34 @@ pub fn facts(programs: &[Program], site: &Site, reader: &Reader) -> Vec<Fact> {
         if let Ok(bytes) = reader.bytes(name, LARGEST_SCRIPT) {
             fact.state.hash = hash_of(&without_top(&bytes, site.top()));
             fact.look = Look::BytesWithoutTop;
+        } else if fact.state.kind == Type::Folder {
+            fact.look = Look::Entries {
+                listing: list(name, true, site),
+                with_caches: true,
+            };
         }
         fact
     };
-    BTreeSet::from_iter(names).into_iter().map(fact).collect()
+    names.iter().map(|name| fact(name)).collect()
+}
+
+/// Code may name a file that it did not read this time, and many in `/proc` never stay the same.
+pub fn read_and_named(code: &[u8], seen: &Observation) -> Vec<Vec<u8>> {
+    let was_read =
+        |name: &&[u8]| !name.starts_with(b"/proc/") || seen.in_proc.contains(as_path(name));
+    names_in(code).filter(was_read).map(Vec::from).collect()
 }
 
 /// An argument may be a whole script.
-fn names_in(argument: &[u8]) -> impl Iterator<Item = &[u8]> {
-    let words = argument.split(|byte| !byte.is_ascii_alphanumeric() && !b"/._-".contains(byte));
+pub fn names_in(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let words = text.split(|byte| !byte.is_ascii_alphanumeric() && !b"/._-".contains(byte));
     words.filter(|word| match word.strip_prefix(b"/proc/") {
         Some([b'0'..=b'9', ..] | []) => false,
         Some(rest) => !NO_INPUTS.iter().any(|start| rest.starts_with(start)),
-        None => word.starts_with(b"/sys/"),
+        None => {
+            let in_etc = word.strip_prefix(b"/etc/");
+            word.starts_with(b"/sys/") || in_etc.is_some_and(|name| OF_THE_HOST.contains(&name))
+        }
     })
 }
 
@@ -50,6 +65,7 @@ mod tests {
         for (argument, expected) in [
             ("read a </proc/sys/vm/swappiness", "/proc/sys/vm/swappiness"),
             ("open('/sys/power/state')", "/sys/power/state"),
+            ("grep db /etc/hosts /etc/passwd", "/etc/hosts"),
             ("/proc/self/status /proc/1/stat /proc/$$/fd", ""),
             ("src/proc/a /usr/include/sys/stat.h /system", ""),
         ] {

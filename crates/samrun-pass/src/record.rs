@@ -1,7 +1,7 @@
 //! A pass as the cache keeps it, and resuming one.
 
 use crate::cache::{Cache, Stored};
-use crate::disk::{Reader, Type};
+use crate::disk::{Reader, Type, attributes_of, has_usual_owner};
 use crate::fact::{Fact, Look};
 use crate::facts::Check;
 use crate::moved::{Tie, mentions_top, without_top};
@@ -16,6 +16,7 @@ use samrun_sys::process::Console;
 use samrun_sys::{secrets, stat};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
+use std::path::Path;
 
 /// An output is held in memory while it is searched for secrets.
 const LARGEST_OUTPUT: u64 = 256 << 20;
@@ -87,6 +88,10 @@ impl Keeper<'_> {
         };
 
         let path = self.site.rules.path(name);
+        if !has_usual_owner(&path, left) || has_own_attributes(&path, left) {
+            return lasting();
+        }
+
         let (made, bytes) = if left.is_dir() {
             (
                 Made::Folder {
@@ -133,6 +138,11 @@ impl Keeper<'_> {
             variables: environment.shown_in(&without_top(&bytes, top)),
         })
     }
+}
+
+/// A folder is never replaced, and so keeps what it has.
+fn has_own_attributes(path: &Path, left: &stat::Facts) -> bool {
+    !left.is_dir() && !attributes_of(path).is_empty()
 }
 
 /// It holds the paths of its sources for its stack traces, and runs the same anywhere.

@@ -1,7 +1,7 @@
 //! Writes a pass's outputs back. A cache is not trusted: nothing is written outside the work tree, into a
 //! `.git`, or through a link.
 
-use crate::disk::{Reader, State, Type};
+use crate::disk::{Reader, Type};
 use crate::record::{Made, Output};
 use crate::{Difference, Site, shown};
 use rustix::fs::{Access, AtFlags, CWD, Timespec, Timestamps, UTIME_NOW};
@@ -96,7 +96,8 @@ impl Output {
                 return now.is_ok_and(|now| now.as_os_str() == as_path(target).as_os_str());
             }
         };
-        reader.read(&self.name).state == State { kind, mode, hash }
+        let now = reader.read(&self.name).state;
+        (now.kind, now.mode, now.hash) == (kind, mode, hash)
     }
 }
 

@@ -1,12 +1,12 @@
 //! From what a command was seen to do, or else from the work tree around it, to its facts.
 
-use crate::ages::{Ages, Targets};
-use crate::classify::{Need, Sorted, TIME_TESTS};
+use crate::ages::Ages;
+use crate::classify::{Need, Sorted};
 use crate::disk::{Digest, FILES_PER_THREAD, Reader, State, Type};
 use crate::fact::{Fact, LARGEST_SCRIPT, Look, list};
-use crate::git::{Answers, tracked_files};
-use crate::job::{is_of_the_session, is_own_code, variables_in};
-use crate::moved::{Tie, names_top, without_top};
+use crate::git::Answers;
+use crate::hints::Hints;
+use crate::moved::{names_top, without_top};
 use crate::site::{is_inside, sign_of};
 use crate::streams::Streams;
 use crate::{Facts, Kind, Site, Unsaved, bytes_of, hash_of, machine, shortened, shown};
@@ -42,19 +42,12 @@ impl Trace {
     }
 }
 
-/// What the text of a script says that it depends on.
-struct Script {
-    variables: Vec<String>,
-    tests_times: bool,
-    tie: Tie,
-}
-
 struct Tracer<'a> {
     site: &'a Site,
     reader: Reader,
 }
 
-pub fn of_observed(sorted: &Sorted, site: &Site) -> Result<Trace, Unsaved> {
+pub fn of_observed(sorted: &Sorted, hints: &Hints, site: &Site) -> Result<Trace, Unsaved> {
     let reader = site.disk.reader().map_err(failed)?;
     let tracer = Tracer { site, reader };
     let rules = &site.rules;
@@ -68,30 +61,24 @@ pub fn of_observed(sorted: &Sorted, site: &Site) -> Result<Trace, Unsaved> {
         state: tracer.reader.probe(rules.name(parent)),
         look: Look::Type,
     }));
-    paths.extend(machine::facts(sorted.programs, site, &tracer.reader));
+    paths.extend(machine::facts(&hints.machine_files, site, &tracer.reader));
+    let attributed = sorted.attributed.par_iter();
+    paths.par_extend(attributed.map(|it| Fact::about_attributes(rules.name(&it.path), site)));
 
     // They are looked up in the survey, which is quicker in its own order.
     paths.par_sort_by(|a, b| a.name.cmp(&b.name));
 
-    let scripts = sorted.scripts.par_iter();
-    let scripts: Vec<_> = scripts.filter_map(|it| tracer.script(it)).collect();
-    let tests_times = scripts.iter().any(|script| script.tests_times);
-
     let mut answers = Answers::new(&rules.repo);
     let git = (sorted.git.iter()).map(|question| Ok((question.clone(), answers.to(question)?)));
     let mut facts = Facts {
-        tie: scripts.iter().map(|it| it.tie).fold(sorted.tie, Tie::max),
+        tie: hints.tie,
         paths,
         git: git.collect::<samrun_core::Result<_>>().map_err(failed)?,
-        ages: ages(sorted, tests_times, &tracer).map_err(failed)?,
+        ages: Ages::new(sorted, hints, site, &tracer.reader).map_err(failed)?,
         ..Facts::default()
     };
     facts.variables.named.extend(named.into_iter().flatten());
-    let named_in_scripts = scripts.into_iter().flat_map(|script| script.variables);
-    facts.variables.named.extend(named_in_scripts);
-    if sorted.lists_variables {
-        facts.variables.named.insert("*".to_owned());
-    }
+    facts.variables.named.extend(hints.variables.clone());
 
     let names_of = |is_wanted: fn(&Touched) -> bool| {
         let wanted = sorted.effects.iter().filter(|it| is_wanted(it));
@@ -165,57 +152,7 @@ fn describe(changes: &[(String, &str)]) -> String {
     phrases.join(", ")
 }
 
-/// `tests_times` says whether a script compares the times of files.
-fn ages(sorted: &Sorted, tests_times: bool, tracer: &Tracer) -> samrun_core::Result<Ages> {
-    let Tracer { site, reader } = tracer;
-    let mut dated = sorted.dated.clone();
-    if tests_times {
-        dated.extend(sorted.tested.iter().map(|touched| (*touched, true)));
-    }
-    if dated.is_empty() {
-        return Ok(Ages::default());
-    }
-
-    let tracked = tracked_files(&site.rules.repo)?;
-    let source_folders: HashSet<_> = (tracked.iter())
-        .flat_map(|name| memchr::memchr_iter(b'/', name).map(|end| &name[..end]))
-        .collect();
-    let mut targets = Targets::default();
-    for makefile in &sorted.makefiles {
-        let name = site.rules.name(&makefile.path);
-        targets.add(&reader.bytes(name, LARGEST_SCRIPT).unwrap_or_default());
-    }
-
-    let files = dated.iter().filter_map(|(touched, with_all)| {
-        let name = site.rules.name(&touched.path);
-        let is_source =
-            source_folders.contains(name) || (tracked.contains(name) && !targets.has(name));
-        let is_built = *with_all || touched.changes.any() || !is_source;
-        Some((name, (touched.before?.modified, is_built)))
-    });
-    Ok(Ages::new(files.collect()))
-}
-
 impl Tracer<'_> {
-    /// `None` for a dependency's, and for a library that a shell loaded.
-    fn script(&self, touched: &Touched) -> Option<Script> {
-        let name = self.site.rules.name(&touched.path);
-        let bytes = self.reader.bytes(name, LARGEST_SCRIPT).ok()?;
-        if !is_own_code(name) || bytes.contains(&0) {
-            return None;
-        }
-
-        let variables = variables_in(&bytes)
-            .into_iter()
-            .filter(|name| !is_of_the_session(name));
-        let mut words = bytes.split(u8::is_ascii_whitespace);
-        Some(Script {
-            variables: variables.collect(),
-            tie: Tie::of_script(&bytes),
-            tests_times: words.any(|word| TIME_TESTS.iter().any(|test| test.as_bytes() == word)),
-        })
-    }
-
     /// Also gives the variables of the job that the file names.
     fn fact(&self, touched: &Touched, need: Need) -> Result<(Fact, BTreeSet<String>), Unsaved> {
         let name = self.site.rules.name(&touched.path);

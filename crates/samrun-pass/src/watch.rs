@@ -1,13 +1,15 @@
 //! One attempt, from before its first process starts to the facts that it rested on.
 
+use crate::caches::{is_in_node_cache, lists_failures};
 use crate::classify::{Given, classify, is_of_the_system};
+use crate::hints::Hints;
 use crate::input::{InputFact, Waiting};
 use crate::job::variables_in;
 use crate::moved::{Tie, names_top, without_top};
 use crate::site::is_inside;
 use crate::streams::Recorder;
 use crate::unsaved::take_marker;
-use crate::{Site, Trace, Unsaved, bytes_of, failures, trace};
+use crate::{Site, Trace, Unsaved, bytes_of, trace};
 use samrun_observe::{CannotObserve, Observation, Observer};
 use samrun_sys::process::{Console, Ran, Spawn};
 use serde_bytes::ByteBuf;
@@ -51,11 +53,12 @@ fn start_observer(site: &Site) -> Result<Observer, CannotObserve> {
     let (site, clock) = (site.clone(), site.disk.clock());
     let observer = Observer::start(Box::new(move |path, facts| {
         let name = site.rules.name(path);
+        // What turns out to count all the same is hashed afterwards, unless it is rewritten, as these are.
+        let may_count = || is_in_node_cache(name) || lists_failures(path);
         site.disk.stamps.get(name, facts).is_none()
             && !is_of_the_system(path)
             && !site.is_left_out(name, false)
-            // What turns out to count all the same is hashed afterwards.
-            && !site.rules.caches.is_own(path, &[], true)
+            && (!site.rules.caches.is_own(path, &[], true) || may_count())
             && !site.disk.learn(path, name, facts, clock)
     }))?;
 
@@ -150,10 +153,12 @@ impl Watch {
             folders: Vec::from_iter(self.private.ancestors().nth(2).map(Path::to_owned)),
             step_files: self.recorder.step_files(),
         };
-        let sort = |seen| classify(seen, site, &given, failures::are_rerun(seen, site));
+        let hints = seen.map(|seen| Hints::find(seen, site, script));
+        let hints = hints.unwrap_or_default();
+        let sort = |seen| classify(seen, site, &given, &hints);
         let sorted = seen.map(sort).transpose()?;
         let mut trace = match &sorted {
-            Some(sorted) => trace::of_observed(sorted, site)?,
+            Some(sorted) => trace::of_observed(sorted, &hints, site)?,
             None => trace::of_unobserved(site, after)?,
         };
         trace.streams = self.recorder.finish(&sorted.unwrap_or_default().replaced)?;

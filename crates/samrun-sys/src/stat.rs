@@ -25,6 +25,8 @@ pub struct Facts {
     pub device: u64,
     pub inode: u64,
     pub links: u64,
+    /// The ids of its user and its group.
+    pub owner: (u32, u32),
 }
 
 impl From<Stat> for Facts {
@@ -40,6 +42,7 @@ impl From<Stat> for Facts {
             device: stat.st_dev as u64,
             inode: stat.st_ino as u64,
             links: stat.st_nlink as u64,
+            owner: (stat.st_uid, stat.st_gid),
         }
     }
 }

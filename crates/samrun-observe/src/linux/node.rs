@@ -79,6 +79,6 @@ impl Node {
         if self.hash.is_some() || before.file_type == FileType::Symlink {
             return !is_same_file(&before, &now);
         }
-        (before.file_type, before.mode) != (now.file_type, now.mode)
+        (before.file_type, before.mode, before.owner) != (now.file_type, now.mode, now.owner)
     }
 }

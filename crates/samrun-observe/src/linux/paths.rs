@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// A place in [`Paths::nodes`].
 pub type Id = usize;
@@ -26,6 +26,7 @@ pub enum Act {
     Read,
     List,
     Execute,
+    ReadAttributes,
     /// Makes it, unless it is there.
     Create,
     /// Puts something else in its place, whatever is there.
@@ -57,6 +58,8 @@ impl Found {
 pub struct Paths {
     pub nodes: Vec<Node>,
     pub unseen: BTreeSet<Unseen>,
+    pub in_proc: BTreeSet<PathBuf>,
+    pub saw_other_processes: BTreeSet<usize>,
     pub before_change: BeforeChange,
     hasher: Hasher,
     /// The device and inode of each file that the command gave another name.
@@ -68,6 +71,8 @@ impl Paths {
         Self {
             nodes: vec![Node::new(Path::new("/").into(), ROOT)],
             unseen: BTreeSet::new(),
+            in_proc: BTreeSet::new(),
+            saw_other_processes: BTreeSet::new(),
             before_change: Box::new(|_| ()),
             hasher: Hasher::new(wants_hash),
             linked: HashSet::new(),
@@ -111,7 +116,9 @@ impl Paths {
 
         let is_folder = found.is(FileType::Directory);
         match act {
-            Act::Probe | Act::Stat | Act::Read | Act::List | Act::Execute => self.look(found, act),
+            Act::Probe | Act::Stat | Act::Read | Act::List | Act::Execute | Act::ReadAttributes => {
+                self.look(found, act)
+            }
             // These calls will fail, and so only tell the command what is there.
             Act::Create if found.now.is_some() => self.look(found, Act::Probe),
             Act::Truncate | Act::Edit | Act::Append if is_folder => self.look(found, Act::Probe),
@@ -136,6 +143,7 @@ impl Paths {
             Act::Read => node.looks.read = true,
             Act::Execute => node.looks.execute = true,
             Act::List => node.looks.list = true,
+            Act::ReadAttributes => node.looks.attributes = true,
             _ => {}
         }
 
@@ -149,7 +157,7 @@ impl Paths {
                 let listing = self.original_listing(found.id);
                 self.nodes[found.id].content = listing.map(Content::Folder);
             }
-        } else if act != Act::Probe {
+        } else if !matches!(act, Act::Probe | Act::ReadAttributes) {
             self.begin_hash(found.id);
         }
     }

@@ -57,6 +57,13 @@ impl Thread {
         Stat::of(self.0).map(|stat| stat.member.name)
     }
 
+    /// Whether it is samrun or one of its ancestors. Tools look at those to learn their shell or container.
+    pub fn is_above_command(self) -> bool {
+        let parent_of = |pid: &Pid| Pid::from_raw(Stat::read(*pid)?.parent);
+        let mut above = std::iter::successors(Some(getpid()), parent_of);
+        self.0.is_init() || above.any(|pid| pid == self.0)
+    }
+
     /// Whether it has more filters than samrun, as every watched process has.
     pub fn may_be_watched(self) -> bool {
         match [self.0, getpid()].map(procfs::seccomp_filters) {

@@ -3,6 +3,8 @@
 use super::paths::{Act, Found, Id, Paths, ROOT};
 use super::process::Thread;
 use crate::{FileType, Unseen};
+use rustix::process::Pid;
+use samrun_sys::procfs::parse_pid;
 use std::ffi::OsStr;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
@@ -148,6 +150,18 @@ impl Walk<'_> {
         Some(OsStr::from_bytes(within).into())
     }
 
+    fn note_in_proc(&mut self, process: Option<Pid>, path: &Path) {
+        match process.map(Thread) {
+            None => {
+                self.paths.in_proc.insert(Path::new("/proc").join(path));
+            }
+            Some(process) if process.may_be_watched() || process.is_above_command() => {}
+            Some(_) => {
+                self.paths.saw_other_processes.insert(self.program);
+            }
+        }
+    }
+
     /// Only a process's links lead from `/proc` to files. Its `self` is not samrun's.
     fn through_proc(&mut self, path: &Path) -> Step {
         let names: Vec<_> = path.iter().collect();
@@ -156,7 +170,10 @@ impl Walk<'_> {
         };
         let mut link = match process.to_str() {
             Some("self" | "thread-self") => self.thread.folder(),
-            _ => Path::new("/proc").join(process),
+            name => {
+                self.note_in_proc(name.and_then(parse_pid), path);
+                Path::new("/proc").join(process)
+            }
         };
 
         let length = match names.first().and_then(|name| name.to_str()) {

@@ -1,6 +1,6 @@
 //! What a look at a file of the git directory asks about the repository.
 
-use super::{Classifier, is_changed, programs};
+use super::{Classifier, git_commands, is_changed, programs};
 use crate::git::Question;
 use crate::{Unsaved, bytes_of, shown};
 use samrun_observe::Touched;
@@ -31,18 +31,22 @@ impl<'a> Classifier<'a> {
         }
 
         let programs = self.programs(touched);
-        let uses_remotes = programs.iter().any(|it| programs::may_use_remotes(it));
-        let shows_unrelated = (programs.iter()).any(|it| programs::shows_unrelated_settings(it));
+        let uses_remotes = programs.iter().any(|it| git_commands::may_use_remotes(it));
+        let shows_unrelated =
+            (programs.iter()).any(|it| git_commands::shows_unrelated_settings(it));
         let minds_times = || {
             let mut all = programs.iter();
-            all.any(|it| programs::trusts_index_times(it) || programs::updates_index(it))
+            all.any(|it| git_commands::trusts_index_times(it) || git_commands::updates_index(it))
         };
         let is_folder = touched.before.is_some_and(|it| it.is_dir());
         let all_refs = Question::Refs(b"refs".to_vec());
 
         let questions = match first {
+            _ if is_object && programs.iter().any(|it| git_commands::examines_objects(it)) => {
+                return Ok(false);
+            }
             _ if name == b"objects" => {
-                let ids = programs.iter().flat_map(|it| programs::object_ids(it));
+                let ids = programs.iter().flat_map(|it| git_commands::object_ids(it));
                 ids.map(|id| Question::Object(id.to_owned())).collect()
             }
             _ if is_object => vec![],
@@ -85,8 +89,8 @@ impl<'a> Classifier<'a> {
         let mut earlier = index.programs.iter().filter(|it| Some(*it) < last_refresh);
         self.programs(lock)
             .into_iter()
-            .all(programs::only_refreshes_index)
-            && !earlier.any(|it| programs::trusts_index_times(&self.seen.programs[*it]))
+            .all(git_commands::only_refreshes_index)
+            && !earlier.any(|it| git_commands::trusts_index_times(&self.seen.programs[*it]))
     }
 
     fn lists_branches(&self) -> bool {

@@ -2,6 +2,7 @@
 
 use super::{Classifier, is_folder, programs};
 use crate::bytes_of;
+use crate::caches::{is_in_node_cache, lists_failures};
 use crate::site::is_inside;
 use samrun_observe::{Program, Touched};
 use samrun_sys::stat::Facts;
@@ -21,17 +22,9 @@ pub(super) fn is_shared_folder(facts: Facts) -> bool {
 
 /// Whether it is a file in a cache by which a tool does less, and not the same in less time.
 fn decides_what_is_done(touched: &Touched, reruns_failures: bool) -> bool {
-    let name = touched
-        .path
-        .file_name()
-        .unwrap_or_default()
-        .as_encoded_bytes();
-    let lists_failures =
-        name == b"lastfailed" || name == b"stepwise" || name.starts_with(b"perf-cache-");
-
-    touched.before.is_some()
-        && touched.looks.read
-        && (name.ends_with(b".tsbuildinfo") || (lists_failures && reruns_failures))
+    let was_read = touched.before.is_some() && touched.looks.read;
+    bytes_of(&touched.path).ends_with(b".tsbuildinfo")
+        || (reruns_failures && was_read && lists_failures(&touched.path))
 }
 
 impl Classifier<'_> {
@@ -77,7 +70,8 @@ impl Classifier<'_> {
         if caches.is_event_file(path) {
             return programs.iter().all(|it| programs::is_package_manager(it));
         }
-        if decides_what_is_done(touched, self.reruns_failures)
+        if decides_what_is_done(touched, self.hints.reruns_failures)
+            || (self.hints.names_caches && is_in_node_cache(name))
             || programs.iter().any(|it| programs::moves_files(it))
         {
             return false;

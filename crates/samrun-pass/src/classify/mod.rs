@@ -1,22 +1,25 @@
 //! Sorts what a command was seen to do into inputs, effects and reasons to save no pass. No I/O.
 
+mod git_commands;
 mod git_dir;
 mod left_out;
-mod programs;
+pub mod programs;
+mod times;
 
 pub use left_out::is_of_the_system;
-pub use programs::TIME_TESTS;
+pub use times::{TIME_TESTS, TimeUse};
 
-use crate::ages::is_makefile;
 use crate::git::Question;
-use crate::moved::Tie;
+use crate::hints::Hints;
+use crate::job::is_own_code;
 use crate::site::{is_among, is_inside};
+use crate::targets::is_makefile;
 use crate::unsaved::MARKER_PATH;
 use crate::{Site, Unsaved, bytes_of, shown};
 use left_out::is_shared_folder;
 use samrun_observe::{FileType, Observation, Program, Touched};
 use samrun_sys::stat::Facts;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 /// How much of what was at a path the command depended on.
@@ -34,24 +37,18 @@ pub enum Need {
 
 #[derive(Default)]
 pub struct Sorted<'a> {
-    pub programs: &'a [Program],
     pub inputs: Vec<(&'a Touched, Need)>,
     /// Folders in which it failed to make something, and which it never named.
     pub parents: BTreeSet<&'a Path>,
     pub git: BTreeSet<Question>,
-    /// Files whose times it compared, and whether that was with all the others or only with what is built.
-    pub dated: Vec<(&'a Touched, bool)>,
-    /// Files that a shell asked about, and whose times its script may have compared.
-    pub tested: Vec<&'a Touched>,
+    /// Paths whose times it may have gone by.
+    pub dated: Vec<(&'a Touched, TimeUse)>,
+    /// Paths whose extended attributes it read or set.
+    pub attributed: Vec<&'a Touched>,
     pub makefiles: Vec<&'a Touched>,
-    /// Files that a shell read, and those outside the work tree that another interpreter was given.
-    pub scripts: Vec<&'a Touched>,
     pub effects: Vec<&'a Touched>,
     /// The step files that it wrote from nothing.
     pub replaced: Vec<&'a Path>,
-    /// Whether it listed all variables, as `env` does.
-    pub lists_variables: bool,
-    pub tie: Tie,
 }
 
 /// Paths that samrun gave to this one run.
@@ -69,17 +66,16 @@ struct Classifier<'a> {
     given: &'a Given,
     by_path: HashMap<&'a [u8], &'a Touched>,
     /// For each program, since one may have thousands of arguments.
-    tests_times: Vec<bool>,
-    reruns_failures: bool,
+    time_uses: Vec<TimeUse>,
+    hints: &'a Hints,
     sorted: Sorted<'a>,
 }
 
-/// `reruns_failures` says whether it picks its tests by which failed last time.
 pub fn classify<'a>(
     seen: &'a Observation,
     site: &'a Site,
     given: &'a Given,
-    reruns_failures: bool,
+    hints: &'a Hints,
 ) -> Result<Sorted<'a>, Unsaved> {
     if let Some(unseen) = seen.unseen.first() {
         return Err(Unsaved::Unobservable(unseen.to_string()));
@@ -101,13 +97,15 @@ pub fn classify<'a>(
         return Err(Unsaved::Other(why));
     }
 
-    if let Some(program) = seen.programs.iter().find(|it| programs::asks_what_runs(it)) {
+    for (number, program) in seen.programs.iter().enumerate() {
         let name = shown(programs::name_of(program));
-        return Err(Unsaved::Other(format!("it asked {name} what is running")));
-    }
-    if let Some(program) = seen.programs.iter().find(|it| programs::asks_for_times(it)) {
-        let name = shown(programs::name_of(program));
-        return Err(Unsaved::Other(format!("it asked {name} how old a file is")));
+        if programs::asks_what_runs(program, seen.saw_other_processes.contains(&number)) {
+            let why = format!("{name} asked what the machine is running or has free");
+            return Err(Unsaved::Other(why));
+        }
+        if times::asks_for_age(program) {
+            return Err(Unsaved::Other(format!("it asked {name} how old a file is")));
+        }
     }
 
     let paths = seen.paths.iter();
@@ -116,21 +114,15 @@ pub fn classify<'a>(
         seen,
         given,
         by_path: paths.map(|it| (bytes_of(&it.path), it)).collect(),
-        tests_times: seen.programs.iter().map(programs::tests_times).collect(),
-        reruns_failures,
+        time_uses: seen.programs.iter().map(TimeUse::of).collect(),
+        hints,
         sorted: Sorted::default(),
     };
     for touched in &seen.paths {
         classifier.sort(touched)?;
     }
-
-    let mut sorted = classifier.sorted;
-    sorted.programs = &seen.programs;
-    sorted.lists_variables = seen.programs.iter().any(programs::lists_variables);
-    if (seen.programs.iter()).any(|it| programs::takes_name_of(it, site.top())) {
-        sorted.tie = Tie::Name;
-    }
-    Ok(sorted)
+    classifier.add_folders_of_effects();
+    Ok(classifier.sorted)
 }
 
 /// Whether the path is not as it was. The kernel may have refused what the command tried.
@@ -138,7 +130,7 @@ pub fn is_changed(touched: &Touched) -> bool {
     touched.changes.any()
         && match (&touched.before, &touched.after) {
             (Some(before), Some(after)) if before.is_dir() && after.is_dir() => {
-                before.mode != after.mode
+                (before.mode, before.owner) != (after.mode, after.owner)
             }
             (Some(before), Some(after)) => {
                 touched.changes.truncate || before.stamp() != after.stamp()
@@ -147,13 +139,13 @@ pub fn is_changed(touched: &Touched) -> bool {
         }
 }
 
-/// Whether the command gave it something that no fact or output holds.
-fn has_attributes(touched: &Touched, programs: &[&Program]) -> bool {
-    let Some(after) = touched.after else {
+/// Whether the command gave a folder a mode that no fact or output holds. A new one may inherit set-group-id.
+fn has_special_mode(touched: &Touched) -> bool {
+    let Some(after) = touched.after.filter(Facts::is_dir) else {
         return false;
     };
-    (touched.changes.mode && after.is_dir() && after.mode > 0o777)
-        || (touched.changes.attributes && programs.iter().any(|it| programs::sets_attributes(it)))
+    (touched.changes.mode && after.mode > 0o777)
+        || (touched.changes.create && is_shared_folder(after))
 }
 
 fn is_folder(touched: &Touched) -> bool {
@@ -211,15 +203,13 @@ impl<'a> Classifier<'a> {
             return Err(Unsaved::Other(why));
         }
 
-        if has_attributes(touched, &programs) {
-            let why = format!(
-                "the owner or special mode of {} cannot be restored",
-                shown(name)
-            );
+        if has_special_mode(touched) {
+            let why = format!("the special mode of {} cannot be restored", shown(name));
             return Err(Unsaved::Other(why));
         }
 
         let is_own_cache = touched.changes.any()
+            && !self.hints.names_caches
             && rules.caches.is_in_cache_home(&touched.path)
             && !programs
                 .iter()
@@ -230,6 +220,9 @@ impl<'a> Classifier<'a> {
         let was_file = touched.before.is_some_and(|it| !it.is_dir());
         if is_among(&rules.unaffected, name, is_folder(touched)) || (is_own_cache && !was_file) {
             return Ok(());
+        }
+        if touched.looks.attributes || touched.changes.attributes {
+            self.sorted.attributed.push(touched);
         }
         self.sort_input(touched, name, &programs)
     }
@@ -285,38 +278,55 @@ impl<'a> Classifier<'a> {
             return Err(self.disturbed(touched));
         }
 
-        if need == Need::Bytes {
-            self.sort_file(touched, name, programs);
+        if need == Need::Bytes && touched.looks.read && is_makefile(name) {
+            self.sorted.makefiles.push(touched);
         }
         // Any shell or make asks about the folder that it runs in, and the top is never built.
         let is_own_folder = is_folder(touched) && is_inside(name) && name != b".";
-        if touched.looks.stat && (need == Need::Bytes || is_own_folder) {
-            self.sort_time(touched, programs);
+        if need == Need::Bytes || is_own_folder {
+            self.sort_time(touched, name);
         }
         self.sorted.inputs.push((touched, need));
         Ok(())
     }
 
-    /// Notes what may count about a file beyond its bytes.
-    fn sort_file(&mut self, touched: &'a Touched, name: &[u8], programs: &[&Program]) {
-        let is_of_a_shell = programs.iter().any(|it| programs::is_shell(it));
-        let is_given = || (programs.iter()).any(|it| programs::is_given(it, &touched.path));
-        if touched.looks.read && (is_of_a_shell || (!is_inside(name) && is_given())) {
-            self.sorted.scripts.push(touched);
-        }
+    fn sort_time(&mut self, touched: &'a Touched, name: &[u8]) {
+        let counts = |time_use: &TimeUse| match time_use {
+            TimeUse::None => false,
+            TimeUse::IfScripted => touched.looks.stat && self.hints.tests_times,
+            TimeUse::Unknown => {
+                touched.looks.stat && is_inside(name) && is_own_code(name) && !is_folder(touched)
+            }
+            TimeUse::Builds | TimeUse::Orders => touched.looks.stat,
+            // gzip asks a file that it has opened, which is not watched.
+            TimeUse::Shows => touched.looks.stat || (touched.looks.read && is_inside(name)),
+        };
+        let uses = touched.programs.iter().map(|it| self.time_uses[*it]);
+        let uses = uses.filter(counts).map(|time_use| match time_use {
+            TimeUse::IfScripted => TimeUse::Orders,
+            other => other,
+        });
 
-        if touched.looks.read && is_makefile(name) {
-            self.sorted.makefiles.push(touched);
+        if let Some(most) = uses.max() {
+            self.sorted.dated.push((touched, most));
         }
     }
 
-    fn sort_time(&mut self, touched: &'a Touched, programs: &[&Program]) {
-        let with_all = (touched.programs.iter()).any(|number| self.tests_times[*number]);
-        if with_all || programs.iter().any(|it| programs::is_builder(it)) {
-            self.sorted.dated.push((touched, with_all));
-        }
-        if !with_all && programs.iter().any(|it| programs::is_shell(it)) {
-            self.sorted.tested.push(touched);
+    /// An output may lie in a cache folder that the command made, and cannot be restored without it.
+    fn add_folders_of_effects(&mut self) {
+        let effects = self.sorted.effects.clone();
+        let mut known: HashSet<&Path> = effects.iter().map(|it| &*it.path).collect();
+
+        for effect in effects.iter().filter(|it| it.after.is_some()) {
+            for folder in effect.path.ancestors().skip(1) {
+                let made = self.find(folder).filter(|it| it.before.is_none());
+                match made {
+                    Some(made) if folder.starts_with(self.site.top()) && known.insert(folder) => {
+                        self.sorted.effects.push(made);
+                    }
+                    _ => break,
+                }
+            }
         }
     }
 

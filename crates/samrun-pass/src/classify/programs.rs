@@ -1,7 +1,7 @@
 //! What the name and arguments of a well-known program say about its look at a path.
 
-use crate::git::is_unrelated_setting;
 use samrun_observe::Program;
+use std::ffi::OsString;
 use std::path::Path;
 
 /// These show a folder's entries as they are, the caches of other tools included.
@@ -9,13 +9,43 @@ const LISTERS: [&str; 12] = [
     "cp", "diff", "du", "find", "grep", "ls", "rg", "rm", "rsync", "tar", "tree", "zip",
 ];
 /// With these, a user puts files in place or removes them, in a cache folder too.
-const MOVERS: [&str; 7] = ["cp", "install", "ln", "mv", "rm", "tar", "unzip"];
+const MOVERS: [&str; 9] = [
+    "cp", "install", "ln", "mkdir", "mv", "rm", "rsync", "tar", "unzip",
+];
 const PACKAGE_MANAGERS: [&str; 4] = ["corepack", "pnpm", "yarn", "yarnpkg"];
 /// With these, a user asks about a path by its name.
 const SHELLS: [&str; 7] = ["[", "bash", "dash", "sh", "stat", "test", "zsh"];
-/// These compare the times of files.
-const BUILDERS: [&str; 3] = ["gmake", "make", "ninja"];
-pub const TIME_TESTS: [&str; 3] = ["-newer", "-nt", "-ot"];
+/// These run none of the code that they read, and go by times only where their arguments say so.
+const PLAIN_TOOLS: [&str; 23] = [
+    "cat",
+    "chmod",
+    "cksum",
+    "cmp",
+    "cut",
+    "env",
+    "git",
+    "head",
+    "md5sum",
+    "readlink",
+    "realpath",
+    "samrun",
+    "sed",
+    "sha1sum",
+    "sha256sum",
+    "sha512sum",
+    "sort",
+    "tail",
+    "tee",
+    "touch",
+    "uniq",
+    "wc",
+    "xargs",
+];
+/// These say what is running, what is free or what is connected, which no fact holds.
+const MONITORS: [&str; 17] = [
+    "df", "findmnt", "free", "ifconfig", "ip", "lscpu", "lsof", "mount", "netstat", "pgrep",
+    "pidof", "ps", "ss", "top", "uptime", "w", "who",
+];
 
 pub fn name_of(program: &Program) -> &[u8] {
     program
@@ -26,26 +56,42 @@ pub fn name_of(program: &Program) -> &[u8] {
 }
 
 /// By either name, since one binary can be many programs.
-fn is_one_of(program: &Program, names: &[&str]) -> bool {
+pub fn is_one_of(program: &Program, names: &[&str]) -> bool {
     let called = program.args.first().map(Path::new);
     let called = called.and_then(|path| path.file_name()).unwrap_or_default();
     let mut names = names.iter();
     names.any(|name| name.as_bytes() == name_of(program) || called == *name)
 }
 
-fn arguments(program: &Program) -> impl Iterator<Item = &str> {
+pub fn arguments(program: &Program) -> impl Iterator<Item = &str> {
     let all = program.args.iter().skip(1);
     all.map(|argument| argument.to_str().unwrap_or_default())
 }
 
-fn options(program: &Program) -> impl Iterator<Item = &str> {
+pub fn options(program: &Program) -> impl Iterator<Item = &str> {
     arguments(program).filter(|argument| argument.starts_with('-'))
 }
 
+/// Whether it has one of these letters as an option, alone or among others, or a long one that starts so.
+pub fn has_option(program: &Program, letters: &str, long: &[&str]) -> bool {
+    options(program).any(|option| match option.strip_prefix("--") {
+        Some(name) => long.iter().any(|start| name.starts_with(start)),
+        None => option.contains(|letter| letters.contains(letter)),
+    })
+}
+
 pub fn is_lister(program: &Program) -> bool {
-    let has_glob = || arguments(program).any(|argument| argument.contains('*'));
+    // npm puts its command in place of its arguments.
+    let is_packing = |title: &OsString| {
+        let titles = [&b"npm pack"[..], b"npm publish"];
+        titles
+            .iter()
+            .any(|it| title.as_encoded_bytes().starts_with(it))
+    };
+
     is_one_of(program, &LISTERS)
-        || (is_one_of(program, &SHELLS) && has_glob())
+        || is_shell(program)
+        || program.args.first().is_some_and(is_packing)
         || matches!(
             git_verb(program),
             Some("add" | "clean" | "grep" | "ls-files" | "status")
@@ -66,78 +112,32 @@ pub fn is_package_manager(program: &Program) -> bool {
     })
 }
 
-/// Whether it says which processes run or which ports are open. By a parent's id, a tool only finds its
-/// own children.
-pub fn asks_what_runs(program: &Program) -> bool {
-    let by_parent = if is_one_of(program, &["pgrep"]) {
-        "-P"
-    } else {
-        "--ppid"
+/// Whether it asks about the machine as it runs. `saw_others` says that it looked at other processes.
+pub fn asks_what_runs(program: &Program, saw_others: bool) -> bool {
+    // So a tool finds its own children.
+    let by_parent = match is_one_of(program, &["pgrep", "pkill"]) {
+        true => "-P",
+        false => "--ppid",
     };
-    is_one_of(program, &["lsof", "netstat", "pgrep", "pidof", "ps", "ss"])
+    (is_one_of(program, &MONITORS) || (saw_others && !lists_in_passing(program)))
         && !options(program).any(|option| option.starts_with(by_parent))
 }
 
-/// Whether it goes by a file's time itself, of which a pass keeps only the order.
-pub fn asks_for_times(program: &Program) -> bool {
-    let by_age = [
-        "-amin", "-atime", "-cmin", "-ctime", "-mmin", "-mtime", "-newermt",
-    ];
-    let finds_by_time = |word: &str| by_age.contains(&word) || word.contains("%T");
-    let prints_time = |word: &str| ["%Y", "%y", "%Z", "%z"].iter().any(|it| word.contains(it));
-
-    (is_one_of(program, &["find"]) && arguments(program).any(finds_by_time))
-        || (is_one_of(program, &["stat"]) && arguments(program).any(prints_time))
-}
-
-pub fn sets_attributes(program: &Program) -> bool {
-    let names_owner = |option: &str| {
-        let mut starts = ["-o", "-g", "--owner", "--group"].iter();
-        starts.any(|start| option.starts_with(start))
-    };
-    is_one_of(
-        program,
-        &["chgrp", "chown", "setcap", "setfacl", "setfattr"],
-    ) || (is_one_of(program, &["install"]) && options(program).any(names_owner))
+pub fn is_plain_tool(program: &Program) -> bool {
+    [&PLAIN_TOOLS[..], &LISTERS, &MOVERS]
+        .iter()
+        .any(|names| is_one_of(program, names))
 }
 
 /// Whether it looks at a path because its user said so, and not on the way to something else.
 pub fn asks_for_its_user(program: &Program) -> bool {
-    is_one_of(program, &LISTERS) || is_one_of(program, &SHELLS)
+    is_one_of(program, &LISTERS) || moves_files(program) || is_shell(program)
 }
 
 /// Whether the entries of a folder outside the work tree are nothing to it. esbuild lists each folder
 /// above a file to find the few names that it then opens, and samrun looks for its own leftovers.
 pub fn lists_in_passing(program: &Program) -> bool {
     is_one_of(program, &["esbuild", "samrun"])
-}
-
-pub fn is_builder(program: &Program) -> bool {
-    is_one_of(program, &BUILDERS)
-}
-
-pub fn tests_times(program: &Program) -> bool {
-    let mut words = arguments(program).flat_map(str::split_whitespace);
-    words.any(|word| TIME_TESTS.contains(&word))
-        || copies_by_time(program)
-        || lists_by_time(program)
-}
-
-fn lists_by_time(program: &Program) -> bool {
-    let is_by_time = |option: &str| match option.strip_prefix("--") {
-        Some(long) => long == "sort=time",
-        None => option.contains('t'),
-    };
-    is_one_of(program, &["ls"]) && options(program).any(is_by_time)
-}
-
-fn copies_by_time(program: &Program) -> bool {
-    let is_update = |option: &str| match option.strip_prefix("--") {
-        Some(long) => long.starts_with("update"),
-        None => option.contains('u'),
-    };
-    is_one_of(program, &["rsync"])
-        || (is_one_of(program, &["cp", "mv"]) && options(program).any(is_update))
 }
 
 pub fn is_shell(program: &Program) -> bool {
@@ -182,7 +182,7 @@ pub fn is_git(program: &Program) -> bool {
     is_one_of(program, &["git"])
 }
 
-fn git_verb(program: &Program) -> Option<&str> {
+pub fn git_verb(program: &Program) -> Option<&str> {
     let mut arguments = arguments(program).filter(|_| is_git(program));
     loop {
         match arguments.next()? {
@@ -191,69 +191,4 @@ fn git_verb(program: &Program) -> Option<&str> {
             verb => return Some(verb),
         }
     }
-}
-
-/// Whether it shows settings that are nothing to git's other commands.
-pub fn shows_unrelated_settings(program: &Program) -> bool {
-    let shows_them = |word: &str| {
-        ["-l", "--list", "list", "--get-regexp"].contains(&word)
-            || is_unrelated_setting(word.to_ascii_lowercase().as_bytes())
-    };
-    git_verb(program) == Some("config") && arguments(program).any(shows_them)
-}
-
-/// The words in git's arguments that may be the ids of objects.
-pub fn object_ids(program: &Program) -> impl Iterator<Item = &str> {
-    let revisions = arguments(program).filter(|_| is_git(program));
-    revisions
-        .take_while(|argument| *argument != "--")
-        .flat_map(|argument| argument.split(['.', ':', '^', '~']))
-        .filter(|word| word.len() >= 7 && word.bytes().all(|byte| byte.is_ascii_hexdigit()))
-}
-
-/// Whether it writes git's index only to note the times of unchanged files.
-pub fn only_refreshes_index(program: &Program) -> bool {
-    match git_verb(program) {
-        Some("describe" | "diff" | "status") => true,
-        Some("update-index") => {
-            arguments(program).all(|word| ["update-index", "--refresh", "-q"].contains(&word))
-        }
-        _ => false,
-    }
-}
-
-/// Whether it takes a file for changed when only its time is not the one in the index.
-pub fn trusts_index_times(program: &Program) -> bool {
-    matches!(git_verb(program), Some("diff-files" | "diff-index"))
-        && !options(program).any(|option| option == "--cached")
-}
-
-/// Whether it is run to put the times of files in the index.
-pub fn updates_index(program: &Program) -> bool {
-    git_verb(program) == Some("update-index")
-}
-
-/// Whether what it does can depend on remotes and their branches, other than through a ref that it names.
-pub fn may_use_remotes(program: &Program) -> bool {
-    let names_them = arguments(program).any(|word| {
-        let starts = ["--remotes", "--glob", "--branch"];
-        word.contains("@{") || starts.iter().any(|start| word.starts_with(start))
-    });
-    let is_brief = || {
-        options(program)
-            .any(|word| word.starts_with("--porcelain") || word == "-s" || word == "--short")
-            && !options(program).any(|word| word == "-b")
-    };
-
-    names_them
-        || match git_verb(program) {
-            Some("status") => !is_brief(),
-            Some(
-                "blame" | "cat-file" | "check-attr" | "check-ignore" | "describe" | "diff"
-                | "diff-files" | "diff-index" | "diff-tree" | "grep" | "log" | "ls-files"
-                | "ls-tree" | "merge-base" | "rev-list" | "rev-parse" | "show" | "tag"
-                | "update-index",
-            ) => false,
-            _ => true,
-        }
 }

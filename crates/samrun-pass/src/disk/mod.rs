@@ -1,8 +1,10 @@
 //! What is at a path now. A path's *name* is from the work tree's top, or absolute if it is outside.
 
+mod attributes;
 mod stamps;
 mod survey;
 
+pub(crate) use attributes::{attributes_of, has_usual_owner};
 pub(crate) use stamps::Digest;
 pub use survey::Survey;
 
@@ -45,12 +47,13 @@ pub(crate) enum Type {
 pub(crate) struct State {
     pub kind: Type,
     pub mode: u32,
+    pub owner: (u32, u32),
     /// Of a link's target, or of a file's bytes if those were asked for.
     pub hash: Hash,
 }
 
 impl State {
-    /// The type and mode alone.
+    /// The type, mode and owner alone.
     pub fn of(facts: Option<&Facts>) -> Self {
         let (kind, mode) = match facts {
             None => (Type::Absent, 0),
@@ -62,8 +65,12 @@ impl State {
                 _ => (Type::Special, facts.mode),
             },
         };
-        let hash = Hash::default();
-        Self { kind, mode, hash }
+        Self {
+            kind,
+            mode,
+            owner: facts.map(|facts| facts.owner).unwrap_or_default(),
+            hash: Hash::default(),
+        }
     }
 
     pub fn with_hash(self, hash: Hash) -> Self {
@@ -175,7 +182,7 @@ impl Reader {
         Facts::at(&self.top, name)
     }
 
-    /// The type and mode, and a link's target.
+    /// The type, mode and owner, and a link's target.
     pub fn probe(&self, name: &[u8]) -> State {
         match self.stat(name) {
             Ok(facts) => self.state(name, &facts),

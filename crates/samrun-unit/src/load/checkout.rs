@@ -3,6 +3,7 @@
 use super::CommandLine;
 use super::toolchain::find_program;
 use crate::checkout::{Checkout, FileList, Lazy, Scan};
+use rustix::process::{getegid, geteuid, getgroups};
 use samrun_core::Error;
 use samrun_core::Result;
 use samrun_core::identity::{Identity, hash_value};
@@ -14,6 +15,7 @@ use samrun_core::value::{At, Confine};
 use samrun_pass::{Environment, Mode, Rules, Site, lazy};
 use samrun_runners::Preset;
 use samrun_store::as_path;
+use std::num::NonZeroUsize;
 use std::path::{Component, Path};
 use std::sync::Arc;
 
@@ -86,9 +88,9 @@ impl InCheckout {
             .retain(|group| Some(&group.hash) != passed.as_ref());
         key.add(ENVIRONMENT, self.rules.environment.hash());
 
-        let user = rustix::process::geteuid().as_raw();
         let system = (std::env::consts::OS, std::env::consts::ARCH);
-        key.add("platform", hash_value(&(system, user)));
+        key.add("platform", hash_value(&(system, user())));
+        key.add("processors", hash_value(&processors()));
         key.add("ulimit", hash_value(&limits()));
         match self.mode {
             Mode::Observed => key.add("umask", hash_value(&samrun_sys::tree::umask())),
@@ -150,6 +152,20 @@ impl InCheckout {
         let mut globs = self.output_globs.iter().map(String::as_str);
         globs.find(|glob| !is_negated(glob) && !is_there(glob))
     }
+}
+
+/// The ids of the user and of each of its groups.
+fn user() -> (u32, u32, Vec<u32>) {
+    let groups = getgroups().unwrap_or_default();
+    let groups = groups.iter().map(|group| group.as_raw()).collect();
+    (geteuid().as_raw(), getegid().as_raw(), groups)
+}
+
+/// How many a command may use, and which the machine has. Nearly every runtime asks as it starts, so
+/// there is no telling which command goes by the answer.
+fn processors() -> (Option<NonZeroUsize>, Option<Vec<u8>>) {
+    let usable = std::thread::available_parallelism().ok();
+    (usable, std::fs::read("/sys/devices/system/cpu/online").ok())
 }
 
 /// The soft limits that can fail a command.

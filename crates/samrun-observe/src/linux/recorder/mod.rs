@@ -132,6 +132,8 @@ impl Recorder {
         self.network.finish(&mut self.observation);
         self.observation.paths = self.paths.finish();
         self.observation.unseen.append(&mut self.paths.unseen);
+        self.observation.in_proc = self.paths.in_proc;
+        self.observation.saw_other_processes = self.paths.saw_other_processes;
         self.observation
     }
 

@@ -233,7 +233,8 @@ fn a_tools_own_cache_is_no_input_but_only_for_that_tool() {
     let setup =
         "mkdir __pycache__; echo one | tee a __pycache__/a.pyc; cp $(command -v cat) ../python3
         cp $(command -v grep) ../linter; cp ../python3 ../node; mkdir -p node_modules/.cache .pytest_cache
-        touch .pytest_cache/lastfailed node_modules/.cache/a.tsbuildinfo";
+        touch .pytest_cache/lastfailed node_modules/.cache/a.tsbuildinfo
+        cp $(command -v tee) ../caching; mkdir ~/.cache; echo ~/.cache/x > ../place";
     check(
         setup,
         &[],
@@ -267,7 +268,7 @@ fn a_tools_own_cache_is_no_input_but_only_for_that_tool() {
             ),
             (
                 "mkdir -p ~/.cache/app; cp a ~/.cache/app/a",
-                "rm -r ~/.cache",
+                "rm -r ~/.cache/app",
                 "/app/a removed",
             ),
             (
@@ -280,10 +281,12 @@ fn a_tools_own_cache_is_no_input_but_only_for_that_tool() {
                 "echo two > __pycache__/a.pyc",
                 "a.pyc changed",
             ),
+            ("echo x | ../caching $(cat ../place)", "rm ~/.cache/*", ""),
+            ("mkdir -p ~/.config", "rmdir ~/.config", "/.config removed"),
             (
-                "mkdir -p ~/.cache/tool; echo x | tee ~/.cache/tool/x",
-                "rm -r ~/.cache",
-                "",
+                "for file in *; do :; done",
+                "rm -r __pycache__",
+                "__pycache__ removed",
             ),
             (
                 "mkdir -p ~/.cache/app; echo x > ~/.cache/app/x",

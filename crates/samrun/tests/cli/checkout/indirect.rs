@@ -2,19 +2,8 @@
 
 #![cfg(target_os = "linux")]
 
+use super::runs_again_after;
 use crate::common::Sandbox;
-
-/// After `setup`, the line passes and is then resumed. After `change` it runs again.
-#[track_caller]
-fn runs_again_after(setup: &str, line: &str, change: &str) {
-    let repo = Sandbox::repo();
-    repo.sh(setup);
-    repo.try_sh(line).exits(0);
-    repo.try_sh(line).exits(0).says("samrun: resumed");
-
-    let ran = repo.try_sh(&format!("{change}\n{line}"));
-    assert!(!ran.stderr.contains("samrun: resumed"), "{line}: {ran:?}");
-}
 
 #[test]
 fn a_variable_of_the_job_counts_wherever_the_script_that_names_it_is() {
@@ -54,6 +43,15 @@ fn a_new_job_resumes_though_a_dependency_names_its_id() {
     repo.sh(&format!("GITHUB_RUN_ID=1 GITHUB_SHA=a {line}"));
     repo.try_sh(&format!("GITHUB_RUN_ID=2 GITHUB_SHA=b {line}"))
         .says("samrun: resumed");
+}
+
+#[test]
+fn a_variable_of_the_job_counts_for_a_shell_script_among_the_dependencies() {
+    runs_again_after(
+        r#"mkdir vendor; echo 'test -z "$GITHUB_RUN_ID"' > vendor/check.sh"#,
+        "samrun exec -- sh vendor/check.sh",
+        "export GITHUB_RUN_ID=2",
+    );
 }
 
 #[test]
@@ -128,51 +126,6 @@ fn a_launcher_outside_that_names_the_terminal_does_not_make_it_count() {
         .says("samrun: resumed");
 }
 
-#[test]
-fn times_count_for_a_script_or_a_copy_that_compares_them() {
-    let setup = "echo new | tee source > ../source; echo old > built
-        touch -t 202001010000 source ../source; touch -t 202101010000 built
-        echo 'if [ source -nt built ]; then exit 1; fi' > check.sh";
-    for (line, change) in [
-        ("samrun exec -- bash check.sh", "touch source"),
-        ("samrun exec -- cp -u source built", "touch source"),
-        ("samrun exec -- ls -t source built", "touch source"),
-        ("samrun exec -- test built -nt ../source", "touch ../source"),
-    ] {
-        runs_again_after(setup, line, change);
-    }
-}
-
-/// The copy of bash stands in for make.
-#[test]
-fn times_count_for_a_folder_and_a_committed_target_but_not_between_sources() {
-    let setup = r#"cp "$BASH" ../make; mkdir src deps; touch src/a a.in b.in gen a.pb.go
-        printf 'A := b\nb.in:\ngen: a.in\n%%.pb.go: %%.in\n' > Makefile
-        echo 'a.in: this is no rule' > a.in; git add .
-        touch -t 202001010000 src ?.in; touch -t 202001010001 gen a.pb.go deps"#;
-    let line = |files: &str| {
-        let script =
-            format!("read rule < Makefile; : < a.in; for file in {files}; do test -e $file; done");
-        format!("samrun exec -- ../make -c '{script}'")
-    };
-    for (target, source) in [
-        ("gen", "a.in"),
-        ("a.pb.go", "a.in"),
-        ("deps", "a.in"),
-        ("gen", "src"),
-    ] {
-        runs_again_after(
-            setup,
-            &line(&format!("{target} {source}")),
-            &format!("touch -t 202001010002 {source}"),
-        );
-    }
-
-    let (repo, line) = (Sandbox::repo(), line("a.in b.in src"));
-    repo.sh(&format!("{setup}\n{line}; touch -t 202001010002 a.in src"));
-    repo.try_sh(&line).says("samrun: resumed");
-}
-
 /// The copy of cat stands in for pytest.
 #[test]
 fn the_last_failures_count_wherever_the_flag_for_them_is() {
@@ -195,6 +148,21 @@ fn a_setting_or_an_object_that_git_is_asked_for_counts() {
         "git config http.sslVerify false",
     );
     runs_again_after(
+        "git remote add origin ../a",
+        "samrun exec -- git remote get-url origin",
+        "git config url.../b.insteadOf ../a",
+    );
+    runs_again_after(
+        "printf '[core]\\nabbrev = 20\\n' > ../more",
+        "samrun exec -- git rev-parse --short HEAD",
+        "git config includeIf.gitdir:/.path $OUTSIDE/more",
+    );
+    runs_again_after(
+        "",
+        "samrun exec -- git fsck",
+        "echo loose | git hash-object -w --stdin",
+    );
+    runs_again_after(
         "git commit-tree -m loose 'HEAD^{tree}' > ../id",
         "samrun exec -- git cat-file -e $(cat ../id)",
         "git prune",
@@ -208,6 +176,8 @@ fn an_output_that_looks_like_a_cache_is_there_afterwards() {
         ("python3", "", "lib/a-1.dist-info/RECORD"),
         ("python3", "-m compileall", "__pycache__/a.pyc"),
         ("node", "", "../tmp/jest-results.json"),
+        ("node", "", "node_modules/.cache/generated/a.js"),
+        ("python3", "", "../home/.cache/models/a"),
     ] {
         let repo = Sandbox::repo();
         repo.sh(&format!(
@@ -219,6 +189,19 @@ fn an_output_that_looks_like_a_cache_is_there_afterwards() {
         ));
         assert_eq!(repo.read(file), "made\n");
     }
+}
+
+/// The copy of bash stands in for tsc, whose launcher names no cache.
+#[test]
+fn what_an_incremental_build_knows_is_restored_with_its_outputs() {
+    let repo = Sandbox::repo();
+    repo.sh(r#"cp "$BASH" ../node; cp $(command -v mkdir) ../node-mkdir; mkdir node_modules
+        echo '../node-mkdir node_modules/.cache; echo a > node_modules/.cache/a.tsbuildinfo' > ../tsc
+        samrun exec -- ../node ../tsc; rm -r node_modules/.cache"#);
+
+    repo.try_sh("samrun exec -- ../node ../tsc")
+        .says("samrun: resumed");
+    assert_eq!(repo.read("node_modules/.cache/a.tsbuildinfo"), "a\n");
 }
 
 #[test]
@@ -245,16 +228,18 @@ fn a_secret_that_looks_like_an_object_id_is_not_stored() {
 fn what_a_resume_could_not_repeat_saves_no_pass() {
     for (script, reason) in [
         ("mkdir tmp; chmod 1777 tmp", "special mode of tmp"),
-        ("touch a; chown $(id -u) a", "owner or special mode of a"),
+        ("mkdir -m 1777 shared", "special mode of shared"),
         ("kill -0 $OTHER", "which it did not start"),
-        ("../pgrep server", "it asked pgrep what is running"),
-        ("../pgrep server 123", "it asked pgrep what is running"),
-        ("install -o $(id -u) server a", "owner or special mode of a"),
+        ("../pgrep server", "pgrep asked what the machine"),
+        ("../pgrep server 123", "pgrep asked what the machine"),
+        ("df .", "df asked what the machine"),
+        ("cat /proc/$SIBLING/stat", "cat asked what the machine"),
         ("find server -mtime +7", "it asked find how old a file is"),
         ("stat -c %Y server", "it asked stat how old a file is"),
     ] {
         let line = format!(
-            r#"cp "$BASH" ../pgrep; touch server; OTHER=$$ samrun exec -- sh -c '{script}'; true"#
+            r#"cp "$BASH" ../pgrep; touch server; sleep 600 > /dev/null 2>&1 &
+            OTHER=$$ SIBLING=$! samrun exec -- sh -c '{script}' || true; kill $!"#
         );
         let ran = Sandbox::repo().try_sh(&line);
         ran.says("no pass is saved").says(reason);

@@ -5,10 +5,12 @@ mod effects;
 mod facts;
 mod globs;
 mod indirect;
+mod machine;
 mod property;
 mod repeat;
 mod results;
 mod scenarios;
+mod times;
 mod unobserved;
 
 use crate::common::{Ran, Sandbox, follow_guide};
@@ -25,6 +27,19 @@ fn status(ran: &Ran) -> String {
     let units = ran.events("unit");
     assert_eq!(units.len(), 1, "{ran:?}");
     units[0]["status"].as_str().unwrap().to_owned()
+}
+
+/// After `setup`, the line passes and is then resumed. After `change` it runs again.
+#[cfg(target_os = "linux")]
+#[track_caller]
+fn runs_again_after(setup: &str, line: &str, change: &str) {
+    let repo = Sandbox::repo();
+    repo.sh(setup);
+    repo.try_sh(line).exits(0);
+    repo.try_sh(line).exits(0).says("samrun: resumed");
+
+    let ran = repo.try_sh(&format!("{change}\n{line}"));
+    assert!(!ran.stderr.contains("samrun: resumed"), "{line}: {ran:?}");
 }
 
 /// The lines under the first of `checkpoint why`.

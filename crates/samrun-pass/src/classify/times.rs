@@ -1,0 +1,106 @@
+//! What a program makes of the times of the files that it looks at. No call shows that.
+
+use super::programs::{arguments, has_option, is_one_of, is_plain_tool, is_shell};
+use samrun_observe::Program;
+
+pub const TIME_TESTS: [&str; 3] = ["-newer", "-nt", "-ot"];
+
+/// From the least that counts to the most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum TimeUse {
+    None,
+    /// A shell, which compares them if its script says so.
+    IfScripted,
+    Unknown,
+    /// It compares sources with what is built.
+    Builds,
+    /// It may compare any two.
+    Orders,
+    /// It prints them, or writes them into an archive.
+    Shows,
+}
+
+impl TimeUse {
+    pub fn of(program: &Program) -> Self {
+        if shows_times(program) {
+            Self::Shows
+        } else if orders_by_time(program) {
+            Self::Orders
+        } else if is_one_of(program, &["gmake", "make", "ninja"]) {
+            Self::Builds
+        } else if is_shell(program) {
+            Self::IfScripted
+        } else if is_plain_tool(program) {
+            Self::None
+        } else {
+            Self::Unknown
+        }
+    }
+}
+
+fn shows_times(program: &Program) -> bool {
+    let is = |name| is_one_of(program, &[name]);
+    let has = |letters, long: &[&str]| has_option(program, letters, long);
+    // The first argument of tar needs no dash.
+    let starts_with_c = || {
+        arguments(program)
+            .next()
+            .is_some_and(|it| it.starts_with('c'))
+    };
+
+    (is("date") && has("r", &["reference"]))
+        || (is("ls") && has("lgno", &["full-time"]))
+        || (is("stat") && !has("cf", &["format", "printf", "file-system"]))
+        || (is("tar") && (starts_with_c() || has("cru", &["create"])) && !has("", &["mtime"]))
+        || (is("gzip") && !has("dlnt", &["decompress", "no-name", "test"]))
+        || is("zip")
+        || is("cpio")
+}
+
+fn orders_by_time(program: &Program) -> bool {
+    let mut words = arguments(program).flat_map(str::split_whitespace);
+    let may_test = is_shell(program) || is_one_of(program, &["find"]);
+
+    (may_test && words.any(|word| TIME_TESTS.contains(&word)))
+        || is_one_of(program, &["rsync"])
+        || (is_one_of(program, &["cp", "mv"]) && has_option(program, "u", &["update"]))
+        || (is_one_of(program, &["ls"]) && has_option(program, "t", &["sort=time"]))
+}
+
+/// Whether it compares a file's time with the clock, or gives it to a script that may.
+pub fn asks_for_age(program: &Program) -> bool {
+    let by_age = [
+        "-amin", "-atime", "-cmin", "-ctime", "-mmin", "-mtime", "-newermt",
+    ];
+    let finds_by_time = |word: &str| by_age.contains(&word) || word.contains("%T");
+    let prints_time = |word: &str| ["%Y", "%y", "%Z", "%z"].iter().any(|it| word.contains(it));
+
+    (is_one_of(program, &["find"]) && arguments(program).any(finds_by_time))
+        || (is_one_of(program, &["stat"]) && arguments(program).any(prints_time))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_arguments_say_what_becomes_of_a_time() {
+        for (line, expected) in [
+            ("tar czf a.tgz a", TimeUse::Shows),
+            ("tar --create --mtime=@0 a", TimeUse::None),
+            ("tar -xf a.tar", TimeUse::None),
+            ("gzip -9 a", TimeUse::Shows),
+            ("ls -la", TimeUse::Shows),
+            ("ls -t", TimeUse::Orders),
+            ("ls --color", TimeUse::None),
+            ("cp -Ru a b", TimeUse::Orders),
+            ("bash check.sh", TimeUse::IfScripted),
+            ("make -j4", TimeUse::Builds),
+            ("python3 check.py", TimeUse::Unknown),
+        ] {
+            let args = Vec::from_iter(line.split(' ').map(std::ffi::OsString::from));
+            let path = args[0].clone().into();
+            assert_eq!(TimeUse::of(&Program { path, args }), expected, "{line}");
+        }
+    }
+}

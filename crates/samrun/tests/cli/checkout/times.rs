@@ -1,0 +1,112 @@
+//! The times of files as inputs.
+
+#![cfg(target_os = "linux")]
+
+use super::runs_again_after;
+use crate::common::Sandbox;
+
+#[test]
+fn times_count_for_a_script_or_a_copy_that_compares_them() {
+    let setup = "echo new | tee source > ../source; echo old > built
+        touch -t 202001010000 source ../source; touch -t 202101010000 built
+        echo 'if [ source -nt built ]; then exit 1; fi' > check.sh";
+    for (line, change) in [
+        ("samrun exec -- bash check.sh", "touch source"),
+        ("samrun exec -- cp -u source built", "touch source"),
+        ("samrun exec -- ls -t source built", "touch source"),
+        ("samrun exec -- test built -nt ../source", "touch ../source"),
+    ] {
+        runs_again_after(setup, line, change);
+    }
+}
+
+/// The copy of bash stands in for make.
+#[test]
+fn times_count_for_a_folder_and_a_committed_target_but_not_between_sources() {
+    let setup = r#"cp "$BASH" ../make; mkdir src deps; touch src/a a.in b.in gen a.pb.go
+        printf 'A := b\nb.in:\ngen: a.in\n%%.pb.go: %%.in\n' > Makefile
+        echo 'a.in: this is no rule' > a.in; git add .
+        touch -t 202001010000 src ?.in; touch -t 202001010001 gen a.pb.go deps"#;
+    let line = |files: &str| {
+        let script =
+            format!("read rule < Makefile; : < a.in; for file in {files}; do test -e $file; done");
+        format!("samrun exec -- ../make -c '{script}'")
+    };
+    for (target, source) in [
+        ("gen", "a.in"),
+        ("a.pb.go", "a.in"),
+        ("deps", "a.in"),
+        ("gen", "src"),
+    ] {
+        runs_again_after(
+            setup,
+            &line(&format!("{target} {source}")),
+            &format!("touch -t 202001010002 {source}"),
+        );
+    }
+
+    let (repo, line) = (Sandbox::repo(), line("a.in b.in src"));
+    repo.sh(&format!("{setup}\n{line}; touch -t 202001010002 a.in src"));
+    repo.try_sh(&line).says("samrun: resumed");
+}
+
+#[test]
+fn a_target_that_a_variable_names_counts_in_another_clone() {
+    let setup = r#"cp "$BASH" ../make; printf 'OUT = gen\n$(OUT): a.in\n' > Makefile
+        touch -t 202001010000 a.in; touch -t 202001010001 gen; git add ."#;
+    runs_again_after(
+        setup,
+        "samrun exec -- ../make -c 'read rule < Makefile; test -e gen; test -e a.in'",
+        "cp -a . ../other; cd ../other; touch a.in",
+    );
+}
+
+#[test]
+fn a_time_that_is_printed_or_archived_counts_in_any_clone() {
+    for command in [
+        "date -r README.md",
+        "ls -l README.md",
+        "stat README.md",
+        "tar cf out.tar README.md",
+    ] {
+        runs_again_after(
+            "touch out.tar",
+            &format!("samrun exec -- {command}"),
+            "touch -t 202001010000 README.md",
+        );
+    }
+}
+
+/// The copy of bash stands in for a tool that samrun does not know.
+#[test]
+fn a_source_that_a_tool_passed_over_may_not_become_newer() {
+    let setup =
+        r#"cp "$BASH" ../tool; touch -t 202001010000 README.md; touch -t 202101010000 built"#;
+    let passes_over = "samrun exec -- ../tool -c 'test -e README.md; test -e built'";
+    let elsewhere = "cp -a . ../other; cd ../other; touch";
+    runs_again_after(setup, passes_over, "touch -t 202002020000 README.md");
+    runs_again_after(setup, passes_over, &format!("{elsewhere} README.md"));
+
+    let reads = "samrun exec -- ../tool -c 'test -e README.md; : < README.md; test -e built'";
+    for (line, change) in [
+        (reads, "touch README.md".to_owned()),
+        (passes_over, format!("{elsewhere} README.md built")),
+    ] {
+        let repo = Sandbox::repo();
+        repo.sh(&format!("{setup}; {line}"));
+        repo.try_sh(&format!("{change}; {line}"))
+            .says("samrun: resumed");
+    }
+}
+
+#[test]
+fn times_count_for_code_that_asks_for_them() {
+    let setup = r#"cp "$BASH" ../python3; echo 'os.path.getmtime(name)' > stale.py
+        touch -t 202001010000 source; touch -t 202101010000 built"#;
+    let script = "for file in stale.py source built; do test -e $file; : < $file; done";
+    runs_again_after(
+        setup,
+        &format!("samrun exec -- ../python3 -c '{script}'"),
+        "touch -t 202201010000 source",
+    );
+}
