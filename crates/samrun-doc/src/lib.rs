@@ -36,7 +36,7 @@ pub use model::{
     Alias, Command, Document, Flaw, FlawKind, Placeholder, Problem, Rendered, Section, Shown,
     Snippet, SnippetKind, Stray,
 };
-pub use shell::unquote;
+pub use shell::{loose_words, unquote};
 pub use simple::SimpleCommand;
 
 /// Joins every unit's identity.

@@ -1,6 +1,7 @@
 //! The other work trees that a command names by a path. The hook makes points of those too, and
 //! reads no other. A word that only looks like such a path costs a point and no more.
 
+use samrun_doc::loose_words;
 use samrun_recovery::{Repo, resolved};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -39,7 +40,7 @@ fn paths(cwd: &Path, command: &str) -> BTreeSet<PathBuf> {
     let mut folder = cwd.to_owned();
     let mut is_folder = false;
 
-    for word in words(command) {
+    for word in loose_words(command, is_break) {
         let path = expanded(&word, &folder);
         paths.extend([cwd, &folder].map(|start| resolved(start, &path)));
         if is_folder {
@@ -58,27 +59,6 @@ fn is_break(character: char) -> bool {
     character.is_whitespace() || ";&|<>()=,`".contains(character)
 }
 
-/// Without their quotes. An open quote is no error, since a here-document may hold anything.
-fn words(command: &str) -> Vec<String> {
-    let mut words = Vec::new();
-    let mut word = String::new();
-    let mut quote = None;
-
-    let mut characters = command.chars();
-    while let Some(character) = characters.next() {
-        match (character, quote) {
-            ('\\', None) => word.extend(characters.next()),
-            ('\'' | '"', None) => quote = Some(character),
-            _ if quote == Some(character) => quote = None,
-            (_, None) if is_break(character) => words.push(std::mem::take(&mut word)),
-            _ => word.push(character),
-        }
-    }
-    words.push(word);
-    words.retain(|word| !word.is_empty());
-    words
-}
-
 /// With a leading `~` or variable replaced, if the hook has that variable too.
 fn expanded(word: &str, folder: &Path) -> PathBuf {
     let (first, rest) = word.split_once('/').unwrap_or((word, ""));
@@ -92,4 +72,32 @@ fn expanded(word: &str, folder: &Path) -> PathBuf {
         None => None,
     };
     start.map_or_else(|| PathBuf::from(word), |start| start.join(rest))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_is_found_wherever_a_command_has_it() {
+        for (command, path) in [
+            ("rm '../other wt/a'", "/other wt/a"),
+            (r"rm ../other\ wt/é\é", "/other wt/éé"),
+            ("git --git-dir='../other wt'/.git log", "/other wt/.git"),
+            ("tool --in a,'../other wt',b", "/other wt"),
+            ("for f in \"../other wt\"/*; do rm $f; done", "/other wt/*"),
+            ("x=$(cd .. && cd 'other wt' && pwd)", "/other wt"),
+            ("echo `rm ../wt/a`", "/wt/a"),
+            ("echo \"$(rm ../wt/a)\"", "/wt/a"),
+            ("cd \\\n.. && rm wt/a", "/wt/a"),
+            (r#"sh -c "rm \"../wt/a\"""#, "/wt/a"),
+            ("cat <<E\ndon't\nE\nrm ../wt/a", "/wt/a"),
+            ("py <<'E'\np(\"`\"); rm('../other wt')\nE", "/other wt"),
+            ("rm \"../other wt/a", "/other wt/a"),
+            ("rm ../wt/a \\", "/wt/a"),
+        ] {
+            let found = paths(Path::new("/home"), command);
+            assert!(found.contains(Path::new(path)), "{command}: {found:?}");
+        }
+    }
 }

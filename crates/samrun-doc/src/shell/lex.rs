@@ -85,7 +85,7 @@ pub(super) struct Lexer<'a> {
 }
 
 impl<'a> Lexer<'a> {
-    fn new(text: &'a str, span: Span) -> Self {
+    pub fn new(text: &'a str, span: Span) -> Self {
         Self {
             text,
             at: span.start,

@@ -9,12 +9,14 @@
 
 mod grammar;
 mod lex;
+mod loose;
 mod redirect;
 mod tree;
 mod usage;
 mod word;
 
 pub(crate) use lex::{first_command, lex, lex_plain};
+pub use loose::loose_words;
 pub(crate) use tree::{AndOr, Block, Node, Operator, Pipeline};
 pub(crate) use usage::{Usage, usage};
 pub(crate) use word::is_name_byte;

@@ -59,7 +59,7 @@ impl Lexer<'_> {
     /// the commands between two lines of prose.
     fn quotes_in(&mut self, word_start: usize) -> bool {
         let open = self.at;
-        if !self.quotes() {
+        if !self.quotes(true) {
             return false;
         }
 
@@ -77,7 +77,8 @@ impl Lexer<'_> {
         true
     }
 
-    fn quotes(&mut self) -> bool {
+    /// Without `expands`, an expansion in double quotes is plain text.
+    pub fn quotes(&mut self, expands: bool) -> bool {
         let start = self.at;
         let (quote, escapes) = if self.eat("'") {
             ("'", false)
@@ -94,7 +95,7 @@ impl Lexer<'_> {
                 self.fail(start, "a quote is not closed");
                 break;
             }
-            if !(self.placeholder(true) || quote == "\"" && self.expansion()) {
+            if !(self.placeholder(true) || expands && quote == "\"" && self.expansion()) {
                 let escaped = escapes && self.rest()[0] == b'\\';
                 self.advance(if escaped { 2 } else { 1 });
             }
@@ -145,7 +146,7 @@ impl Lexer<'_> {
             if self.at == self.end {
                 return self.fail(start, "`${` is not closed");
             }
-            if !self.expansion() && !self.quotes() {
+            if !self.expansion() && !self.quotes(true) {
                 self.advance(1);
             }
         }
