@@ -1,13 +1,14 @@
 //! The timeline of one repository, read from its journal and the points of all its work trees.
 
-use crate::changes::elsewhere::Times;
+use crate::changes::elsewhere::Other;
+use crate::changes::times::ChangeTimes;
 use crate::event::{Event, Kind};
 use crate::journal::{Contents, Journal};
 use crate::timeline::{Step, Timeline, Turn};
 use rayon::prelude::*;
 use samrun_core::{Error, Result};
 use samrun_recovery::{Folder, Listed, Point, View, WorkTree};
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::sync::{Mutex, OnceLock};
 
 pub struct History {
@@ -17,8 +18,8 @@ pub struct History {
     /// The name of the work tree in which the command runs.
     pub(crate) here: String,
     pub(crate) trees: HashMap<String, Tree>,
-    /// Those of every other work tree, read once.
-    pub(crate) other_times: OnceLock<Vec<Times>>,
+    /// Every other work tree with its files, read once.
+    pub(crate) others: OnceLock<Vec<Other>>,
 }
 
 pub(crate) struct Tree {
@@ -29,7 +30,7 @@ pub(crate) struct Tree {
     /// For each commit, its files that the index lacks.
     untracked_since: Mutex<HashMap<String, HashSet<Vec<u8>>>>,
     /// For each large ignored folder, when the things in it last changed.
-    pub change_times: Mutex<HashMap<Vec<u8>, BTreeSet<u64>>>,
+    pub change_times: Mutex<HashMap<Vec<u8>, ChangeTimes<()>>>,
 }
 
 impl Tree {
@@ -105,7 +106,7 @@ impl History {
             journal,
             here,
             trees,
-            other_times: OnceLock::new(),
+            others: OnceLock::new(),
         })
     }
 

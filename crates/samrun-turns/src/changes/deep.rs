@@ -4,12 +4,12 @@
 //! that is in it, and takes whatever last changed while a turn's tool ran for that turn's doing.
 
 use super::noise::{is_build_output, is_cache_or_log, is_regenerated};
+use super::times::ChangeTimes;
 use crate::history::Tree;
 use crate::timeline::Run;
 use samrun_recovery::View;
 use samrun_store::{Why, as_path};
 use samrun_sys::stat::Facts;
-use std::collections::BTreeSet;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use walkdir::WalkDir;
@@ -27,18 +27,18 @@ pub fn touched_during(tree: &Tree, start: &View, runs: &[&Run]) -> Vec<Vec<u8>> 
         }
         let times = known.entry(path.clone());
         let times = times.or_insert_with(|| change_times(&top.join(as_path(path))));
-        if (runs.iter()).any(|run| times.range(run.times.clone()).next().is_some()) {
+        if runs.iter().any(|run| times.during(run).next().is_some()) {
             touched.push(path.clone());
         }
     }
     touched
 }
 
-/// In microseconds since 1970. A file that was removed shows in the time of its folder.
-fn change_times(folder: &Path) -> BTreeSet<u64> {
+/// A file that was removed shows in the time of its folder.
+fn change_times(folder: &Path) -> ChangeTimes<()> {
     let walk = WalkDir::new(folder).same_file_system(true).min_depth(1);
     let counts = |entry: &walkdir::DirEntry| !is_cache_or_log(entry.file_name().as_bytes());
     let entries = walk.into_iter().filter_entry(counts).flatten();
     let facts = entries.flat_map(|entry| Facts::of_path(entry.path()));
-    facts.map(|it| (it.changed / 1000) as u64).collect()
+    ChangeTimes::of(facts.map(|facts| (facts, ())))
 }

@@ -6,7 +6,7 @@ use crate::paths::typed;
 use samrun_core::Result;
 use samrun_core::git::{OPERATIONS, Operation};
 use samrun_core::text::shell_quote;
-use samrun_recovery::{Refs, View, WorkTree, is_within};
+use samrun_recovery::{Effect, Left, Refs, View, WorkTree, is_within};
 use samrun_store::{Area, Change, Entry};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -130,18 +130,24 @@ impl InGit {
         Ok(notes)
     }
 
+    /// Those that it removed, and that are still gone. No undo brings their files back.
+    pub fn lost_worktrees(&self, now: &View) -> Vec<Left> {
+        let left = |name: &String| Left {
+            name: name.clone(),
+            why: "the turn removed this worktree, with whatever was not committed there; \
+                  `git worktree add -f PATH BRANCH` checks its branch out again"
+                .to_owned(),
+            effect: Effect::Incomplete,
+        };
+        let removed = self.removed_worktrees.iter();
+        let gone = removed.filter(|name| !now.worktrees().contains(name));
+        gone.map(left).collect()
+    }
+
     /// A sentence for each that is still not as it was.
     pub fn notes(&self, tree: &WorkTree, now: &View) -> Result<Vec<String>> {
         let operation = self.operation_note(tree, now)?;
         let mut notes = Vec::from_iter(operation.or_else(|| self.head_note(now.refs())));
-
-        let removed = self.removed_worktrees.iter();
-        for name in removed.filter(|name| !now.worktrees().contains(name)) {
-            notes.push(format!(
-                "the turn removed the worktree {name}, with whatever was not committed there; \
-                 `git worktree add -f PATH BRANCH` checks its branch out again"
-            ));
-        }
 
         for (name, then) in &self.refs {
             let Some(was) = then.refs().id_of(name) else {

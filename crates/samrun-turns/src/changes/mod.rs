@@ -7,6 +7,7 @@
 //! gaps       what no point holds
 //! deep       changes far inside a large ignored folder
 //! elsewhere  changes in a work tree that no hook looked at
+//! times      which files last changed during a run, for those two
 //! in_git     HEAD, refs, the stash and git's settings
 //! staged     the index
 //! ```
@@ -19,6 +20,7 @@ pub mod noise;
 pub mod staged;
 mod stopped;
 mod switch;
+pub mod times;
 
 use crate::history::Tree;
 use crate::timeline::{By, Run, Step};

@@ -8,7 +8,7 @@ use crate::paths::{is_selected, shown, some_of};
 use crate::reverse::unit_of;
 use crate::timeline::Turn;
 use samrun_core::{Error, Result};
-use samrun_recovery::{Cause, Listed, TookBack, is_within};
+use samrun_recovery::{Cause, Left, Listed, TookBack, is_within};
 use samrun_store::Area;
 use std::collections::BTreeSet;
 
@@ -28,6 +28,8 @@ struct Remains<'a> {
     trees: Vec<(Pending<'a>, Option<Listed>)>,
     /// About refs and the like.
     notes: Vec<String>,
+    /// The other work trees that it removed or may have changed, where nothing can be taken back.
+    unseen: Vec<Left>,
     lacks_start: bool,
 }
 
@@ -74,6 +76,7 @@ impl<'a> Remains<'a> {
             turn,
             trees: Vec::new(),
             notes: Vec::new(),
+            unseen: Vec::new(),
             lacks_start: turn.lacks_start && !was_undone,
         };
         let mut has_changed = remains.lacks_start;
@@ -101,11 +104,11 @@ impl<'a> Remains<'a> {
             };
 
             let pending = Pending::new(tree, changes, now)?;
-            let notes = pending
-                .changes
-                .in_git
-                .notes(&tree.work_tree, &pending.now)?;
+            let in_git = &pending.changes.in_git;
+            let notes = in_git.notes(&tree.work_tree, &pending.now)?;
+            remains.unseen.extend(in_git.lost_worktrees(&pending.now));
             has_changed |= !(notes.is_empty()
+                && remains.unseen.is_empty()
                 && pending.changes.files.is_empty()
                 && pending.problems()?.is_empty());
             remains.notes.extend(notes);
@@ -124,9 +127,8 @@ impl<'a> Remains<'a> {
         }
 
         if runs.count() > 0 {
-            let notes = elsewhere::notes(history, turn)?;
-            has_changed |= !notes.is_empty();
-            remains.notes.extend(notes);
+            remains.unseen.extend(elsewhere::unseen(history, turn)?);
+            has_changed |= !remains.unseen.is_empty();
         }
         Ok(has_changed.then_some(remains))
     }
@@ -136,12 +138,13 @@ impl<'a> Remains<'a> {
         for (pending, _) in &mut self.trees {
             pending.index = Index::plan(pending)?;
         }
-        let is_whole = self.select(request.paths)?;
+        let is_whole = self.select(request.paths)? && self.unseen.is_empty();
         if !request.all {
             self.check_is_known(history)?;
         }
         self.check_has_files(history)?;
         self.check_is_here(history)?;
+        self.report_unseen(history, request);
 
         let mut parts = Vec::new();
         for (pending, to) in self.trees {
@@ -172,6 +175,18 @@ impl<'a> Remains<'a> {
             turn: Some(number),
             warnings: self.notes,
         })
+    }
+
+    /// What may be left in another work tree makes an undo of the whole turn incomplete.
+    fn report_unseen(&mut self, history: &History, request: &Request) {
+        let way_past = self.way_past(history);
+        match self.trees.first_mut().filter(|_| request.paths.is_empty()) {
+            Some((pending, _)) => pending.left.extend(self.unseen.drain(..).map(|left| Left {
+                why: left.why + &way_past,
+                ..left
+            })),
+            None => self.notes.extend(self.unseen.iter().map(Left::to_string)),
+        }
     }
 
     /// Keeps the named paths and what goes with them. Says whether that leaves nothing of the turn.
@@ -257,6 +272,7 @@ impl<'a> Remains<'a> {
 
         let (number, prompt) = (self.turn.number, &self.turn.prompt);
         let mut reasons = self.notes.clone();
+        reasons.extend(self.unseen.iter().map(Left::to_string));
         for (pending, _) in &self.trees {
             reasons.extend(pending.problems()?);
             pending

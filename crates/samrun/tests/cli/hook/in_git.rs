@@ -118,8 +118,8 @@ fn a_turn_that_only_removed_a_worktree_is_not_passed_over() {
     after_a_wanted_turn(
         "turn try 'git worktree add -q --detach ../own; git worktree remove ../own'
          git worktree add -q ../mine; samrun undo --dry-run | grep 'the turn: wanted'
-         turn tidy 'git worktree remove --force ../mine'; refuses 'removed the worktree mine'
-         git worktree add -q ../yours; turn tidy 'rm -rf ../yours'; refuses 'removed the worktree yours'",
+         turn tidy 'git worktree remove --force ../mine'; refuses 'mine: the turn removed this worktree'
+         git worktree add -q ../yours; turn tidy 'rm -rf ../yours'; refuses 'yours: the turn removed'",
     );
 }
 

@@ -23,7 +23,48 @@ fn a_command_that_names_another_worktree_is_undone_there() {
 fn a_script_that_writes_in_another_worktree_is_not_passed_over() {
     after_a_wanted_turn(&format!(
         "{OTHERS}; echo 'sleep 0.05; echo wrong > ../wt/notes' > ../script
-         turn spoil 'sh ../script'; refuses 'changed notes in the worktree'"
+         turn spoil 'sh ../script'; refuses 'wt: the turn or someone else changed notes'"
+    ));
+}
+
+#[test]
+fn an_undo_is_incomplete_until_a_scripts_change_in_another_worktree_is_gone() {
+    after_a_wanted_turn(&format!(
+        "{OTHERS}; echo 'sleep 0.05; echo wrong > ../wt/notes' > ../script
+         turn spoil 'line 1 wrong; sh ../script'
+         samrun undo -- notes 2> ../said; grep 'changed notes in this worktree' ../said; samrun redo
+         refuses 'changed notes in this worktree'; is_clean
+         refuses '`samrun undo 1` takes an earlier turn'
+         git -C ../wt checkout -q notes; samrun undo; is_clean
+         samrun undo --dry-run | grep 'the turn: wanted'"
+    ));
+}
+
+#[test]
+fn a_worktree_whose_files_git_cannot_list_is_not_taken_for_unchanged() {
+    for work in ["sh ../script", "line 1 wrong; sh ../script"] {
+        after_a_wanted_turn(&format!(
+            "{OTHERS}; echo 'echo wrong > ../wt/notes' > ../script; turn spoil '{work}'
+             echo junk > .git/worktrees/wt/index
+             refuses 'wt: it is unknown whether.*git ls-files failed.*index'; is_clean
+             samrun undo 1 --dry-run"
+        ));
+    }
+}
+
+#[test]
+fn an_undo_is_incomplete_while_a_worktree_that_the_turn_removed_is_gone() {
+    after_a_wanted_turn(&format!(
+        "{OTHERS}; turn spoil 'line 1 wrong; git worktree remove ../wt'
+         refuses 'wt: the turn removed this worktree'; is_clean
+         git worktree add -q ../wt wt; samrun undo"
+    ));
+}
+
+#[test]
+fn a_worktree_whose_folder_is_deleted_does_not_stop_an_undo() {
+    after_a_wanted_turn(&format!(
+        "{OTHERS}; turn spoil 'line 1 wrong'; rm -r ../wt; samrun undo; is_clean"
     ));
 }
 
