@@ -1,7 +1,7 @@
 //! A set of secret values, and the search for them.
 
 use super::remembered::Remembered;
-use super::{Found, literal, replace, url, variable};
+use super::{Found, base64, literal, replace, url, variable};
 use aho_corasick::{AhoCorasick, MatchKind};
 use std::borrow::Cow;
 use std::sync::OnceLock;
@@ -81,9 +81,13 @@ impl Guard {
         self.secrets.len() > known
     }
 
-    /// Adds a value, each of its lines, and the forms that they take in JSON, a shell's quotes and a URL.
+    /// Adds a value, each of its lines, and the forms that they take in JSON, a shell's quotes, a URL and base64.
     pub fn declare(&mut self, variable: Option<&str>, value: &[u8]) {
         self.add(variable, value.trim_ascii());
+        for form in base64::forms(value.trim_ascii()) {
+            self.add(None, &form);
+        }
+
         for part in parts(value) {
             self.add(None, part);
             if let Ok(text) = str::from_utf8(part) {

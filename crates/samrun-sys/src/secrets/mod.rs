@@ -8,6 +8,7 @@
 //! the search. Masking twice does no harm.
 
 mod announced;
+mod base64;
 pub mod files;
 mod guard;
 mod literal;

@@ -4,6 +4,7 @@
 //! artifact. A line has a value's length, two bytes of a hash of its start, and its BLAKE3 hash.
 
 use super::announced::SHORTEST;
+use super::base64;
 use super::guard::parts;
 use std::fs::{self, File};
 use std::io::Write;
@@ -51,7 +52,9 @@ fn start_of(bytes: &[u8]) -> u16 {
 /// A failure here must not fail the command, whose own output is masked all the same.
 pub fn save(value: &[u8]) {
     let Some(path) = file() else { return };
+    let encoded = base64::forms(value);
     let lines: String = parts(value)
+        .chain(encoded.iter().map(Vec::as_slice))
         .filter(|part| part.len() >= SHORTEST && !part.contains(&b'\n'))
         .map(|part| format!("{} {} {}\n", part.len(), start_of(part), blake3::hash(part)))
         .collect();

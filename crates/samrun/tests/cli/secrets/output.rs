@@ -35,8 +35,10 @@ fn a_later_command_of_the_job_masks_an_announced_value_that_is_stored_nowhere() 
     let sandbox = Sandbox::repo();
     sandbox.sh(r#"export RUNNER_TEMP=$TMPDIR
         samrun exec -- sh -c 'echo ::add-mask::mint$((6*7))'
-        samrun exec -- sh -c 'printf "got mi"; sleep 0.1; echo "${1#mi}."' sh mint42"#);
+        samrun exec -- sh -c 'printf "got mi"; sleep 0.1; echo "${1#mi}."' sh mint42
+        samrun exec -- sh -c 'printf ci:mint$((6*7)) | base64'"#);
 
+    assert!(sandbox.sh(LOGS).contains("Y2k6***"));
     assert!(sandbox.sh(LOGS).contains("got ***."));
     sandbox.try_sh("grep -r mint42 . $TMPDIR").exits(1);
 }
@@ -78,4 +80,25 @@ fn a_command_with_another_password_is_not_resumed() {
     let why = sandbox.run(&["checkpoint", "why", "login"]);
     why.says("would be resumed");
     login("https://ci:wrong@host").exits(1);
+}
+
+#[test]
+fn a_value_in_base64_is_in_no_log_report_or_bundle() {
+    let sandbox = Sandbox::repo();
+    let script = r#"for user in '' a ab; do echo "got $(printf %s "$user$API_TOKEN" | base64 | tr -d '\n')"; done
+        echo "got $(printf %s "$API_TOKEN" | base64)"; false"#;
+    sandbox.write("print.sh", script);
+
+    let token = "hunter2".repeat(12);
+    let exec = format!("API_TOKEN={token} samrun exec --junit ../junit.xml -- sh print.sh");
+    sandbox.try_sh(&exec).exits(1);
+    for read in [
+        LOGS,
+        "cat ../junit.xml",
+        "gzip -dc _build/samrun/runs/*/*.tar.gz | tr -cd '\\n -~'",
+    ] {
+        let written = sandbox.sh(read);
+        let masked = "got ***\ngot YW***g==\ngot YWJ***I=\ngot ***\n";
+        assert!(written.contains(masked), "{read}: {written}");
+    }
 }
