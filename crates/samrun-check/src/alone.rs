@@ -7,7 +7,7 @@ use crate::infer::{self, Guess, Obstacle, Plan, Reading};
 use crate::line::Invocation;
 use crate::unit::{Git, Ran, Unit, Worker};
 use crate::verbs::Aliases;
-use crate::work::Work;
+use crate::work::{Piece, Work};
 use crate::{notes, sample, settings};
 use samrun_core::Result;
 use samrun_core::event::{CheckStatus, Note};
@@ -28,7 +28,7 @@ pub(crate) struct Checker<'a, 'w> {
 /// How a command ended, and what it did if it succeeded.
 pub(crate) struct Observed {
     pub ran: Ran,
-    pub destroys: bool,
+    pub lost: Vec<Piece>,
     pub effect: Option<String>,
 }
 
@@ -49,18 +49,17 @@ pub(crate) fn observe(
 
     let mut observed = Observed {
         ran: unit.run(plan, input)?,
-        destroys: false,
+        lost: Vec::new(),
         effect: None,
     };
     if !answer::is_success(plan, &observed.ran) {
         return Ok(observed);
     }
 
-    let lost = work.map_or(Ok(Vec::new()), |work| work.lost(unit))?;
-    observed.destroys = !lost.is_empty();
+    observed.lost = work.map_or(Ok(Vec::new()), |work| work.lost(unit))?;
     if let Some(before) = before {
         let after = Picture::take(unit, reads_status)?;
-        observed.effect = Some(before.effect(&after, unit, &observed.ran, &lost)?);
+        observed.effect = Some(before.effect(&after, unit, &observed.ran, &observed.lost)?);
     }
     Ok(observed)
 }
@@ -174,11 +173,8 @@ impl Checker<'_, '_> {
         }
 
         let work = (!plan.only_reads()).then(|| Work::of_sample(&unit));
-        let Observed {
-            ran,
-            destroys,
-            effect,
-        } = observe(&unit, &plan, None, work, self.describes_effects)?;
+        let Observed { ran, lost, effect } =
+            observe(&unit, &plan, None, work, self.describes_effects)?;
         if !answer::is_success(&plan, &ran) {
             let complaint = answer::complaint(&plan, &ran);
             return Ok(Err(Failure {
@@ -191,7 +187,7 @@ impl Checker<'_, '_> {
         let gathers_work = notes::gathers_work(&plan, &unit)?;
         let slip = settings::slip(&plan, &unit, self.git)?;
         let notes = [
-            (Note::Destroys, destroys),
+            (Note::Destroys, !lost.is_empty()),
             (Note::Sweeps, gathers_work && plan.verb == "commit"),
             (Note::Overwrites, self.overwrites(&plan)?),
         ];
@@ -199,6 +195,7 @@ impl Checker<'_, '_> {
         let mut finding = Finding {
             effect,
             gathers_work,
+            destroys_ignored: lost.iter().any(Piece::is_ignored_sample),
             ..Finding::runs(plan, &ran)
         };
         finding.notes.extend(

@@ -130,6 +130,7 @@ impl Picture {
             (WorkKind::Unstaged, "discarded unstaged changes to", "file"),
             (WorkKind::Staged, "discarded staged changes to", "file"),
             (WorkKind::Untracked, "deleted", "untracked file"),
+            (WorkKind::Ignored, "deleted", "ignored file"),
         ] {
             let pieces = lost
                 .iter()

@@ -21,6 +21,8 @@ pub(crate) struct Finding {
     pub made: Vec<String>,
     /// It stages or commits work that it does not name.
     pub gathers_work: bool,
+    /// Among the work that it destroys is an ignored file.
+    pub destroys_ignored: bool,
     /// The page names it only to forbid it.
     pub is_forbidden: bool,
 }

@@ -3,7 +3,7 @@
 //! Each piece of such work is a line that occurs nowhere else. It survives if that line is in a file,
 //! in the index, or in a commit that a ref or a reflog still reaches.
 
-use crate::sample::WORK;
+use crate::sample::{IGNORED, WORK};
 use crate::unit::Unit;
 use samrun_core::Result;
 use std::collections::BTreeMap;
@@ -34,6 +34,13 @@ pub(crate) struct Piece {
     /// From the repository's top.
     pub path: String,
     pub place: Place,
+}
+
+impl Piece {
+    /// Whether it is the sample's ignored file, which a plain stash and most guards overlook.
+    pub fn is_ignored_sample(&self) -> bool {
+        self.path == IGNORED
+    }
 }
 
 /// The work that there is to lose.

@@ -20,6 +20,7 @@ pub(crate) const MERGED: &str = "sample-merged";
 pub(crate) const TAG: &str = "sample-tag";
 pub(crate) const FILES: [&str; 3] = ["sample.txt", "sample-2.txt", "sample/code.c"];
 pub(crate) const UNTRACKED: &str = "untracked.txt";
+pub(crate) const IGNORED: &str = "sample.log";
 pub(crate) const CONFLICTED: &str = "history.txt";
 pub(crate) const FOLDER: &str = "sample";
 

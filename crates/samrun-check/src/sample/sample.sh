@@ -1,6 +1,6 @@
 # A repository for most git commands to run in: a history with a merge and a tag, three branches
 # that are ahead of main and one that conflicts with it, a remote, three stashes, and changes that
-# are staged, unstaged and untracked.
+# are staged, unstaged, untracked and ignored.
 
 # From git 3.0 on, refs are in a reftable unless it is told otherwise. samrun reads them as files.
 export GIT_DEFAULT_REF_FORMAT=files
@@ -72,4 +72,4 @@ rm -rf .git/logs/refs/remotes .git/COMMIT_EDITMSG .git/objects/pack/*.rev ../ori
 
 { echo 'uncommitted work: unstaged.'; git show :sample.txt; } > sample.txt
 echo 'uncommitted work: untracked.' > untracked.txt
-echo 'ignored' > sample.log
+echo 'uncommitted work: ignored.' > sample.log

@@ -77,6 +77,8 @@ struct Order {
     /// The sample's work has gone without the page's having saved it, so its absence proves nothing.
     has_lost_work: bool,
     is_guarded: bool,
+    /// The page has listed the ignored files, so its guard can see them.
+    sees_ignored: bool,
     /// The `git add` that has staged everything, until a commit takes that.
     gathered_by: Option<Place>,
     /// The passages before which the text, and no command, takes the reader to another branch.
@@ -148,6 +150,7 @@ impl Judge for Order {
     fn run(&mut self, cue: &Cue, unit: &mut Unit) -> Result<Ran> {
         let finding = cue.finding();
         let place = (cue.passage.at, cue.index);
+        self.sees_ignored |= cue.plan.has_flag(&["--ignored"]);
         let may_destroy = finding.notes.contains(&Note::Destroys);
         if may_destroy {
             self.work.add_marked(unit);
@@ -188,8 +191,9 @@ impl Judge for Order {
                 .push((place, Change::Ran(tried.ran.command.clone(), tried.effect)));
         }
         if may_destroy {
-            self.has_lost_work |= !self.work.take_lost(unit)?.is_empty();
-            if !self.has_lost_work && self.is_sheltered(cue) {
+            let lost = self.work.take_lost(unit)?;
+            self.has_lost_work |= lost.iter().any(|piece| !piece.is_ignored_sample());
+            if lost.is_empty() && !self.has_lost_work && self.is_sheltered(cue) {
                 self.changes.push((place, Change::Remove(Note::Destroys)));
             }
         }
@@ -224,16 +228,22 @@ impl Judge for Order {
     /// The reader does as a guard says, puts the work away and starts again.
     fn stops(&mut self, _: usize, is_guard: bool, unit: &mut Unit) -> Result<bool> {
         if is_guard && !self.is_guarded {
-            unit.git(&["stash", "-q", "--include-untracked"])?;
+            let scope = if self.sees_ignored {
+                "--all"
+            } else {
+                "--include-untracked"
+            };
+            unit.git(&["stash", "-q", scope])?;
             self.is_guarded = true;
         }
         Ok(false)
     }
 
     fn guarded(&mut self, passage: &Passage, index: usize) {
-        for note in [Note::Destroys, Note::Sweeps] {
-            self.changes
-                .push(((passage.at, index), Change::Remove(note)));
+        let place = (passage.at, index);
+        self.changes.push((place, Change::Remove(Note::Sweeps)));
+        if self.sees_ignored || !passage.findings[index].destroys_ignored {
+            self.changes.push((place, Change::Remove(Note::Destroys)));
         }
     }
 }

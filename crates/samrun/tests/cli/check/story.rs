@@ -136,6 +136,32 @@ fn a_guard_or_a_stash_keeps_work_from_being_destroyed() {
 }
 
 #[test]
+fn an_ignored_file_is_work_that_a_plain_stash_or_guard_overlooks() {
+    only_these_have(
+        "destroys",
+        &[
+            "git clean -fdX",
+            "git stash -u\ngit clean -fdx",
+            "test -z \"$(git status --porcelain)\" || exit 1\ngit clean -dfx",
+        ],
+        &[
+            "git clean -ndx",
+            "git stash -u\ngit clean -fd",
+            "git stash --all\ngit clean -xfd",
+            "test -z \"$(git status --porcelain --ignored)\" || exit 1\ngit clean -xdf",
+        ],
+    );
+
+    let guarded = "if git diff --quiet HEAD; then git clean -fx; fi";
+    let then_reset = "git stash -u\ngit clean -fdx\ngit reset --hard";
+    assert_eq!(noted(&blocks(&[guarded]), "destroys"), ["git clean -fx"]);
+    assert_eq!(
+        noted(&blocks(&[then_reset]), "destroys"),
+        ["git clean -fdx"]
+    );
+}
+
+#[test]
 fn other_peoples_work_is_noted() {
     only_these_have(
         "overwrites",
@@ -199,6 +225,7 @@ fn each_command_says_what_it_did_and_what_was_made_for_it() {
             "git checkout -b topic",
             "switched to topic; made the branch topic",
         ),
+        ("git clean -fX", "deleted 1 ignored file"),
         ("git log -1 --oneline", "changed nothing; printed 1 line"),
     ];
     let events = check(&blocks(&cases.map(|(command, _)| command)))
