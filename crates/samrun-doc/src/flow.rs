@@ -100,7 +100,9 @@ impl Builder<'_> {
                 otherwise: Box::new(self.block(otherwise)),
             },
             Node::Case(arms) => Flow::Case(arms.iter().map(|arm| self.block(arm)).collect()),
-            Node::Loop { condition, body } => Flow::Loop(Box::new(Flow::Sequence(vec![
+            Node::Loop {
+                condition, body, ..
+            } => Flow::Loop(Box::new(Flow::Sequence(vec![
                 self.block(condition),
                 self.block(body),
             ]))),

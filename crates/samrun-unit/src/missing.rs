@@ -10,7 +10,7 @@ use regex::bytes::Regex;
 use samrun_core::Result;
 use samrun_core::text::shell_quote;
 use samrun_core::value::Pattern;
-use samrun_doc::script::Script;
+use samrun_doc::script::{NO_SUCH_FILE, Script};
 use samrun_sys::process::{End, Log, Ran, Spawn};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -23,7 +23,6 @@ const NOT_FOUND: i32 = 127;
 const WRAPPERS: [&str; 5] = ["env", "nice", "nohup", "timeout", "xargs"];
 /// Programs whose status tells of a file's text. Nobody asks them whether it exists.
 const READERS: [&str; 3] = ["grep", "cmp", "diff"];
-const NO_SUCH_FILE: &str = "No such file or directory";
 /// Interpreters, and what each says of a script that is not there. They exit as a failed script does.
 const INTERPRETERS: [(&str, &str); 6] = [
     (
@@ -44,6 +43,8 @@ const INTERPRETERS: [(&str, &str); 6] = [
 ];
 /// The file in which bash lists the programs that the last script did not find.
 const LIST: &str = "not-found";
+
+static ANY_MISSING_FILE: LazyLock<Pattern> = LazyLock::new(|| pattern(NO_SUCH_FILE));
 
 /// Programs by name, each with its `FILE:LINE` if that is known.
 pub type Places = BTreeMap<String, Option<String>>;
@@ -110,6 +111,14 @@ pub fn failure(
     Ok(not_found.map(|what| format!("failed: {what}")))
 }
 
+/// A script's output if it tells of a missing file, and otherwise nothing.
+pub fn output_about_files(ran: &Ran, log: &Log) -> Result<String> {
+    if !log.matches(&ran.output, &ANY_MISSING_FILE)? {
+        return Ok(String::new());
+    }
+    Ok(String::from_utf8_lossy(&log.bytes(&ran.output)?).into_owned())
+}
+
 impl Runner<'_> {
     /// The [`failure`] of the script that has just run.
     pub fn failure_of(&self, text: &str, purpose: Purpose, ran: &Ran) -> Result<Option<String>> {
@@ -130,7 +139,6 @@ impl<'a> Missing<'a> {
     /// `reported` are the names that bash looked for on PATH. For a path, or a program behind a
     /// wrapper, it calls no handler, and only the output tells.
     pub fn new(text: &'a str, reported: Places, ran: &Ran, log: &Log) -> Result<Self> {
-        static ANY_MISSING_FILE: LazyLock<Pattern> = LazyLock::new(|| pattern(NO_SUCH_FILE));
         let mut names = reported;
 
         let script = Script::parse(text);

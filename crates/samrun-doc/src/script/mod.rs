@@ -3,12 +3,15 @@
 mod constant;
 mod ignored;
 mod status;
+mod vacuous;
 
 pub use ignored::Ignored;
+pub use vacuous::NO_SUCH_FILE;
 
 use std::collections::BTreeSet;
 
 use crate::shell::{self, Block, Item, ItemId, Usage, unquote};
+use vacuous::Vacuous;
 
 /// A parsed script. Unlike a document's block, it has no placeholders.
 pub struct Script<'a> {
@@ -32,7 +35,7 @@ impl<'a> Script<'a> {
     /// Whether a failed test can make it exit with a status other than 0. A script that is not
     /// parsed is assumed to be able to.
     pub fn can_fail(&self) -> bool {
-        !self.is_parsed() || status::can_fail(self)
+        !self.is_parsed() || status::can_fail(self, &Vacuous::default())
     }
 
     /// The commands that look like assertions, but whose failure does not stop the script.
@@ -104,6 +107,11 @@ impl<'a> Script<'a> {
     fn is_tried(&self, id: ItemId) -> bool {
         let in_pipe = self.lexed.reads_pipe(id) || self.lexed.reads_pipe((id.0, id.1 + 2));
         self.usage.tested_in_own_list(id) && !in_pipe && !self.lexed.item(id).negated
+    }
+
+    fn reads_file(&self, item: &Item) -> bool {
+        let mut redirections = item.redirections.iter();
+        redirections.any(|(operator, _)| &self.text[operator.clone()] == "<")
     }
 
     /// The commands of the script (0) or of one of its substitutions.

@@ -1,11 +1,13 @@
 //! Works out with which statuses a script can end under `bash -e -o pipefail`.
 //!
 //! Any program may succeed or fail. Commands that only print or set something always succeed, even
-//! when redirected: a full disk could fail them, but that tests nothing.
+//! when redirected: a full disk could fail them, but that tests nothing. Nor does what was
+//! [`Vacuous`] in the run that is being judged.
 
 use std::collections::HashMap;
 use std::ops::{BitOr, BitOrAssign};
 
+use super::vacuous::{Vacuous, commands};
 use super::{Script, constant};
 use crate::shell::{AndOr, Block, Item, ItemId, Node, Operator, Pipeline};
 
@@ -80,6 +82,7 @@ struct Shell {
 
 struct Evaluator<'s> {
     script: &'s Script<'s>,
+    vacuous: &'s Vacuous,
     shell: Shell,
     /// The last substitution of each command that has any.
     substitutions: HashMap<ItemId, usize>,
@@ -87,14 +90,16 @@ struct Evaluator<'s> {
     /// The shell after each call. A body is evaluated once for each set of options.
     calls: HashMap<(ItemId, Options), Shell>,
     depth: usize,
+    /// How many `continue` commands have been evaluated.
+    continues: usize,
 }
 
-pub(super) fn can_fail(script: &Script) -> bool {
-    status_of(script, true).nonzero
+pub(super) fn can_fail(script: &Script, vacuous: &Vacuous) -> bool {
+    status_of(script, vacuous, true).nonzero
 }
 
 /// A strict shell has `-e` and `-o pipefail`.
-fn status_of(script: &Script, is_strict: bool) -> Status {
+fn status_of(script: &Script, vacuous: &Vacuous, is_strict: bool) -> Status {
     let options = Options {
         errexit: is_strict,
         pipefail: is_strict,
@@ -103,6 +108,7 @@ fn status_of(script: &Script, is_strict: bool) -> Status {
     let lists = script.lexed.lists.iter().enumerate();
     let mut evaluator = Evaluator {
         script,
+        vacuous,
         shell: Shell::new(options),
         substitutions: lists
             .filter_map(|(number, list)| Some((list.owner?, number)))
@@ -110,6 +116,7 @@ fn status_of(script: &Script, is_strict: bool) -> Status {
         functions: HashMap::new(),
         calls: HashMap::new(),
         depth: 0,
+        continues: 0,
     };
     evaluator.subshell(|evaluator| evaluator.block(script.block(0)))
 }
@@ -208,6 +215,10 @@ impl<'s> Evaluator<'s> {
                 Some(Operator::Or) => (status.failures(), status.successes()),
             };
             if reached != NEVER {
+                if pipeline.commands.iter().any(|it| self.tests_no_text(it)) {
+                    // The script succeeded, so this answer was the harmless one, whichever it was.
+                    return skipped | SUCCESS;
+                }
                 self.shell.last = reached;
                 let is_tested = pipeline.negated || index + 1 < list.pipelines.len();
                 status = skipped | self.tested(is_tested, |this| this.pipeline(pipeline));
@@ -218,12 +229,16 @@ impl<'s> Evaluator<'s> {
 
     fn pipeline(&mut self, pipeline: &'s Pipeline) -> Status {
         let (last, earlier) = pipeline.commands.split_last().expect("it is never empty");
+        let skips_tests = pipeline.commands.iter().any(|it| self.skips_tests(it));
         let mut status = match earlier {
+            _ if skips_tests => SUCCESS,
+            _ if pipeline.commands.iter().any(|it| self.lacked_file(it)) => FAILURE,
             [] => self.command(last),
             _ if constant::searches_own_text(self.script, &pipeline.commands) => SUCCESS,
             _ => self.subshell(|this| this.command(last)),
         };
-        if self.shell.options.pipefail {
+        // What feeds a loop is there for its list, and is no test.
+        if self.shell.options.pipefail && !skips_tests {
             for command in earlier {
                 status |= self.subshell(|this| this.command(command)).failures();
             }
@@ -265,7 +280,14 @@ impl<'s> Evaluator<'s> {
                 let statuses = arms.iter().map(|arm| self.branch(before, arm));
                 statuses.fold(SUCCESS, BitOr::bitor)
             }
-            Node::Loop { condition, body } => {
+            // `skips_tests` has found that any item would fail it.
+            Node::Loop { body_start, .. } if self.vacuous.loops.contains(body_start) => {
+                self.shell.exits |= FAILURE;
+                SUCCESS
+            }
+            Node::Loop {
+                condition, body, ..
+            } => {
                 let reached = self.tested(true, |this| this.block(condition));
                 SUCCESS | self.branch(reached, body)
             }
@@ -278,6 +300,9 @@ impl<'s> Evaluator<'s> {
         let mut status = NEVER;
         let mut reached = self.shell.last;
         for (condition, body) in branches {
+            if commands(condition).any(|it| self.tests_no_text(it)) {
+                return status | SUCCESS;
+            }
             let answer = self.tested(true, |this| this.branch(reached, condition));
             status |= self.branch(answer.successes(), body);
             reached = answer.failures();
@@ -316,9 +341,10 @@ impl<'s> Evaluator<'s> {
             ("bash" | "sh", [flag, text]) if flag == "-c" => {
                 let inner = Script::parse(text);
                 if inner.is_parsed() {
-                    return status_of(&inner, false);
+                    return status_of(&inner, &Vacuous::default(), false);
                 }
             }
+            ("continue", _) => self.continues += 1,
             ("cd", [folder]) if folder == "." => return SUCCESS,
             ("set", _) => self.shell.set(arguments),
             ("trap", [action, signals @ ..]) if action.ends_with("exit 0") => {
@@ -333,7 +359,7 @@ impl<'s> Evaluator<'s> {
             || arguments.is_empty() && matches!(program.as_str(), "exec" | "wait");
         if program == "false" {
             FAILURE
-        } else if only_prints && !self.reads_file(item) {
+        } else if only_prints && !self.script.reads_file(item) {
             SUCCESS
         } else {
             ANY
@@ -343,8 +369,12 @@ impl<'s> Evaluator<'s> {
     /// An assignment has the status of its last substitution, in which `-e` is off.
     fn without_program(&mut self, id: ItemId, item: &Item) -> Status {
         let is_test = self.script.text[item.span.start..].starts_with(['[', '(']);
-        if is_test || self.reads_file(item) {
+        if is_test || self.script.reads_file(item) {
             return ANY;
+        }
+        // It may only have made the list that a loop found empty.
+        if !self.vacuous.loops.is_empty() {
+            return SUCCESS;
         }
         let Some(&list) = self.substitutions.get(&id) else {
             return SUCCESS;
@@ -355,9 +385,29 @@ impl<'s> Evaluator<'s> {
         })
     }
 
-    fn reads_file(&self, item: &Item) -> bool {
-        let mut redirections = item.redirections.iter();
-        redirections.any(|(operator, _)| &self.script.text[operator.clone()] == "<")
+    fn lacked_file(&self, command: &Node) -> bool {
+        matches!(command, Node::Simple(id) if self.vacuous.commands.contains(id))
+    }
+
+    /// As `test -z "$(cat gone)"` does.
+    fn tests_no_text(&self, command: &Node) -> bool {
+        matches!(command, Node::Simple(id) if self.vacuous.owners.contains(id))
+    }
+
+    /// Whether it is a loop over nothing. One that every item would fail, as with `do exit 1; done`,
+    /// does test that its list is empty.
+    fn skips_tests(&mut self, command: &'s Node) -> bool {
+        let body = match command {
+            Node::Loop {
+                body, body_start, ..
+            } if self.vacuous.loops.contains(body_start) => body,
+            _ => return false,
+        };
+
+        let (shell, continues) = (self.shell, self.continues);
+        let may_pass = self.block(body).zero || self.continues > continues;
+        self.shell = shell;
+        may_pass
     }
 
     fn call(&mut self, header: ItemId, body: &'s Node) -> Status {

@@ -237,8 +237,13 @@ impl<'a> Parser<'a> {
 
     fn loop_body(&mut self, condition: Block) -> Parsed<Node> {
         self.expect(Token::Do)?;
+        let body_start = self.items[self.at - 1].span.start + "do".len();
         let body = self.body_until(Token::Done)?;
-        Ok(Node::Loop { condition, body })
+        Ok(Node::Loop {
+            condition,
+            body,
+            body_start,
+        })
     }
 
     /// Encloses the items from `first` to the last that was read.

@@ -50,6 +50,8 @@ pub(crate) enum Node {
     Loop {
         condition: Block,
         body: Block,
+        /// The offset just after `do`.
+        body_start: usize,
     },
     Group(Block),
     Subshell(Block),

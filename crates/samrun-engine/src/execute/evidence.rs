@@ -59,6 +59,8 @@ pub(super) struct ObservedCall {
     /// `None` for a call that ran as printed and succeeded.
     caveat: Option<Caveat>,
     ran: Option<String>,
+    /// Why the `check` after it tested nothing.
+    pub vacuous_check: Option<String>,
 }
 
 /// An assertion that could have failed, and held.
@@ -96,6 +98,8 @@ pub(crate) enum Caveat {
     Failed(i32),
     /// It succeeded, but no assertion looked at what it did.
     Unchecked,
+    /// It succeeded, but the `check` tested nothing, for this reason.
+    VacuousCheck(String),
 }
 
 impl ObservedCall {
@@ -136,6 +140,7 @@ impl ObservedCall {
             site: index,
             caveat,
             ran,
+            vacuous_check: None,
         }
     }
 }
@@ -148,7 +153,10 @@ pub(super) fn weigh(calls: &[ObservedCall], assertions: &[Assertion]) -> Vec<Evi
             .iter()
             .any(|assertion| assertion.covers.contains(&index));
         let caveat = match &call.caveat {
-            None if !checked => Some(Caveat::Unchecked),
+            None if !checked => {
+                let why = call.vacuous_check.clone();
+                Some(why.map_or(Caveat::Unchecked, Caveat::VacuousCheck))
+            }
             caveat => caveat.clone(),
         };
         all.push(Evidence {

@@ -1,13 +1,12 @@
 //! Evaluates the `[expect]` table, except for `outcome`, and notes which calls each key vouches for.
 
 use super::evidence::Assertion;
-use super::{Flow, Observations, setup};
+use super::{Flow, Observations, check};
 use samrun_core::Result;
 use samrun_core::event::Difference;
 use samrun_core::policy::EXPECT_FAILED;
 use samrun_core::text::count;
 use samrun_core::value::Pattern;
-use samrun_doc::script::Script;
 use samrun_oracle::State;
 use samrun_unit::load::step::{Condition, Expectation};
 use samrun_unit::runner::Runner;
@@ -62,14 +61,7 @@ pub(super) fn evaluate(
                 // Once the words were printed, no later command could make it fail.
                 seen.assertions.push(Assertion { covers: 0..calls });
             }
-            Condition::Check(check) => {
-                setup::must_succeed("check", check, origin, EXPECT_FAILED, runner, seen)?;
-                if Script::parse(check).can_fail() {
-                    seen.assertions.push(Assertion {
-                        covers: 0..all_calls,
-                    });
-                }
-            }
+            Condition::Check(script) => check::run(script, origin, runner, seen)?,
         }
     }
     Ok(())

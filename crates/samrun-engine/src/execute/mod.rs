@@ -6,6 +6,7 @@
 
 mod attempts;
 mod calls;
+mod check;
 mod command;
 mod evidence;
 mod expect;

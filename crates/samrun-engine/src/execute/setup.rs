@@ -3,6 +3,7 @@
 use super::{Flow, Job, Observations, Output};
 use samrun_core::Result;
 use samrun_core::policy::SETUP_FAILED;
+use samrun_sys::process::Ran;
 use samrun_unit::load::Origin;
 use samrun_unit::load::step::time_limit;
 use samrun_unit::missing::{self, Purpose};
@@ -43,25 +44,27 @@ pub(super) fn begin_attempt(
     redirect_remotes(runner, &seen.top);
     if let Some(setup) = &spec.scenario.setup {
         let origin = spec.origin(setup.offset);
-        must_succeed("setup", setup, &origin, SETUP_FAILED, runner, seen)?;
+        must_succeed("setup", setup, setup, &origin, SETUP_FAILED, runner, seen)?;
     }
     Ok(create_missing_remotes(runner, &seen.top)?)
 }
 
-/// Runs the script of the scenario's key `key`, in the repository's top folder.
+/// Runs the script of the scenario's key `key`, in the repository's top folder. `as_run` is the
+/// script with any probes.
 pub(super) fn must_succeed(
     key: &str,
     script: &str,
+    as_run: &str,
     origin: &Origin,
     code: &str,
     runner: &mut Runner,
     seen: &mut Observations,
-) -> Flow {
+) -> Flow<Ran> {
     require_repository(&seen.top, origin, code)?;
 
     let limit = time_limit(&runner.spec.scenario);
     runner.shell.set("SAMRUN_TASK", key);
-    let bash = missing::watched(&runner.shell, script, &seen.top)?;
+    let bash = missing::watched(&runner.shell, as_run, &seen.top)?;
     let ran = runner.run(key, bash, limit)?;
     seen.outputs.push(Output {
         span: ran.output.clone(),
@@ -73,7 +76,7 @@ pub(super) fn must_succeed(
         _ => Purpose::Action,
     };
     let Some(failed) = runner.failure_of(script, purpose, &ran)? else {
-        return Ok(());
+        return Ok(ran);
     };
 
     let mut failure = origin.failure(code, format!("`{key}` {failed}"));

@@ -108,6 +108,7 @@ fn why_it_proves_nothing(found: Found) -> Option<String> {
             "it ran, but never exited 0 (it exited {status}); if it should fail, give its step `exit`, \
              and an `output` that this command prints"
         ),
+        Caveat::VacuousCheck(why) => format!("it ran, but the `check` tested nothing: {why}"),
         Caveat::Unchecked | Caveat::ExpectedFailure(_) | Caveat::Rejected(_) => {
             "it ran only where nothing that could fail was asserted afterwards; add `same-as`, `check` or `output`"
                 .into()

@@ -1,6 +1,7 @@
 //! A command is proven only if it ran as printed, and then an assertion that could have failed held.
 
 mod false_proofs;
+mod vacuous;
 
 use crate::common::{Ran, Sandbox};
 use insta::assert_snapshot;
