@@ -108,7 +108,7 @@ impl Facts {
                 .differences(&site.rules.environment)
                 .is_empty()
             && self.list_differences(site).is_empty()
-            && self.counted_paths(site).all(|fact| check.holds(fact))
+            && self.open_paths(site).all(|fact| check.holds(fact))
             && self.ages.first_difference(site, &check.reader).is_none()
             && self.git_differences(site).next().is_none()
     }
@@ -123,7 +123,7 @@ impl Facts {
         found.extend(self.list_differences(site));
 
         if let Some(check) = Check::new(self, site) {
-            let paths = self.counted_paths(site);
+            let paths = self.open_paths(site);
             found.par_extend(paths.flat_map_iter(|fact| check.differences("files", fact)));
             if found.is_empty()
                 && let Some(name) = self.ages.first_difference(site, &check.reader)
@@ -194,10 +194,21 @@ impl Facts {
         lists.is_some_and(|(then, now)| then.as_slice() == now.as_bytes())
     }
 
-    fn counted_paths<'a>(&'a self, site: &'a Site) -> impl ParallelIterator<Item = &'a Fact> {
+    /// The facts about paths that count, and that the survey does not already bear out.
+    fn open_paths<'a>(&'a self, site: &'a Site) -> impl ParallelIterator<Item = &'a Fact> {
+        // Both are in the order of their names, so one walk does what a search for each would.
+        let mut surveyed = site.survey.files().iter().peekable();
+        let is_open = |fact: &&Fact| {
+            while surveyed.next_if(|(name, _)| *name < fact.name).is_some() {}
+            !surveyed.peek().is_some_and(|(name, found)| {
+                *name == fact.name && fact.look == Look::Bytes && found.state == fact.state
+            })
+        };
+        let open = Vec::from_iter(self.paths.iter().filter(is_open));
+
         let are_in_place = self.are_outputs_in_place(site);
-        let paths = self.paths.par_iter().with_min_len(FILES_PER_THREAD);
-        paths.filter(move |fact| !(are_in_place && is_among(&site.rules.outputs, &fact.name, true)))
+        let open = open.into_par_iter().with_min_len(FILES_PER_THREAD);
+        open.filter(move |fact| !(are_in_place && is_among(&site.rules.outputs, &fact.name, true)))
     }
 
     fn place_difference(&self, site: &Site) -> Option<Difference> {

@@ -14,6 +14,8 @@ use samrun_observe::{CannotObserve, Observation, Observer};
 use samrun_sys::process::{Console, Ran, Spawn};
 use serde_bytes::ByteBuf;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 /// Tells a samrun inside an observed command not to try: the attempt would look like a use of its descriptors.
 const OBSERVED: &str = "SAMRUN_OBSERVED";
@@ -33,6 +35,8 @@ pub struct Watch {
     /// The folder of samrun's files for this command.
     private: PathBuf,
     refused: Option<Unsaved>,
+    /// Whether a call has set out to change the work tree, or may have unseen.
+    has_changed: Arc<AtomicBool>,
 }
 
 impl From<CannotObserve> for Unsaved {
@@ -44,7 +48,7 @@ impl From<CannotObserve> for Unsaved {
     }
 }
 
-fn start_observer(site: &Site) -> Result<Observer, CannotObserve> {
+fn start_observer(site: &Site, has_changed: Arc<AtomicBool>) -> Result<Observer, CannotObserve> {
     if std::env::var_os(OBSERVED).is_some() {
         return Err(CannotObserve::Nested);
     }
@@ -65,9 +69,10 @@ fn start_observer(site: &Site) -> Result<Observer, CannotObserve> {
     observer.before_each_change(Box::new(move |path| {
         match path.map(|path| rules.name(path)) {
             Some(name) if is_inside(name) => survey.read_early(name),
-            Some(_) => {}
+            Some(_) => return,
             None => survey.finish(),
         }
+        has_changed.store(true, Ordering::Relaxed);
     }));
     Ok(observer)
 }
@@ -75,7 +80,8 @@ fn start_observer(site: &Site) -> Result<Observer, CannotObserve> {
 impl Watch {
     /// `private` holds the command's `$SAMRUN_ERROR_FILE`. With `has_input`, it reads samrun's own.
     pub fn begin(site: Site, mode: Mode, private: &Path, has_input: bool) -> Self {
-        let started = (mode == Mode::Observed).then(|| start_observer(&site));
+        let has_changed = Arc::new(AtomicBool::new(false));
+        let started = (mode == Mode::Observed).then(|| start_observer(&site, has_changed.clone()));
         let (observer, refused) = match started.transpose() {
             Ok(observer) => (observer, None),
             Err(cause) => (None, Some(cause.into())),
@@ -88,6 +94,7 @@ impl Watch {
             input: has_input.then(Waiting::now),
             private: private.to_owned(),
             refused,
+            has_changed,
             site,
         }
     }
@@ -114,6 +121,12 @@ impl Watch {
         if let Some(names) = ran.leaked.as_ref().or(ran.survivors.as_ref()) {
             self.refuse(Unsaved::LeftBehind(names.clone()));
         }
+    }
+
+    /// Whether the command is known to have left the work tree alone.
+    pub fn has_only_read(&self) -> bool {
+        let has_seen_all = self.observer.is_some() && self.refused.is_none();
+        has_seen_all && !self.has_changed.load(Ordering::Relaxed)
     }
 
     /// The first reason stays.

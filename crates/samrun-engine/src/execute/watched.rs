@@ -78,7 +78,13 @@ impl<'a> Watched<'a> {
     pub fn finish<T>(&self, look: impl FnOnce(&mut Option<Finished>) -> T) -> Result<T> {
         let mut state = locked(&self.state);
         if let Some(before) = state.before.take() {
-            self.in_checkout.checkout.rescan()?;
+            // After a scenario, the next one is looked up by this scan, whoever has changed the files.
+            let has_only_read = state.watch.as_ref().is_some_and(Watch::has_only_read);
+            if has_only_read && self.in_checkout.command_line.is_some() {
+                before.survey.finish();
+            } else {
+                self.in_checkout.checkout.rescan()?;
+            }
             let after = self.in_checkout.site()?;
 
             let script = match self.unit.spec.command_line() {

@@ -26,10 +26,11 @@ struct Reading {
 }
 
 impl Survey {
-    /// Of the files with these names. For each folder among them, `inside` gives more.
+    /// Of the files with these names, which may come in several lists. For each folder among them,
+    /// `inside` gives more.
     pub fn new(
         disk: &Arc<Disk>,
-        names: Vec<Vec<u8>>,
+        lists: impl IntoIterator<Item = Vec<Vec<u8>>> + Send + 'static,
         inside: impl Fn(&[u8]) -> Vec<Vec<u8>> + Send + 'static,
     ) -> Result<Self> {
         let reading = Arc::new(Reading {
@@ -38,7 +39,7 @@ impl Survey {
         });
         Ok(Self {
             reading: reading.clone(),
-            files: lazy(move || reading.read_all(names, inside)),
+            files: lazy(move || reading.read_all(lists, inside)),
         })
     }
 
@@ -68,14 +69,21 @@ impl Survey {
 }
 
 impl Reading {
-    fn read_all(&self, mut names: Vec<Vec<u8>>, inside: impl Fn(&[u8]) -> Vec<Vec<u8>>) -> Files {
-        let mut files = Vec::with_capacity(names.len());
-        while !names.is_empty() {
-            for (name, found) in self.read_each(std::mem::take(&mut names)) {
-                match found.state.kind {
-                    Type::Absent | Type::OutOfReach => {}
-                    Type::Folder => names.extend(inside(&name)),
-                    _ => files.push((name, found)),
+    fn read_all(
+        &self,
+        lists: impl IntoIterator<Item = Vec<Vec<u8>>>,
+        inside: impl Fn(&[u8]) -> Vec<Vec<u8>>,
+    ) -> Files {
+        let mut files = Vec::new();
+        for mut names in lists {
+            files.reserve(names.len());
+            while !names.is_empty() {
+                for (name, found) in self.read_each(std::mem::take(&mut names)) {
+                    match found.state.kind {
+                        Type::Absent | Type::OutOfReach => {}
+                        Type::Folder => names.extend(inside(&name)),
+                        _ => files.push((name, found)),
+                    }
                 }
             }
         }
@@ -127,7 +135,7 @@ mod tests {
         let disk = Arc::new(Disk::new(&repo, top.join("stamps")));
 
         let names = ["edited", "removed", "added"];
-        let survey = || Survey::new(&disk, names.map(Vec::from).into(), |_| Vec::new()).unwrap();
+        let survey = || Survey::new(&disk, [names.map(Vec::from).into()], |_| Vec::new()).unwrap();
         let hash = |survey: Survey| crate::FileList::of_survey(&survey).hash;
         fs::write(top.join("edited"), "old").unwrap();
         fs::write(top.join("removed"), "old").unwrap();
