@@ -17,6 +17,8 @@ pub struct Observation {
     pub in_proc: BTreeSet<PathBuf>,
     /// The programs that looked in `/proc` at a process that neither runs the command nor was started by it.
     pub saw_other_processes: BTreeSet<usize>,
+    /// The programs that asked about a file system, and so learned how much room it has.
+    pub saw_free_space: BTreeSet<usize>,
     /// What [`Touched::programs`] points into.
     pub programs: Vec<Program>,
     /// The descriptors of samrun's that it inherited and used: 0 for standard input, and any above 2.

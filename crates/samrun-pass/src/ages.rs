@@ -9,6 +9,8 @@ use crate::disk::Reader;
 use crate::fact::LARGEST_SCRIPT;
 use crate::git::tracked_files;
 use crate::hints::Hints;
+use crate::job::is_own_code;
+use crate::site::is_inside;
 use crate::targets::Targets;
 use samrun_core::Result;
 use samrun_observe::Touched;
@@ -125,17 +127,19 @@ impl Ages {
             let is_built =
                 *time_use == TimeUse::Orders || touched.changes.any() || !sources.contains(name);
 
-            let is_in_doubt = !is_built && (hints.reads_times || was_passed_over(touched));
+            let is_own = is_inside(name) && is_own_code(name) && before.is_file();
+            let is_asked_for = hints.reads_times && *time_use == TimeUse::Unknown;
+            let is_in_doubt = !is_built && was_passed_over(touched);
             let order = match time_use {
                 TimeUse::Shows => Order::Any,
-                TimeUse::Unknown if hints.reads_times => Order::Same,
+                TimeUse::Unknown if is_asked_for && is_own => Order::Same,
                 TimeUse::Unknown if is_in_doubt => Order::NoNewer,
                 TimeUse::Unknown => Order::Any,
                 _ => Order::Same,
             };
             let time = match time_use {
                 TimeUse::Shows => Time::Everywhere(before.modified),
-                _ if is_in_doubt => Time::InSameClone(before.modified),
+                _ if is_asked_for || is_in_doubt => Time::InSameClone(before.modified),
                 _ => Time::Any,
             };
 
@@ -167,8 +171,8 @@ impl Ages {
         let time = |file: &Dated| reader.stat(&file.name).map_or(0, |facts| facts.modified);
         let times = Vec::from_iter(self.files.iter().map(|file| (time(file), file.is_built)));
 
-        let mut now = self.files.iter().zip(&times).zip(ranks(&times));
-        let ((file, _), _) = now.find(|((file, (time, _)), rank)| {
+        let now = self.files.iter().zip(&times).zip(ranks(&times));
+        let differing = now.filter(|((file, (time, _)), rank)| {
             let has_moved = match file.order {
                 Order::Any => false,
                 Order::NoNewer => *rank > file.rank,
@@ -180,7 +184,10 @@ impl Ages {
                 Time::Everywhere(then) => *time != then,
             };
             has_moved || has_other_time
-        })?;
-        Some(&file.name)
+        });
+
+        // A file that moves shifts the others, of which the system's programs say least.
+        let names = differing.map(|((file, _), _)| &file.name[..]);
+        names.min_by_key(|name| !is_inside(name))
     }
 }

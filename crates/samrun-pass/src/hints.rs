@@ -49,23 +49,25 @@ enum Topic {
     TimeTest,
     Time,
     Cache,
+    Space,
     Variable(&'static str),
 }
 
 #[rustfmt::skip]
-const WORDS: [(Topic, &[&str]); 6] = [
+const WORDS: [(Topic, &[&str]); 7] = [
+    (Topic::Space, &["disk_usage", "statfs", "Statfs", "statfsSync", "statvfs"]),
     (Topic::LastFailures, &["--lf", "--last-failed", "--sw", "--stepwise", "--onlyFailures"]),
     (Topic::TimeTest, &TIME_TESTS),
     (Topic::Time, &[
         "mtime", "mtimeMs", "mtimeNs", "getmtime", "st_mtime", "st_mtime_ns", "filemtime", "getctime",
         "st_ctime", "ctimeMs", "ModTime", ".modified()", "lastModified", "getLastModifiedTime",
+        "make_archive", "tarfile", "zipfile",
     ]),
     (Topic::Cache, &[
-        "node_modules/.cache", "~/.cache", "HOME/.cache", "HOME}/.cache", "HOME)/.cache", "\".cache",
-        "'.cache", "\"/.cache", "'/.cache", "XDG_CACHE_HOME", "UserCacheDir", "user_cache_dir",
+        "/.cache", "\".cache", "'.cache", "XDG_CACHE_HOME", "UserCacheDir", "user_cache_dir",
     ]),
     (Topic::Variable(HOST), &[
-        "gethostname", "getfqdn", "hostname()", "Hostname()", "getHostName", "nodename", "platform.node",
+        "gethostname", "getfqdn", "hostname()", "os.Hostname()", "getHostName", "nodename", "platform.node",
     ]),
     (Topic::Variable(KERNEL), &["os.release()", "platform.release()", "uname().release"]),
 ];
@@ -89,6 +91,8 @@ pub struct Hints {
     pub reads_times: bool,
     /// Its own code names a folder of caches, so what it writes there may be its purpose.
     pub names_caches: bool,
+    /// Its own code asks how much room a disk has.
+    pub names_space: bool,
     /// Patterns for the variables of the job that count.
     pub variables: BTreeSet<String>,
     /// Files that describe the machine, and that it names.
@@ -124,8 +128,7 @@ impl Hints {
         if let Some(flags) = site.rules.environment.value("PYTEST_ADDOPTS") {
             hints.add_words(flags.as_encoded_bytes());
         }
-        // The user's shell has already put the home folder in place of `~`.
-        hints.names_caches |= command.contains("/.cache");
+        hints.add_words(command.as_bytes());
         hints
     }
 
@@ -155,7 +158,8 @@ impl Hints {
         for argument in program.args.iter().map(|it| it.as_encoded_bytes()) {
             self.machine_files
                 .extend(machine::names_in(argument).map(Vec::from));
-            if !is_plain_tool {
+            // Tools give each other paths in their caches.
+            if !is_plain_tool && !argument.starts_with(b"/") {
                 self.add_words(argument);
             }
         }
@@ -194,6 +198,7 @@ impl Hints {
                 Topic::LastFailures => self.reruns_failures = true,
                 Topic::TimeTest => self.tests_times = true,
                 Topic::Time => self.reads_times = true,
+                Topic::Space => self.names_space = true,
                 Topic::Cache => self.names_caches = true,
                 Topic::Variable(name) => {
                     self.variables.insert(name.to_owned());
@@ -206,6 +211,7 @@ impl Hints {
         self.reruns_failures |= other.reruns_failures;
         self.tests_times |= other.tests_times;
         self.reads_times |= other.reads_times;
+        self.names_space |= other.names_space;
         self.names_caches |= other.names_caches;
         self.variables.extend(other.variables);
         self.machine_files.extend(other.machine_files);
@@ -252,6 +258,8 @@ mod tests {
             ("[ a -nt b ]", "test"),
             ("addopts = \"-q --lf\"", "failures"),
             ("Path.home() / '.cache'", "cache"),
+            ("`${homedir()}/.cache/app`", "cache"),
+            ("url.Hostname()", ""),
             ("socket.gethostname()", HOST),
         ] {
             let mut hints = Hints::default();

@@ -1,7 +1,7 @@
 //! A pass as the cache keeps it, and resuming one.
 
 use crate::cache::{Cache, Stored};
-use crate::disk::{Reader, Type, attributes_of, has_usual_owner};
+use crate::disk::{Reader, Type, has_usual_attributes, has_usual_owner};
 use crate::fact::{Fact, Look};
 use crate::facts::Check;
 use crate::moved::{Tie, mentions_top, without_top};
@@ -16,7 +16,6 @@ use samrun_sys::process::Console;
 use samrun_sys::{secrets, stat};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
-use std::path::Path;
 
 /// An output is held in memory while it is searched for secrets.
 const LARGEST_OUTPUT: u64 = 256 << 20;
@@ -40,6 +39,8 @@ pub(crate) enum Made {
 pub(crate) struct Output {
     pub name: ByteBuf,
     pub made: Made,
+    /// How many different times the outputs before it had.
+    pub age: u32,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -73,7 +74,7 @@ struct Keeper<'a> {
 }
 
 impl Keeper<'_> {
-    fn keep(&self, name: &[u8], left: Option<&stat::Facts>) -> Result<Kept> {
+    fn keep(&self, name: &[u8], left: Option<&stat::Facts>, age: u32) -> Result<Kept> {
         let (top, environment) = (self.site.top(), &self.site.rules.environment);
         let lasting = || Ok(Kept::Lasting(Fact::as_it_is(name, &self.reader)));
         // A copy would not follow its other names.
@@ -88,17 +89,12 @@ impl Keeper<'_> {
         };
 
         let path = self.site.rules.path(name);
-        if !has_usual_owner(&path, left) || has_own_attributes(&path, left) {
+        if !has_usual_owner(&path, left) || !has_usual_attributes(&path, left) {
             return lasting();
         }
 
         let (made, bytes) = if left.is_dir() {
-            (
-                Made::Folder {
-                    mode: left.mode & 0o777,
-                },
-                Vec::new(),
-            )
+            (Made::Folder { mode: left.mode }, Vec::new())
         } else if let Ok(target) = std::fs::read_link(&path) {
             let target = ByteBuf::from(bytes_of(&target));
             (
@@ -134,15 +130,11 @@ impl Keeper<'_> {
             output: Output {
                 name: ByteBuf::from(name),
                 made,
+                age,
             },
             variables: environment.shown_in(&without_top(&bytes, top)),
         })
     }
-}
-
-/// A folder is never replaced, and so keeps what it has.
-fn has_own_attributes(path: &Path, left: &stat::Facts) -> bool {
-    !left.is_dir() && !attributes_of(path).is_empty()
 }
 
 /// It holds the paths of its sources for its stack traces, and runs the same anywhere.
@@ -175,10 +167,16 @@ impl Record {
             contents: fits.then_some(&cache.contents),
         };
 
-        effects.sort_by_key(|(_, left)| left.filter(|it| !it.is_dir()).map(|it| it.modified));
-        let kept = effects
-            .par_iter()
-            .map(|(name, left)| keeper.keep(name, left.as_ref()));
+        let time_of =
+            |left: &Option<stat::Facts>| left.filter(|it| !it.is_dir()).map(|it| it.modified);
+        effects.sort_by_key(|(_, left)| time_of(left));
+        let mut times = Vec::from_iter(effects.iter().map(|(_, left)| time_of(left)));
+        times.dedup();
+
+        let kept = effects.par_iter().map(|(name, left)| {
+            let age = times.partition_point(|time| *time < time_of(left));
+            keeper.keep(name, left.as_ref(), age as u32)
+        });
         let mut record = Self {
             facts,
             ..Self::default()
@@ -265,11 +263,19 @@ impl Record {
 
     /// What keeps it from being resumed.
     pub fn differences(&self, site: &Site, cache: &Cache) -> Vec<Difference> {
-        let differences = self.facts.differences(site);
+        let mut differences = Vec::from_iter(self.tie_to_other_clone(site));
+        differences.extend(self.facts.differences(site));
         if !differences.is_empty() {
             return differences;
         }
         self.prepare(site, cache).err().unwrap_or_default()
+    }
+
+    fn tie_to_other_clone(&self, site: &Site) -> Option<Difference> {
+        let name = shown(self.ties_to_top.as_ref()?);
+        let has_moved = self.facts.top.as_slice() != bytes_of(site.top());
+        has_moved
+            .then(|| Difference::new("outputs", Some(name), "contains the path of another clone"))
     }
 
     fn prepare(&self, site: &Site, cache: &Cache) -> Result<(Plan<'_>, Streams), Vec<Difference>> {
@@ -277,13 +283,8 @@ impl Record {
         let check =
             Check::new(&self.facts, site).ok_or_else(|| obstacle(None, "cannot be read"))?;
 
-        if let Some(name) = &self.ties_to_top
-            && self.facts.top.as_slice() != bytes_of(site.top())
-        {
-            return Err(obstacle(
-                Some(shown(name)),
-                "contains the path of another clone",
-            ));
+        if let Some(tie) = self.tie_to_other_clone(site) {
+            return Err(vec![tie]);
         }
         let lasting = self.lasting.par_iter();
         let undone: Vec<_> = lasting

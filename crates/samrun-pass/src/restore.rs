@@ -9,6 +9,7 @@ use samrun_core::Result;
 use samrun_core::error::Cannot;
 use samrun_store::{Contents, as_path};
 use samrun_sys::durable::Replace;
+use samrun_sys::stat::{Facts, SECOND};
 use std::collections::HashMap;
 use std::fs::{self, Permissions};
 use std::io;
@@ -68,12 +69,12 @@ impl<'a> Plan<'a> {
         self.0.iter().all(|(_, is_in_place)| *is_in_place)
     }
 
-    /// Folders come first, and files in the order of their age, as make would leave them.
     pub fn apply(&self, site: &Site, contents: &Contents) -> Result<()> {
-        for (output, is_in_place) in &self.0 {
+        for (output, _) in self.0.iter().filter(|(_, is_in_place)| !is_in_place) {
             let path = site.rules.path(&output.name);
-            write(&path, &output.made, *is_in_place, contents).cannot("restore", &path)?;
+            write(&path, &output.made, contents).cannot("restore", &path)?;
         }
+        self.set_times(site)?;
 
         // Only now, since a folder's mode may forbid writing in it.
         for (output, is_in_place) in self.0.iter().rev() {
@@ -81,6 +82,24 @@ impl<'a> Plan<'a> {
                 let path = site.rules.path(&output.name);
                 set_mode(&path, *mode).cannot("restore", &path)?;
             }
+        }
+        Ok(())
+    }
+
+    /// The command would have written each file again, so it must be newer than its sources. They keep
+    /// their order, as make would leave them, though the file system's clock may not tick meanwhile.
+    fn set_times(&self, site: &Site) -> Result<()> {
+        let outputs = self.0.iter().map(|(output, _)| output);
+        let mut now = None;
+        for output in outputs.filter(|it| matches!(it.made, Made::File { .. })) {
+            let path = site.rules.path(&output.name);
+            let start = match now {
+                Some(now) => now,
+                None => *now.insert(touch(&path).cannot("restore", &path)?),
+            };
+
+            let time = start + i64::from(output.age);
+            set_time(&path, time / SECOND, time % SECOND).cannot("restore", &path)?;
         }
         Ok(())
     }
@@ -126,10 +145,8 @@ fn can_replace(output: &Output, site: &Site, reader: &Reader) -> bool {
     fits && matches!(may_write, Ok(()) | Err(rustix::io::Errno::NOENT))
 }
 
-fn write(path: &Path, made: &Made, is_in_place: bool, contents: &Contents) -> io::Result<()> {
+fn write(path: &Path, made: &Made, contents: &Contents) -> io::Result<()> {
     match made {
-        Made::File { .. } if is_in_place => touch(path),
-        _ if is_in_place => Ok(()),
         Made::Folder { .. } => fs::create_dir_all(path),
         Made::File { mode, content, .. } => {
             let replace = Replace {
@@ -137,7 +154,7 @@ fn write(path: &Path, made: &Made, is_in_place: bool, contents: &Contents) -> io
                 mode: mode & 0o777,
             };
             replace.fill(path, |file| contents.copy(content.id, file))?;
-            set_mode(path, *mode)
+            set_mode(path, mode & 0o777)
         }
         Made::Link { target } => {
             if path.symlink_metadata().is_ok() {
@@ -149,18 +166,20 @@ fn write(path: &Path, made: &Made, is_in_place: bool, contents: &Contents) -> io
 }
 
 fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
-    fs::set_permissions(path, Permissions::from_mode(mode & 0o777))
+    fs::set_permissions(path, Permissions::from_mode(mode & 0o7777))
 }
 
-/// The command would have written it again, so it must be newer than its sources.
-fn touch(path: &Path) -> io::Result<()> {
-    let now = Timespec {
-        tv_sec: 0,
-        tv_nsec: UTIME_NOW,
-    };
+/// Returns the time that the file system gave it.
+fn touch(path: &Path) -> io::Result<i64> {
+    set_time(path, 0, UTIME_NOW)?;
+    Ok(Facts::of_path(path)?.modified)
+}
+
+fn set_time(path: &Path, tv_sec: i64, tv_nsec: i64) -> io::Result<()> {
+    let time = Timespec { tv_sec, tv_nsec };
     let times = Timestamps {
-        last_access: now,
-        last_modification: now,
+        last_access: time,
+        last_modification: time,
     };
     Ok(rustix::fs::utimensat(
         CWD,

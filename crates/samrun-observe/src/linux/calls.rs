@@ -40,6 +40,8 @@ pub enum Call {
     /// With its flags, if it has any.
     Rename(PathArg, PathArg, Option<usize>),
     Link(PathArg, PathArg),
+    /// `statfs`, whose path comes first.
+    AskForSpace,
     /// It changes the current folder.
     Enter(PathArg),
     Execute(PathArg),
@@ -79,7 +81,7 @@ pub const fn at(folder: usize, follow: Follow) -> PathArg {
     }
 }
 
-const FOLLOWED: PathArg = named(0, Follow::Always);
+pub const FOLLOWED: PathArg = named(0, Follow::Always);
 const ITSELF: PathArg = named(0, Follow::Never);
 const AT_FOLLOWED: PathArg = at(0, Follow::Always);
 const AT_ITSELF: PathArg = at(0, Follow::Never);
@@ -107,7 +109,7 @@ const PATHS: &[(c_long, Call)] = &[
     (SYS_faccessat2, Call::Path(at(0, Follow::UnlessTold(3)), Act::Probe)),
     (SYS_chdir, Call::Enter(FOLLOWED)),
     (SYS_fchdir, Call::Enter(DESCRIPTOR)),
-    (SYS_statfs, Call::Path(FOLLOWED, Act::Probe)),
+    (SYS_statfs, Call::AskForSpace),
     (SYS_getxattr, Call::Path(FOLLOWED, Act::ReadAttributes)),
     (SYS_lgetxattr, Call::Path(ITSELF, Act::ReadAttributes)),
     (SYS_listxattr, Call::Path(FOLLOWED, Act::ReadAttributes)),

@@ -2,8 +2,31 @@
 
 use super::{Classifier, git_commands, is_changed, programs};
 use crate::git::Question;
-use crate::{Unsaved, bytes_of, shown};
-use samrun_observe::Touched;
+use crate::{Site, Unsaved, bytes_of, shown};
+use samrun_observe::{Observation, Touched};
+
+/// A tool such as gofmt lists every folder, the objects too, and opens nothing of git's.
+pub(super) fn walkers(seen: &Observation, site: &Site) -> Vec<usize> {
+    let git_dir = &site.rules.repo.git_dir;
+    let find = |name| {
+        let path = git_dir.join(name);
+        seen.paths
+            .iter()
+            .find(|it| bytes_of(&it.path) == bytes_of(&path))
+    };
+    let Some(objects) = find("objects").filter(|it| it.looks.list) else {
+        return Vec::new();
+    };
+
+    let head = find("HEAD").filter(|it| it.looks.read);
+    let is_walker = |number: &usize| {
+        let program = &seen.programs[*number];
+        !programs::is_plain_tool(program)
+            && !programs::is_shell(program)
+            && !head.is_some_and(|head| head.programs.contains(number))
+    };
+    objects.programs.iter().copied().filter(is_walker).collect()
+}
 
 impl<'a> Classifier<'a> {
     /// The path's name in this repository's git directory, if it is there.
@@ -28,6 +51,14 @@ impl<'a> Classifier<'a> {
         if is_changed(touched) && !is_harmless {
             let why = format!("it changed {} in the git directory", shown(name));
             return Err(Unsaved::Other(why));
+        }
+
+        let is_walked = |number| self.walkers.contains(number);
+        if !touched.looks.read
+            && !touched.programs.is_empty()
+            && touched.programs.iter().all(is_walked)
+        {
+            return Ok(true);
         }
 
         let programs = self.programs(touched);

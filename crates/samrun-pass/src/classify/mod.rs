@@ -67,6 +67,8 @@ struct Classifier<'a> {
     by_path: HashMap<&'a [u8], &'a Touched>,
     /// For each program, since one may have thousands of arguments.
     time_uses: Vec<TimeUse>,
+    /// The programs that only came through the git directory on their way through the work tree.
+    walkers: Vec<usize>,
     hints: &'a Hints,
     sorted: Sorted<'a>,
 }
@@ -99,7 +101,11 @@ pub fn classify<'a>(
 
     for (number, program) in seen.programs.iter().enumerate() {
         let name = shown(programs::name_of(program));
-        if programs::asks_what_runs(program, seen.saw_other_processes.contains(&number)) {
+        // Many libraries ask about a file system only to learn its kind.
+        let asks_for_space = seen.saw_free_space.contains(&number)
+            && (hints.names_space || programs::shows_file_system(program));
+        let saw_others = seen.saw_other_processes.contains(&number);
+        if asks_for_space || programs::asks_what_runs(program, saw_others) {
             let why = format!("{name} asked what the machine is running or has free");
             return Err(Unsaved::Other(why));
         }
@@ -114,7 +120,8 @@ pub fn classify<'a>(
         seen,
         given,
         by_path: paths.map(|it| (bytes_of(&it.path), it)).collect(),
-        time_uses: seen.programs.iter().map(TimeUse::of).collect(),
+        time_uses: times::uses_by_program(seen),
+        walkers: git_dir::walkers(seen, site),
         hints,
         sorted: Sorted::default(),
     };
@@ -137,15 +144,6 @@ pub fn is_changed(touched: &Touched) -> bool {
             }
             (before, after) => before.is_some() != after.is_some(),
         }
-}
-
-/// Whether the command gave a folder a mode that no fact or output holds. A new one may inherit set-group-id.
-fn has_special_mode(touched: &Touched) -> bool {
-    let Some(after) = touched.after.filter(Facts::is_dir) else {
-        return false;
-    };
-    (touched.changes.mode && after.mode > 0o777)
-        || (touched.changes.create && is_shared_folder(after))
 }
 
 fn is_folder(touched: &Touched) -> bool {
@@ -203,11 +201,6 @@ impl<'a> Classifier<'a> {
             return Err(Unsaved::Other(why));
         }
 
-        if has_special_mode(touched) {
-            let why = format!("the special mode of {} cannot be restored", shown(name));
-            return Err(Unsaved::Other(why));
-        }
-
         let is_own_cache = touched.changes.any()
             && !self.hints.names_caches
             && rules.caches.is_in_cache_home(&touched.path)
@@ -243,7 +236,7 @@ impl<'a> Classifier<'a> {
     /// Whether it is a folder that `mkdir -p` made, or would have made.
     fn is_made_if_missing(&self, touched: &Touched, programs: &[&Program]) -> bool {
         let usual_mode = 0o777 & !samrun_sys::tree::umask();
-        let is_usual = |it: &Facts| it.is_dir() && it.mode == usual_mode;
+        let is_usual = |it: &Facts| it.is_dir() && it.mode & 0o777 == usual_mode;
         let is_indifferent =
             |it: &&Program| programs::makes_folder_if_missing(it) || programs::copies_over(it);
 
@@ -291,15 +284,17 @@ impl<'a> Classifier<'a> {
     }
 
     fn sort_time(&mut self, touched: &'a Touched, name: &[u8]) {
+        // A question about an open file is not watched. Most files outside are libraries.
+        let is_asked_or_opened = touched.looks.stat || (touched.looks.read && is_inside(name));
         let counts = |time_use: &TimeUse| match time_use {
             TimeUse::None => false,
             TimeUse::IfScripted => touched.looks.stat && self.hints.tests_times,
+            TimeUse::Unknown if self.hints.reads_times => is_asked_or_opened,
             TimeUse::Unknown => {
                 touched.looks.stat && is_inside(name) && is_own_code(name) && !is_folder(touched)
             }
             TimeUse::Builds | TimeUse::Orders => touched.looks.stat,
-            // gzip asks a file that it has opened, which is not watched.
-            TimeUse::Shows => touched.looks.stat || (touched.looks.read && is_inside(name)),
+            TimeUse::Shows => is_asked_or_opened,
         };
         let uses = touched.programs.iter().map(|it| self.time_uses[*it]);
         let uses = uses.filter(counts).map(|time_use| match time_use {

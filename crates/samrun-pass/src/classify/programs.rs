@@ -123,6 +123,10 @@ pub fn asks_what_runs(program: &Program, saw_others: bool) -> bool {
         && !options(program).any(|option| option.starts_with(by_parent))
 }
 
+pub fn shows_file_system(program: &Program) -> bool {
+    is_one_of(program, &["stat"]) && has_option(program, "f", &["file-system"])
+}
+
 pub fn is_plain_tool(program: &Program) -> bool {
     [&PLAIN_TOOLS[..], &LISTERS, &MOVERS]
         .iter()

@@ -1,7 +1,7 @@
 //! What a program makes of the times of the files that it looks at. No call shows that.
 
 use super::programs::{arguments, has_option, is_one_of, is_plain_tool, is_shell};
-use samrun_observe::Program;
+use samrun_observe::{Observation, Program};
 
 pub const TIME_TESTS: [&str; 3] = ["-newer", "-nt", "-ot"];
 
@@ -20,8 +20,22 @@ pub enum TimeUse {
     Shows,
 }
 
+/// For each program. One that gives a copy its source's time shows it, if the copy's time is then used.
+pub fn uses_by_program(seen: &Observation) -> Vec<TimeUse> {
+    let mut uses = Vec::from_iter(seen.programs.iter().map(TimeUse::of));
+    for copy in seen.paths.iter().filter(|it| it.changes.times) {
+        if copy.programs.iter().any(|it| uses[*it] >= TimeUse::Builds) {
+            let copiers = copy.programs.iter();
+            for copier in copiers.filter(|it| is_one_of(&seen.programs[**it], &["cp", "install"])) {
+                uses[*copier] = TimeUse::Shows;
+            }
+        }
+    }
+    uses
+}
+
 impl TimeUse {
-    pub fn of(program: &Program) -> Self {
+    fn of(program: &Program) -> Self {
         if shows_times(program) {
             Self::Shows
         } else if orders_by_time(program) {
@@ -53,6 +67,7 @@ fn shows_times(program: &Program) -> bool {
         || (is("stat") && !has("cf", &["format", "printf", "file-system"]))
         || (is("tar") && (starts_with_c() || has("cru", &["create"])) && !has("", &["mtime"]))
         || (is("gzip") && !has("dlnt", &["decompress", "no-name", "test"]))
+        || (is("find") && arguments(program).any(|it| it == "-ls"))
         || is("zip")
         || is("cpio")
 }
@@ -73,7 +88,10 @@ pub fn asks_for_age(program: &Program) -> bool {
         "-amin", "-atime", "-cmin", "-ctime", "-mmin", "-mtime", "-newermt",
     ];
     let finds_by_time = |word: &str| by_age.contains(&word) || word.contains("%T");
-    let prints_time = |word: &str| ["%Y", "%y", "%Z", "%z"].iter().any(|it| word.contains(it));
+    // Portable scripts try BSD's `-f%z` for the size first.
+    let prints_time = |word: &str| {
+        !word.starts_with("-f") && ["%Y", "%y", "%Z", "%z"].iter().any(|it| word.contains(it))
+    };
 
     (is_one_of(program, &["find"]) && arguments(program).any(finds_by_time))
         || (is_one_of(program, &["stat"]) && arguments(program).any(prints_time))

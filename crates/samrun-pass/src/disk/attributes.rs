@@ -11,6 +11,8 @@ use std::path::Path;
 const LARGEST: usize = 64 << 10;
 /// The system gives every file one, which differs in each container.
 const LABEL: &[u8] = b"security.selinux";
+const ACL: &[u8] = b"system.posix_acl_access";
+const INHERITED_ACL: &[u8] = b"system.posix_acl_default";
 const SET_GROUP_ID: u32 = 0o2000;
 
 /// Each name and its value. A path that is absent has none.
@@ -28,6 +30,15 @@ pub fn attributes_of(path: &Path) -> BTreeMap<Vec<u8>, Vec<u8>> {
         .filter(|name| !name.is_empty() && *name != LABEL)
         .map(with_value)
         .collect()
+}
+
+/// Whether it has none but what its folder gives every new file. A folder is never replaced, and so keeps
+/// what it has.
+pub fn has_usual_attributes(path: &Path, file: &Facts) -> bool {
+    let is_inherited = |name: &Vec<u8>| {
+        name == ACL && attributes_of(&path.with_file_name("")).contains_key(INHERITED_ACL)
+    };
+    file.is_dir() || attributes_of(path).keys().all(is_inherited)
 }
 
 /// Whether a file that samrun made at this path would get the same owner.

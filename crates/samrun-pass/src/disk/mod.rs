@@ -4,7 +4,7 @@ mod attributes;
 mod stamps;
 mod survey;
 
-pub(crate) use attributes::{attributes_of, has_usual_owner};
+pub(crate) use attributes::{attributes_of, has_usual_attributes, has_usual_owner};
 pub(crate) use stamps::Digest;
 pub use survey::Survey;
 
@@ -59,8 +59,7 @@ impl State {
             None => (Type::Absent, 0),
             Some(facts) => match facts.file_type {
                 FileType::RegularFile => (Type::File, facts.mode),
-                // A folder inherits its other bits from wherever the clone was made.
-                FileType::Directory => (Type::Folder, facts.mode & 0o777),
+                FileType::Directory => (Type::Folder, facts.mode),
                 FileType::Symlink => (Type::Link, 0),
                 _ => (Type::Special, facts.mode),
             },

@@ -92,6 +92,10 @@ impl Recorder {
                 self.touch(caller, from, Act::Link)?;
                 self.touch(caller, to, Act::Create)?;
             }
+            Call::AskForSpace => {
+                self.touch(caller, calls::FOLLOWED, Act::Probe)?;
+                self.observation.saw_free_space.insert(caller.program);
+            }
             Call::Enter(path) => {
                 self.touch(caller, path, Act::Probe)?;
                 self.threads.note_chdir(request.thread);

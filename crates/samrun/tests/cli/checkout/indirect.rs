@@ -111,6 +111,33 @@ fn a_step_file_that_was_written_from_nothing_is_replaced_again() {
 }
 
 #[test]
+fn a_folder_keeps_its_special_mode() {
+    let repo = Sandbox::repo();
+    repo.sh("chmod g+s .");
+    let line = "samrun exec -- sh -c 'mkdir inherits; mkdir -m 1777 shared'
+        stat -c %a inherits shared; rmdir inherits shared";
+
+    let modes = repo.sh(line);
+    let again = repo.try_sh(line).says("samrun: resumed");
+    assert_eq!(again.stdout.trim_end(), modes);
+    assert!(modes.starts_with("2755"), "{modes}");
+
+    runs_again_after("mkdir -m 1777 d", "samrun exec -- test -k d", "chmod -t d");
+}
+
+/// The copy of find stands in for gofmt.
+#[test]
+fn a_tool_that_walks_through_the_git_directory_is_resumed_at_another_commit() {
+    let line = "samrun exec -- ../gofmt . -name '*.go'";
+    Sandbox::repo()
+        .try_sh(&format!(
+            "cp $(command -v find) ../gofmt; {line}
+            git commit -qm empty --allow-empty; git tag new; {line}"
+        ))
+        .says("samrun: resumed");
+}
+
+#[test]
 fn a_hard_link_is_not_restored_as_a_copy() {
     let repo = Sandbox::repo();
     for _ in 0..2 {
@@ -227,8 +254,7 @@ fn a_secret_that_looks_like_an_object_id_is_not_stored() {
 #[test]
 fn what_a_resume_could_not_repeat_saves_no_pass() {
     for (script, reason) in [
-        ("mkdir tmp; chmod 1777 tmp", "special mode of tmp"),
-        ("mkdir -m 1777 shared", "special mode of shared"),
+        ("stat -f -c %a .", "stat asked what the machine"),
         ("kill -0 $OTHER", "which it did not start"),
         ("../pgrep server", "pgrep asked what the machine"),
         ("../pgrep server 123", "pgrep asked what the machine"),

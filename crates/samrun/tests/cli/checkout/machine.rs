@@ -3,7 +3,7 @@
 #![cfg(target_os = "linux")]
 
 use super::{exec, runs_again_after, status, why};
-use crate::common::Sandbox;
+use crate::common::{Sandbox, say_skipped};
 use rustix::fs::{XattrFlags, getxattr, removexattr, setxattr};
 
 #[test]
@@ -63,9 +63,8 @@ fn extended_attributes_count_and_are_not_lost() {
     assert_eq!(run(), "passed");
     repo.sh("rm copy");
 
-    // Before Linux 6.6, a folder in memory has none.
-    if setxattr(&source, NAME, b"here", XattrFlags::empty()).is_err() {
-        return assert_eq!(run(), "resumed");
+    if let Err(cause) = setxattr(&source, NAME, b"here", XattrFlags::empty()) {
+        return say_skipped(format!("this file system has no attributes: {cause}"));
     }
     assert_eq!(
         why(&repo, "gate"),
@@ -79,6 +78,37 @@ fn extended_attributes_count_and_are_not_lost() {
 
     removexattr(&source, NAME).unwrap();
     assert_eq!(run(), "resumed");
+}
+
+#[test]
+fn an_output_is_restored_in_a_folder_whose_files_inherit_an_access_list() {
+    let repo = Sandbox::repo();
+    // Version 2, then the kind, rights and id of the owner, user 1, the group, the mask and the others.
+    let mut list = 2u32.to_le_bytes().to_vec();
+    for (kind, id) in [
+        (1u16, u32::MAX),
+        (2, 1),
+        (4, u32::MAX),
+        (16, u32::MAX),
+        (32, u32::MAX),
+    ] {
+        list.extend(
+            [
+                &kind.to_le_bytes()[..],
+                &7u16.to_le_bytes(),
+                &id.to_le_bytes(),
+            ]
+            .concat(),
+        );
+    }
+    let name = "system.posix_acl_default";
+    if let Err(cause) = setxattr(&repo.dir, name, &list, XattrFlags::empty()) {
+        return say_skipped(format!("this file system has no access lists: {cause}"));
+    }
+
+    let line = "samrun exec -- sh -c 'cat README.md > out'; rm out";
+    repo.sh(line);
+    repo.try_sh(line).exits(0).says("samrun: resumed");
 }
 
 #[test]

@@ -68,6 +68,7 @@ fn a_time_that_is_printed_or_archived_counts_in_any_clone() {
         "ls -l README.md",
         "stat README.md",
         "tar cf out.tar README.md",
+        "sh -c 'cp -p README.md copy; tar cf out.tar copy; rm copy'",
     ] {
         runs_again_after(
             "touch out.tar",
@@ -102,11 +103,27 @@ fn a_source_that_a_tool_passed_over_may_not_become_newer() {
 #[test]
 fn times_count_for_code_that_asks_for_them() {
     let setup = r#"cp "$BASH" ../python3; echo 'os.path.getmtime(name)' > stale.py
-        touch -t 202001010000 source; touch -t 202101010000 built"#;
-    let script = "for file in stale.py source built; do test -e $file; : < $file; done";
-    runs_again_after(
-        setup,
-        &format!("samrun exec -- ../python3 -c '{script}'"),
-        "touch -t 202201010000 source",
-    );
+        mkdir node_modules; touch -t 202001010000 source node_modules/stamp ../far
+        touch -t 202101010000 built"#;
+    let script = "for file in stale.py source built node_modules/stamp ../far; do
+        test -e $file; : < $file; done";
+    for change in [
+        "touch -t 202001020000 source",
+        "touch node_modules/stamp",
+        "touch ../far",
+        "cp -a . ../other; cd ../other; touch source",
+    ] {
+        let line = format!("samrun exec -- ../python3 -c '{script}'");
+        runs_again_after(setup, &line, change);
+    }
+}
+
+#[test]
+fn restored_files_are_in_the_order_in_which_they_were_written() {
+    let line =
+        "samrun exec -- sh -c 'for n in 3 2 1; do touch -t 20200101000$n out$((4 - n)); done'
+        test out1 -nt out2; test out2 -nt out3; rm out?";
+    let repo = Sandbox::repo();
+    repo.sh(line);
+    repo.try_sh(line).exits(0).says("samrun: resumed");
 }
