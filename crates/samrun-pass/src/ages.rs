@@ -5,8 +5,7 @@
 
 use crate::Site;
 use crate::classify::{Sorted, TimeUse};
-use crate::disk::Reader;
-use crate::fact::LARGEST_SCRIPT;
+use crate::disk::{LARGEST_SCRIPT, Reader};
 use crate::git::tracked_files;
 use crate::hints::Hints;
 use crate::job::is_own_code;

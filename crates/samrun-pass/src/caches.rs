@@ -1,6 +1,7 @@
 //! The caches that tools keep for themselves. `caches.txt` lists them.
 
 use crate::{Environment, bytes_of, data_lines, fits};
+use aho_corasick::AhoCorasick;
 use std::path::{Path, PathBuf};
 
 #[derive(Debug)]
@@ -16,6 +17,8 @@ struct ToolCache {
 #[derive(Debug)]
 pub struct Caches {
     all: Vec<ToolCache>,
+    /// Finds a part of the path of each, and so rules out most paths at once.
+    parts: AhoCorasick,
     /// Where any tool may keep one.
     home: Option<PathBuf>,
     /// What GitHub says of the event that started the job.
@@ -74,6 +77,15 @@ impl ToolCache {
         })
     }
 
+    /// What every path in it contains.
+    fn part(&self) -> &[u8] {
+        let pieces = self.names.iter().flat_map(|name| name.split('*'));
+        match pieces.max_by_key(|piece| piece.len()) {
+            Some(longest) => longest.as_bytes(),
+            None => self.start.as_deref().map(bytes_of).unwrap_or_default(),
+        }
+    }
+
     fn starts(&self, names: &[&[u8]]) -> bool {
         let mut pairs = self.names.iter().zip(names);
         names.len() >= self.names.len() && pairs.all(|(pattern, name)| fits(pattern, name))
@@ -110,6 +122,7 @@ impl Caches {
         all.retain(|cache| !cache.holds(bytes_of(top), &[]));
         let home = folder_of("XDG_CACHE_HOME", environment).filter(|home| !top.starts_with(home));
         Self {
+            parts: AhoCorasick::new(all.iter().map(ToolCache::part)).expect("the list is short"),
             all,
             home,
             event_file: folder_of("GITHUB_EVENT_PATH", environment),
@@ -124,6 +137,10 @@ impl Caches {
     /// Whether the path is in a cache, and only that cache's own programs have named it.
     pub fn is_own(&self, path: &Path, programs: &[&[u8]], is_changed: bool) -> bool {
         let path = bytes_of(path);
+        if !self.parts.is_match(path) {
+            return false;
+        }
+
         let names = names_of(path);
         let shared = self.top.iter().skip(1).zip(&names);
         let shared = shared

@@ -1,14 +1,12 @@
 //! One fact: this path has these bytes, this type and mode, these entries, or is absent.
 
-use crate::disk::{Reader, State, Type, attributes_of};
+use crate::disk::{LARGEST_SCRIPT, Reader, State, Type, attributes_of};
 use crate::moved::without_top;
-use crate::site::sign_of;
+use crate::site::{listing_of, sign_of};
 use crate::{Hash, Site, hash_of, shown};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
-
-/// The largest file that is compared without the work tree's path in it.
-pub const LARGEST_SCRIPT: u64 = 1 << 20;
+use std::ffi::OsString;
 
 /// How much of a path counts beyond its type, mode and owner, and a link's target.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -81,7 +79,13 @@ impl Fact {
             Look::Entries {
                 listing,
                 with_caches,
-            } => reader.probe(name) == self.state && list(name, *with_caches, site) == *listing,
+            } => {
+                // Most folders have no entry that is left out.
+                let all = || listing_of(entries(name, site));
+                reader.probe(name) == self.state
+                    && (reader.hash_of_entries(name, all) == Some(hash_of(listing))
+                        || list(name, *with_caches, site) == *listing)
+            }
         }
     }
 
@@ -117,20 +121,30 @@ fn hash_of_attributes(name: &[u8], site: &Site) -> Hash {
     hash_of(&postcard::to_stdvec(&all).expect("every length is known"))
 }
 
-/// A folder that cannot be listed has no entries, and its mode says why.
-pub fn list(name: &[u8], with_caches: bool, site: &Site) -> Vec<u8> {
-    let folder = site.rules.path(name);
-    let entries: Vec<_> = (folder.read_dir().into_iter().flatten().flatten())
-        .filter_map(|entry| Some((entry.file_name(), entry.file_type().ok()?)))
-        .collect();
+/// A folder that cannot be listed has none, and its mode says why.
+fn entries(name: &[u8], site: &Site) -> Vec<(OsString, u8)> {
+    let all = site
+        .rules
+        .path(name)
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten();
+    let signed = all.filter_map(|entry| {
+        let kind = entry.file_type().ok()?;
+        Some((entry.file_name(), sign_of(kind.is_dir(), kind.is_symlink())))
+    });
+    signed.collect()
+}
 
-    let entries = entries.iter();
-    let signed = entries.map(|(name, kind)| (&**name, sign_of(kind.is_dir(), kind.is_symlink())));
-    site.listing(&folder, signed, with_caches)
+pub fn list(name: &[u8], with_caches: bool, site: &Site) -> Vec<u8> {
+    let entries = entries(name, site);
+    let entries = entries.iter().map(|(name, sign)| (&**name, *sign));
+    site.listing(&site.rules.path(name), entries, with_caches)
 }
 
 fn listing_changes(folder: &[u8], old: &[u8], new: &[u8]) -> Vec<(String, &'static str)> {
-    fn entries(listing: &[u8]) -> BTreeSet<&[u8]> {
+    fn split(listing: &[u8]) -> BTreeSet<&[u8]> {
         let all = listing.split(|byte| *byte == 0);
         all.filter(|entry| !entry.is_empty()).collect()
     }
@@ -142,7 +156,7 @@ fn listing_changes(folder: &[u8], old: &[u8], new: &[u8]) -> Vec<(String, &'stat
         }
     };
 
-    let (old, new) = (entries(old), entries(new));
+    let (old, new) = (split(old), split(new));
     let removed = old.difference(&new).map(|entry| (path(entry), "removed"));
     let added = new.difference(&old).map(|entry| (path(entry), "added"));
     removed.chain(added).collect()

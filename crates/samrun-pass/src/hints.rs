@@ -3,8 +3,8 @@
 //! A hint only ever makes more count, so a word that means something else costs a needless run at most.
 
 use crate::classify::{TIME_TESTS, is_of_the_system, programs};
+use crate::disk::LARGEST_SCRIPT;
 use crate::environment::{HOST, KERNEL};
-use crate::fact::LARGEST_SCRIPT;
 use crate::job::{is_in_a_word, is_of_the_session, is_own_code, variables_in};
 use crate::moved::Tie;
 use crate::site::is_inside;

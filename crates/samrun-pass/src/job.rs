@@ -94,7 +94,7 @@ pub(crate) fn variables_in_file(name: &[u8], bytes: &[u8]) -> BTreeSet<String> {
     } else {
         let mut found = search(bytes, &COMMIT);
         // Libraries wrap text by these even in a pipe. Every shell's binary names them too, to no effect.
-        if memmem::find(bytes, b"COLUMNS").is_some() && memchr(0, bytes).is_none() {
+        if memchr(0, bytes).is_none() && memmem::find(bytes, b"COLUMNS").is_some() {
             found.extend(["COLUMNS", "LINES"].map(String::from));
         }
         found

@@ -3,8 +3,8 @@
 //! Every runtime reads some to size its pools or find its host, which decides no result. So only those
 //! count that a program's arguments or the project's code name.
 
-use crate::disk::{Reader, Type};
-use crate::fact::{Fact, LARGEST_SCRIPT, Look, list};
+use crate::disk::{LARGEST_SCRIPT, Reader, Type};
+use crate::fact::{Fact, Look, list};
 use crate::moved::without_top;
 use crate::{Site, hash_of};
 use samrun_observe::Observation;

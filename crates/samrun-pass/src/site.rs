@@ -92,8 +92,7 @@ impl Site {
         is_inside(name) && ((self.is_own)(name) || is_among(&self.rules.scratch, name, is_folder))
     }
 
-    /// The entries of a folder that count, in order. Each ends with `/` if it is a folder, `@` if it is a
-    /// link and ` ` otherwise, and then a NUL.
+    /// The entries of a folder that count.
     pub(crate) fn listing<'a>(
         &self,
         folder: &Path,
@@ -113,8 +112,8 @@ impl Site {
         };
         let start = name.len();
         let mut kept = Vec::new();
-        for (entry, sign) in entries {
-            let entry = entry.as_encoded_bytes();
+        for (whole, sign) in entries {
+            let entry = whole.as_encoded_bytes();
             name.truncate(start);
             name.extend_from_slice(entry);
 
@@ -122,18 +121,24 @@ impl Site {
                 || is_among(&rules.unaffected, &name, sign == b'/')
                 || caches.iter().any(|cache| fits(cache, entry));
             if !is_left_out {
-                kept.push((entry, sign));
+                kept.push((whole, sign));
             }
         }
 
-        kept.sort_unstable();
-        let mut listing = Vec::new();
-        for (entry, sign) in kept {
-            listing.extend_from_slice(entry);
-            listing.extend([sign, 0]);
-        }
-        listing
+        listing_of(kept)
     }
+}
+
+/// The entries in order. Each ends with `/` if it is a folder, `@` if it is a link and ` ` otherwise, and
+/// then a NUL.
+pub(crate) fn listing_of<Name: AsRef<OsStr> + Ord>(mut entries: Vec<(Name, u8)>) -> Vec<u8> {
+    entries.sort_unstable();
+    let mut listing = Vec::new();
+    for (name, sign) in entries {
+        listing.extend_from_slice(name.as_ref().as_encoded_bytes());
+        listing.extend([sign, 0]);
+    }
+    listing
 }
 
 pub(crate) fn sign_of(is_folder: bool, is_link: bool) -> u8 {

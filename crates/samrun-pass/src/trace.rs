@@ -2,8 +2,8 @@
 
 use crate::ages::Ages;
 use crate::classify::{Need, Sorted};
-use crate::disk::{Digest, FILES_PER_THREAD, Reader, State, Type};
-use crate::fact::{Fact, LARGEST_SCRIPT, Look, list};
+use crate::disk::{Digest, FILES_PER_THREAD, LARGEST_SCRIPT, Reader, State, Type};
+use crate::fact::{Fact, Look, list};
 use crate::git::Answers;
 use crate::hints::Hints;
 use crate::moved::{names_top, without_top};

@@ -144,7 +144,14 @@ impl Watch {
     ) -> (Result<Trace, Unsaved>, Option<String>) {
         let seen = self.observer.take().map(Observer::finish);
         let hint = seen.as_ref().and_then(hint_for_failure);
-        (self.trace(seen.as_ref(), after, script), hint)
+
+        // Every file has been hashed by now.
+        let trace = std::thread::scope(|scope| {
+            scope.spawn(|| after.disk.save_stamps());
+            self.trace(seen.as_ref(), after, script)
+        });
+        rayon::spawn(move || drop(seen));
+        (trace, hint)
     }
 
     fn trace(

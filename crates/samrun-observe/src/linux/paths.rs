@@ -6,7 +6,7 @@ use crate::{BeforeChange, Content, FileType, Touched, Unseen, WantsHash};
 use rayon::prelude::*;
 use rustix::fs::{Dir, Mode, OFlags};
 use samrun_sys::stat::Facts;
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
@@ -61,6 +61,8 @@ pub struct Paths {
     pub in_proc: BTreeSet<PathBuf>,
     pub saw_other_processes: BTreeSet<usize>,
     pub before_change: BeforeChange,
+    /// Absolute paths of folders, as calls have spelled them, in which every name is [`Node::settled`].
+    pub known_folders: HashMap<Vec<u8>, Id>,
     hasher: Hasher,
     /// The device and inode of each file that the command gave another name.
     linked: HashSet<(u64, u64)>,
@@ -74,6 +76,7 @@ impl Paths {
             in_proc: BTreeSet::new(),
             saw_other_processes: BTreeSet::new(),
             before_change: Box::new(|_| ()),
+            known_folders: HashMap::new(),
             hasher: Hasher::new(wants_hash),
             linked: HashSet::new(),
         }
@@ -164,6 +167,9 @@ impl Paths {
 
     fn change(&mut self, found: Found, act: Act) {
         (self.before_change)(Some(&self.nodes[found.id].path));
+        if self.nodes[found.id].settled().is_some() {
+            self.known_folders.clear();
+        }
 
         match act {
             // Only an empty folder can go.

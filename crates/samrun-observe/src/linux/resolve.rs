@@ -36,7 +36,7 @@ enum Step {
 impl Walk<'_> {
     /// `start` is the folder that a relative path starts in.
     pub fn resolve(&mut self, start: Id, path: &Path) -> Option<Found> {
-        let bytes = path.as_os_str().as_bytes();
+        let bytes = bytes_of(path);
         self.follows |= bytes.ends_with(b"/") || bytes.ends_with(b"/.");
 
         let mut step = self.walk(start, path);
@@ -49,7 +49,33 @@ impl Walk<'_> {
         None
     }
 
-    fn walk(&mut self, mut folder: Id, path: &Path) -> Step {
+    /// Most calls of a runtime name a path deep in a folder that it has been in before.
+    fn walk(&mut self, start: Id, path: &Path) -> Step {
+        let Some((folder, name)) = split_absolute(path).filter(|_| !self.creates) else {
+            return self.walk_each_name(start, path);
+        };
+        if let Some(&known) = self.paths.known_folders.get(bytes_of(folder)) {
+            return self.walk_each_name(known, name);
+        }
+
+        let step = self.walk_each_name(start, path);
+        if let Some(id) = self.settled_folder(folder) {
+            self.paths
+                .known_folders
+                .insert(bytes_of(folder).to_vec(), id);
+        }
+        step
+    }
+
+    fn settled_folder(&self, path: &Path) -> Option<Id> {
+        let nodes = &self.paths.nodes;
+        path.iter().skip(1).try_fold(ROOT, |parent, name| {
+            let id = *nodes[parent].children.get(name)?;
+            nodes[id].settled()?.is_dir().then_some(id)
+        })
+    }
+
+    fn walk_each_name(&mut self, mut folder: Id, path: &Path) -> Step {
         let mut components = path.components();
         while let Some(component) = components.next() {
             let name = match component {
@@ -142,7 +168,7 @@ impl Walk<'_> {
     }
 
     fn within_proc(&self, id: Id) -> Option<PathBuf> {
-        let path = self.paths.nodes[id].path.as_os_str().as_bytes();
+        let path = bytes_of(&self.paths.nodes[id].path);
         let within = path.strip_prefix(b"/proc")?;
         let within = within
             .strip_prefix(b"/")
@@ -200,6 +226,16 @@ impl Walk<'_> {
     }
 }
 
+fn bytes_of(path: &Path) -> &[u8] {
+    path.as_os_str().as_bytes()
+}
+
+/// Its folder and its last name.
+fn split_absolute(path: &Path) -> Option<(&Path, &Path)> {
+    let name = path.file_name().filter(|_| path.is_absolute())?;
+    Some((path.parent()?, name.as_ref()))
+}
+
 fn is_plain(path: &Path) -> bool {
     let is_plain = |name: &OsStr| name != ".." && name.len() <= LONGEST_NAME;
     path.iter().all(is_plain)
@@ -207,6 +243,6 @@ fn is_plain(path: &Path) -> bool {
 
 /// Whether what a link in `/proc` says is a path: not `pipe:[7]`, nor a file that has been removed.
 pub fn is_file_name(target: &Path) -> bool {
-    let seems_removed = target.as_os_str().as_bytes().ends_with(b" (deleted)");
+    let seems_removed = bytes_of(target).ends_with(b" (deleted)");
     target.is_absolute() && (!seems_removed || target.exists())
 }

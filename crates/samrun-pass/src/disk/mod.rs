@@ -1,32 +1,34 @@
 //! What is at a path now. A path's *name* is from the work tree's top, or absolute if it is outside.
 
 mod attributes;
+mod reader;
 mod stamps;
 mod survey;
 
 pub(crate) use attributes::{attributes_of, has_usual_attributes, has_usual_owner};
+pub(crate) use reader::{OpenFolder, Reader};
 pub(crate) use stamps::Digest;
 pub use survey::Survey;
 
 use crate::job::{LONGEST_NAME, variables_in_file};
-use crate::moved::{names_top, without_top};
-use crate::{Hash, bytes_of, hash_of, shortened};
+use crate::moved::names_top;
+use crate::{Hash, bytes_of, shortened};
 use rustix::fs::{CWD, FileType, Mode, OFlags};
 use samrun_core::Result;
-use samrun_core::error::Cannot;
 use samrun_recovery::Repo;
 use samrun_sys::stat::{Clock, Facts};
 use serde::{Deserialize, Serialize};
 use stamps::Stamps;
-use std::collections::BTreeSet;
 use std::fs::File;
-use std::io::{self, ErrorKind, Read};
+use std::io;
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 /// The least number of files that is worth another thread.
 pub(crate) const FILES_PER_THREAD: usize = 256;
+/// The largest file that is compared without the work tree's path in it, or searched as code.
+pub(crate) const LARGEST_SCRIPT: u64 = 1 << 20;
 /// A larger file is read in pieces of this size.
 const PIECE: u64 = 256 << 10;
 
@@ -117,11 +119,7 @@ impl Disk {
     }
 
     pub(crate) fn reader(self: &Arc<Self>) -> Result<Reader> {
-        Ok(Reader {
-            disk: self.clone(),
-            top: File::open(&self.top).cannot("open", &self.top)?,
-            clock: OnceLock::new(),
-        })
+        Reader::new(self)
     }
 
     /// Reads a file, if it is old enough to be known by its stamp from now on. Returns whether it did.
@@ -153,7 +151,7 @@ impl Disk {
         each_piece(file, size, |piece, repeated| {
             hasher.update(&piece[repeated..]);
             needs_scan = needs_scan
-                || names_top(piece, &self.top)
+                || (size <= LARGEST_SCRIPT && names_top(piece, &self.top))
                 || !variables_in_file(name, piece).is_empty();
         })?;
 
@@ -164,105 +162,6 @@ impl Disk {
     /// The hash of a file's bytes, or of a link's target.
     pub fn hash(self: &Arc<Self>, path: &Path) -> Result<[u8; 16]> {
         Ok(self.reader()?.read(bytes_of(path)).state.hash)
-    }
-}
-
-/// One look at the disk, from any number of threads.
-#[derive(Debug)]
-pub(crate) struct Reader {
-    disk: Arc<Disk>,
-    top: File,
-    /// Read when the first file is, since most looks read none.
-    clock: OnceLock<Clock>,
-}
-
-impl Reader {
-    pub fn stat(&self, name: &[u8]) -> io::Result<Facts> {
-        Facts::at(&self.top, name)
-    }
-
-    /// The type, mode and owner, and a link's target.
-    pub fn probe(&self, name: &[u8]) -> State {
-        match self.stat(name) {
-            Ok(facts) => self.state(name, &facts),
-            Err(cause) => missing(&cause),
-        }
-    }
-
-    /// The same with the hash of a file's bytes.
-    pub fn read(&self, name: &[u8]) -> Found {
-        let facts = match self.stat(name) {
-            Ok(facts) => facts,
-            Err(cause) => {
-                let mut state = missing(&cause);
-                if cause.kind() == ErrorKind::PermissionDenied {
-                    state.kind = Type::Unreadable;
-                }
-                return Found {
-                    state,
-                    ..Found::default()
-                };
-            }
-        };
-
-        let mut found = Found {
-            state: self.state(name, &facts),
-            needs_scan: false,
-            changed: facts.changed,
-        };
-        if facts.is_file() {
-            match self.digest(name, &facts) {
-                Ok(digest) => {
-                    (found.state.hash, found.needs_scan) = (digest.hash, digest.needs_scan)
-                }
-                Err(_) => found.state.kind = Type::Unreadable,
-            }
-        }
-        found
-    }
-
-    /// The bytes of a regular file, if it has at most `limit`.
-    pub fn bytes(&self, name: &[u8], limit: u64) -> io::Result<Vec<u8>> {
-        let file = open(&self.top, name)?;
-        let facts = Facts::of_open(&file)?;
-        if !facts.is_file() || facts.size > limit {
-            return Err(ErrorKind::FileTooLarge.into());
-        }
-        read_all(file, facts.size)
-    }
-
-    /// The variables of the job that a regular file names.
-    pub fn variables(&self, name: &[u8]) -> BTreeSet<String> {
-        let mut found = BTreeSet::new();
-        // One that is gone was removed by the command, or else counts as disturbed.
-        let _ = open(&self.top, name).and_then(|file| {
-            let size = Facts::of_open(&file)?.size;
-            each_piece(&file, size, |piece, _| {
-                found.extend(variables_in_file(name, piece))
-            })
-        });
-        found
-    }
-
-    fn state(&self, name: &[u8], facts: &Facts) -> State {
-        let state = State::of(Some(facts));
-        if state.kind != Type::Link {
-            return state;
-        }
-        match rustix::fs::readlinkat(&self.top, name, Vec::new()) {
-            Ok(target) => state.with_hash(hash_of(&without_top(target.as_bytes(), &self.disk.top))),
-            Err(cause) => missing(&cause.into()),
-        }
-    }
-
-    fn digest(&self, name: &[u8], facts: &Facts) -> io::Result<Digest> {
-        if let Some(known) = self.disk.stamps.get(name, facts) {
-            return Ok(known);
-        }
-
-        let clock = *self.clock.get_or_init(|| self.disk.clock());
-        let file = open(&self.top, name)?;
-        Ok(self.disk.read_and_stamp(name, &file, facts, clock)?.0)
     }
 }
 
@@ -288,22 +187,4 @@ fn each_piece(file: &File, size: u64, mut look: impl FnMut(&[u8], usize)) -> io:
         left = left.saturating_sub(read as u64);
     }
     Ok(())
-}
-
-fn missing(cause: &io::Error) -> State {
-    let kind = match cause.kind() {
-        ErrorKind::NotFound => Type::Absent,
-        _ => Type::OutOfReach,
-    };
-    State {
-        kind,
-        ..State::default()
-    }
-}
-
-/// `take` spares the calls with which a `File` would ask for its size again.
-fn read_all(file: File, size: u64) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::with_capacity(size as usize + 1);
-    file.take(u64::MAX).read_to_end(&mut bytes)?;
-    Ok(bytes)
 }

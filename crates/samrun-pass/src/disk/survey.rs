@@ -1,11 +1,12 @@
 //! The files of a work tree at one moment, which may be read while a command already runs.
 
-use super::{Disk, FILES_PER_THREAD, Found, Reader, Type};
+use super::{Disk, FILES_PER_THREAD, Found, OpenFolder, Reader, Type};
 use crate::{Lazy, lazy};
 use rayon::prelude::*;
 use samrun_core::Result;
 use samrun_sys::durable::locked;
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock, Mutex};
 
 type Files = Vec<(Vec<u8>, Found)>;
@@ -21,31 +22,38 @@ pub struct Survey {
 #[derive(Debug)]
 struct Reading {
     reader: Reader,
+    /// Whether someone waits for the files.
+    is_awaited: AtomicBool,
     /// What was at each path that a command has set out to change. `None` once all is read.
     read_early: Mutex<Option<HashMap<Vec<u8>, Found>>>,
 }
 
 impl Survey {
-    /// Of the files with these names, which may come in several lists. For each folder among them,
-    /// `inside` gives more.
+    /// Of the files with these names. For each folder among them, `inside` gives more.
     pub fn new(
         disk: &Arc<Disk>,
-        lists: impl IntoIterator<Item = Vec<Vec<u8>>> + Send + 'static,
+        names: Vec<Vec<u8>>,
         inside: impl Fn(&[u8]) -> Vec<Vec<u8>> + Send + 'static,
     ) -> Result<Self> {
         let reading = Arc::new(Reading {
             reader: disk.reader()?,
+            is_awaited: AtomicBool::new(false),
             read_early: Mutex::new(Some(HashMap::new())),
         });
         Ok(Self {
             reading: reading.clone(),
-            files: lazy(move || reading.read_all(lists, inside)),
+            files: lazy(move || reading.read_all(names, inside)),
         })
+    }
+
+    /// Reads on this thread alone until another waits, which leaves the other processors to the command.
+    pub fn read_ahead(&self) {
+        LazyLock::force(&self.files);
     }
 
     /// Reads what is left, or waits for the thread that does.
     pub fn finish(&self) {
-        LazyLock::force(&self.files);
+        self.files();
     }
 
     /// Reads a path that is about to change, so that the survey has it as it was.
@@ -58,6 +66,7 @@ impl Survey {
 
     /// In the order of their names.
     pub(crate) fn files(&self) -> &Files {
+        self.reading.is_awaited.store(true, Ordering::Relaxed);
         &self.files
     }
 
@@ -69,23 +78,21 @@ impl Survey {
 }
 
 impl Reading {
-    fn read_all(
-        &self,
-        lists: impl IntoIterator<Item = Vec<Vec<u8>>>,
-        inside: impl Fn(&[u8]) -> Vec<Vec<u8>>,
-    ) -> Files {
-        let mut files = Vec::new();
-        for mut names in lists {
-            files.reserve(names.len());
-            while !names.is_empty() {
-                for (name, found) in self.read_each(std::mem::take(&mut names)) {
-                    match found.state.kind {
-                        Type::Absent | Type::OutOfReach => {}
-                        Type::Folder => names.extend(inside(&name)),
-                        _ => files.push((name, found)),
-                    }
+    fn read_all(&self, mut names: Vec<Vec<u8>>, inside: impl Fn(&[u8]) -> Vec<Vec<u8>>) -> Files {
+        let mut files = Files::new();
+        while !names.is_empty() {
+            let mut read = self.read_each(std::mem::take(&mut names));
+            read.retain(|(name, found)| match found.state.kind {
+                Type::Absent | Type::OutOfReach => false,
+                Type::Folder => {
+                    names.extend(inside(name));
+                    false
                 }
-            }
+                _ => true,
+            });
+            // The first list is the long one, and so is not copied.
+            read.append(&mut files);
+            files = read;
         }
         *locked(&self.read_early) = None;
 
@@ -96,12 +103,24 @@ impl Reading {
     }
 
     fn read_each(&self, names: Vec<Vec<u8>>) -> Files {
-        let names = names.into_par_iter().with_min_len(FILES_PER_THREAD);
-        let read = names.map(|name| {
-            let found = self.reader.read(&name);
+        let read = |folder: &mut OpenFolder, name: Vec<u8>| {
+            let found = self.reader.read_in(folder, &name);
             (name, found)
-        });
-        let mut files: Files = read.collect();
+        };
+
+        let mut files = Files::with_capacity(names.len());
+        let mut names = names.into_iter();
+        let mut folder = OpenFolder::default();
+        while !self.is_awaited.load(Ordering::Relaxed)
+            && let Some(name) = names.next()
+        {
+            files.push(read(&mut folder, name));
+        }
+        let rest = Vec::from_iter(names).into_par_iter();
+        files.par_extend(
+            rest.with_min_len(FILES_PER_THREAD)
+                .map_init(OpenFolder::default, read),
+        );
 
         // A path that is not here by now had not been changed when it was read.
         if let Some(early) = &*locked(&self.read_early) {
@@ -135,7 +154,7 @@ mod tests {
         let disk = Arc::new(Disk::new(&repo, top.join("stamps")));
 
         let names = ["edited", "removed", "added"];
-        let survey = || Survey::new(&disk, [names.map(Vec::from).into()], |_| Vec::new()).unwrap();
+        let survey = || Survey::new(&disk, names.map(Vec::from).into(), |_| Vec::new()).unwrap();
         let hash = |survey: Survey| crate::FileList::of_survey(&survey).hash;
         fs::write(top.join("edited"), "old").unwrap();
         fs::write(top.join("removed"), "old").unwrap();

@@ -16,7 +16,7 @@ use samrun_recovery::{Git, Repo};
 use samrun_sys::durable::locked;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, mpsc};
+use std::sync::{Arc, Mutex, OnceLock};
 
 /// A work tree, and what is known of its files.
 #[derive(Debug)]
@@ -76,38 +76,12 @@ impl Checkout {
 
     /// Reads the files on another thread, so that a command need not wait for all of a new clone's.
     /// Until that ends, only an observed command may change them.
-    pub fn begin_scan(&self) -> Result<Scan> {
-        // Git takes long to find the untracked files, so the others are read meanwhile.
-        let (lists, received) = mpsc::channel();
-        let written = self.written();
-        let send = |mut paths: Vec<Vec<u8>>| {
-            paths.retain(|path| !written.is_samruns_own(path));
-            let _ = lists.send(paths);
-        };
-
-        let (top, git) = (self.top.clone(), self.repo.git.clone());
-        let inside = move |folder: &[u8]| paths::inside(&top, &git, folder);
-        let survey = Arc::new(Survey::new(&self.disk, received, inside)?);
-        let (disk, unread) = (self.disk.clone(), survey.clone());
-        // Without the thread, they are read when they are needed.
-        let _ = std::thread::Builder::new().spawn(move || {
-            disk.load_stamps();
-            unread.finish();
-        });
-
-        let (tracked, untracked) = std::thread::scope(|scope| {
-            let tracked = scope.spawn(|| paths::tracked(&self.repo).map(send));
-            let untracked = paths::untracked(&self.repo).map(send);
-            (tracked.join().expect("it does not panic"), untracked)
-        });
-        tracked.and(untracked)?;
-
-        let scan = Scan {
-            survey: survey.clone(),
-            files: lazy(move || Arc::new(FileList::of_survey(&survey))),
-        };
+    pub fn begin_scan(&self) -> Result<()> {
+        let scan = self.unread_scan()?;
         *locked(&self.latest) = Some(scan.clone());
-        Ok(scan)
+        // Without the thread, they are read when they are needed.
+        let _ = std::thread::Builder::new().spawn(move || scan.survey.read_ahead());
+        Ok(())
     }
 
     fn scan(&self) -> Result<Scan> {
@@ -117,9 +91,27 @@ impl Checkout {
             earlier.survey.finish();
         }
 
-        let scan = self.begin_scan()?;
+        let scan = self.unread_scan()?;
         scan.survey.finish();
+        *locked(&self.latest) = Some(scan.clone());
         Ok(scan)
+    }
+
+    fn unread_scan(&self) -> Result<Scan> {
+        let mut paths = std::thread::scope(|scope| {
+            scope.spawn(|| self.disk.load_stamps());
+            paths::not_ignored(&self.repo)
+        })?;
+        let written = self.written();
+        paths.retain(|path| !written.is_samruns_own(path));
+
+        let (top, git) = (self.top.clone(), self.repo.git.clone());
+        let inside = move |folder: &[u8]| paths::inside(&top, &git, folder);
+        let survey = Arc::new(Survey::new(&self.disk, paths, inside)?);
+        Ok(Scan {
+            survey: survey.clone(),
+            files: lazy(move || Arc::new(FileList::of_survey(&survey))),
+        })
     }
 
     /// The files that these globs name, as they are now, whether git ignores them or not.
@@ -128,7 +120,7 @@ impl Checkout {
         let written = self.written();
         paths.retain(|path| !written.is_samruns_own(path));
 
-        let survey = Survey::new(&self.disk, [paths], |_| Vec::new())?;
+        let survey = Survey::new(&self.disk, paths, |_| Vec::new())?;
         Ok(Arc::new(FileList::of_survey(&survey)))
     }
 

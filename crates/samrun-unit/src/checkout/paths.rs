@@ -10,18 +10,17 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use walkdir::WalkDir;
 
-/// What git tracks, which may not be on the disk. A submodule is one path.
-pub(super) fn tracked(repo: &Repo) -> Result<Vec<Vec<u8>>> {
-    list(repo, &["--cached"])
-}
-
-/// What else git does not ignore. A nested repository is one path.
-pub(super) fn untracked(repo: &Repo) -> Result<Vec<Vec<u8>>> {
-    list(repo, &["--others", "--exclude-standard"])
-}
-
-fn list(repo: &Repo, options: &[&str]) -> Result<Vec<Vec<u8>>> {
-    let answer = repo.call(&[&["ls-files", "-z"], options].concat()).run();
+/// What git tracks or does not ignore. A submodule or a nested repository is one path, and a tracked
+/// path may not be on the disk.
+pub(super) fn not_ignored(repo: &Repo) -> Result<Vec<Vec<u8>>> {
+    let question = [
+        "ls-files",
+        "-z",
+        "--cached",
+        "--others",
+        "--exclude-standard",
+    ];
+    let answer = repo.call(&question).run();
     let answer = answer.map_err(|error| explain_refusal(error, &repo.top))?;
 
     let mut paths = Vec::new();
@@ -55,8 +54,7 @@ fn explain_refusal(error: Error, top: &Path) -> Error {
 /// Otherwise, as in a submodule that was never set up, nothing can say what is ignored, so all counts.
 pub(super) fn inside(top: &Path, git: &Git, folder: &[u8]) -> Vec<Vec<u8>> {
     let dir = top.join(as_path(folder));
-    let not_ignored = |nested| list(&nested, &["--cached", "--others", "--exclude-standard"]);
-    match Repo::at(&dir, git.clone()).and_then(not_ignored) {
+    match Repo::at(&dir, git.clone()).and_then(|nested| not_ignored(&nested)) {
         Ok(paths) => {
             let from_top = |path: Vec<u8>| [folder, b"/", &path].concat();
             paths.into_iter().map(from_top).collect()

@@ -66,7 +66,7 @@ impl Rules {
         });
         let (index, others, settings) = (index?, others?, settings?);
 
-        let mut tracked = HashMap::new();
+        let mut tracked = HashMap::with_capacity(memchr::memchr_iter(0, &index).count());
         let mut nested_tops = Vec::new();
         for line in fields(&index) {
             let mut halves = line.splitn(2, |&byte| byte == b'\t');
@@ -125,7 +125,8 @@ impl Rules {
         let mut places: Vec<(PathBuf, PathBuf)> = Vec::new();
 
         for path in self.listed().chain(&self.ignored) {
-            if IN_EACH_FOLDER.iter().any(|name| path.ends_with(name)) {
+            let name = path.file_name().unwrap_or_default();
+            if IN_EACH_FOLDER.iter().any(|it| name == *it) {
                 places.push((path.clone(), repo.top.join(path)));
             }
         }

@@ -138,6 +138,10 @@ impl Recorder {
         self.observation.unseen.append(&mut self.paths.unseen);
         self.observation.in_proc = self.paths.in_proc;
         self.observation.saw_other_processes = self.paths.saw_other_processes;
+
+        // To free a large tree takes a while.
+        let nodes = self.paths.nodes;
+        rayon::spawn(move || drop(nodes));
         self.observation
     }
 

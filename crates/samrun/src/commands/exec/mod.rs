@@ -108,6 +108,8 @@ impl Exec {
         let junit = self.junit.as_deref();
         let (checkout, folder) =
             locate(junit).map_err(|error| stop_outside_checkout(junit, error))?;
+        // To free what is known of many files would only delay the exit.
+        std::mem::forget(checkout.clone());
         let line = self.command_line(folder);
         let record = Record::begin(Some(Job::new(checkout.clone(), &line, junit)), junit)?;
 

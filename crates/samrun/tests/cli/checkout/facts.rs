@@ -98,6 +98,17 @@ fn what_it_looked_at_counts_and_nothing_else_does() {
 }
 
 #[test]
+fn a_folder_that_is_known_by_its_stamp_is_listed_again_when_it_changes() {
+    let repo = Sandbox::repo();
+    repo.sh("mkdir src; touch src/a");
+    let run = || status(&exec(&repo, &NAME, "ls src"));
+    assert_eq!([run(), run(), run()], ["passed", "resumed", "resumed"]);
+
+    repo.sh("touch -r src ../then; mv src/a src/b; touch -r ../then src");
+    assert_eq!(run(), "passed");
+}
+
+#[test]
 fn the_flags_leave_out_what_they_name() {
     let setup = "mkdir docs target; echo one | tee a docs/a docs/api target/old";
     let flags = [
