@@ -1,8 +1,8 @@
 //! The forms that a secret takes in base64, alone or inside a longer text such as `user:password`.
 
 use super::variable::SHORTEST;
+use base64ct::{Base64Unpadded, Base64UrlUnpadded, Encoding};
 
-const LETTERS: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 /// The lengths at which `base64` and `openssl` break their lines.
 const LINE_LENGTHS: [usize; 2] = [76, 64];
 
@@ -12,33 +12,23 @@ pub fn forms(value: &[u8]) -> Vec<Vec<u8>> {
         return Vec::new();
     }
 
-    // After one or two other bytes, the value's first bits share a letter with them.
-    let mut forms = Vec::from([0, 4, 2].map(|shared_bits| own_letters(value, shared_bits)));
-    let for_urls: Vec<_> = forms.iter().map(|form| url_safe(form)).collect();
+    let mut forms = Vec::from(alignments::<Base64Unpadded>(value));
     let in_lines = LINE_LENGTHS.map(|length| Vec::from_iter(forms[0].chunks(length)).join(&b'\n'));
 
-    forms.extend(for_urls);
+    forms.extend(alignments::<Base64UrlUnpadded>(value));
     forms.extend(in_lines);
     forms.sort();
     forms.dedup();
     forms
 }
 
-/// The letters that depend on the value alone, whatever comes before and after it.
-fn own_letters(value: &[u8], first_bit: usize) -> Vec<u8> {
-    let bit = |at: usize| usize::from((value[at / 8] >> (7 - at % 8)) & 1);
-    let letter = |start: usize| LETTERS[(start..start + 6).fold(0, |sum, at| sum * 2 + bit(at))];
-    let starts = (first_bit..=value.len() * 8 - 6).step_by(6);
-    starts.map(letter).collect()
-}
-
-fn url_safe(letters: &[u8]) -> Vec<u8> {
-    let safe = letters.iter().map(|&letter| match letter {
-        b'+' => b'-',
-        b'/' => b'_',
-        other => other,
-    });
-    safe.collect()
+/// After none, one or two other bytes: the letters that depend on the value alone.
+fn alignments<Alphabet: Encoding>(value: &[u8]) -> [Vec<u8>; 3] {
+    [0, 1, 2].map(|before: usize| {
+        let bytes = [&vec![0; before], value].concat();
+        let letters = Alphabet::encode_string(&bytes).into_bytes();
+        letters[(before * 8).div_ceil(6)..bytes.len() * 8 / 6].to_vec()
+    })
 }
 
 #[cfg(test)]
