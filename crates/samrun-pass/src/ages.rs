@@ -138,6 +138,8 @@ impl Ages {
             };
             let time = match time_use {
                 TimeUse::Shows => Time::Everywhere(before.modified),
+                // A resume gives an output a new time.
+                _ if touched.changes.any() => Time::Any,
                 _ if is_asked_for || is_in_doubt => Time::InSameClone(before.modified),
                 _ => Time::Any,
             };

@@ -61,7 +61,7 @@ const WORDS: [(Topic, &[&str]); 7] = [
     (Topic::Time, &[
         "mtime", "mtimeMs", "mtimeNs", "getmtime", "st_mtime", "st_mtime_ns", "filemtime", "getctime",
         "st_ctime", "ctimeMs", "ModTime", ".modified()", "lastModified", "getLastModifiedTime",
-        "make_archive", "tarfile", "zipfile",
+        "ST_MTIME", "-M",
     ]),
     (Topic::Cache, &[
         "/.cache", "\".cache", "'.cache", "XDG_CACHE_HOME", "UserCacheDir", "user_cache_dir",
@@ -111,7 +111,7 @@ enum Code {
 impl Hints {
     /// `command` is the text that its user wrote.
     pub fn find(seen: &Observation, site: &Site, command: &str) -> Self {
-        let runs_code = seen.programs.iter().map(|it| !programs::is_plain_tool(it));
+        let runs_code = seen.programs.iter().map(programs::may_run_code);
         let runs_code = Vec::from_iter(runs_code);
         let of_files = seen.paths.par_iter().filter_map(|touched| {
             let numbers = touched.programs.iter().filter(|it| runs_code[**it]);
@@ -133,6 +133,7 @@ impl Hints {
     }
 
     fn of_file(text: &[u8], code: Code, seen: &Observation) -> Self {
+        let text = &without_comments(text);
         let mut hints = Self {
             tie: Tie::of_script(text),
             ..Self::default()
@@ -154,14 +155,17 @@ impl Hints {
     }
 
     fn add_program(&mut self, program: &Program, site: &Site) {
-        let is_plain_tool = programs::is_plain_tool(program);
+        let (runs_code, names_caches) = (programs::may_run_code(program), self.names_caches);
         for argument in program.args.iter().map(|it| it.as_encoded_bytes()) {
             self.machine_files
                 .extend(machine::names_in(argument).map(Vec::from));
-            // Tools give each other paths in their caches.
-            if !is_plain_tool && !argument.starts_with(b"/") {
+            if runs_code && !argument.starts_with(b"/") {
                 self.add_words(argument);
             }
+        }
+        // Tools give each other paths in their caches.
+        if !programs::is_shell(program) {
+            self.names_caches = names_caches;
         }
 
         let is_uname = programs::is_one_of(program, &["uname"]);
@@ -218,6 +222,14 @@ impl Hints {
         self.tie = self.tie.max(other.tie);
         self
     }
+}
+
+/// Without the lines that are nothing but a comment.
+fn without_comments(code: &[u8]) -> Vec<u8> {
+    let is_comment =
+        |line: &[u8]| matches!(line.trim_ascii_start(), [b'#', b' ', ..] | [b'/', b'/', ..]);
+    let lines = code.split(|byte| *byte == b'\n');
+    Vec::from_iter(lines.filter(|line| !is_comment(line))).join(&b'\n')
 }
 
 /// `readers` are the programs that looked at the path, and that may run what they read.

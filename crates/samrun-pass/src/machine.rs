@@ -10,6 +10,7 @@ use crate::{Site, hash_of};
 use samrun_observe::Observation;
 use samrun_store::as_path;
 use std::collections::BTreeSet;
+use std::path::Path;
 
 /// In `/proc`: the process itself, the clock and chance.
 const NO_INPUTS: [&[u8]; 4] = [b"self", b"thread-self", b"uptime", b"sys/kernel/random/"];
@@ -38,10 +39,16 @@ pub fn facts(names: &BTreeSet<Vec<u8>>, site: &Site, reader: &Reader) -> Vec<Fac
     names.iter().map(|name| fact(name)).collect()
 }
 
-/// Code may name a file that it did not read this time, and many in `/proc` never stay the same.
+/// Code may name a file that it did not read this time, and many of these never stay the same.
 pub fn read_and_named(code: &[u8], seen: &Observation) -> Vec<Vec<u8>> {
-    let was_read =
-        |name: &&[u8]| !name.starts_with(b"/proc/") || seen.in_proc.contains(as_path(name));
+    let was_read = |name: &&[u8]| {
+        // Under `/sys`, most paths lead through a link.
+        let named = as_path(name);
+        let is_alike = |path: &Path| {
+            path.file_name() == named.file_name() && path.iter().nth(1) == named.iter().nth(1)
+        };
+        seen.in_proc.contains(named) || seen.paths.iter().any(|it| is_alike(&it.path))
+    };
     names_in(code).filter(was_read).map(Vec::from).collect()
 }
 

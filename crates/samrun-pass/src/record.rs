@@ -16,6 +16,7 @@ use samrun_sys::process::Console;
 use samrun_sys::{secrets, stat};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
+use std::collections::BTreeSet;
 
 /// An output is held in memory while it is searched for secrets.
 const LARGEST_OUTPUT: u64 = 256 << 20;
@@ -39,7 +40,7 @@ pub(crate) enum Made {
 pub(crate) struct Output {
     pub name: ByteBuf,
     pub made: Made,
-    /// How many different times the outputs before it had.
+    /// Its place among the different times that the outputs had.
     pub age: u32,
 }
 
@@ -167,11 +168,10 @@ impl Record {
             contents: fits.then_some(&cache.contents),
         };
 
-        let time_of =
-            |left: &Option<stat::Facts>| left.filter(|it| !it.is_dir()).map(|it| it.modified);
-        effects.sort_by_key(|(_, left)| time_of(left));
-        let mut times = Vec::from_iter(effects.iter().map(|(_, left)| time_of(left)));
-        times.dedup();
+        effects.sort_by_key(|(_, left)| left.is_some_and(|it| !it.is_dir()));
+        let time_of = |left: &Option<stat::Facts>| left.map(|it| it.modified);
+        let times = BTreeSet::from_iter(effects.iter().map(|(_, left)| time_of(left)));
+        let times = Vec::from_iter(times);
 
         let kept = effects.par_iter().map(|(name, left)| {
             let age = times.partition_point(|time| *time < time_of(left));

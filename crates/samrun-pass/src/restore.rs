@@ -1,7 +1,7 @@
 //! Writes a pass's outputs back. A cache is not trusted: nothing is written outside the work tree, into a
 //! `.git`, or through a link.
 
-use crate::disk::{Reader, Type};
+use crate::disk::{Reader, Type, has_usual_attributes};
 use crate::record::{Made, Output};
 use crate::{Difference, Site, shown};
 use rustix::fs::{Access, AtFlags, CWD, Timespec, Timestamps, UTIME_NOW};
@@ -89,9 +89,8 @@ impl<'a> Plan<'a> {
     /// The command would have written each file again, so it must be newer than its sources. They keep
     /// their order, as make would leave them, though the file system's clock may not tick meanwhile.
     fn set_times(&self, site: &Site) -> Result<()> {
-        let outputs = self.0.iter().map(|(output, _)| output);
         let mut now = None;
-        for output in outputs.filter(|it| matches!(it.made, Made::File { .. })) {
+        for (output, _) in &self.0 {
             let path = site.rules.path(&output.name);
             let start = match now {
                 Some(now) => now,
@@ -133,14 +132,15 @@ fn has_real_folders(name: &[u8], outputs: &HashMap<&[u8], &Made>, reader: &Reade
 }
 
 fn can_replace(output: &Output, site: &Site, reader: &Reader) -> bool {
+    let path = site.rules.path(&output.name);
     let fits = match (reader.stat(&output.name), &output.made) {
         (Err(cause), _) => cause.kind() == io::ErrorKind::NotFound,
         (Ok(now), Made::Folder { .. }) => now.is_dir(),
-        // The command may write a file in place, and so under its other names too.
-        (Ok(now), _) => !now.is_dir() && now.links == 1,
+        // The command may write a file in place, which keeps its attributes and its other names.
+        (Ok(now), _) => !now.is_dir() && now.links == 1 && has_usual_attributes(&path, &now),
     };
 
-    let folder = site.rules.path(&output.name).with_file_name("");
+    let folder = path.with_file_name("");
     let may_write = rustix::fs::access(&folder, Access::WRITE_OK | Access::EXEC_OK);
     fits && matches!(may_write, Ok(()) | Err(rustix::io::Errno::NOENT))
 }

@@ -54,7 +54,8 @@ impl<'a> Classifier<'a> {
         }
 
         let is_walked = |number| self.walkers.contains(number);
-        if !touched.looks.read
+        if touched.before.is_some()
+            && !touched.looks.read
             && !touched.programs.is_empty()
             && touched.programs.iter().all(is_walked)
         {

@@ -77,10 +77,14 @@ impl Classifier<'_> {
             return false;
         }
 
-        // A tool that walks the work tree comes past the caches of the others.
-        let is_used = touched.looks.read || touched.looks.execute || touched.changes.any();
+        // A tool that walks the work tree comes past the caches of the others, and learns there to ignore them.
+        let is_used = (touched.looks.read && !name.ends_with(b"/.gitignore"))
+            || touched.looks.execute
+            || touched.changes.any();
         let mut names = Vec::new();
-        if is_used || is_asked_for() {
+        let is_read_by_git =
+            || touched.looks.read && programs.iter().any(|it| programs::is_git(it));
+        if is_used || is_asked_for() || is_read_by_git() {
             names.extend(programs.iter().map(|it| programs::name_of(it)));
         }
         caches.is_own(path, &names, touched.changes.any())

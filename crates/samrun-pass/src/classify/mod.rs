@@ -4,6 +4,7 @@ mod git_commands;
 mod git_dir;
 mod left_out;
 pub mod programs;
+mod refusals;
 mod times;
 
 pub use left_out::is_of_the_system;
@@ -79,40 +80,7 @@ pub fn classify<'a>(
     given: &'a Given,
     hints: &'a Hints,
 ) -> Result<Sorted<'a>, Unsaved> {
-    if let Some(unseen) = seen.unseen.first() {
-        return Err(Unsaved::Unobservable(unseen.to_string()));
-    }
-    if let Some(program) = seen.denied_privileges.first() {
-        let why = format!("{} ran without its privileges", program.display());
-        return Err(Unsaved::Other(why));
-    }
-    if let Some(server) = seen.servers.first()
-        && !site.rules.is_unaffected_by_network
-    {
-        return Err(Unsaved::Server(server.to_string()));
-    }
-    if let Some(names) = &seen.left_behind {
-        return Err(Unsaved::LeftBehind(names.clone()));
-    }
-    if let Some(number) = seen.descriptors.iter().find(|number| **number > 2) {
-        let why = format!("it used the descriptor {number}, which samrun was given");
-        return Err(Unsaved::Other(why));
-    }
-
-    for (number, program) in seen.programs.iter().enumerate() {
-        let name = shown(programs::name_of(program));
-        // Many libraries ask about a file system only to learn its kind.
-        let asks_for_space = seen.saw_free_space.contains(&number)
-            && (hints.names_space || programs::shows_file_system(program));
-        let saw_others = seen.saw_other_processes.contains(&number);
-        if asks_for_space || programs::asks_what_runs(program, saw_others) {
-            let why = format!("{name} asked what the machine is running or has free");
-            return Err(Unsaved::Other(why));
-        }
-        if times::asks_for_age(program) {
-            return Err(Unsaved::Other(format!("it asked {name} how old a file is")));
-        }
-    }
+    refusals::check(seen, site, hints)?;
 
     let paths = seen.paths.iter();
     let mut classifier = Classifier {
@@ -137,7 +105,7 @@ pub fn is_changed(touched: &Touched) -> bool {
     touched.changes.any()
         && match (&touched.before, &touched.after) {
             (Some(before), Some(after)) if before.is_dir() && after.is_dir() => {
-                (before.mode, before.owner) != (after.mode, after.owner)
+                touched.changes.times || (before.mode, before.owner) != (after.mode, after.owner)
             }
             (Some(before), Some(after)) => {
                 touched.changes.truncate || before.stamp() != after.stamp()
@@ -214,6 +182,10 @@ impl<'a> Classifier<'a> {
         if is_among(&rules.unaffected, name, is_folder(touched)) || (is_own_cache && !was_file) {
             return Ok(());
         }
+        if touched.looks.attributes && touched.changes.attributes {
+            let why = format!("it both read and changed the attributes of {}", shown(name));
+            return Err(Unsaved::Other(why));
+        }
         if touched.looks.attributes || touched.changes.attributes {
             self.sorted.attributed.push(touched);
         }
@@ -275,8 +247,7 @@ impl<'a> Classifier<'a> {
             self.sorted.makefiles.push(touched);
         }
         // Any shell or make asks about the folder that it runs in, and the top is never built.
-        let is_own_folder = is_folder(touched) && is_inside(name) && name != b".";
-        if need == Need::Bytes || is_own_folder {
+        if need == Need::Bytes || (is_folder(touched) && name != b".") {
             self.sort_time(touched, name);
         }
         self.sorted.inputs.push((touched, need));
@@ -289,7 +260,11 @@ impl<'a> Classifier<'a> {
         let counts = |time_use: &TimeUse| match time_use {
             TimeUse::None => false,
             TimeUse::IfScripted => touched.looks.stat && self.hints.tests_times,
-            TimeUse::Unknown if self.hints.reads_times => is_asked_or_opened,
+            // Runtimes ask about each folder that they look for modules in, and tools about `.git`.
+            TimeUse::Unknown if self.hints.reads_times => {
+                let is_in_passing = touched.looks.list || !is_inside(name) || name == b".git";
+                is_asked_or_opened && !(is_folder(touched) && is_in_passing)
+            }
             TimeUse::Unknown => {
                 touched.looks.stat && is_inside(name) && is_own_code(name) && !is_folder(touched)
             }

@@ -41,6 +41,7 @@ const PLAIN_TOOLS: [&str; 23] = [
     "wc",
     "xargs",
 ];
+const LINTERS: [&str; 5] = ["biome", "gofmt", "ruff", "rustfmt", "shellcheck"];
 /// These say what is running, what is free or what is connected, which no fact holds.
 const MONITORS: [&str; 17] = [
     "df", "findmnt", "free", "ifconfig", "ip", "lscpu", "lsof", "mount", "netstat", "pgrep",
@@ -112,15 +113,21 @@ pub fn is_package_manager(program: &Program) -> bool {
     })
 }
 
-/// Whether it asks about the machine as it runs. `saw_others` says that it looked at other processes.
-pub fn asks_what_runs(program: &Program, saw_others: bool) -> bool {
-    // So a tool finds its own children.
+pub fn is_monitor(program: &Program) -> bool {
+    is_one_of(program, &MONITORS)
+}
+
+pub fn looks_for_its_children(program: &Program) -> bool {
     let by_parent = match is_one_of(program, &["pgrep", "pkill"]) {
         true => "-P",
         false => "--ppid",
     };
-    (is_one_of(program, &MONITORS) || (saw_others && !lists_in_passing(program)))
-        && !options(program).any(|option| option.starts_with(by_parent))
+    options(program).any(|option| option.starts_with(by_parent))
+}
+
+/// Whether it may run or compile the code that it reads.
+pub fn may_run_code(program: &Program) -> bool {
+    !is_plain_tool(program) && !is_one_of(program, &LINTERS)
 }
 
 pub fn shows_file_system(program: &Program) -> bool {

@@ -244,7 +244,7 @@ fn a_tools_own_cache_is_no_input_but_only_for_that_tool() {
     let setup =
         "mkdir __pycache__; echo one | tee a __pycache__/a.pyc; cp $(command -v cat) ../python3
         cp $(command -v grep) ../linter; cp ../python3 ../node; mkdir -p node_modules/.cache .pytest_cache
-        touch .pytest_cache/lastfailed node_modules/.cache/a.tsbuildinfo
+        touch .pytest_cache/{lastfailed,.gitignore} node_modules/.cache/a.tsbuildinfo
         cp $(command -v tee) ../caching; mkdir ~/.cache; echo ~/.cache/x > ../place";
     check(
         setup,
@@ -252,6 +252,11 @@ fn a_tools_own_cache_is_no_input_but_only_for_that_tool() {
         &[
             ("../python3 a __pycache__/a.pyc", "rm -r __pycache__", ""),
             ("../linter -r --include=a one", "rm -r __pycache__", ""),
+            (
+                "../linter -c x .pytest_cache/.gitignore || :",
+                "rm -r .pytest_cache",
+                "",
+            ),
             (
                 "! grep -r --exclude-dir=_build --exclude-dir=.git two",
                 "echo two > .eslintcache",

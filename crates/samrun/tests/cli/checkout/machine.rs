@@ -48,6 +48,14 @@ fn a_file_of_the_machine_counts_where_a_script_names_it() {
 }
 
 #[test]
+fn a_projects_own_program_or_unused_code_is_no_question_about_the_machine() {
+    let repo = Sandbox::repo();
+    repo.sh("cp $(type -P true) top; echo ': disk_usage; mkdir -p out' > a.sh");
+    let run = || status(&exec(&repo, &[], "./top; sh a.sh"));
+    assert_eq!([run(), run()], ["passed", "resumed"]);
+}
+
+#[test]
 fn extended_attributes_count_and_are_not_lost() {
     const NAME: &str = "user.origin";
 

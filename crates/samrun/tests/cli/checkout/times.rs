@@ -7,14 +7,15 @@ use crate::common::Sandbox;
 
 #[test]
 fn times_count_for_a_script_or_a_copy_that_compares_them() {
-    let setup = "echo new | tee source > ../source; echo old > built
-        touch -t 202001010000 source ../source; touch -t 202101010000 built
+    let setup = "echo new | tee source > ../source; echo old > built; mkdir ../folder
+        touch -t 202001010000 source ../source ../folder; touch -t 202101010000 built
         echo 'if [ source -nt built ]; then exit 1; fi' > check.sh";
     for (line, change) in [
         ("samrun exec -- bash check.sh", "touch source"),
         ("samrun exec -- cp -u source built", "touch source"),
         ("samrun exec -- ls -t source built", "touch source"),
         ("samrun exec -- test built -nt ../source", "touch ../source"),
+        ("samrun exec -- test built -nt ../folder", "touch ../folder"),
     ] {
         runs_again_after(setup, line, change);
     }
@@ -67,7 +68,8 @@ fn a_time_that_is_printed_or_archived_counts_in_any_clone() {
         "date -r README.md",
         "ls -l README.md",
         "stat README.md",
-        "tar cf out.tar README.md",
+        "sh -c 'tar zcf - README.md | cksum'",
+        "sh -c 'touch -r README.md copy; ls -l copy; rm copy'",
         "sh -c 'cp -p README.md copy; tar cf out.tar copy; rm copy'",
     ] {
         runs_again_after(
@@ -116,6 +118,32 @@ fn times_count_for_code_that_asks_for_them() {
         let line = format!("samrun exec -- ../python3 -c '{script}'");
         runs_again_after(setup, &line, change);
     }
+}
+
+#[test]
+fn a_word_about_times_does_not_tie_a_pass_to_a_comment_an_output_or_the_git_directory() {
+    for (code, script, change) in [
+        ("# mtime", ": < README.md", "touch README.md"),
+        ("mtime", "test -e .git", "git tag new; git pack-refs --all"),
+        ("mtime", "test -e app; echo same > app", "true"),
+    ] {
+        let repo = Sandbox::repo();
+        repo.write("code.py", code).write("app", "same\n");
+        let line = format!("samrun exec -- ../python3 -c ': < code.py; {script}'");
+        repo.sh(&format!(
+            r#"cp "$BASH" ../python3; touch -t 202001010000 code.py ../python3; {line}"#
+        ));
+        repo.try_sh(&format!("{change}; {line}"))
+            .says("samrun: resumed");
+    }
+}
+
+#[test]
+fn a_folder_that_was_touched_is_touched_again() {
+    let line = "touch -t 202001010000 deps; samrun exec -- touch deps; test ! deps -ot README.md";
+    let repo = Sandbox::repo();
+    repo.sh(&format!("mkdir deps; {line}"));
+    repo.try_sh(line).exits(0).says("samrun: resumed");
 }
 
 #[test]
