@@ -101,6 +101,8 @@ pub struct Changes {
     pub attributes: bool,
     /// It was given another name by a hard link, through which it may have been written.
     pub link: bool,
+    /// One of these changes built on what was there before, even if a call had set out to discard that.
+    pub in_place: bool,
 }
 
 impl Looks {

@@ -189,6 +189,7 @@ impl Paths {
         );
         if !discards && !self.nodes[found.id].is_own(found.now) {
             self.begin_hash(found.id);
+            self.nodes[found.id].changes.in_place = true;
         }
         let node = &mut self.nodes[found.id];
         if let Some(hash) = &node.hash {

@@ -322,14 +322,12 @@ impl<'a> Classifier<'a> {
         }
 
         // make and cargo open no source that looks unchanged, so a stat is a read.
-        let is_replaced = changes.truncate || changes.create || changes.remove;
-        let is_edited = changes.any() && !is_replaced;
-        if was_file && (looks.stat || looks.read || looks.execute || is_edited) {
+        if was_file && (looks.stat || looks.read || looks.execute || changes.in_place) {
             return Some(Need::Bytes);
         }
 
         let is_refused_or_gone = changes.any() && (touched.after.is_none() || !is_changed(touched));
-        if looks.any() || is_edited || is_refused_or_gone {
+        if looks.any() || changes.in_place || is_refused_or_gone {
             Some(Need::Type)
         } else {
             // A file that is written from nothing keeps its mode.

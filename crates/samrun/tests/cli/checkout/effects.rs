@@ -56,6 +56,15 @@ fn an_effect_that_cannot_be_restored_must_still_hold() {
 }
 
 #[test]
+fn a_file_counts_if_it_is_added_to_after_a_removal_that_failed() {
+    let repo = Sandbox::repo();
+    for _ in 0..2 {
+        exec(&repo, &NAME, "rmdir README.md; echo more >> README.md").exits(0);
+    }
+    assert_eq!(repo.read("README.md"), "readme\nmore\nmore\n");
+}
+
+#[test]
 fn nothing_is_restored_through_a_link_or_from_a_damaged_store() {
     let repo = Sandbox::repo();
     let run = || status(&exec(&repo, &NAME, "test -L out || echo made > out/file"));
