@@ -156,6 +156,10 @@ impl Environment {
             .collect()
     }
 
+    pub(crate) fn of_the_job(&self) -> impl Iterator<Item = (&String, &Vec<u8>)> {
+        self.of_the_job.iter()
+    }
+
     /// The variables of the job whose name or value a command's output shows.
     pub(crate) fn shown_in(&self, output: &[u8]) -> Vec<String> {
         let shown = self.of_the_job.iter().filter(|(name, value)| {

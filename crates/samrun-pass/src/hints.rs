@@ -172,6 +172,7 @@ impl Hints {
         let shows = |letters, long| is_uname && programs::has_option(program, letters, long);
         let asked = [
             ("*", programs::lists_variables(program)),
+            ("TERM", programs::is_one_of(program, &["clear", "tput"])),
             (HOST, programs::is_one_of(program, &["hostname"])),
             (HOST, shows("an", &["all", "nodename"])),
             (KERNEL, shows("arv", &["all", "kernel-r", "kernel-v"])),

@@ -9,6 +9,8 @@
 //! Internal to samrun: nothing here is a stable interface.
 
 mod ages;
+mod blame;
+mod build_numbers;
 mod cache;
 mod caches;
 mod classify;
@@ -20,9 +22,11 @@ mod file_list;
 mod git;
 mod hints;
 mod input;
+mod jars;
 mod job;
 mod machine;
 mod moved;
+mod output_times;
 mod partial;
 mod record;
 mod restore;

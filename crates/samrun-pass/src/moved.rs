@@ -1,6 +1,5 @@
 //! What a pass means in a clone at another path.
 
-use crate::job::shows;
 use crate::{Rules, bytes_of};
 use memchr::memmem;
 use serde::{Deserialize, Serialize};
@@ -33,7 +32,7 @@ impl Tie {
     pub fn of_output(text: &[u8], top: &Path) -> Self {
         if mentions_top(text, top) {
             Self::Path
-        } else if shows(text, Self::Name.part_of(top)) {
+        } else if has_name(text, Self::Name.part_of(top)) {
             Self::Name
         } else {
             Self::None
@@ -47,6 +46,15 @@ impl Tie {
             Self::Path => bytes_of(top),
         }
     }
+}
+
+/// Also in a name that is made from it, as `billing_db` is from `billing`. One letter turns up anywhere.
+fn has_name(text: &[u8], name: &[u8]) -> bool {
+    name.len() > 1
+        && memmem::find_iter(text, name).any(|start| {
+            let around = [text[..start].last(), text.get(start + name.len())];
+            !around.into_iter().flatten().any(u8::is_ascii_alphanumeric)
+        })
 }
 
 fn is_in_a_name(byte: &u8) -> bool {

@@ -5,9 +5,12 @@ use crate::disk::{Reader, Type, has_usual_attributes, has_usual_owner};
 use crate::fact::{Fact, Look};
 use crate::facts::Check;
 use crate::moved::{Tie, mentions_top, without_top};
+use crate::output_times::Time;
 use crate::restore::{Plan, is_safe};
 use crate::streams::Streams;
-use crate::{Difference, Facts, Hash, Site, Trace, Unsaved, bytes_of, hash_of, shown};
+use crate::{
+    Difference, Facts, Hash, Site, Trace, Unsaved, build_numbers, bytes_of, hash_of, shown,
+};
 use rayon::prelude::*;
 use samrun_core::Result;
 use samrun_core::error::Cannot;
@@ -40,8 +43,7 @@ pub(crate) enum Made {
 pub(crate) struct Output {
     pub name: ByteBuf,
     pub made: Made,
-    /// Its place among the different times that the outputs had.
-    pub age: u32,
+    pub time: Time,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -63,6 +65,7 @@ enum Kept {
         output: Output,
         tie: Tie,
         variables: Vec<String>,
+        build_numbers: Vec<String>,
     },
     Lasting(Fact),
 }
@@ -75,7 +78,7 @@ struct Keeper<'a> {
 }
 
 impl Keeper<'_> {
-    fn keep(&self, name: &[u8], left: Option<&stat::Facts>, age: u32) -> Result<Kept> {
+    fn keep(&self, name: &[u8], left: Option<&stat::Facts>, time: Time) -> Result<Kept> {
         let (top, environment) = (self.site.top(), &self.site.rules.environment);
         let lasting = || Ok(Kept::Lasting(Fact::as_it_is(name, &self.reader)));
         // A copy would not follow its other names.
@@ -131,9 +134,10 @@ impl Keeper<'_> {
             output: Output {
                 name: ByteBuf::from(name),
                 made,
-                age,
+                time,
             },
             variables: environment.shown_in(&without_top(&bytes, top)),
+            build_numbers: build_numbers::shown_in(&bytes, environment),
         })
     }
 }
@@ -153,6 +157,7 @@ impl Record {
         let Trace {
             facts,
             mut effects,
+            times: not_new,
             streams,
             ..
         } = trace;
@@ -175,13 +180,18 @@ impl Record {
 
         let kept = effects.par_iter().map(|(name, left)| {
             let age = times.partition_point(|time| *time < time_of(left));
-            keeper.keep(name, left.as_ref(), age as u32)
+            let time = not_new.get(name).cloned();
+            keeper.keep(name, left.as_ref(), time.unwrap_or(Time::New(age as u32)))
         });
         let mut record = Self {
             facts,
             ..Self::default()
         };
         let mut shown_variables = Vec::new();
+        let mut shown_numbers = BTreeSet::new();
+        for text in streams.texts() {
+            shown_numbers.extend(build_numbers::shown_in(&text, &site.rules.environment));
+        }
         for kept in kept.collect::<Result<Vec<_>>>().map_err(not_kept)? {
             match kept {
                 Kept::Lasting(fact) if fact.state.kind == Type::Unreadable => {
@@ -195,6 +205,7 @@ impl Record {
                     output,
                     tie,
                     variables,
+                    build_numbers,
                 } => {
                     if tie == Tie::Path {
                         record.ties_to_top = Some(output.name.clone());
@@ -202,10 +213,16 @@ impl Record {
                         record.facts.tie = record.facts.tie.max(tie);
                     }
                     shown_variables.extend(variables);
+                    shown_numbers.extend(build_numbers);
                     record.outputs.push(output);
                 }
             }
         }
+        shown_variables.extend(build_numbers::named(
+            &shown_numbers,
+            &record.facts,
+            &keeper.reader,
+        ));
         record.facts.count_variables(shown_variables, site);
 
         if !streams.is_empty() {

@@ -2,6 +2,7 @@
 //! `.git`, or through a link.
 
 use crate::disk::{Reader, Type, has_usual_attributes};
+use crate::output_times::Time;
 use crate::record::{Made, Output};
 use crate::{Difference, Site, shown};
 use rustix::fs::{Access, AtFlags, CWD, Timespec, Timestamps, UTIME_NOW};
@@ -70,11 +71,13 @@ impl<'a> Plan<'a> {
     }
 
     pub fn apply(&self, site: &Site, contents: &Contents) -> Result<()> {
+        // Before any is replaced, since an output may keep the time that it has.
+        let times = Vec::from_iter(self.0.iter().map(|(output, _)| output.old_time(site)));
         for (output, _) in self.0.iter().filter(|(_, is_in_place)| !is_in_place) {
             let path = site.rules.path(&output.name);
             write(&path, &output.made, contents).cannot("restore", &path)?;
         }
-        self.set_times(site)?;
+        self.set_times(&times, site)?;
 
         // Only now, since a folder's mode may forbid writing in it.
         for (output, is_in_place) in self.0.iter().rev() {
@@ -86,25 +89,38 @@ impl<'a> Plan<'a> {
         Ok(())
     }
 
-    /// The command would have written each file again, so it must be newer than its sources. They keep
-    /// their order, as make would leave them, though the file system's clock may not tick meanwhile.
-    fn set_times(&self, site: &Site) -> Result<()> {
+    /// A file that the command would have written again must be newer than its sources. They keep their
+    /// order, as make would leave them, though the file system's clock may not tick meanwhile.
+    fn set_times(&self, old_times: &[Option<i64>], site: &Site) -> Result<()> {
         let mut now = None;
-        for (output, _) in &self.0 {
+        for ((output, _), old_time) in self.0.iter().zip(old_times) {
             let path = site.rules.path(&output.name);
             let start = match now {
                 Some(now) => now,
                 None => *now.insert(touch(&path).cannot("restore", &path)?),
             };
 
-            let time = start + i64::from(output.age);
-            set_time(&path, time / SECOND, time % SECOND).cannot("restore", &path)?;
+            let time = match output.time {
+                Time::New(age) => start + i64::from(age),
+                _ => old_time.unwrap_or(start),
+            };
+            let (seconds, nanos) = (time.div_euclid(SECOND), time.rem_euclid(SECOND));
+            set_time(&path, seconds, nanos).cannot("restore", &path)?;
         }
         Ok(())
     }
 }
 
 impl Output {
+    /// The time that it gets, unless that is a new one.
+    fn old_time(&self, site: &Site) -> Option<i64> {
+        match &self.time {
+            Time::New(_) => None,
+            Time::Like(name) => Some(Facts::of_path(&site.rules.path(name)).ok()?.modified),
+            Time::Fixed(time) => Some(*time),
+        }
+    }
+
     fn is_in_place(&self, site: &Site, reader: &Reader) -> bool {
         let (kind, mode, hash) = match &self.made {
             Made::Folder { mode } => (Type::Folder, *mode, Default::default()),

@@ -7,14 +7,15 @@ use crate::fact::{Fact, Look, list};
 use crate::git::Answers;
 use crate::hints::Hints;
 use crate::moved::{names_top, without_top};
+use crate::output_times::Time;
 use crate::site::{is_inside, sign_of};
 use crate::streams::Streams;
-use crate::{Facts, Kind, Site, Unsaved, bytes_of, hash_of, machine, shortened, shown};
+use crate::{Facts, Kind, Site, Unsaved, bytes_of, hash_of, jars, machine, shortened, shown};
 use rayon::prelude::*;
 use samrun_observe::{Content, FileType, Touched};
 use samrun_sys::stat;
 use serde_bytes::ByteBuf;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 /// The most files that a warning names.
 const NAMED: usize = 20;
@@ -29,6 +30,8 @@ pub struct Trace {
     pub(crate) continued: HashSet<Vec<u8>>,
     /// Those that it only appended to.
     pub(crate) logs: HashSet<Vec<u8>>,
+    /// The times of those that did not get a new one.
+    pub(crate) times: HashMap<Vec<u8>, Time>,
     pub(crate) streams: Streams,
 }
 
@@ -92,7 +95,7 @@ pub fn of_observed(sorted: &Sorted, hints: &Hints, site: &Site) -> Result<Trace,
         effects: effects
             .map(|it| (rules.name(&it.path).to_vec(), it.after))
             .collect(),
-        streams: Streams::default(),
+        ..Trace::default()
     })
 }
 
@@ -177,6 +180,10 @@ impl Tracer<'_> {
                     with_caches,
                 };
             }
+        }
+        if need == Need::Bytes && touched.looks.read && name.ends_with(b".jar") {
+            let jar = self.reader.bytes(name, u64::MAX).unwrap_or_default();
+            named.extend(jars::variables_in(name, &jar));
         }
         Ok((fact, named))
     }

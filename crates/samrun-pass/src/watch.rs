@@ -9,13 +9,15 @@ use crate::moved::{Tie, names_top, without_top};
 use crate::site::is_inside;
 use crate::streams::Recorder;
 use crate::unsaved::take_marker;
-use crate::{Site, Trace, Unsaved, bytes_of, trace};
+use crate::{Site, Trace, Unsaved, blame, bytes_of, output_times, trace};
 use samrun_observe::{CannotObserve, Observation, Observer};
 use samrun_sys::process::{Console, Ran, Spawn};
+use samrun_sys::stat::nanos_since_epoch;
 use serde_bytes::ByteBuf;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::SystemTime;
 
 /// Tells a samrun inside an observed command not to try: the attempt would look like a use of its descriptors.
 const OBSERVED: &str = "SAMRUN_OBSERVED";
@@ -34,6 +36,7 @@ pub struct Watch {
     input: Option<Waiting>,
     /// The folder of samrun's files for this command.
     private: PathBuf,
+    start: i64,
     refused: Option<Unsaved>,
     /// Whether a call has set out to change the work tree, or may have unseen.
     has_changed: Arc<AtomicBool>,
@@ -93,6 +96,7 @@ impl Watch {
             recorder: Recorder::begin(&site.rules.environment),
             input: has_input.then(Waiting::now),
             private: private.to_owned(),
+            start: nanos_since_epoch(SystemTime::now()),
             refused,
             has_changed,
             site,
@@ -136,14 +140,14 @@ impl Watch {
 
     /// `after` is the work tree as the command left it, and `script` the command's own text.
     ///
-    /// Also gives a hint for a failure that the observer itself may have caused.
+    /// Also gives a hint for a failure that samrun itself may have caused.
     pub fn finish(
         mut self,
         after: &Site,
         script: &str,
     ) -> (Result<Trace, Unsaved>, Option<String>) {
         let seen = self.observer.take().map(Observer::finish);
-        let hint = seen.as_ref().and_then(hint_for_failure);
+        let hint = seen.as_ref().and_then(|seen| blame::hint(seen, after));
 
         // Every file has been hashed by now.
         let trace = std::thread::scope(|scope| {
@@ -181,7 +185,9 @@ impl Watch {
             Some(sorted) => trace::of_observed(sorted, &hints, site)?,
             None => trace::of_unobserved(site, after)?,
         };
-        trace.streams = self.recorder.finish(&sorted.unwrap_or_default().replaced)?;
+        let sorted = sorted.unwrap_or_default();
+        trace.times = output_times::not_new(&sorted, site, self.start);
+        trace.streams = self.recorder.finish(&sorted.replaced)?;
 
         let facts = &mut trace.facts;
         let used_input = seen.map(|seen| seen.descriptors.contains(&0));
@@ -212,13 +218,4 @@ impl Watch {
         facts.count_variables(named, site);
         Ok(trace)
     }
-}
-
-fn hint_for_failure(seen: &Observation) -> Option<String> {
-    let cause = match seen.denied_privileges.first() {
-        Some(program) => format!("{} cannot gain privileges", program.display()),
-        None if seen.tried_to_observe => "it cannot observe processes of its own".to_owned(),
-        None => return None,
-    };
-    Some(format!("{cause} while samrun observes it; add --fresh"))
 }

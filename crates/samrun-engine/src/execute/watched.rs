@@ -34,7 +34,7 @@ pub(crate) struct Finished {
     pub before: Site,
     pub after: Site,
     pub trace: Result<Trace, Unsaved>,
-    /// For a failure that observing may have caused.
+    /// For a failure that samrun itself may have caused.
     pub hint: Option<String>,
 }
 

@@ -1,6 +1,6 @@
 //! What a look at a file of the git directory asks about the repository.
 
-use super::{Classifier, git_commands, is_changed, programs};
+use super::{Classifier, Need, git_commands, is_changed, programs};
 use crate::git::Question;
 use crate::{Site, Unsaved, bytes_of, shown};
 use samrun_observe::{Observation, Touched};
@@ -33,9 +33,9 @@ impl<'a> Classifier<'a> {
     pub(super) fn name_in_git(&self, touched: &'a Touched) -> Option<&'a [u8]> {
         let repo = &self.site.rules.repo;
         let path = bytes_of(&touched.path);
-        [&repo.git_dir, &repo.common_dir]
-            .into_iter()
-            .find_map(|dir| path.strip_prefix(bytes_of(dir))?.strip_prefix(b"/"))
+        let name_in = |dir| path.strip_prefix(bytes_of(dir))?.strip_prefix(b"/");
+        // The index in the common directory is another work tree's.
+        name_in(&repo.git_dir).or_else(|| name_in(&repo.common_dir).filter(|it| *it != b"index"))
     }
 
     /// Returns whether the path is dealt with. Any other counts by its bytes, as HEAD and hooks do.
@@ -107,6 +107,12 @@ impl<'a> Classifier<'a> {
             return Err(self.disturbed(touched));
         }
         self.sorted.git.extend(questions);
+
+        // To any other program it is also a file, which packing removes, and which make goes by.
+        if !is_object && !is_folder && !programs.iter().all(|it| programs::is_git(it)) {
+            self.sorted.inputs.push((touched, Need::Type));
+            self.sort_time(touched, self.site.rules.name(&touched.path));
+        }
         Ok(true)
     }
 

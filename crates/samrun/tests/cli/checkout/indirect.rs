@@ -74,6 +74,7 @@ fn a_clone_under_another_name_runs_what_depends_on_the_name() {
         r#"test -n "${PWD##*/}""#,
         r#"pwd | sed "s,.*/,,""#,
         r#"echo "$(pwd).log""#,
+        r#"pwd | sed "s,.*/,,; s,$,_db,""#,
     ] {
         let line = format!("samrun exec -- sh -c '{script}'");
         runs_again_after("", &line, "cp -a . ../other; cd ../other");
@@ -307,4 +308,69 @@ fn the_files_that_github_names_anew_in_each_step_do_not_stop_a_resume() {
 
     step("first").exits(0);
     step("second").exits(0).says("resumed");
+}
+
+#[test]
+fn a_builds_number_counts_if_a_dependency_names_it_and_an_output_shows_it() {
+    let setup = "mkdir node_modules; echo env.BUILD_NUMBER > node_modules/stamp.js";
+    let line = |script: &str| {
+        format!(
+            "BUILD_NUMBER=${{N:-41}} samrun exec -- sh -c 'cksum node_modules/* > /dev/null; {script}'"
+        )
+    };
+    for script in ["echo 1.0.41", "echo 1.0.dev41 > VERSION"] {
+        runs_again_after(setup, &line(script), "N=42");
+    }
+
+    for (code, script) in [("env.BUILD_NUMBER", "echo 410"), ("env.OTHER", "echo 41")] {
+        let repo = Sandbox::repo();
+        repo.write("node_modules/stamp.js", code).sh(&line(script));
+        repo.try_sh(&format!("N=42; {}", line(script)))
+            .says("samrun: resumed");
+    }
+}
+
+#[test]
+fn the_terminal_counts_for_tput() {
+    runs_again_after(
+        r#"cp "$BASH" ../tput"#,
+        "TERM=${KIND:-xterm} samrun exec -- ../tput -c :",
+        "KIND=dumb",
+    );
+}
+
+#[test]
+fn a_file_of_gits_counts_as_what_was_really_read() {
+    runs_again_after(
+        "",
+        "samrun exec -- cat .git/refs/heads/main",
+        "git pack-refs --all",
+    );
+    runs_again_after(
+        "git worktree add -q ../linked; echo more >> README.md",
+        r#"main=$PWD; cd ../linked; samrun exec -- git -C "$main" diff --cached --quiet"#,
+        "git add README.md",
+    );
+}
+
+#[test]
+fn a_failure_says_when_the_command_came_upon_samruns_own_files() {
+    let hint = "came upon samrun's own files in _build/";
+    for script in [
+        "for folder in */; do test -f $folder/Makefile; done",
+        "mkdir _build",
+        "grep -r FIXME . > /dev/null; false",
+    ] {
+        let ran = Sandbox::repo().run(&["exec", "--", "sh", "-c", script]);
+        ran.exits(1).says(hint);
+    }
+
+    let ran = Sandbox::repo().run(&[
+        "exec",
+        "--",
+        "sh",
+        "-c",
+        "find . > /dev/null; git status; false",
+    ]);
+    assert!(!ran.exits(1).stderr.contains(hint));
 }

@@ -148,10 +148,43 @@ fn a_folder_that_was_touched_is_touched_again() {
 
 #[test]
 fn restored_files_are_in_the_order_in_which_they_were_written() {
-    let line =
-        "samrun exec -- sh -c 'for n in 3 2 1; do touch -t 20200101000$n out$((4 - n)); done'
+    let line = "samrun exec -- sh -c 'for n in 1 2 3; do sleep 0.02; touch out$((4 - n)); done'
         test out1 -nt out2; test out2 -nt out3; rm out?";
     let repo = Sandbox::repo();
     repo.sh(line);
     repo.try_sh(line).exits(0).says("samrun: resumed");
+}
+
+#[test]
+fn a_restored_file_has_the_time_that_the_command_would_give_it() {
+    let setup = "rm -f out copy; echo same > out; echo source > source
+        touch -t 202101010000 ../fixed; touch -t $time out source ../old";
+    for (command, file, like) in [
+        ("chmod +x out", "out", "../old"),
+        ("cp -p source copy", "copy", "../old"),
+        ("touch -t 202101010000 out", "out", "../fixed"),
+    ] {
+        let repo = Sandbox::repo();
+        let line = format!(
+            "{setup}; samrun exec -- {command}; test ! {file} -nt {like}; test ! {file} -ot {like}"
+        );
+        repo.sh(&format!("time=202001010000; {line}"));
+        repo.try_sh(&format!("time=202002020000; {line}"))
+            .exits(0)
+            .says("samrun: resumed");
+    }
+}
+
+/// The copy of bash stands in for make.
+#[test]
+fn the_times_of_gits_files_count_for_make() {
+    for file in [".git/index", ".git/refs/heads/main"] {
+        runs_again_after(
+            &format!(
+                r#"cp "$BASH" ../make; touch -t 202001010000 {file}; touch -t 202101010000 version"#
+            ),
+            &format!("samrun exec -- ../make -c 'test -e version; test -e {file}'"),
+            &format!("touch {file}"),
+        );
+    }
 }
