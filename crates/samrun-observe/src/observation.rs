@@ -54,6 +54,8 @@ pub struct Touched {
     pub changes: Changes,
     /// The programs that named it. One that only passed through a folder is not listed.
     pub programs: Vec<usize>,
+    /// Those of them that went by its entries.
+    pub listers: Vec<usize>,
     /// Something other than the command changed it after the command had looked at it.
     pub is_disturbed: bool,
 }

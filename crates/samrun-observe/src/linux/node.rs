@@ -20,6 +20,7 @@ pub struct Node {
     pub looks: Looks,
     pub changes: Changes,
     pub programs: Vec<usize>,
+    pub listers: Vec<usize>,
     /// A call has set out to discard what was here.
     pub is_replaced: bool,
     pub is_disturbed: bool,
@@ -37,6 +38,7 @@ impl Node {
             looks: Looks::default(),
             changes: Changes::default(),
             programs: Vec::new(),
+            listers: Vec::new(),
             is_replaced: false,
             is_disturbed: false,
         }

@@ -102,10 +102,15 @@ impl Paths {
         Ok(Found { id, now })
     }
 
-    pub fn note_program(&mut self, id: Id, program: usize) {
-        let programs = &mut self.nodes[id].programs;
-        if programs.last() != Some(&program) {
-            programs.push(program);
+    pub fn note_program(&mut self, found: Found, act: Act, program: usize) {
+        let node = &mut self.nodes[found.id];
+        if node.programs.last() != Some(&program) {
+            node.programs.push(program);
+        }
+
+        let needs_entries = matches!(act, Act::List | Act::Remove | Act::Replace);
+        if needs_entries && found.is(FileType::Directory) && !node.listers.contains(&program) {
+            node.listers.push(program);
         }
     }
 
@@ -289,6 +294,7 @@ impl Paths {
             looks: node.looks,
             changes: node.changes,
             programs,
+            listers: node.listers.clone(),
             is_disturbed,
         }
     }

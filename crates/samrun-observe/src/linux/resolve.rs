@@ -157,7 +157,7 @@ impl Walk<'_> {
 
     fn through_link(&mut self, link: Found, rest: &Path) -> Step {
         self.paths.record(link, Act::Read);
-        self.paths.note_program(link.id, self.program);
+        self.paths.note_program(link, Act::Read, self.program);
 
         let node = &self.paths.nodes[link.id];
         let target = match node.settled_target() {

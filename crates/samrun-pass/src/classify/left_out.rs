@@ -57,9 +57,7 @@ impl Classifier<'_> {
             let is_on_the_way = self.site.top().starts_with(path)
                 || (is_no_file && !is_asked_for() && caches.leads_to_one(path));
             let is_shared = touched.before.is_some_and(is_shared_folder);
-            // The observer does not say which of the programs listed it.
-            let is_in_passing = programs.iter().any(|it| programs::lists_in_passing(it))
-                && !programs.iter().any(|it| programs::is_lister(it));
+            let is_in_passing = self.listers(touched).all(programs::lists_in_passing);
             let is_listed = touched.looks.list && !is_in_passing;
             if (is_on_the_way || is_shared) && !is_listed {
                 return true;

@@ -128,6 +128,11 @@ impl<'a> Classifier<'a> {
         numbers.map(|number| &self.seen.programs[*number]).collect()
     }
 
+    fn listers(&self, touched: &Touched) -> impl Iterator<Item = &'a Program> {
+        let numbers = touched.listers.iter();
+        numbers.map(|number| &self.seen.programs[*number])
+    }
+
     fn find(&self, path: &Path) -> Option<&'a Touched> {
         self.by_path.get(bytes_of(path)).copied()
     }
@@ -313,7 +318,7 @@ impl<'a> Classifier<'a> {
             return Some(Need::TypeOrAsLeft);
         }
         if looks.list && touched.before.is_some_and(|it| it.is_dir()) {
-            let with_caches = programs.iter().any(|it| programs::is_lister(it));
+            let with_caches = self.listers(touched).any(programs::is_lister);
             // A tool that walks the work tree, as jest does, lists `.git` only to ignore what is in it.
             if !with_caches && touched.path == self.site.rules.repo.git_dir {
                 return Some(Need::Type);

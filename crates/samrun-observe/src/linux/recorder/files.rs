@@ -22,7 +22,7 @@ impl Recorder {
 
     pub(super) fn note(&mut self, caller: Caller, found: Found, act: Act) {
         self.paths.record(found, act);
-        self.paths.note_program(found.id, caller.program);
+        self.paths.note_program(found, act, caller.program);
     }
 
     pub(super) fn open(&mut self, caller: Caller, mut path: PathArg, flags: i32) -> io::Result<()> {

@@ -304,6 +304,12 @@ fn a_tools_own_cache_is_no_input_but_only_for_that_tool() {
                 "rm -r __pycache__",
                 "__pycache__ removed",
             ),
+            // The shell asks about its folder, and only the tool lists it.
+            (
+                "test -d .; ../linter -r --include=a one",
+                "rm -r __pycache__",
+                "",
+            ),
             (
                 "mkdir -p ~/.cache/app; echo x > ~/.cache/app/x",
                 "rm ~/.cache/app/x",
